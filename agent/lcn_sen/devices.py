@@ -1,0 +1,20 @@
+"""Choosing where the networks run."""
+
+import torch
+
+from lcn_sen.errors import InputError
+
+
+def choose_device(name: str) -> torch.device:
+    """`auto` takes a GPU if there is one. Asking for an absent GPU is an error."""
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("the device 'cuda' was asked for, but torch finds no GPU; use 'cpu' or 'auto'")
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    return torch.device(name)
+
+
+def set_threads(count: int | None) -> None:
+    """Processes that share a machine slow one another badly if each takes every core."""
+    if count is not None:
+        torch.set_num_threads(count)

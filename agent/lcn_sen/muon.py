@@ -1,0 +1,37 @@
+"""Muon: momentum, orthogonalized by Newton-Schulz iteration (Jordan et al., 2024).
+
+`torch.optim.Muon` iterates in bfloat16, which most CPUs emulate; this one stays in float32.
+"""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+
+class Muon(torch.optim.Optimizer):
+    """For weight matrices only. Steps are scaled so that Adam's learning rate suits them."""
+
+    def __init__(self, matrices: Iterable[Tensor], lr: float, momentum: float = 0.9) -> None:
+        super().__init__(matrices, {"lr": lr, "momentum": momentum})
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for matrix in group["params"]:
+                average = self.state[matrix].setdefault("average", torch.zeros_like(matrix))
+                average.lerp_(matrix.grad, 1 - group["momentum"])
+                direction = _orthogonalize(matrix.grad.lerp(average, group["momentum"]))
+                matrix.sub_(direction, alpha=0.2 * group["lr"] * max(matrix.shape) ** 0.5)
+
+
+def _orthogonalize(matrix: Tensor) -> Tensor:
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalize(matrix.T).T
+    matrix = matrix / (matrix.square().sum().sqrt() + 1e-12)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(
+            matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445
+        )
+    return matrix

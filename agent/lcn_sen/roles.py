@@ -1,0 +1,81 @@
+"""The four roles that the loop is written against. Each may be local or behind a network.
+
+Everything is batched; one episode is a batch of one.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.records import Run, TaskRef, Trajectory
+from lcn_sen.tiles import Bytes
+from lcn_sen.vocabulary import Contents, Subgoal
+
+
+class Grounding(NamedTuple):
+    """What a sentence asks for in a room: a distribution, or else the reason why there is none."""
+
+    probabilities: dict[Subgoal, float]
+    refusal: str = ""
+
+
+class Planner(Protocol):
+    """The high level: between sentences and subgoals."""
+
+    def ground(self, sentences: Sequence[str], rooms: Sequence[Contents]) -> list[Grounding]: ...
+
+    def describe(self, subgoals: Sequence[Subgoal]) -> list[str]: ...
+
+
+class Executor(Protocol):
+    """The low level. It keeps nothing between calls: the recurrent state travels with each."""
+
+    def act(
+        self, views: Bytes, subgoals: Bytes, states: Sequence[bytes], draws: NDArray[np.float64]
+    ) -> tuple[NDArray[np.int64], list[bytes]]:
+        """Return each row's action and next state.
+
+        `views` are tile codes, symbolic views or pixels, and `subgoals` come from `encode_subgoals`.
+        A state is opaque, and empty when a subgoal begins. `draws`, in [0, 1), select the actions.
+        """
+
+
+class Observation(NamedTuple):
+    views: Bytes
+    """Tile codes, `[episodes, 7, 7]`. The agent's own cell shows what it carries."""
+    counts: Bytes
+    """How many of each of the 24 objects are in the agent's room, `[episodes, 24]`."""
+    rewards: NDArray[np.float32]
+    ended: NDArray[np.bool_]
+    """An episode that has ended ignores further actions and repeats its last observation."""
+
+
+class Episodes(Protocol):
+    """An open batch of episodes."""
+
+    def observe(self) -> Observation: ...
+
+    def step(self, actions: NDArray[np.int64]) -> Observation: ...
+
+    def close(self) -> None: ...
+
+
+class Environment(Protocol):
+    def open(self, task: TaskRef, seed: int, episodes: range) -> Episodes:
+        """Start the numbered episodes. A level depends on the task, the seed and its number alone."""
+
+
+class Memory(Protocol):
+    """Stores runs and their episodes under a key that stands for the task and the recipe."""
+
+    def commit(self, run: Run, trajectories: Sequence[Trajectory]) -> None:
+        """Store a run's state with its latest episodes, all or nothing. Repeating a commit is harmless."""
+
+    def run(self, run_id: str) -> Run | None: ...
+
+    def latest_run(self, key: str) -> Run | None: ...
+
+    def best(self, key: str) -> Trajectory | None:
+        """The rewarded episode with the fewest sentences, and of those the first stored."""

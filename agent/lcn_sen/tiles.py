@@ -1,0 +1,95 @@
+"""One-byte codes for everything a MiniGrid cell can show, and their symbolic and pixel forms.
+
+A view is `[7, 7]` codes indexed `[x, y]` like MiniGrid's symbolic view, with the agent at `[3, 6]`.
+That cell holds `HANDS` or, when the agent carries the object `OBJECTS[i]`, `HANDS + 1 + i`.
+
+>>> codes = from_symbolic(obs["image"])
+>>> to_pixels(codes).shape
+(56, 56, 3)
+"""
+
+from functools import cache
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.errors import InputError
+
+Bytes: TypeAlias = NDArray[np.uint8]
+
+VIEW = 7
+TILE = 8
+AGENT_X, AGENT_Y = 3, 6
+
+# A name that covers six codes is that of the red one; add the color's index. From KEY to the
+# closed doors, `code - KEY` is the object's index in `OBJECTS`.
+UNSEEN, EMPTY, LAVA = 0, 1, 2
+KEY, BALL, BOX, CLOSED_DOOR, LOCKED_DOOR, OPEN_DOOR, WALL, FLOOR, GOAL, HANDS = range(3, 63, 6)
+GREY_WALL = WALL + 5
+PORTABLE_COUNT = CLOSED_DOOR - KEY
+TILE_COUNT = HANDS + 1 + PORTABLE_COUNT
+
+_TYPE_AND_STATE = [(5, 0), (6, 0), (7, 0), (4, 1), (4, 2), (4, 0), (2, 0), (3, 0), (8, 0)]
+_CELLS = [(0, 0, 0), (1, 0, 0), (9, 0, 0)]
+_CELLS += [(kind, color, state) for kind, state in _TYPE_AND_STATE for color in range(6)]
+SYMBOLS = np.array([*_CELLS, _CELLS[EMPTY], *_CELLS[KEY:CLOSED_DOOR]], np.uint8)
+"""MiniGrid's (type, color, state) for each code."""
+
+_INVALID = 255
+_CODES = np.full(SYMBOLS.max(axis=0) + 1, _INVALID, np.uint8)
+_CODES[tuple(SYMBOLS[:HANDS].T)] = np.arange(HANDS)
+_IN_HANDS = np.full(HANDS, _INVALID, np.uint8)
+_IN_HANDS[EMPTY] = HANDS
+_IN_HANDS[KEY:CLOSED_DOOR] = np.arange(HANDS + 1, TILE_COUNT)
+
+
+def cells_from_symbolic(symbols: Bytes) -> Bytes:
+    """The code of each (type, color, state) along the last axis."""
+    if np.all((symbols >= 0) & (symbols < _CODES.shape)):
+        codes: Bytes = _CODES[symbols[..., 0], symbols[..., 1], symbols[..., 2]]
+        if not np.any(codes == _INVALID):
+            return codes
+    raise InputError("the view holds a (type, color, state) that no MiniGrid cell has")
+
+
+def from_symbolic(views: Bytes) -> Bytes:
+    """`[..., 7, 7, 3]` symbolic views as `[..., 7, 7]` codes."""
+    codes = cells_from_symbolic(views)
+    codes[..., AGENT_X, AGENT_Y] = _IN_HANDS[codes[..., AGENT_X, AGENT_Y]]
+    if np.any(codes == _INVALID):
+        raise InputError("the view shows the agent carrying something that cannot be carried")
+    return codes
+
+
+def to_symbolic(codes: Bytes) -> Bytes:
+    return SYMBOLS.take(codes, axis=0)
+
+
+def to_pixels(codes: Bytes) -> Bytes:
+    """`[..., 7, 7]` codes as the `[..., 56, 56, 3]` images of MiniGrid's `RGBImgPartialObsWrapper`."""
+    tiles = np.moveaxis(atlas().take(codes, axis=0), -5, -3)
+    return tiles.reshape(*codes.shape[:-2], VIEW * TILE, VIEW * TILE, 3)
+
+
+def draw_tile(code: int, size: int, *, heading: int | None = None, lit: bool = False) -> Bytes:
+    """Draw one cell with MiniGrid's renderer, with the agent on top if given a heading."""
+    # Imported here because minigrid starts pygame, which most users of this module never need.
+    from minigrid.core.grid import Grid
+    from minigrid.core.world_object import WorldObj
+
+    thing = WorldObj.decode(*SYMBOLS[code].tolist())
+    tile: Bytes = Grid.render_tile(thing, heading, lit, size).astype(np.uint8)
+    return tile
+
+
+@cache
+def atlas() -> Bytes:
+    """Every tile of a pixel view: `[TILE_COUNT, 8, 8, 3]`."""
+    facing_up = 3
+    return np.stack(
+        [
+            draw_tile(code, TILE, heading=facing_up if code >= HANDS else None, lit=code != UNSEEN)
+            for code in range(TILE_COUNT)
+        ]
+    )

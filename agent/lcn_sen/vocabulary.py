@@ -1,0 +1,153 @@
+"""The things, subgoals and actions that every part of the system speaks of.
+
+>>> str(Subgoal(Verb.OPEN, Target.parse("Gray door")))
+'open the grey door'
+"""
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum, StrEnum
+from functools import cache
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.errors import InputError
+
+
+class Action(IntEnum):
+    """MiniGrid's actions, under MiniGrid's numbers."""
+
+    LEFT = 0
+    RIGHT = 1
+    FORWARD = 2
+    PICKUP = 3
+    DROP = 4
+    TOGGLE = 5
+    DONE = 6
+
+
+class Color(StrEnum):
+    """In the order of MiniGrid's `COLOR_TO_IDX`."""
+
+    RED = "red"
+    GREEN = "green"
+    BLUE = "blue"
+    PURPLE = "purple"
+    YELLOW = "yellow"
+    GREY = "grey"
+
+    @classmethod
+    def parse(cls, text: str) -> "Color":
+        word = text.strip().casefold()
+        try:
+            return cls("grey" if word == "gray" else word)
+        except ValueError:
+            raise InputError(f"{text[:40]!r} is not a color; the colors are {', '.join(cls)}") from None
+
+
+class Kind(StrEnum):
+    KEY = "key"
+    BALL = "ball"
+    BOX = "box"
+    DOOR = "door"
+    GOAL = "goal"
+
+
+class Verb(StrEnum):
+    """What a subgoal can ask for. A set of weights lists the subgoals that it was trained on."""
+
+    PICK_UP = "pick up"
+    OPEN = "open"
+    GO_TO = "go to"
+    PUT_NEXT_TO = "put"
+    PUT_DOWN = "put down"
+    MOVE_ASIDE = "move aside"
+
+
+class Qualifier(StrEnum):
+    """Tells twins apart, as seen from where the agent stands when the subgoal begins."""
+
+    LEFT = "on your left"
+    RIGHT = "on your right"
+    FRONT = "in front of you"
+    BEHIND = "behind you"
+
+
+class Target(NamedTuple):
+    kind: Kind
+    color: Color
+    qualifier: Qualifier | None = None
+
+    def __str__(self) -> str:
+        return f"{self.color} {self.kind}" + (f" {self.qualifier}" if self.qualifier else "")
+
+    @classmethod
+    def parse(cls, text: str) -> "Target":
+        """Read one of the 24 objects, such as "red key"."""
+        words = text.casefold().split()
+        if len(words) != 2 or words[1] not in OBJECT_KINDS:
+            raise InputError(
+                f"{text[:40]!r} is not an object; write a color and one of "
+                f"{', '.join(OBJECT_KINDS)}, such as 'red key'"
+            )
+        return cls(Kind(words[1]), Color.parse(words[0]))
+
+
+class Subgoal(NamedTuple):
+    verb: Verb
+    target: Target
+    second: Target | None = None
+
+    def __str__(self) -> str:
+        return f"{self.verb} the {self.target}" + (f" next to the {self.second}" if self.second else "")
+
+    @classmethod
+    def on(cls, target: Target) -> "Subgoal":
+        """The paper's one subgoal for an object: open a door, pick up anything else."""
+        return cls(Verb.OPEN if target.kind is Kind.DOOR else Verb.PICK_UP, target)
+
+
+COLORS = tuple(Color)
+OBJECT_KINDS = (Kind.KEY, Kind.BALL, Kind.BOX, Kind.DOOR)
+OBJECTS = tuple(Target(kind, color) for kind in OBJECT_KINDS for color in COLORS)
+"""The 24 objects, in the order in which the abstract observation counts them."""
+OBJECT_INDEX = {target: index for index, target in enumerate(OBJECTS)}
+PAPER_SUBGOALS = tuple(Subgoal.on(target) for target in OBJECTS)
+
+Contents: TypeAlias = tuple[Target, ...]
+"""What is in a room, doors included: in the order of `OBJECTS`, twins repeated."""
+
+
+def contents_of(targets: Iterable[Target]) -> Contents:
+    return tuple(sorted(targets, key=OBJECT_INDEX.__getitem__))
+
+
+def contents_from_counts(counts: NDArray[np.uint8]) -> Contents:
+    return tuple(OBJECTS[index] for index, count in enumerate(counts.tolist()) if count for _ in range(count))
+
+
+def counts_of(rooms: Sequence[Contents]) -> NDArray[np.uint8]:
+    """The abstract observation of each room: `[rooms, 24]`."""
+    counts = np.zeros((len(rooms), len(OBJECTS)), np.uint8)
+    for row, contents in zip(counts, rooms, strict=True):
+        for target in contents:
+            row[OBJECT_INDEX[target]] += 1
+    return counts
+
+
+_TARGET_SLOTS = (Kind, Color, Qualifier)
+_SLOTS = (Verb, *_TARGET_SLOTS, *_TARGET_SLOTS)
+SLOT_SIZES = tuple(len(slot) + 1 for slot in _SLOTS)
+"""How many values each slot of an encoded subgoal takes; 0 means that the slot is empty."""
+
+
+@cache
+def _encode(subgoal: Subgoal) -> tuple[int, ...]:
+    values = (subgoal.verb, *subgoal.target, *(subgoal.second or (None, None, None)))
+    return tuple([None, *slot].index(value) for slot, value in zip(_SLOTS, values, strict=True))
+
+
+def encode_subgoals(subgoals: Sequence[Subgoal]) -> NDArray[np.uint8]:
+    """Subgoals as arrays, `[subgoals, 7]`: the verb, then kind, color and qualifier of each target."""
+    return np.array([_encode(subgoal) for subgoal in subgoals], np.uint8).reshape(-1, len(_SLOTS))

@@ -1,0 +1,100 @@
+"""Weights files: safetensors, with a card that says what they are and how they were made."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import safetensors.torch
+import torch
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+
+from lcn_sen.errors import InputError, explain
+
+FORMAT = "1"
+
+Config = TypeVar("Config", bound=BaseModel)
+
+
+class Card(BaseModel, frozen=True):
+    model: Literal["sen", "lcn"]
+    recipe: str
+    config: dict[str, Any]
+    seed: int
+    command: str
+    updates: int = 0
+    vocabulary: tuple[str, ...] = ()
+    """LCN's words, in the order of its word vectors."""
+    version: str = ""
+    """A hash of the tensors and of the rest of this card, set on writing."""
+
+    def settings(self, kind: type[Config], path: Path) -> Config:
+        try:
+            return kind.model_validate(self.config)
+        except ValidationError as error:
+            raise InputError(f"{path}: its config does not fit this release: {explain(error)}") from None
+
+
+def shipped(recipe: str, model: str) -> Path:
+    return Path(__file__).parent / "pretrained" / recipe / f"{model}.safetensors"
+
+
+def _version(card: dict[str, Any], tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps(card | {"version": ""}, sort_keys=True).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(name.encode() + tensor.flatten().view(torch.uint8).numpy().tobytes())
+    return digest.hexdigest()[:16]
+
+
+def write_weights(path: Path, card: Card, tensors: dict[str, Tensor]) -> None:
+    """Replace `path` in one step, so that a crash leaves either the old file or the new."""
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    fields = card.model_dump(mode="json")
+    fields["version"] = _version(fields, tensors)
+    partial = path.with_suffix(".partial")
+    with partial.open("wb") as file:
+        file.write(safetensors.torch.save(tensors, {"format": FORMAT, "card": json.dumps(fields)}))
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def read_weights(path: Path, model: str) -> tuple[Card, dict[str, Tensor]]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (SafetensorError, OSError) as error:
+        raise InputError(f"{path}: damaged, or not a safetensors file ({error})") from None
+    if "card" not in metadata:
+        raise InputError(f"{path}: not lcn-sen weights: the file has no card")
+    if metadata.get("format") != FORMAT:
+        raise InputError(
+            f"{path}: weights format {metadata.get('format')}; this release reads format {FORMAT}"
+        )
+    try:
+        card = Card.model_validate_json(metadata["card"])
+    except ValidationError as error:
+        raise InputError(f"{path}: damaged card: {explain(error)}") from None
+    if card.version != _version(json.loads(metadata["card"]), tensors):
+        raise InputError(f"{path}: damaged: its contents do not match its checksum")
+    if card.model != model:
+        raise InputError(
+            f"{path}: holds {card.model.upper()} weights, where {model.upper()} weights are needed"
+        )
+    return card, tensors
+
+
+def restore(network: nn.Module, tensors: dict[str, Tensor], path: Path) -> None:
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError as error:
+        cause = str(error).splitlines()[-1].strip()[:200]
+        raise InputError(
+            f"{path}: the tensors do not fit the network that its card describes: {cause}"
+        ) from None

@@ -1,0 +1,49 @@
+"""Sentences as words. Letter case, punctuation, spacing and "gray" make no difference."""
+
+import unicodedata
+from functools import lru_cache
+
+from nltk.tokenize import RegexpTokenizer
+
+from lcn_sen.vocabulary import Color, Kind
+
+COLOR_WORDS = {color.value: color for color in Color} | {"violet": Color.PURPLE}
+KIND_NOUNS = {
+    Kind.KEY: ("key",),
+    Kind.BALL: ("ball", "sphere", "orb"),
+    Kind.BOX: ("box", "crate", "cube", "chest"),
+    Kind.DOOR: ("door", "gate", "doorway"),
+}
+"""The usual noun comes first."""
+
+_TOKENIZER = RegexpTokenizer(r"[^\W_]+")
+# Deleted rather than split on, so that "don't" and "dont" are one word: apostrophes, and the
+# invisible characters that pasted text brings.
+_DELETED = dict.fromkeys(map(ord, "'`\u2018\u2019\u02bc\u00ad\u200b\u200c\u200d\u2060\ufeff"))
+
+
+def plural(noun: str) -> str:
+    return noun + ("es" if noun.endswith("x") else "s")
+
+
+KIND_WORDS = {
+    form: kind for kind, nouns in KIND_NOUNS.items() for noun in nouns for form in (noun, plural(noun))
+}
+
+
+@lru_cache(maxsize=4096)
+def words_of(sentence: str) -> tuple[str, ...]:
+    plain = unicodedata.normalize("NFKC", sentence).casefold().translate(_DELETED)
+    return tuple("grey" if word == "gray" else word for word in _TOKENIZER.tokenize(plain))
+
+
+def color_named(sentence: str) -> Color | None:
+    return next((COLOR_WORDS[word] for word in words_of(sentence) if word in COLOR_WORDS), None)
+
+
+@lru_cache(maxsize=4096)
+def recolor(sentence: str, color: Color) -> str:
+    """The same sentence about another color."""
+    if color_named(sentence) in (None, color):
+        return sentence
+    return " ".join(color if word in COLOR_WORDS else word for word in words_of(sentence))

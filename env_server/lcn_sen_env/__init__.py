@@ -1,0 +1,25 @@
+"""The simulator and its tasks. Importing this package registers their Gymnasium ids.
+
+>>> gymnasium.make("LcnSen/NineRoom-v0")
+>>> gymnasium.make_vec("LcnSen/OneRoom-v0", num_envs=256, pixels=True)
+>>> gymnasium.make("LcnSen/TaskFile-v0", task="my-task.toml")
+"""
+
+import gymnasium
+
+from lcn_sen_env.environment import LocalEnvironment, reference
+from lcn_sen_env.task import BUILT_IN, load_task
+
+__all__ = ["LocalEnvironment", "load_task", "reference"]
+
+for _id, _task in {
+    "LcnSen/OneRoom-v0": None,
+    "LcnSen/TaskFile-v0": "three-room",
+    **{gymnasium_id: name for name, gymnasium_id in BUILT_IN.items()},
+}.items():
+    gymnasium.register(
+        _id,
+        entry_point="lcn_sen_env.gymnasium_envs:RoomsEnv",
+        vector_entry_point="lcn_sen_env.gymnasium_envs:RoomsVectorEnv",
+        kwargs={"task": _task},
+    )
