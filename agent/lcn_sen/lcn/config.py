@@ -1,0 +1,23 @@
+"""How each recipe builds and trains its LCN."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+
+class LcnConfig(BaseModel, frozen=True, extra="forbid"):
+    network: Literal["per_subgoal", "paper"] = "per_subgoal"
+    word_size: int = Field(32, ge=4, le=256)
+    width: int = Field(96, ge=8, le=1024)
+
+    corpus_sentences: int = Field(60_000, ge=100)
+    """How many sentences Word2Vec reads. Their words are the vocabulary."""
+    episodes: int = Field(2_500_000, ge=1)
+    envs: int = Field(192, ge=1)
+    replay_capacity: int = Field(200_000, ge=1)
+    batch: int = Field(256, ge=1)
+    learning_rate: float = 3e-3
+    exploration: float = 0.4
+
+
+LCN_RECIPES = {"default": LcnConfig(), "paper": LcnConfig(network="paper", episodes=1_500_000)}

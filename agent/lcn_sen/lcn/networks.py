@@ -1,0 +1,108 @@
+"""LCN's Q-networks: for each of the 24 subgoals, the chance that it carries out the sentence."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from lcn_sen.lcn.config import LcnConfig
+from lcn_sen.subgoal_embedding import SubgoalEmbedding
+from lcn_sen.vocabulary import OBJECTS, PAPER_SUBGOALS, encode_subgoals
+from lcn_sen.words import words_of
+
+MAX_WORDS = 40
+
+
+class LcnNetwork(nn.Module, ABC):
+    """Word vectors and an LSTM, whose reading of the sentence is joined with the room's counts."""
+
+    def __init__(self, config: LcnConfig, vocabulary: Sequence[str]) -> None:
+        super().__init__()
+        self.word_numbers = {word: number for number, word in enumerate(vocabulary, start=1)}
+        self.words = nn.Embedding(len(vocabulary) + 1, config.word_size, padding_idx=0)
+        self.lstm = nn.LSTM(config.word_size, config.width, batch_first=True)
+
+    def number(self, sentences: Sequence[str]) -> NDArray[np.int16]:
+        """`[sentences, MAX_WORDS]` word numbers, padded with 0. Unknown words are left out."""
+        numbers = np.zeros((len(sentences), MAX_WORDS), np.int16)
+        for row, sentence in zip(numbers, sentences, strict=True):
+            known = [self.word_numbers[word] for word in words_of(sentence) if word in self.word_numbers]
+            row[: len(known)] = known[:MAX_WORDS]
+        return numbers
+
+    def forward(self, words: Tensor, counts: Tensor) -> Tensor:
+        """`[n, 24]` scores, which `values` turns into Q-values."""
+        lengths = (words > 0).sum(1).clamp(min=1)
+        states, _ = self.lstm(self.words(words[:, : int(lengths.max())].long()))
+        return self.score(states, lengths, counts.float())
+
+    @abstractmethod
+    def score(self, states: Tensor, lengths: Tensor, counts: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def values(self, scores: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def loss(self, scores: Tensor, targets: Tensor) -> Tensor: ...
+
+
+class PerSubgoalNetwork(LcnNetwork):
+    """One small network scores every subgoal, so it holds in rooms fuller than any it trained in."""
+
+    subgoals: Tensor
+
+    def __init__(self, config: LcnConfig, vocabulary: Sequence[str]) -> None:
+        super().__init__(config, vocabulary)
+        size = config.width // 2
+        self.register_buffer("subgoals", torch.from_numpy(encode_subgoals(PAPER_SUBGOALS)), persistent=False)
+        self.meaning = nn.Linear(2 * config.width, size)
+        self.subgoal = SubgoalEmbedding(2 * size)
+        self.presence = nn.Linear(1, size)
+        self.head = nn.Sequential(nn.ReLU(), nn.Linear(size, size), nn.ReLU(), nn.Linear(size, 1))
+
+    def score(self, states: Tensor, lengths: Tensor, counts: Tensor) -> Tensor:
+        is_padding = torch.arange(states.shape[1], device=states.device) >= lengths.unsqueeze(1)
+        strongest = states.masked_fill(is_padding.unsqueeze(2), -1).max(1).values
+        meaning = self.meaning(torch.cat([strongest, _last(states, lengths)], dim=1)).unsqueeze(1)
+        scale, shift = self.subgoal(self.subgoals).chunk(2, dim=1)
+        scores: Tensor = self.head(meaning * scale + shift + self.presence(counts.clamp(max=1).unsqueeze(2)))
+        return scores.squeeze(2)
+
+    def values(self, scores: Tensor) -> Tensor:
+        return scores.sigmoid()
+
+    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+        return nn.functional.binary_cross_entropy_with_logits(scores, targets)
+
+
+class PaperNetwork(LcnNetwork):
+    """The LSTM's last state and a dense layer over the counts, joined, then dense layers."""
+
+    def __init__(self, config: LcnConfig, vocabulary: Sequence[str]) -> None:
+        super().__init__(config, vocabulary)
+        width = config.width
+        self.room = nn.Sequential(nn.Linear(len(OBJECTS), width), nn.ReLU())
+        self.head = nn.Sequential(
+            nn.Linear(2 * width, 2 * width), nn.ReLU(), nn.Linear(2 * width, len(PAPER_SUBGOALS))
+        )
+
+    def score(self, states: Tensor, lengths: Tensor, counts: Tensor) -> Tensor:
+        scores: Tensor = self.head(torch.cat([_last(states, lengths), self.room(counts)], dim=1))
+        return scores
+
+    def values(self, scores: Tensor) -> Tensor:
+        return scores
+
+    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+        return nn.functional.mse_loss(scores, targets)
+
+
+def _last(states: Tensor, lengths: Tensor) -> Tensor:
+    return states[torch.arange(len(states), device=states.device), lengths - 1]
+
+
+def build_network(config: LcnConfig, vocabulary: Sequence[str]) -> LcnNetwork:
+    return (PerSubgoalNetwork if config.network == "per_subgoal" else PaperNetwork)(config, vocabulary)

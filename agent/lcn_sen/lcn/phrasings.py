@@ -1,0 +1,104 @@
+"""Draws instructions, and what each of them fits, from the grammar in `phrasings.toml`."""
+
+import tomllib
+import zlib
+from pathlib import Path
+from random import Random
+from typing import Literal, NamedTuple, TypeAlias
+
+from lcn_sen.vocabulary import OBJECTS, Color, Kind, Target
+from lcn_sen.words import COLOR_WORDS, KIND_NOUNS, plural
+
+Detail: TypeAlias = Literal["exact", "kind", "color", "any"]
+"""What an instruction tells of its object: both color and kind, one of them, or neither."""
+
+_GRAMMAR = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+_NOUNS = _GRAMMAR["nouns"]
+_COLOR_NAMES = {color: [word for word in COLOR_WORDS if COLOR_WORDS[word] is color] for color in Color}
+
+
+class Instruction(NamedTuple):
+    sentence: str
+    fits: tuple[Target, ...]
+    """The objects whose subgoal carries it out, wherever they are."""
+
+
+class Phrasebook:
+    """Training and held-out phrasings are disjoint.
+
+    Held out are one in ten of the pairs of action and noun phrase, and some whole frames.
+    """
+
+    def __init__(self, seed: int, *, held_out: bool = False) -> None:
+        self._random = Random(seed)
+        self._held_out = held_out
+
+    def instruction(self, target: Target, detail: Detail) -> Instruction:
+        """A request for `target`, or for anything that shares the told details with it."""
+        is_door = target.kind is Kind.DOOR
+        nouns = _NOUNS[detail] + (_NOUNS["exact_door"] if is_door and detail == "exact" else [])
+        fits = tuple(
+            other
+            for other in OBJECTS
+            if (other.kind is Kind.DOOR) == is_door
+            and (other.kind is target.kind or detail in ("color", "any"))
+            and (other.color is target.color or detail in ("kind", "any"))
+        )
+        return Instruction(self._sentence("open" if is_door else "pick_up", nouns, target), fits)
+
+    def unsupported(self, target: Target) -> Instruction:
+        """A sentence of known words that no subgoal carries out."""
+        is_door = target.kind is Kind.DOOR
+        right_verb, wrong_verb = ("open", "pick_up") if is_door else ("pick_up", "open")
+        named = _NOUNS["exact"] + _NOUNS["kind"]
+        verb, nouns = self._random.choices(
+            [
+                ("unsupported", named + _NOUNS["color"] + _NOUNS["any"]),
+                (wrong_verb, named),
+                (right_verb, _NOUNS["several"]),
+                (right_verb, ["", "it", "that"]),
+            ],
+            weights=[12, 5, 2, 1],
+        )[0]
+        return Instruction(self._sentence(verb, nouns, target), ())
+
+    def _sentence(self, verb: str, nouns: list[str], target: Target) -> str:
+        frame, action, noun = self._shape(verb, nouns)
+        phrase = noun.format(
+            c=self._mostly_first(_COLOR_NAMES[target.color]),
+            k=(kind := self._mostly_first(list(KIND_NOUNS[target.kind]))),
+            ks=plural(kind),
+        )
+        words = frame.format(do=action.format(it=phrase)).split()
+        while not self._held_out and self._random.random() < 0.25:
+            words.insert(self._random.randint(0, len(words)), self._random.choice(_GRAMMAR["fillers"]))
+        return " ".join(words)
+
+    def _shape(self, verb: str, nouns: list[str]) -> tuple[str, str, str]:
+        pick = self._random.choice
+        while True:
+            roll = self._random.random()
+            if roll < 0.15:
+                frame, action = "{do}", pick(_GRAMMAR[f"{verb}_whole"])
+            elif roll < 0.23 and verb != "unsupported":
+                frame = pick(_GRAMMAR["ing_frames"])
+                action = pick(_GRAMMAR["opening" if verb == "open" else "picking_up"])
+            else:
+                frame, action = self._frame(), self._mostly_first(_GRAMMAR[verb], share=0.15)
+            noun = self._mostly_first(nouns, share=0.15)
+            is_plainest = action in (_GRAMMAR["open"][0], _GRAMMAR["pick_up"][0])
+            is_new_pair = zlib.crc32(f"{action}|{noun}".encode()) % 10 == 0 and not is_plainest
+            if (is_new_pair or frame in _GRAMMAR["held_out_frames"]) == self._held_out:
+                return frame, action, noun
+
+    def _frame(self) -> str:
+        if self._held_out and self._random.random() < 0.1:
+            return str(self._random.choice(_GRAMMAR["held_out_frames"]))
+        frame = "{do}"
+        for chance in (0.6, 0.2):
+            if self._random.random() < chance:
+                frame = self._random.choice(_GRAMMAR["frames"]).format(do=frame)
+        return frame
+
+    def _mostly_first(self, options: list[str], share: float = 0.6) -> str:
+        return options[0] if self._random.random() < share else self._random.choice(options)

@@ -1,0 +1,1 @@
+"""SEN, the low-level policy: a view and a subgoal in, one MiniGrid action out."""

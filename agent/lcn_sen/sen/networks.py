@@ -1,0 +1,155 @@
+"""SEN's networks. Both are pixel networks whose first convolution covers exactly one tile.
+
+A view holds under a hundred distinct tiles, so given tile codes they convolve the tile atlas once and
+look the result up. That equals convolving the rendered view, and training never has to render.
+"""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+from lcn_sen import tiles
+from lcn_sen.sen.config import SenConfig
+from lcn_sen.subgoal_embedding import SubgoalEmbedding
+from lcn_sen.tiles import TILE, TILE_COUNT, VIEW
+from lcn_sen.vocabulary import COLORS, OBJECTS, Action
+
+ACTION_COUNT = len(Action)
+
+
+class TileConvolution(nn.Module):
+    """A convolution of size and stride 8, with channels last."""
+
+    atlas: Tensor
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.register_buffer("atlas", torch.from_numpy(tiles.atlas().copy()))
+        self.convolution = nn.Conv2d(3, channels, TILE, stride=TILE)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """`[n, height, width, 3]` bytes to `[n, x, y, channels]`, indexed like tile codes."""
+        scaled = (pixels.permute(0, 3, 1, 2).float() - 96) / 48
+        features: Tensor = self.convolution(scaled)
+        return features.permute(0, 3, 2, 1)
+
+    def table(self) -> Tensor:
+        """The features of every tile code."""
+        return self.forward(self.atlas).flatten(1)
+
+
+class SenNetwork(nn.Module, ABC):
+    """An encoder, an LSTM and two heads. The state is the LSTM's, then the last action, one-hot."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = width
+        self.state_size = 2 * width + ACTION_COUNT
+        self.from_features = nn.Linear(width, 4 * width)
+        self.from_hidden = nn.Linear(width, 4 * width, bias=False)
+        self.outputs = nn.Linear(width, ACTION_COUNT + 1)
+        with torch.no_grad():
+            self.outputs.weight *= 0.1
+
+    @abstractmethod
+    def encode(self, views: Tensor, subgoals: Tensor, last_actions: Tensor) -> Tensor:
+        """Features for the LSTM, from `[n, 7, 7]` tile codes or `[n, 56, 56, 3]` pixels."""
+
+    @abstractmethod
+    def decode(self, features: Tensor, hidden: Tensor, subgoals: Tensor) -> Tensor:
+        """What the action and value heads read."""
+
+    def forward(
+        self, views: Tensor, subgoals: Tensor, last_actions: Tensor, memory: Tensor, continues: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Unroll over `[time, n, ...]` inputs; return logits, values and the LSTM's last memory.
+
+        `continues` is 0 where a subgoal begins, which clears the memory.
+        """
+        time, count = continues.shape
+        subgoals = subgoals.flatten(0, 1)
+        features = self.encode(views.flatten(0, 1), subgoals, last_actions.flatten(0, 1))
+        hidden, cell = memory.chunk(2, dim=1)
+        history = []
+        # Written out because torch's LSTM cannot clear its memory in mid-sequence.
+        inputs = self.from_features(features).view(time, count, -1)
+        for gates, keep in zip(inputs.unbind(), continues.unsqueeze(2).unbind(), strict=True):
+            gates = torch.addmm(gates, hidden * keep, self.from_hidden.weight.T)
+            admit, retain, emit, news = gates.sigmoid().chunk(4, dim=1)
+            cell = torch.addcmul(retain * (cell * keep), admit, 2 * news - 1)
+            hidden = emit * cell.tanh()
+            history.append(hidden)
+        outputs = self.outputs(self.decode(features, torch.cat(history), subgoals)).view(time, count, -1)
+        return outputs[..., :-1], outputs[..., -1], torch.cat([hidden, cell], dim=1)
+
+
+class FilmNetwork(SenNetwork):
+    """The subgoal scales and shifts each tile's features, so the later layers see "target" or not."""
+
+    TILE_FEATURES, CHANNELS = 48, 8
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self.tiles = TileConvolution(self.TILE_FEATURES)
+        self.film = SubgoalEmbedding(2 * self.TILE_FEATURES)
+        self.squeeze = nn.Sequential(
+            nn.ReLU(),
+            nn.Linear(self.TILE_FEATURES, self.TILE_FEATURES),
+            nn.ReLU(),
+            nn.Linear(self.TILE_FEATURES, self.CHANNELS),
+        )
+        self.whole_view = nn.Linear(VIEW * VIEW * self.CHANNELS, 2 * width)
+        self.mix = nn.Linear(2 * width, width)
+        self.last_action = nn.Linear(ACTION_COUNT, width, bias=False)
+        self.head = nn.Linear(2 * width, width)
+        for layer in (self.squeeze[1], self.squeeze[3], self.whole_view, self.mix, self.head):
+            nn.init.kaiming_normal_(layer.weight)
+
+    def _modulate(self, tile_features: Tensor, subgoals: Tensor) -> Tensor:
+        scale, shift = self.film(subgoals).unsqueeze(1).chunk(2, dim=2)
+        channels: Tensor = self.squeeze(tile_features * (1 + scale) + shift)
+        return channels
+
+    def encode(self, views: Tensor, subgoals: Tensor, last_actions: Tensor) -> Tensor:
+        if views.dim() == 4:
+            channels = self._modulate(self.tiles(views).flatten(1, 2), subgoals)
+        else:
+            distinct, which = self.film.distinct(subgoals)
+            table = self._modulate(self.tiles.table(), distinct).flatten(0, 1)
+            channels = nn.functional.embedding(views.flatten(1) + TILE_COUNT * which.unsqueeze(1), table)
+        seen = self.whole_view(channels.flatten(1)).relu()
+        return torch.relu(self.mix(seen) + self.last_action(last_actions))
+
+    def decode(self, features: Tensor, hidden: Tensor, subgoals: Tensor) -> Tensor:
+        return torch.relu(self.head(torch.cat([features, hidden], dim=1)))
+
+
+class PaperNetwork(SenNetwork):
+    """Three convolutions, an LSTM, the one-hot subgoal joined after it, and three dense layers."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self.tiles = TileConvolution(16)
+        self.convolutions = nn.Sequential(
+            nn.Conv2d(16, 16, 1), nn.ReLU(), nn.Conv2d(16, width, VIEW), nn.ReLU(), nn.Flatten()
+        )
+        self.subgoal = nn.Embedding(len(OBJECTS), 32)
+        self.head = nn.Sequential(nn.Linear(width + 32, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
+
+    def encode(self, views: Tensor, subgoals: Tensor, last_actions: Tensor) -> Tensor:
+        if views.dim() == 4:
+            channels = self.tiles(views).relu()
+        else:
+            channels = nn.functional.embedding(views.long(), self.tiles.table().relu())
+        features: Tensor = self.convolutions(channels.permute(0, 3, 1, 2))
+        return features
+
+    def decode(self, features: Tensor, hidden: Tensor, subgoals: Tensor) -> Tensor:
+        kinds, colors = subgoals[:, 1].long() - 1, subgoals[:, 2].long() - 1
+        joined: Tensor = self.head(torch.cat([hidden, self.subgoal(kinds * len(COLORS) + colors)], dim=1))
+        return joined
+
+
+def build_network(config: SenConfig) -> SenNetwork:
+    return FilmNetwork(config.width) if config.network == "film" else PaperNetwork(config.width)
