@@ -1,0 +1,150 @@
+"""Plays a batch of episodes in lockstep: strategy to sentence, LCN to subgoal, SEN to actions.
+
+Nothing reaches SEN except through a sentence and LCN, whether the agent explores or replays.
+"""
+
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.loop.journey import Journey
+from lcn_sen.loop.monitor import Crossed, Event, Monitor, Picked, carried_in
+from lcn_sen.loop.recipe import Recipe, Strategy
+from lcn_sen.records import Attempt, Outcome
+from lcn_sen.roles import Episodes, Executor, Planner
+from lcn_sen.seeding import Stream, derive, uniform
+from lcn_sen.vocabulary import (
+    SLOT_SIZES,
+    Action,
+    Kind,
+    Subgoal,
+    Target,
+    contents_from_counts,
+    encode_subgoals,
+)
+
+SENTENCES_PER_STEP = 3
+"""After this many refusals the agent waits a step, so that an episode always comes to an end."""
+
+
+@dataclass
+class Played:
+    journey: Journey
+    strategy: Strategy
+    random: Random
+    """Draws from LCN's distributions."""
+    sentence: str = ""
+    subgoal: Subgoal | None = None
+    state: bytes = b""
+    success: bool = False
+    actions: str = ""
+
+
+class Batch:
+    def __init__(
+        self,
+        planner: Planner,
+        executor: Executor,
+        recipe: Recipe,
+        episodes: Episodes,
+        seed: int,
+        numbers: range,
+    ) -> None:
+        self._planner, self._executor, self._episodes = planner, executor, episodes
+        self._patience = recipe.patience
+        self._seen = episodes.observe()
+        self._action_seeds = derive(seed, Stream.ACTION, numbers)
+        self._played = []
+        seeds = zip(
+            derive(seed, Stream.STRATEGY, numbers), derive(seed, Stream.SUBGOAL, numbers), strict=True
+        )
+        for counts, (strategy_seed, subgoal_seed) in zip(self._seen.counts, seeds, strict=True):
+            journey = Journey(contents_from_counts(counts))
+            strategy = recipe.strategy(journey, Random(int(strategy_seed)))
+            self._played.append(Played(journey, strategy, Random(int(subgoal_seed))))
+        self._monitor = Monitor(len(numbers))
+        self._step = 0
+        self._busy = np.zeros(len(numbers), bool)
+        self._stumped = np.zeros(len(numbers), bool)
+        self._first_steps = np.zeros(len(numbers), np.int64)
+        self._subgoals = np.zeros((len(numbers), len(SLOT_SIZES)), np.uint8)
+
+    def play(self) -> list[Played]:
+        history = []
+        lengths = np.zeros(len(self._played), np.int64)
+        while not self._seen.ended.all():
+            for _ in range(SENTENCES_PER_STEP):
+                if idle := np.flatnonzero(~(self._busy | self._stumped | self._seen.ended)).tolist():
+                    self._choose_subgoals(idle)
+            actions = self._choose_actions()
+            history.append(actions)
+            lengths += ~self._seen.ended
+            self._advance(actions)
+        digits = (np.array(history).T + ord("0")).astype(np.uint8)
+        for played, row, length in zip(self._played, digits, lengths, strict=True):
+            played.actions = row[:length].tobytes().decode()
+        return self._played
+
+    def _choose_subgoals(self, rows: list[int]) -> None:
+        wishes = {row: self._played[row].strategy.speak() for row in rows}
+        self._stumped[[row for row in rows if wishes[row] is None]] = True
+        sentences = {row: wish for row, wish in wishes.items() if isinstance(wish, str)}
+        if unspoken := {row: wish for row, wish in wishes.items() if isinstance(wish, Subgoal)}:
+            sentences.update(zip(unspoken, self._planner.describe(list(unspoken.values())), strict=True))
+        rooms = [self._played[row].journey.room for row in sentences]
+        answers = self._planner.ground(list(sentences.values()), rooms)
+        for (row, sentence), (shares, _) in zip(sentences.items(), answers, strict=True):
+            played = self._played[row]
+            played.sentence, played.subgoal, played.state = sentence, None, b""
+            self._first_steps[row] = self._step
+            if shares:
+                played.subgoal = played.random.choices(list(shares), list(shares.values()))[0]
+                self._subgoals[row], self._busy[row] = encode_subgoals([played.subgoal]), True
+            else:
+                self._end_attempt(row, Outcome.REFUSED)
+
+    def _choose_actions(self) -> NDArray[np.int64]:
+        actions = np.full(len(self._played), Action.DONE)
+        rows = np.flatnonzero(self._busy)
+        if acting := [self._played[row] for row in rows.tolist()]:
+            draws = uniform(self._action_seeds[rows], self._step)
+            states = [played.state for played in acting]
+            actions[rows], states = self._executor.act(
+                self._seen.views[rows], self._subgoals[rows], states, draws
+            )
+            for played, state in zip(acting, states, strict=True):
+                played.state = state
+        return actions
+
+    def _advance(self, actions: NDArray[np.int64]) -> None:
+        before, seen = self._seen, self._episodes.step(actions)
+        self._seen, self._step = seen, self._step + 1
+        for row in np.flatnonzero(seen.rewards > 0).tolist():
+            self._played[row].success = True
+        for row, event in self._monitor.events(before.views, actions, seen.views):
+            played = self._played[row]
+            played.journey.note(event, played.success)
+            if played.subgoal and (outcome := _outcome(event, played.subgoal)):
+                self._end_attempt(row, outcome)
+        is_overdue = self._step - self._first_steps >= self._patience
+        for row in np.flatnonzero(self._busy & (seen.ended | is_overdue)).tolist():
+            self._end_attempt(row, Outcome.CUT_SHORT if seen.ended[row] else Outcome.TIMED_OUT)
+
+    def _end_attempt(self, row: int, outcome: Outcome) -> None:
+        played = self._played[row]
+        played.journey.see(contents_from_counts(self._seen.counts[row]), carried_in(self._seen.views[row]))
+        played.journey.attempts.append(
+            Attempt(played.sentence, played.subgoal, int(self._first_steps[row]), outcome)
+        )
+        played.strategy.hear()
+        self._busy[row] = False
+
+
+def _outcome(event: Event, subgoal: Subgoal) -> Outcome | None:
+    """How the event ends the attempt at `subgoal`, if it does."""
+    thing = event.thing if isinstance(event, Picked) else Target(Kind.DOOR, event.color)
+    if isinstance(event, Picked | Crossed):
+        return Outcome.DONE if thing == subgoal.target else Outcome.MISSED
+    return Outcome.LOCKED if thing == subgoal.target and not event.opened else None

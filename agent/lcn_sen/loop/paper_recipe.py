@@ -1,0 +1,62 @@
+"""The recipe as published: explore uniformly, replay what was stored, fall back on related words."""
+
+from random import Random
+
+from pydantic import JsonValue
+
+from lcn_sen.loop.journey import Journey
+from lcn_sen.records import Line, Outcome, Run
+from lcn_sen.roles import Planner
+from lcn_sen.vocabulary import Subgoal
+from lcn_sen.words import COLOR_WORDS, KIND_WORDS, words_of
+
+
+class PaperRecipe:
+    patience = 64
+
+    def __init__(self, planner: Planner, run: Run) -> None:
+        self._sentences = [line.sentence for line in run.solution]
+
+    def strategy(self, journey: Journey, random: Random) -> "_Strategy":
+        return _Strategy(journey, random, self._sentences)
+
+    def learn(self, journeys: list[Journey]) -> JsonValue:
+        return None
+
+
+class _Strategy:
+    refuted = False
+
+    def __init__(self, journey: Journey, random: Random, sentences: list[str]) -> None:
+        self._journey, self._random = journey, random
+        self._remaining = sentences[::-1]
+        self._fallbacks: list[str] = []
+        self.replaying = bool(sentences)
+
+    def speak(self) -> str | Subgoal | None:
+        if self._fallbacks:
+            return self._fallbacks.pop(0)
+        if self._remaining:
+            sentence = self._remaining.pop()
+            self._fallbacks = related(sentence)
+            return sentence
+        self.replaying = False
+        things = list(dict.fromkeys(self._journey.room))
+        return Subgoal.on(self._random.choice(things)) if things else None
+
+    def hear(self) -> None:
+        if self._journey.attempts[-1].outcome is not Outcome.REFUSED:
+            self._fallbacks = []
+
+    def solution(self) -> tuple[Line, ...]:
+        done = [each.subgoal for each in self._journey.attempts if each.outcome is Outcome.DONE]
+        return tuple(Line(str(subgoal)) for subgoal in done) or (Line(self._journey.attempts[-1].sentence),)
+
+
+def related(sentence: str) -> list[str]:
+    """The sentence without its color, then without its kind: "open the door", "open the red object"."""
+    words = words_of(sentence)
+    return [
+        " ".join(word for word in words if word not in COLOR_WORDS),
+        " ".join("object" if word in KIND_WORDS else word for word in words),
+    ]

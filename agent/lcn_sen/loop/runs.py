@@ -1,0 +1,121 @@
+"""Runs: batch after batch of episodes, each committed together with the loop's whole state."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from lcn_sen.errors import InputError
+from lcn_sen.loop.batch import Batch, Played
+from lcn_sen.loop.default_recipe import DefaultRecipe
+from lcn_sen.loop.paper_recipe import PaperRecipe
+from lcn_sen.loop.recipe import Recipe
+from lcn_sen.records import Line, Run, TaskRef, Trajectory
+from lcn_sen.roles import Environment, Executor, Memory, Planner
+from lcn_sen.seeding import MAX_SEED
+
+RECIPES: dict[str, Callable[[Planner, Run], Recipe]] = {"default": DefaultRecipe, "paper": PaperRecipe}
+MAX_EPISODES = 10_000_000
+MAX_BATCH = 1024
+
+
+@dataclass(frozen=True)
+class Loop:
+    """Holds no state of its own: any loop with the same roles can take up any committed run."""
+
+    planner: Planner
+    executor: Executor
+    environment: Environment
+    memory: Memory
+
+    def start(
+        self, task: TaskRef, *, episodes: int, seed: int = 0, recipe: str = "default", fresh: bool = False
+    ) -> Run:
+        """Make a run that begins with what earlier runs found, unless it is to be `fresh`."""
+        if recipe not in RECIPES:
+            raise InputError(f"unknown recipe {recipe!r}; the recipes are {', '.join(RECIPES)}")
+        if not (1 <= episodes <= MAX_EPISODES and 0 <= seed <= MAX_SEED):
+            raise InputError(
+                f"episodes must be from 1 to {MAX_EPISODES:,}, and the seed from 0 to {MAX_SEED}"
+            )
+        run = Run(
+            id=secrets.token_hex(6),
+            task=task,
+            recipe=recipe,
+            seed=seed,
+            created=datetime.now(UTC),
+            episodes_wanted=episodes,
+        )
+        if fresh:
+            return run
+        best, latest = self.memory.best(run.key), self.memory.latest_run(run.key)
+        return run.model_copy(
+            update={
+                "recalled": best is not None,
+                "solution": best.solution if best else (),
+                "knowledge": latest.knowledge if latest else None,
+            }
+        )
+
+    def finish(
+        self, run: Run, report: Callable[[Run, list[Trajectory]], None] = lambda run, batch: None
+    ) -> Run:
+        """Play the run's remaining episodes, reporting each batch once it is committed."""
+        while run.episodes < run.episodes_wanted:
+            run, trajectories = self.advance(run)
+            report(run, trajectories)
+        return run
+
+    def advance(self, run: Run) -> tuple[Run, list[Trajectory]]:
+        """Play and commit one batch."""
+        numbers = range(run.episodes + 1, run.episodes + 1 + _batch_size(run))
+        recipe = RECIPES[run.recipe](self.planner, run)
+        with closing(self.environment.open(run.task, run.seed, numbers)) as episodes:
+            batch = Batch(self.planner, self.executor, recipe, episodes, run.seed, numbers).play()
+        trajectories = [
+            _trajectory(run, number, played) for number, played in zip(numbers, batch, strict=True)
+        ]
+        rewarded = [trajectory for trajectory in trajectories if trajectory.success]
+        run = run.model_copy(
+            update={
+                "episodes": numbers[-1],
+                "successes": run.successes + len(rewarded),
+                "replays": run.replays + sum(trajectory.replayed for trajectory in rewarded),
+                "env_steps": run.env_steps + sum(len(played.actions) for played in batch),
+                "first_success_episode": run.first_success_episode
+                or (rewarded[0].episode if rewarded else None),
+                "solution": _solution(run, rewarded, all(played.strategy.refuted for played in batch)),
+                "knowledge": recipe.learn(
+                    [played.journey for played in batch if not played.strategy.replaying]
+                ),
+            }
+        )
+        self.memory.commit(run, trajectories)
+        return run, trajectories
+
+
+def _batch_size(run: Run) -> int:
+    """Episodes of one batch cannot learn from one another, so batches grow only as that costs little."""
+    size = max(1, 3 * run.replays, run.episodes // 16)
+    return min(size, MAX_BATCH, run.episodes_wanted - run.episodes)
+
+
+def _solution(run: Run, rewarded: list[Trajectory], refuted: bool) -> tuple[Line, ...]:
+    kept = [run.solution] if run.solution and not refuted else []
+    return min([*kept, *(trajectory.solution for trajectory in rewarded)], key=len, default=())
+
+
+def _trajectory(run: Run, number: int, played: Played) -> Trajectory:
+    return Trajectory(
+        run_id=run.id,
+        episode=number,
+        task=run.task.name,
+        key=run.key,
+        created=datetime.now(UTC),
+        success=played.success,
+        replayed=played.strategy.replaying,
+        solution=played.strategy.solution() if played.success else (),
+        attempts=tuple(played.journey.attempts),
+        actions=played.actions,
+    )

@@ -1,0 +1,136 @@
+"""`lcn-sen train`."""
+
+import shlex
+import sys
+import time
+from collections import deque
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lcn_sen_services.cli import options
+
+if TYPE_CHECKING:
+    from lcn_sen.training import Learner
+    from lcn_sen.weights import Card
+
+ELEMENTS = ("positions", "distractors", "doors", "carried", "size", "beyond")
+LOG_SECONDS = 30
+
+
+@click.group()
+def train() -> None:
+    """Train a network on the one-room tasks."""
+
+
+out = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for weights, checkpoints and TensorBoard logs.  [default: runs/RECIPE]",
+)
+resume = click.option("--resume", is_flag=True, help="Go on from the folder's checkpoint.")
+
+
+@train.command()
+@options.recipe
+@click.option(
+    "--frames", type=click.IntRange(min=1), metavar="N", help="How long to train.  [default: the recipe's]"
+)
+@click.option("--fixed", type=click.Choice(ELEMENTS), multiple=True, help="Do not randomize this element.")
+@options.seed
+@options.device
+@options.threads
+@out
+@resume
+def sen(
+    recipe: str, frames: int | None, fixed: tuple[str, ...], seed: int, device: str, **shared: Any
+) -> None:
+    """Train SEN, which turns views and a subgoal into actions."""
+    from lcn_sen.devices import choose_device
+    from lcn_sen.practice import Randomization
+    from lcn_sen.sen.config import SEN_RECIPES
+    from lcn_sen.sen.learner import SenLearner
+    from lcn_sen_env.one_room import OneRoom
+
+    config = SEN_RECIPES[recipe]
+    randomization = Randomization(**dict.fromkeys(fixed, False))
+    config = config.model_copy(update={"frames": frames or config.frames, "randomization": randomization})
+    _train(SenLearner(config, OneRoom, seed, choose_device(device)), {"model": "sen"}, recipe, seed, **shared)
+
+
+@train.command()
+@options.recipe
+@click.option(
+    "--episodes", type=click.IntRange(min=1), metavar="N", help="How long to train.  [default: the recipe's]"
+)
+@options.seed
+@options.device
+@options.threads
+@out
+@resume
+def lcn(recipe: str, episodes: int | None, seed: int, device: str, **shared: Any) -> None:
+    """Train LCN, which turns sentences into subgoals."""
+    from lcn_sen.devices import choose_device
+    from lcn_sen.lcn.config import LCN_RECIPES
+    from lcn_sen.lcn.learner import LcnLearner
+    from lcn_sen_env.one_room import OneRoom
+
+    config = LCN_RECIPES[recipe]
+    config = config.model_copy(update={"episodes": episodes or config.episodes})
+    learner = LcnLearner(config, OneRoom, seed, choose_device(device))
+    _train(learner, {"model": "lcn", "vocabulary": learner.vocabulary}, recipe, seed, **shared)
+
+
+def _train(
+    learner: "Learner",
+    about: dict[str, Any],
+    recipe: str,
+    seed: int,
+    threads: int | None,
+    out: Path | None,
+    resume: bool,
+) -> None:
+    from lcn_sen.devices import set_threads
+    from lcn_sen.errors import InputError
+    from lcn_sen.weights import Card
+
+    set_threads(threads)
+    folder = out or Path("runs", recipe)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from None
+    command = shlex.join(["lcn-sen", *sys.argv[1:]])
+    card = Card(**about, recipe=recipe, config=learner.config.model_dump(), seed=seed, command=command)
+    click.echo(_train_with_progress(learner, card, folder, resume))
+
+
+def _train_with_progress(learner: "Learner", card: "Card", folder: Path, resume: bool) -> Path:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from lcn_sen import training
+
+    console = Console(stderr=True)
+    recent: deque[float] = deque(maxlen=30)
+    logged_at = time.monotonic()
+    with Progress(console=console, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("", total=learner.total_updates)
+
+        def report(done: int, figures: dict[str, float]) -> None:
+            nonlocal logged_at
+            if not recent:
+                progress.reset(bar, completed=done)
+            recent.append(figures["success"])
+            status = f"{done * learner.experience_per_update:,} steps, success {fmean(recent):.2%}"
+            progress.update(bar, completed=done, description=status)
+            is_due = time.monotonic() - logged_at >= LOG_SECONDS or done == learner.total_updates
+            if is_due and not console.is_terminal:
+                task, logged_at = progress.tasks[0], time.monotonic()
+                click.echo(
+                    f"{task.elapsed or 0:.0f} s: {status}, ETA {task.time_remaining or 0:.0f} s", err=True
+                )
+
+        return training.train(learner, card, folder, resume=resume, report=report)
