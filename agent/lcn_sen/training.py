@@ -57,7 +57,7 @@ def train(
         first = 0
     learner.start(first)
     saved_at = -float(CHECKPOINT_SECONDS)
-    with SummaryWriter(folder / "tensorboard" / card.model) as log:  # type: ignore[no-untyped-call]
+    with SummaryWriter(folder / "tensorboard" / card.model) as log:
         for update in range(first, learner.total_updates):
             figures = learner.update(update)
             done = update + 1

@@ -30,7 +30,7 @@ def draw_grid(grids: Grids, row: int, tile_size: int = 32) -> Bytes:
     x, y, heading = grids.pose(row)
     across, along = np.nonzero(grids.views()[row] != tiles.UNSEEN)
     seen = (
-        (x, y)
+        np.array([x, y])
         + np.outer(AGENT_Y - along, _FORWARD[heading])
         + np.outer(across - AGENT_X, _FORWARD[(heading + 1) % 4])
     )

@@ -79,7 +79,8 @@ class Grids:
 
     def layout(self, row: int) -> Bytes:
         """One grid without its margin, indexed `[x, y]`. Writing to it changes the grid."""
-        return self.cells[row].reshape(-1, self.stride)[MARGIN:-MARGIN, MARGIN:-MARGIN].T
+        padded: Bytes = self.cells[row].reshape(-1, self.stride)
+        return padded[MARGIN:-MARGIN, MARGIN:-MARGIN].T
 
     def pose(self, row: int) -> tuple[int, int, int]:
         """One agent's x, y and heading (0 is east, then clockwise)."""

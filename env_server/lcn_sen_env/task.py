@@ -68,7 +68,7 @@ ColorName = Annotated[Color, BeforeValidator(lambda value: Color.parse(_text(val
 
 class RoomSpec(BaseModel, frozen=True, extra="forbid"):
     at: Place
-    objects: tuple[Portable, ...] = Field((), max_length=MAX_OBJECTS_PER_ROOM)
+    objects: tuple[Portable, ...] = Field(default=(), max_length=MAX_OBJECTS_PER_ROOM)
 
 
 class DoorSpec(BaseModel, frozen=True, extra="forbid"):
@@ -92,7 +92,7 @@ class Task(BaseModel, frozen=True, extra="forbid"):
     opened_by: dict[ColorName, ColorName] = Field(default_factory=dict)
     """Door color to key color, where that is not the door's own."""
     rooms: tuple[RoomSpec, ...] = Field(max_length=MAX_ROOMS)
-    doors: tuple[DoorSpec, ...] = Field((), max_length=2 * MAX_ROOMS)
+    doors: tuple[DoorSpec, ...] = Field(default=(), max_length=2 * MAX_ROOMS)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -32,7 +32,7 @@ class _Draft:
     def neighbors(self, place: Place, side: int) -> list[Place]:
         x, y = place
         around = [(x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)]
-        return [other for other in around if 0 <= min(other) and max(other) < side]
+        return [other for other in around if min(other) >= 0 and max(other) < side]
 
 
 def generate(
@@ -72,9 +72,13 @@ def generate(
         if len(draft.objects) == rooms:
             break
 
-    walls = [(place, other) for place in draft.objects for other in draft.neighbors(place, side) if place < other]
+    walls = [
+        (place, other) for place in draft.objects for other in draft.neighbors(place, side) if place < other
+    ]
     random.shuffle(walls)
-    for wall in [wall for wall in walls if wall[1] in draft.objects and not {wall, wall[::-1]} & set(draft.doors)][:loops]:
+    for wall in [
+        wall for wall in walls if wall[1] in draft.objects and not {wall, wall[::-1]} & set(draft.doors)
+    ][:loops]:
         if color := draft.free_color(*wall):
             draft.doors[wall] = color, random.random() < locked
     goal_room, goal = list(draft.objects)[-1], random.choice(_PORTABLE)
@@ -92,7 +96,9 @@ def generate(
         "shuffle_colors": shuffle_colors,
         "opened_by": key_colors if other_keys else {},
         "rooms": [{"at": place, "objects": things} for place, things in draft.objects.items()],
-        "doors": [{"between": wall, "color": color, "locked": lock} for wall, (color, lock) in draft.doors.items()],
+        "doors": [
+            {"between": wall, "color": color, "locked": lock} for wall, (color, lock) in draft.doors.items()
+        ],
     }
     task = Task.model_validate(definition)
     return task.model_copy(update={"max_steps": STEPS_PER_SUBGOAL * max(5, fewest_subgoals(task))})
@@ -100,10 +106,14 @@ def generate(
 
 def fewest_subgoals(task: Task) -> int:
     """The length of the solution that the agent's planner finds when it is handed the whole task."""
-    chart = Chart(rooms={room.at: room.objects for room in task.rooms}, goal=(task.goal.room, task.goal.object))
+    chart = Chart(
+        rooms={room.at: room.objects for room in task.rooms}, goal=(task.goal.room, task.goal.object)
+    )
     for door in task.doors:
         near, far = sorted(door.between)
-        chart.doors[near, far] = Door(near, far, door.color, door.locked, task.key_for(door.color) if door.locked else None)
+        chart.doors[near, far] = Door(
+            near, far, door.color, door.locked, task.key_for(door.color) if door.locked else None
+        )
     return len(Router(chart).to_goal(Situation(task.start, None, frozenset(), chart.rooms)) or ())
 
 
@@ -116,6 +126,10 @@ FAMILIES: dict[str, Callable[[int], Task]] = {
     "rooms alike": partial(generate, rooms=8, branching=0.4, loops=1, locked=0.2, alike=True),
     "crowded": partial(generate, rooms=5, distractors=(5, 6)),
     "other keys": partial(generate, rooms=7, branching=0.3, other_keys=True),
-    "shuffled branches": partial(generate, rooms=9, branching=0.5, locked=0.7, distant_keys=True, shuffle_colors=True),
-    "shuffled, alike": partial(generate, rooms=7, branching=0.4, loops=1, locked=0.3, alike=True, shuffle_colors=True),
+    "shuffled branches": partial(
+        generate, rooms=9, branching=0.5, locked=0.7, distant_keys=True, shuffle_colors=True
+    ),
+    "shuffled, alike": partial(
+        generate, rooms=7, branching=0.4, loops=1, locked=0.3, alike=True, shuffle_colors=True
+    ),
 }

@@ -11,6 +11,6 @@ class Query(BaseModel, frozen=True, extra="forbid"):
     task: str | None = None
     run_id: str | None = None
     success: bool | None = None
-    limit: int = Field(20, ge=1, le=MAX_PAGE)
+    limit: int = Field(default=20, ge=1, le=MAX_PAGE)
     before: str | None = None
     """The id of the previous page's last trajectory."""

@@ -17,7 +17,12 @@ SCHEMA_VERSION = 1
 BUSY_SECONDS = 30
 
 _SCHEMA = (
-    "CREATE TABLE runs (id TEXT PRIMARY KEY, key TEXT NOT NULL, episodes INTEGER NOT NULL, record TEXT NOT NULL)",
+    """CREATE TABLE runs (
+        id TEXT PRIMARY KEY,
+        key TEXT NOT NULL,
+        episodes INTEGER NOT NULL,
+        record TEXT NOT NULL
+    )""",
     "CREATE INDEX runs_by_key ON runs (key)",
     """CREATE TABLE trajectories (
         position INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -75,7 +80,8 @@ class SqliteStore:
         with self._transaction("IMMEDIATE") as database:
             database.execute(
                 """INSERT INTO runs VALUES (?, ?, ?, ?) ON CONFLICT DO
-                UPDATE SET episodes = excluded.episodes, record = excluded.record WHERE excluded.episodes >= episodes""",
+                UPDATE SET episodes = excluded.episodes, record = excluded.record
+                WHERE excluded.episodes >= episodes""",
                 (run.id, run.key, run.episodes, run.model_dump_json()),
             )
             database.executemany(
@@ -89,7 +95,8 @@ class SqliteStore:
         return self._one(Run, "SELECT id, record FROM runs WHERE key = ? ORDER BY rowid DESC LIMIT 1", key)
 
     def best(self, key: str) -> Trajectory | None:
-        statement = "SELECT id, record FROM trajectories WHERE key = ? AND success ORDER BY sentences, position LIMIT 1"
+        statement = """SELECT id, record FROM trajectories WHERE key = ? AND success
+            ORDER BY sentences, position LIMIT 1"""
         return self._one(Trajectory, statement, key)
 
     def trajectory(self, trajectory_id: str) -> Trajectory | None:
@@ -112,7 +119,8 @@ class SqliteStore:
     def delete(self, *, ids: Sequence[str] = (), run_id: str | None = None, task: str | None = None) -> int:
         """Delete the named trajectories and all those of a run or task, and return how many.
 
-        A run goes with its last trajectory, and its exploration memory with it. An unknown id deletes nothing.
+        A run goes with its last trajectory, and its exploration memory with it. If an id is unknown,
+        nothing is deleted.
         """
         with self._transaction("IMMEDIATE") as database:
             before = database.total_changes
@@ -122,7 +130,8 @@ class SqliteStore:
             database.execute("DELETE FROM trajectories WHERE run_id = ? OR task = ?", (run_id, task))
             deleted = database.total_changes - before
             database.execute(
-                "DELETE FROM runs WHERE episodes AND NOT EXISTS (SELECT 1 FROM trajectories WHERE run_id = runs.id)"
+                """DELETE FROM runs WHERE episodes > 0
+                AND NOT EXISTS (SELECT 1 FROM trajectories WHERE run_id = runs.id)"""
             )
         return deleted
 

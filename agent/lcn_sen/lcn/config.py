@@ -7,15 +7,15 @@ from pydantic import BaseModel, Field
 
 class LcnConfig(BaseModel, frozen=True, extra="forbid"):
     network: Literal["per_subgoal", "paper"] = "per_subgoal"
-    word_size: int = Field(32, ge=4, le=256)
-    width: int = Field(96, ge=8, le=1024)
+    word_size: int = Field(default=32, ge=4, le=256)
+    width: int = Field(default=80, ge=8, le=1024)
 
-    corpus_sentences: int = Field(60_000, ge=100)
+    corpus_sentences: int = Field(default=60_000, ge=100)
     """How many sentences Word2Vec reads. Their words are the vocabulary."""
-    episodes: int = Field(2_500_000, ge=1)
-    envs: int = Field(192, ge=1)
-    replay_capacity: int = Field(200_000, ge=1)
-    batch: int = Field(256, ge=1)
+    episodes: int = Field(default=1_500_000, ge=1)
+    envs: int = Field(default=192, ge=1)
+    replay_capacity: int = Field(default=200_000, ge=1)
+    batch: int = Field(default=288, ge=1)
     learning_rate: float = 3e-3
     exploration: float = 0.4
 

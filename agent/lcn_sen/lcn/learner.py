@@ -88,13 +88,13 @@ class LcnLearner:
         (optimizer,) = self.optimizers
         optimizer.param_groups[0]["lr"] = self.config.learning_rate * (1 - update / self.total_updates)
         optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
         optimizer.step()
         return {"success": success, "loss": loss.item()}
 
     def _play(self, update: int) -> float:
-        """Store one epsilon-greedy episode per room. Return how often the greedy choice pays, where any does."""
+        """Store an epsilon-greedy episode per room. Return how often the greedy choice pays, if any can."""
         self._practice.reset(derive(self._seed, update, np.arange(self.config.envs)))
         counts = self._practice.counts()
         rooms = [contents_from_counts(row) for row in counts]

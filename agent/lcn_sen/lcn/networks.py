@@ -14,6 +14,7 @@ from lcn_sen.vocabulary import OBJECTS, PAPER_SUBGOALS, encode_subgoals
 from lcn_sen.words import words_of
 
 MAX_WORDS = 40
+GROUP_SIZE = 96
 
 
 class LcnNetwork(nn.Module, ABC):
@@ -36,8 +37,12 @@ class LcnNetwork(nn.Module, ABC):
     def forward(self, words: Tensor, counts: Tensor) -> Tensor:
         """`[n, 24]` scores, which `values` turns into Q-values."""
         lengths = (words > 0).sum(1).clamp(min=1)
-        states, _ = self.lstm(self.words(words[:, : int(lengths.max())].long()))
-        return self.score(states, lengths, counts.float())
+        order, scores = lengths.argsort(stable=True), []
+        # Sentences of like length go together, which spares the LSTM most of the padding.
+        for rows in order.split(GROUP_SIZE):
+            states, _ = self.lstm(self.words(words[rows, : int(lengths[rows[-1]])].long()))
+            scores.append(self.score(states, lengths[rows], counts[rows].float()))
+        return torch.cat(scores)[order.argsort()]
 
     @abstractmethod
     def score(self, states: Tensor, lengths: Tensor, counts: Tensor) -> Tensor: ...

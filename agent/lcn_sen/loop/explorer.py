@@ -56,7 +56,7 @@ def shortest_solution(chart: Chart) -> tuple[Move, ...] | None:
 
 
 class _Survey:
-    """The experiments that a chart leaves open: objects to pick up, and doors to try with something in hand."""
+    """What a chart leaves untried: objects to pick up, and doors to try with something in hand."""
 
     def __init__(self, chart: Chart, journey: Journey) -> None:
         self._chart, self._journey, self._router = chart, journey, Router(chart)

@@ -112,7 +112,7 @@ class Replayer:
                 self._alternatives.append(_Progress(said, place, holding, others))
             possible &= SENDING[cue.color, color]
             sentence = recolor(sentence, color)
-            target = Target(*cue.kinds, color) if len(cue.kinds) == 1 else None  # type: ignore[call-arg]
+            target = Target(min(cue.kinds), color) if len(cue.kinds) == 1 else None
         self._progress = _Progress(said, place, holding, possible)
 
         if Kind.DOOR in cue.kinds:

@@ -9,22 +9,22 @@ from lcn_sen.practice import Randomization
 
 class SenConfig(BaseModel, frozen=True, extra="forbid"):
     network: Literal["film", "paper"] = "film"
-    width: int = Field(128, ge=8, le=1024)
+    width: int = Field(default=128, ge=8, le=1024)
     randomization: Randomization = Randomization()
     strict: bool = True
     """Whether a mistake ends a training episode."""
     failure_penalty: float = 1.0
-    """Reached in step with the success rate: a policy that is fined from the start learns to touch nothing."""
-    retry_share: float = Field(0.25, ge=0, lt=1)
+    """Phased in with the success rate: a policy that is fined from the start learns to touch nothing."""
+    retry_share: float = Field(default=0.25, ge=0, lt=1)
     """The share of episodes that replay a level failed lately."""
 
     algorithm: Literal["ppo", "a2c"] = "ppo"
-    frames: int = Field(60_000_000, ge=1)
-    envs: int = Field(512, ge=1)
-    horizon: int = Field(16, ge=1)
-    minibatches: int = Field(4, ge=1)
+    frames: int = Field(default=45_000_000, ge=1)
+    envs: int = Field(default=512, ge=1)
+    horizon: int = Field(default=16, ge=1)
+    minibatches: int = Field(default=4, ge=1)
     learning_rate: float = 2e-3
-    discount: float = 0.97
+    discount: float = 0.99
     gae_lambda: float = 0.9
     entropy_bonus: float = 0.02
 
@@ -37,13 +37,13 @@ SEN_RECIPES = {
         failure_penalty=0.0,
         retry_share=0.0,
         algorithm="a2c",
-        frames=40_000_000,
+        frames=30_000_000,
         envs=128,
         horizon=8,
         minibatches=1,
         learning_rate=1e-3,
-        discount=0.95,
+        discount=0.9,
         gae_lambda=1.0,
-        entropy_bonus=0.01,
+        entropy_bonus=0.003,
     ),
 }

@@ -35,9 +35,11 @@ def execute(executor: Executor, practice: Practice, subgoals: Bytes, seed: int) 
     return verdicts, total
 
 
-def evaluate_sen(executor: Executor, factory: PracticeFactory, episodes: int, seed: int) -> SenScore:
-    """With every element randomized, and with any mistake counted as a failure."""
-    practice = factory(episodes, Randomization(), True)
+def evaluate_sen(
+    executor: Executor, factory: PracticeFactory, episodes: int, seed: int, *, strict: bool = True
+) -> SenScore:
+    """With every element randomized. If `strict`, any mistake is a failure; if not, none is counted."""
+    practice = factory(episodes, Randomization(), strict)
     practice.reset(derive(seed, Stream.EVALUATION, np.arange(episodes)))
     subgoals = practice.subgoals()
     verdicts, steps = execute(executor, practice, subgoals, seed)

@@ -47,7 +47,7 @@ class SenLearner:
     def _build_optimizers(self) -> list[torch.optim.Optimizer]:
         parameters, rate = list(self.network.parameters()), self.config.learning_rate
         if self.config.algorithm == "a2c":
-            return [torch.optim.RMSprop(parameters, rate, eps=1e-5)]
+            return [torch.optim.Adam(parameters, rate, fused=True)]
         is_hidden = [weights.dim() == 2 and min(weights.shape) >= 48 for weights in parameters]
         return [
             Muon([weights for weights, hidden in zip(parameters, is_hidden, strict=True) if hidden], rate),

@@ -5,6 +5,7 @@ look the result up. That equals convolving the rendered view, and training never
 """
 
 from abc import ABC, abstractmethod
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -104,7 +105,7 @@ class FilmNetwork(SenNetwork):
         self.last_action = nn.Linear(ACTION_COUNT, width, bias=False)
         self.head = nn.Linear(2 * width, width)
         for layer in (self.squeeze[1], self.squeeze[3], self.whole_view, self.mix, self.head):
-            nn.init.kaiming_normal_(layer.weight)
+            nn.init.kaiming_normal_(cast(Tensor, layer.weight))
 
     def _modulate(self, tile_features: Tensor, subgoals: Tensor) -> Tensor:
         scale, shift = self.film(subgoals).unsqueeze(1).chunk(2, dim=2)
@@ -130,20 +131,21 @@ class PaperNetwork(SenNetwork):
 
     def __init__(self, width: int) -> None:
         super().__init__(width)
-        self.tiles = TileConvolution(16)
-        self.convolutions = nn.Sequential(
-            nn.Conv2d(16, 16, 1), nn.ReLU(), nn.Conv2d(16, width, VIEW), nn.ReLU(), nn.Flatten()
-        )
+        self.tiles = TileConvolution(32)
+        # A 1x1 and a 7x7 convolution over a 7x7 map, written as the dense layers that they equal.
+        self.per_tile = nn.Sequential(nn.ReLU(), nn.Linear(32, 16), nn.ReLU())
+        self.whole_view = nn.Linear(VIEW * VIEW * 16, width)
         self.subgoal = nn.Embedding(len(OBJECTS), 32)
         self.head = nn.Sequential(nn.Linear(width + 32, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
+        for layer in (self.per_tile[1], self.whole_view, self.from_features, self.head[0], self.head[2]):
+            nn.init.kaiming_normal_(cast(Tensor, layer.weight))
 
     def encode(self, views: Tensor, subgoals: Tensor, last_actions: Tensor) -> Tensor:
         if views.dim() == 4:
-            channels = self.tiles(views).relu()
+            channels = self.per_tile(self.tiles(views))
         else:
-            channels = nn.functional.embedding(views.long(), self.tiles.table().relu())
-        features: Tensor = self.convolutions(channels.permute(0, 3, 1, 2))
-        return features
+            channels = nn.functional.embedding(views.long(), self.per_tile(self.tiles.table()))
+        return torch.relu(self.whole_view(channels.flatten(1)))
 
     def decode(self, features: Tensor, hidden: Tensor, subgoals: Tensor) -> Tensor:
         kinds, colors = subgoals[:, 1].long() - 1, subgoals[:, 2].long() - 1

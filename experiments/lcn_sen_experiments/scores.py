@@ -1,0 +1,69 @@
+"""The shipped weights on seeds that neither training nor tuning used."""
+
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lcn_sen import Lcn, Loop, Sen
+from lcn_sen.lcn.evaluation import evaluate_lcn
+from lcn_sen.sen.evaluation import evaluate_sen
+from lcn_sen_env import LocalEnvironment, load_task, reference
+from lcn_sen_env.one_room import OneRoom
+from lcn_sen_env.task import Task
+from lcn_sen_experiments.generated_tasks import FAMILIES, fewest_subgoals
+from lcn_sen_memory import SqliteStore
+
+SEEDS = range(5)
+ONE_ROOM_EPISODES = 10_000
+TEST_EPISODES = {"three-room": 3000, "five-room": 8000, "nine-room": 15_000, "random-nine-room": 15_000}
+"""As in the paper's Table I."""
+GENERATED_SEEDS = range(10)
+GENERATED_EPISODES = 300
+
+
+@cache
+def _networks(recipe: str) -> tuple[Lcn, Sen]:
+    return Lcn.pretrained(recipe), Sen.pretrained(recipe)
+
+
+def _versions(recipe: str) -> dict[str, str]:
+    lcn, sen = _networks(recipe)
+    return {"lcn": lcn.version, "sen": sen.version}
+
+
+def measure_networks(recipe: str) -> dict[str, Any]:
+    lcn, sen = _networks(recipe)
+    results: dict[str, Any] = {"weights": _versions(recipe)}
+    for name, strict in {"sen": True, "sen, mistakes allowed": False}.items():
+        results[name] = [
+            evaluate_sen(sen, OneRoom, ONE_ROOM_EPISODES, seed, strict=strict)._asdict() for seed in SEEDS
+        ]
+    for name, held_out in {"lcn": False, "lcn, held-out phrasings": True}.items():
+        results[name] = [
+            evaluate_lcn(lcn, sen, OneRoom, ONE_ROOM_EPISODES, seed, held_out=held_out)._asdict()
+            for seed in SEEDS
+        ]
+    return results
+
+
+def measure_tasks(recipe: str) -> dict[str, Any]:
+    return {"weights": _versions(recipe)} | {
+        name: [_run(load_task(name), recipe, episodes, seed) for seed in SEEDS]
+        for name, episodes in TEST_EPISODES.items()
+    }
+
+
+def measure_generated(recipe: str) -> dict[str, Any]:
+    return {"weights": _versions(recipe)} | {
+        family: [_run(generate(seed), recipe, GENERATED_EPISODES, seed) for seed in GENERATED_SEEDS]
+        for family, generate in FAMILIES.items()
+    }
+
+
+def _run(task: Task, recipe: str, episodes: int, seed: int) -> dict[str, Any]:
+    with closing(SqliteStore(Path(":memory:"))) as memory:
+        loop = Loop(*_networks(recipe), LocalEnvironment(), memory)
+        run = loop.finish(loop.start(reference(task), episodes=episodes, seed=seed, recipe=recipe))
+    figures = run.model_dump(include={"seed", "episodes", "successes", "first_success_episode", "env_steps"})
+    return figures | {"sentences": len(run.solution), "fewest_sentences": fewest_subgoals(task)}

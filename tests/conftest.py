@@ -1,0 +1,57 @@
+import textwrap
+from contextlib import closing
+
+import pytest
+import torch
+from hypothesis import settings
+
+from lcn_sen import Lcn, Loop, Sen
+from lcn_sen_env import LocalEnvironment, load_task, reference
+from lcn_sen_env.task import parse_task
+from lcn_sen_memory import SqliteStore
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def private_store(tmp_path, monkeypatch):
+    """No test may touch the user's own store."""
+    monkeypatch.setenv("LCN_SEN_STORE", f"sqlite:///{tmp_path / 'memory.sqlite'}")
+    monkeypatch.setenv("LCN_SEN_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def lcn():
+    return Lcn.pretrained()
+
+
+@pytest.fixture(scope="session")
+def sen():
+    return Sen.pretrained()
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(SqliteStore(tmp_path / "memory.sqlite")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def loop(lcn, sen, store):
+    return Loop(lcn, sen, LocalEnvironment(), store)
+
+
+@pytest.fixture
+def solve(loop):
+    """Run a task, given as a name, TOML text or a `Task`. Return the run and its trajectories."""
+
+    def solve(task, episodes, *, using=loop, **settings):
+        if isinstance(task, str):
+            task = parse_task(textwrap.dedent(task), "test") if "\n" in task else load_task(task)
+        trajectories = []
+        run = using.start(reference(task), episodes=episodes, **settings)
+        return using.finish(run, lambda run, batch: trajectories.extend(batch)), trajectories
+
+    return solve

@@ -1,0 +1,112 @@
+from pathlib import Path
+
+import pytest
+
+import lcn_sen_env
+from lcn_sen import InputError
+from lcn_sen_env import load_task
+from lcn_sen_env.task import Task
+
+CLEAN = (Path(lcn_sen_env.__file__).parent / "tasks" / "three-room.toml").read_text()
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content):
+        path = tmp_path / "my task.toml"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_task(path)
+
+    return load
+
+
+def test_the_built_in_tasks_keep_their_digests():
+    """Stored solutions are found by these."""
+    assert {name: load_task(name).digest() for name in lcn_sen_env.BUILT_IN} == {
+        "three-room": "fde9305363973e47",
+        "five-room": "089466b3e16bc21b",
+        "nine-room": "1d73ebdd344b0430",
+        "random-nine-room": "022a9e07271b2906",
+    }
+    assert load_task("LcnSen/NineRoom-v0") == load_task("nine-room")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace("grey box", " Gray   BOX ").replace('"red"', '"Red"'),
+        CLEAN.replace(" = ", "\t=").replace("# Two", "# Zwei Türen:"),
+        "format = 1\nshuffle_colors = false\n" + CLEAN,
+    ],
+)
+def test_files_as_people_save_them_give_the_same_task(load, content):
+    assert load(content).digest() == load_task("three-room").digest()
+
+
+def test_an_edit_changes_the_digest(load):
+    assert load(CLEAN.replace("green ball", "blue ball")).digest() != load_task("three-room").digest()
+
+
+def test_a_task_survives_json():
+    task = load_task("random-nine-room")
+    assert Task.model_validate_json(task.model_dump_json()) == task
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("max_steps = 152", "max_steps = ", r"not valid TOML.*line 3"),
+        ("max_steps = 152", "", "max_steps: Field required"),
+        ("max_steps", "max_step", "max_step: Extra inputs"),
+        ("152", "true", "max_steps: .*integer"),
+        ("152", "10001", "max_steps: .*10000"),
+        ("152", "4", "max_steps: unsolvable"),
+        ("name =", "format = 2\nname =", "format: Input should be 1"),
+        ('"three-room"', '"a\\u001b[2J"', "name:"),
+        ("start = [0, 0]", "start = [5, 5]", r"start: there is no room at \[5, 5\]"),
+        ("start = [0, 0]", "start = [0]", r"start: should be \[column, row\]"),
+        ("at = [2, 0]", "at = [1, 0]", r"rooms\[2\].at: there is already a room"),
+        ("at = [2, 0]", "at = [99, 0]", r"rooms\[2\].at: .*out of range"),
+        ("grey box", "pink box", r"rooms\[1\].objects\[2\]: 'pink' is not a color"),
+        ("grey box", "grey cat", r"rooms\[1\].objects\[2\]: 'grey cat' is not an object"),
+        ("grey box", "grey door", r"rooms\[1\].objects\[2\]: .*belongs under `doors`"),
+        ('"grey box"', '"grey box", ' * 7, r"rooms\[1\].objects: .*at most 8"),
+        ('object = "purple ball"', 'object = "red ball"', "goal.object: .*holds no red ball"),
+        ("red box", "purple ball", "goal.object: ambiguous"),
+        ("[[1, 0], [2, 0]]", "[[0, 0], [2, 0]]", r"doors\[1\].between: .*share no wall"),
+        ("[[1, 0], [2, 0]]", "[[1, 0], [1, 1]]", r"doors\[1\].between: there is no room at \[1, 1\]"),
+        ("[[1, 0], [2, 0]]", "[[1, 0], [0, 0]]", r"doors\[1\].between: .*already have a door"),
+        ('color = "yellow"', 'color = "red"', r"doors\[1\].color: ambiguous.*\[1, 0\].*two red doors"),
+        ("locked = true", 'locked = "no"', r"doors\[0\].locked: .*boolean"),
+        ("yellow key", "blue key", r"unsolvable.*doors\[1\] is locked and no yellow key"),
+        ("  { between = [[1, 0]", "#", "unsolvable.*no chain of doors"),
+        ("name =", 'opened_by = { red = "green" }\nname =', r"unsolvable.*doors\[0\].*no green key"),
+    ],
+)
+def test_a_mistake_is_named_with_its_place(load, old, new, message):
+    assert old in CLEAN
+    with pytest.raises(InputError, match=rf"my task\.toml: .*{message}"):
+        load(CLEAN.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.encode("utf-16"), "save the file as UTF-8"),
+        ("#" * 70_000, "at most 64 KiB"),
+        ("a = " + "[" * 5000, "not valid TOML"),
+        (CLEAN.replace("rooms = [", "rooms = [" + "{ at = [0, 0] }," * 64), "rooms: .*at most 64"),
+    ],
+    ids=["utf-16", "large", "nested", "many rooms"],
+)
+def test_unreadable_and_oversized_files_are_refused(load, content, message):
+    with pytest.raises(InputError, match=message):
+        load(content)
+
+
+def test_an_unknown_task_lists_the_built_in_ones(tmp_path):
+    with pytest.raises(InputError, match=r"no such file.*nine-room"):
+        load_task("ten-room")
+    with pytest.raises(InputError, match="directory"):
+        load_task(tmp_path)
