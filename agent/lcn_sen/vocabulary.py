@@ -55,7 +55,7 @@ class Kind(StrEnum):
 
 
 class Verb(StrEnum):
-    """What a subgoal can ask for. A set of weights lists the subgoals that it was trained on."""
+    """What a subgoal can ask for. The networks are trained on the first two and refuse the rest."""
 
     PICK_UP = "pick up"
     OPEN = "open"

@@ -3,6 +3,7 @@
 They only ever refuse. Which subgoal an accepted sentence means is up to the network.
 """
 
+import re
 from collections.abc import Collection
 from itertools import pairwise
 
@@ -19,8 +20,12 @@ _NEGATIONS = {
     *("but", "avoid", "stop", "instead", "unless", "other", "besides"),
     *("dont", "doesnt", "didnt", "cant", "wont", "isnt", "arent", "shouldnt", "mustnt", "wouldnt", "couldnt"),
 }
-_PLACES = {"left", "behind", "front", "near", "beside", "nearest", "closest", "farthest", "furthest"}
-_OTHER_ACTIONS = {"drop", "put", "place", "close", "shut", "lock", "throw", "kick", "break", "toggle"}
+_IDIOMS = re.compile(
+    r"\b(why dont you|dont (care|mind|forget)|doesnt matter|no matter|sorry but|right (now|away))\b"
+)
+"""These negate nothing and name no place."""
+_PLACES = {"left", "right", "behind", "front", "near", "beside", "nearest", "closest", "farthest", "furthest"}
+_OTHER_ACTIONS = {"drop", "put", "place", "close", "shut", "lock", "kick", "break", "toggle"}
 _GENERAL_NOUNS = {"object", "objects", "thing", "things", "item", "items", "something", "anything"}
 
 
@@ -30,12 +35,10 @@ def objection(sentence: str, vocabulary: Collection[str]) -> str:
         return f"the sentence is too long: the limit is {MAX_WORDS} words and {MAX_CHARACTERS} characters"
     if not words:
         return "the sentence has no words"
-    for word, following in pairwise((*words, "")):
+    for word, following in pairwise((*_IDIOMS.sub("", " ".join(words)).split(), "")):
         if word in _NEGATIONS:
             return f"I cannot represent a negation or an exception ({word!r}); name the object that you want"
-        is_place = word == "right" and following not in ("now", "away")
-        is_place |= word == "next" and (following == "to" or following in KIND_WORDS)
-        if is_place or word in _PLACES:
+        if word in _PLACES or (word == "next" and (following == "to" or following in KIND_WORDS)):
             return f"I cannot represent where an object is ({word!r}); name its color and kind"
         if word in _OTHER_ACTIONS:
             return f"I cannot represent the action {word!r}; {ABILITIES}"
@@ -55,7 +58,7 @@ def _suggestion(word: str, vocabulary: Collection[str]) -> str:
     close = [
         known
         for known in vocabulary
-        if abs(len(known) - len(word)) <= 1 < len(word) - 1
+        if abs(len(known) - len(word)) <= 1 < len(known) - 1
         and edit_distance(word, known, transpositions=True) == 1
     ]
     close.sort(key=lambda known: known not in COLOR_WORDS and known not in KIND_WORDS)

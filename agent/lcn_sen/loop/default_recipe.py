@@ -2,8 +2,9 @@
 
 from random import Random
 
-from pydantic import JsonValue
+from pydantic import JsonValue, ValidationError
 
+from lcn_sen.errors import InputError, explain
 from lcn_sen.loop.explorer import Explorer, shortest_solution
 from lcn_sen.loop.journey import Journey
 from lcn_sen.loop.knowledge import Knowledge
@@ -12,32 +13,55 @@ from lcn_sen.records import Line, Outcome, Run
 from lcn_sen.roles import Planner
 from lcn_sen.vocabulary import Subgoal
 
+MAX_SHORTCUT_EPISODES = 8
+TOLERATED_FAILURES = 2
+TOLERATED_FAILURE_RATE = 0.05
+
 
 class DefaultRecipe:
     patience = 40
 
     def __init__(self, planner: Planner, run: Run) -> None:
         self._planner = planner
-        self._cues = read_cues(run.solution, planner)
-        self._knowledge = Knowledge.model_validate(run.knowledge or {})
+        try:
+            self._knowledge = Knowledge.model_validate(run.knowledge or {})
+        except ValidationError as error:
+            raise InputError(f"the stored exploration memory cannot be read: {explain(error)}") from None
+        # A solution that goes the long way round a loop may seldom fit the step limit.
+        chances = run.episodes - (run.first_success_episode or 0)
+        failures = chances - max(0, run.successes - 1)
+        self._seeks_shortcut = (
+            bool(run.solution)
+            and failures > TOLERATED_FAILURES + TOLERATED_FAILURE_RATE * chances
+            and self._knowledge.shortcut_episodes < MAX_SHORTCUT_EPISODES
+        )
+        self._cues = () if self._seeks_shortcut else read_cues(run.solution, planner)
+        # Episodes of one batch cannot learn from one another, so exploring is done nearly one at a time.
+        self.batch_size = 1 if self._seeks_shortcut else max(1, 3 * run.replays, run.episodes // 16)
 
     def strategy(self, journey: Journey, random: Random) -> "_Strategy":
-        return _Strategy(journey, random, self._planner, self._cues, self._knowledge)
+        explorer = Explorer(journey, self._knowledge, random, doors_first=self._seeks_shortcut)
+        return _Strategy(journey, explorer, self._planner, self._cues, self._knowledge)
 
     def learn(self, journeys: list[Journey]) -> JsonValue:
         knowledge = self._knowledge
         for journey in journeys:
-            knowledge = knowledge.including(journey.chart)
+            knowledge = knowledge.including(journey.chart, sought_shortcut=self._seeks_shortcut)
         return knowledge.model_dump(mode="json")
 
 
 class _Strategy:
     def __init__(
-        self, journey: Journey, random: Random, planner: Planner, cues: tuple[Cue, ...], knowledge: Knowledge
+        self,
+        journey: Journey,
+        explorer: Explorer,
+        planner: Planner,
+        cues: tuple[Cue, ...],
+        knowledge: Knowledge,
     ) -> None:
         self._journey, self._planner, self._knowledge = journey, planner, knowledge
         self._replayer = Replayer(journey, cues)
-        self._explorer = Explorer(journey, knowledge, random)
+        self._explorer = explorer
         self.replaying = bool(cues)
 
     @property
@@ -47,6 +71,7 @@ class _Strategy:
     def speak(self) -> str | Subgoal | None:
         if subgoal := self._journey.unblocking():
             self._replayer.interrupt()
+            self._explorer.interrupt()
             return subgoal
         if self.replaying and (step := self._replayer.speak()):
             return step

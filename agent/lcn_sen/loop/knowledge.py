@@ -20,12 +20,14 @@ class Knowledge(BaseModel, frozen=True):
     picks: tuple[tuple[Spot, float], ...] = ()
     goal: Spot | None = None
     colors_vary: bool = False
+    shortcut_episodes: int = 0
+    """How many episodes went on looking for a shorter solution."""
 
     def recall(self, seen: Chart) -> Chart:
         """What this episode has `seen`, filled out from memory."""
         return self._recall(seen)[0]
 
-    def including(self, seen: Chart) -> "Knowledge":
+    def including(self, seen: Chart, *, sought_shortcut: bool = False) -> "Knowledge":
         chart, recolored = self._recall(seen)
         return Knowledge(
             rooms=tuple(chart.rooms.items()),
@@ -33,6 +35,7 @@ class Knowledge(BaseModel, frozen=True):
             picks=tuple(chart.picks.items()),
             goal=chart.goal,
             colors_vary=self.colors_vary or recolored,
+            shortcut_episodes=self.shortcut_episodes + sought_shortcut,
         )
 
     def _recall(self, seen: Chart) -> tuple[Chart, bool]:

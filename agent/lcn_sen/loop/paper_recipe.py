@@ -16,6 +16,8 @@ class PaperRecipe:
 
     def __init__(self, planner: Planner, run: Run) -> None:
         self._sentences = [line.sentence for line in run.solution]
+        # The rest of the batch that first succeeds still explores: a few percent more episodes.
+        self.batch_size = max(1, 3 * run.replays, run.episodes // 8)
 
     def strategy(self, journey: Journey, random: Random) -> "_Strategy":
         return _Strategy(journey, random, self._sentences)

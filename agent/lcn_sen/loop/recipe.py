@@ -36,6 +36,7 @@ class Recipe(Protocol):
 
     patience: int
     """How many steps SEN gets for one subgoal."""
+    batch_size: int
 
     def strategy(self, journey: Journey, random: Random) -> Strategy: ...
 

@@ -69,8 +69,9 @@ class Loop:
 
     def advance(self, run: Run) -> tuple[Run, list[Trajectory]]:
         """Play and commit one batch."""
-        numbers = range(run.episodes + 1, run.episodes + 1 + _batch_size(run))
         recipe = RECIPES[run.recipe](self.planner, run)
+        size = min(recipe.batch_size, MAX_BATCH, run.episodes_wanted - run.episodes)
+        numbers = range(run.episodes + 1, run.episodes + 1 + size)
         with closing(self.environment.open(run.task, run.seed, numbers)) as episodes:
             batch = Batch(self.planner, self.executor, recipe, episodes, run.seed, numbers).play()
         trajectories = [
@@ -93,12 +94,6 @@ class Loop:
         )
         self.memory.commit(run, trajectories)
         return run, trajectories
-
-
-def _batch_size(run: Run) -> int:
-    """Episodes of one batch cannot learn from one another, so batches grow only as that costs little."""
-    size = max(1, 3 * run.replays, run.episodes // 16)
-    return min(size, MAX_BATCH, run.episodes_wanted - run.episodes)
 
 
 def _solution(run: Run, rewarded: list[Trajectory], refuted: bool) -> tuple[Line, ...]:
