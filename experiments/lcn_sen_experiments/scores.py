@@ -14,12 +14,10 @@ from lcn_sen_env.task import Task
 from lcn_sen_experiments.generated_tasks import FAMILIES, fewest_subgoals
 from lcn_sen_memory import SqliteStore
 
-SEEDS = range(5)
 ONE_ROOM_EPISODES = 10_000
 TEST_EPISODES = {"three-room": 3000, "five-room": 8000, "nine-room": 15_000, "random-nine-room": 15_000}
 """As in the paper's Table I."""
-GENERATED_SEEDS = range(10)
-GENERATED_EPISODES = 300
+GENERATED_EPISODES = 200
 
 
 @cache
@@ -32,31 +30,31 @@ def _versions(recipe: str) -> dict[str, str]:
     return {"lcn": lcn.version, "sen": sen.version}
 
 
-def measure_networks(recipe: str) -> dict[str, Any]:
+def measure_networks(recipe: str, seeds: range) -> dict[str, Any]:
     lcn, sen = _networks(recipe)
     results: dict[str, Any] = {"weights": _versions(recipe)}
     for name, strict in {"sen": True, "sen, mistakes allowed": False}.items():
         results[name] = [
-            evaluate_sen(sen, OneRoom, ONE_ROOM_EPISODES, seed, strict=strict)._asdict() for seed in SEEDS
+            evaluate_sen(sen, OneRoom, ONE_ROOM_EPISODES, seed, strict=strict)._asdict() for seed in seeds
         ]
     for name, held_out in {"lcn": False, "lcn, held-out phrasings": True}.items():
         results[name] = [
             evaluate_lcn(lcn, sen, OneRoom, ONE_ROOM_EPISODES, seed, held_out=held_out)._asdict()
-            for seed in SEEDS
+            for seed in seeds
         ]
     return results
 
 
-def measure_tasks(recipe: str) -> dict[str, Any]:
+def measure_tasks(recipe: str, seeds: range) -> dict[str, Any]:
     return {"weights": _versions(recipe)} | {
-        name: [_run(load_task(name), recipe, episodes, seed) for seed in SEEDS]
+        name: [_run(load_task(name), recipe, episodes, seed) for seed in seeds]
         for name, episodes in TEST_EPISODES.items()
     }
 
 
-def measure_generated(recipe: str) -> dict[str, Any]:
+def measure_generated(recipe: str, seeds: range) -> dict[str, Any]:
     return {"weights": _versions(recipe)} | {
-        family: [_run(generate(seed), recipe, GENERATED_EPISODES, seed) for seed in GENERATED_SEEDS]
+        family: [_run(generate(seed), recipe, GENERATED_EPISODES, seed) for seed in seeds]
         for family, generate in FAMILIES.items()
     }
 

@@ -16,6 +16,14 @@ _GRAMMAR = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding=
 _NOUNS = _GRAMMAR["nouns"]
 _COLOR_NAMES = {color: [word for word in COLOR_WORDS if COLOR_WORDS[word] is color] for color in Color}
 
+_VERBS = {action.split()[0] for verb in ("pick_up", "open", "unsupported") for action in _GRAMMAR[verb]}
+_CHATTER = [
+    word
+    for frame in _GRAMMAR["frames"] + _GRAMMAR["ing_frames"]
+    for word in frame.split()
+    if word not in {"{do}", "don't", *_VERBS}
+]
+
 
 class Instruction(NamedTuple):
     sentence: str
@@ -70,9 +78,17 @@ class Phrasebook:
             ks=plural(kind),
         )
         words = frame.format(do=action.format(it=phrase)).split()
+        if not self._held_out and action not in _GRAMMAR[f"{verb}_whole"]:
+            words = [*self._chatter(), *words, *self._chatter()]
         while not self._held_out and self._random.random() < 0.25:
             words.insert(self._random.randint(0, len(words)), self._random.choice(_GRAMMAR["fillers"]))
         return " ".join(words)
+
+    def _chatter(self) -> list[str]:
+        """Stray words around a command, so that LCN copes with frames that the grammar lacks."""
+        if self._random.random() >= 0.2:
+            return []
+        return self._random.choices(_CHATTER, k=self._random.randint(1, 5))
 
     def _shape(self, verb: str, nouns: list[str]) -> tuple[str, str, str]:
         pick = self._random.choice
