@@ -1,0 +1,117 @@
+import pytest
+
+from lcn_sen import Lcn, Target
+from lcn_sen.lcn.evaluation import evaluate_lcn
+from lcn_sen.lcn.phrasings import Phrasebook
+from lcn_sen.vocabulary import OBJECTS, PAPER_SUBGOALS, contents_of
+from lcn_sen.words import recolor
+from lcn_sen_env.one_room import OneRoom
+
+ROOM = contents_of(
+    map(Target.parse, ["red door", "blue door", "red key", "grey key", "red ball", "green box"])
+)
+
+
+def ground(lcn, sentence, room=ROOM):
+    ((shares, refusal),) = lcn.ground([sentence], [room])
+    return {str(goal.target): share for goal, share in shares.items()}, refusal
+
+
+@pytest.mark.parametrize("held_out", [False, True])
+def test_the_shipped_default_lcn_meets_its_targets(lcn, sen, held_out):
+    score = evaluate_lcn(lcn, sen, OneRoom, 4000, seed=70, held_out=held_out)
+    assert score.exact >= 0.999
+    assert score.vague_mass >= 0.99
+    assert score.vague_even >= 0.99
+    assert score.absent_refused >= 0.999
+    assert score.unsupported_refused >= 0.97
+    assert score.executed >= 0.995
+
+
+def test_the_shipped_paper_lcn_has_learned(sen):
+    assert evaluate_lcn(Lcn.pretrained("paper"), sen, OneRoom, 1000, seed=70, held_out=False).exact >= 0.98
+
+
+def test_held_out_phrasings_are_not_trained_on():
+    def shapes(held_out):
+        phrasebook = Phrasebook(0, held_out=held_out)
+        return {phrasebook._shape("open", ["the {c} {k}", "a {c} {k}"]) for _ in range(20_000)}
+
+    assert shapes(True)
+    assert not shapes(True) & shapes(False)
+
+
+def test_it_understands_all_that_it_says_even_in_a_room_that_holds_everything(lcn):
+    answers = lcn.ground(lcn.describe(PAPER_SUBGOALS), [OBJECTS] * 24)
+    assert [answer.probabilities for answer in answers] == [{goal: 1.0} for goal in PAPER_SUBGOALS]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "PICK UP THE GREY KEY",
+        "  pick-up   the gray key!! ",
+        "Pick up the \u201cgrey\u201d key.",
+        "pick\u00a0up the gr\u200bey\tkey\r\n",
+    ],
+)
+def test_case_punctuation_spacing_and_gray_make_no_difference(lcn, sentence):
+    assert ground(lcn, sentence) == ground(lcn, "pick up the grey key") == ({"grey key": 1.0}, "")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "meant"),
+    [
+        ("open a door", ["red door", "blue door"]),
+        ("pick up a red object", ["red key", "red ball"]),
+        ("open something red", ["red door"]),
+        ("Could you grab one of the keys for me?", ["red key", "grey key"]),
+        ("I\u2019d like you to fetch the green box, please", ["green box"]),
+        ("open a door, it doesn't matter which", ["red door", "blue door"]),
+        ("pick up anything", ["red key", "grey key", "red ball", "green box"]),
+    ],
+)
+def test_what_fits_gets_equal_shares(lcn, sentence, meant):
+    assert ground(lcn, sentence)[0] == pytest.approx(dict.fromkeys(meant, 1 / len(meant)), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "reason"),
+    [
+        ("pick up the purple key", "there is no purple key in this room"),
+        ("pick up something yellow", "there is no yellow object to pick up in this room"),
+        ("pick up the banana", "do not know the word 'banana'"),
+        ("open the rde door", "did you mean 'red'"),
+        ("pick up 2 keys", "do not know the word '2'"),
+        ("don\u2019t open the red door", "negation"),
+        ("pick up a key that is not red", "negation"),
+        ("open any door except the blue one", "negation"),
+        ("open the door on your right", "where an object is"),
+        ("pick up the key next to the box", "where an object is"),
+        ("close the red door", "the action 'close'"),
+        ("pick up the red key and open the red door", "more than one"),
+        ("pick up a red object and a key", "more than one"),
+        ("open the locked door", "locked or closed"),
+        ("go to the red ball", "cannot represent that request"),
+        ("open the green box", "cannot represent that request"),
+        ("pick up the red door", "cannot represent that request"),
+        ("is the red door open?", "cannot represent that request"),
+        ("pick up all the keys", "cannot represent that request"),
+        ("?!", "no words"),
+        ("open " * 41, "too long"),
+    ],
+)
+def test_a_refusal_says_why(lcn, sentence, reason):
+    shares, refusal = ground(lcn, sentence)
+    assert not shares
+    assert reason in refusal
+
+
+def test_one_bad_sentence_does_not_spoil_its_batch(lcn):
+    answers = lcn.ground(["", "open the blue door", "open the green door"], [ROOM] * 3)
+    assert [bool(answer.probabilities) for answer in answers] == [False, True, False]
+
+
+def test_recoloring_touches_the_color_alone():
+    assert recolor("Grab the GRAY key!", OBJECTS[0].color) == "grab the red key"
+    assert recolor("Open a door.", OBJECTS[0].color) == "Open a door."

@@ -1,0 +1,149 @@
+"""Every part carries weight: the sentences, LCN and SEN."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+import torch
+
+from lcn_sen import Lcn, Sen
+from lcn_sen.lcn import networks as lcn_networks
+from lcn_sen.lcn.config import LcnConfig
+from lcn_sen.records import Line, Outcome, Trajectory
+from lcn_sen.sen import networks as sen_networks
+from lcn_sen.sen.config import SenConfig
+from lcn_sen.vocabulary import OBJECTS, Action, Kind, Subgoal, encode_subgoals
+from lcn_sen_env import load_task, reference
+
+THREE_ROOM = [
+    "pick up the red key",
+    "open the red door",
+    "pick up the yellow key",
+    "open the yellow door",
+    "pick up the purple ball",
+]
+
+
+def store_sentences(loop, task, sentences):
+    """Store a solution with no chart, no room contents, no subgoals and no actions."""
+    run = loop.start(reference(load_task(task)), episodes=1, fresh=True)
+    bare = Trajectory(
+        run_id=run.id,
+        episode=1,
+        task=task,
+        key=run.key,
+        created=datetime.now(UTC),
+        success=True,
+        replayed=False,
+        solution=tuple(map(Line, sentences)),
+        attempts=(),
+        actions="",
+    )
+    loop.memory.commit(run, [bare])
+
+
+@pytest.mark.parametrize("task", ["nine-room", "random-nine-room"])
+def test_a_fresh_process_replays_from_the_sentences_alone(solve, loop, task):
+    found, _ = solve(task, 5)
+    loop.memory.delete(task=task)
+    store_sentences(loop, task, [line.sentence for line in found.solution])
+    command = [
+        sys.executable,
+        "-m",
+        "lcn_sen_services",
+        "run",
+        task,
+        "--episodes",
+        "60",
+        "--seed",
+        "9",
+        "--json",
+    ]
+    result = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    assert result["recalled"]
+    assert result["first_success_episode"] == 1
+    assert result["replays"] >= 59
+
+
+def test_editing_a_sentence_changes_what_the_agent_does(solve, loop):
+    store_sentences(loop, "three-room", ["pick up the green ball", *THREE_ROOM[1:]])
+    run, (first, *later) = solve("three-room", 10)
+    assert [(str(each.subgoal), each.outcome) for each in first.attempts[:2]] == [
+        ("pick up the green ball", Outcome.DONE),
+        ("open the red door", Outcome.LOCKED),
+    ]
+    assert not first.replayed
+    assert [line.sentence for line in run.solution] == THREE_ROOM
+    assert all(each.replayed for each in later[1:])
+
+
+def test_sentences_are_understood_and_not_looked_up(solve, loop):
+    reworded = [
+        "Grab the RED key!",
+        "please unlock a red door",
+        "fetch the yellow key",
+        "go through the yellow door",
+        "take a ball",
+    ]
+    store_sentences(loop, "three-room", reworded)
+    run, trajectories = solve("three-room", 20)
+    assert run.replays == 20
+    assert [(each.sentence, str(each.subgoal)) for each in trajectories[0].attempts] == list(
+        zip(reworded, THREE_ROOM, strict=True)
+    )
+
+
+@pytest.mark.parametrize("sentences", [["xyzzy"], ["pick up the red key"], THREE_ROOM[::-1]])
+def test_a_wrong_solution_is_given_up_for_a_right_one(solve, loop, sentences):
+    store_sentences(loop, "three-room", sentences)
+    run, _ = solve("three-room", 20)
+    assert [line.sentence for line in run.solution] == THREE_ROOM
+    assert run.replays >= 17
+
+
+@pytest.mark.parametrize("part", ["planner", "executor"])
+def test_random_weights_in_either_network_make_success_collapse(solve, loop, lcn, part):
+    assert solve("five-room", 12)[0].successes >= 10
+    torch.manual_seed(0)
+    untrained = {
+        "planner": Lcn(lcn_networks.build_network(LcnConfig(), list(lcn.network.word_numbers))),
+        "executor": Sen(sen_networks.build_network(SenConfig())),
+    }
+    run, _ = solve("five-room", 12, using=replace(loop, **{part: untrained[part]}))
+    assert run.recalled
+    assert run.successes == 0
+
+
+class Clumsy:
+    """A real SEN that spoils the first attempt at the yellow key."""
+
+    def __init__(self, sen, instead):
+        self.sen, self.instead, self.attempts, self.spoiling = sen, instead, 0, False
+
+    def act(self, views, subgoals, states, draws):
+        if not states[0]:
+            self.attempts += 1
+            self.spoiling = self.attempts == 3
+        if self.spoiling and self.instead is None:
+            return np.array([Action.LEFT]), [b"spinning"]
+        return self.sen.act(
+            views, encode_subgoals([self.instead]) if self.spoiling else subgoals, states, draws
+        )
+
+
+@pytest.mark.parametrize(
+    ("instead", "outcome"),
+    [(None, Outcome.TIMED_OUT), ("purple key", Outcome.MISSED), ("red door", Outcome.MISSED)],
+)
+def test_replay_notices_a_missed_step_and_recovers(solve, loop, sen, instead, outcome):
+    store_sentences(loop, "three-room", THREE_ROOM)
+    wrong = next((Subgoal.on(thing) for thing in OBJECTS if str(thing) == instead), None)
+    _, (episode,) = solve("three-room", 1, using=replace(loop, executor=Clumsy(sen, wrong)))
+    assert episode.attempts[2].outcome is outcome
+    assert episode.success
+    assert episode.replayed
+    assert len(episode.attempts) == (7 if wrong and wrong.target.kind is Kind.DOOR else 6)

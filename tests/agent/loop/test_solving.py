@@ -1,0 +1,175 @@
+"""The default recipe with the shipped weights, on the built-in tasks and on tasks of other kinds."""
+
+from itertools import pairwise
+
+import pytest
+
+from lcn_sen import Lcn, Loop, Sen
+from lcn_sen.records import Line, Outcome
+from lcn_sen_env import LocalEnvironment, load_task, reference
+from lcn_sen_env.task import Task
+from lcn_sen_experiments.generated_tasks import FAMILIES, fewest_subgoals
+
+
+@pytest.mark.parametrize(
+    ("task", "first_success", "sentences"),
+    [("three-room", 2, 5), ("five-room", 3, 9), ("nine-room", 5, 13), ("random-nine-room", 5, 13)],
+)
+def test_a_built_in_task_is_explored_once_and_then_replayed(solve, task, first_success, sentences):
+    run, trajectories = solve(task, 400, seed=70)
+    assert run.first_success_episode <= first_success
+    assert len(run.solution) == sentences
+    assert run.successes >= 396
+    assert run.replays >= 393
+    assert run.env_steps == sum(len(each.actions) for each in trajectories)
+    assert [each.episode for each in trajectories] == list(range(1, 401))
+
+
+def test_the_stored_solution_leaves_out_what_did_not_matter(solve):
+    _, (explored,) = solve("five-room", 1, seed=70)
+    assert len(explored.attempts) > 9
+    assert explored.sentences == [
+        *(
+            f"{verb} the {color} {kind}"
+            for color in ("green", "blue", "red", "purple")
+            for verb, kind in [("pick up", "key"), ("open", "door")]
+        ),
+        "pick up the yellow box",
+    ]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_tasks_of_other_kinds_are_solved(solve, family):
+    task = FAMILIES[family](70)
+    run, _ = solve(task, 60, seed=70)
+    assert run.first_success_episode <= 6
+    assert run.successes >= 60 - run.first_success_episode - 1
+
+
+def test_sixteen_rooms_take_thirty_one_sentences(solve):
+    task = FAMILIES["chain of 16"](71)
+    assert len(solve(task, 5)[0].solution) == fewest_subgoals(task) == 31
+
+
+def test_replay_backs_out_of_the_dead_end_that_shuffled_colors_hide(solve):
+    _, trajectories = solve("random-nine-room", 60, seed=71)
+    detours = [each for each in trajectories if each.replayed and each.success and len(each.attempts) > 15]
+    assert 15 < len(detours) < 45
+    assert all(len(each.solution) == 13 for each in detours)
+
+
+def test_the_goal_is_found_while_carrying_its_twin(solve):
+    run, _ = solve(
+        """
+        name = "twins"
+        max_steps = 120
+        start = [0, 0]
+        goal = { room = [1, 0], object = "red key" }
+        rooms = [{ at = [0, 0], objects = ["red key"] }, { at = [1, 0], objects = ["red key", "blue box"] }]
+        doors = [{ between = [[0, 0], [1, 0]], color = "red", locked = true }]
+        """,
+        100,
+    )
+    assert [line.sentence for line in run.solution] == [
+        "pick up the red key",
+        "open the red door",
+        "pick up the red key",
+    ]
+    assert run.successes >= 97
+
+
+OTHER_KEYS = """
+    name = "other-keys"
+    max_steps = 400
+    start = [0, 0]
+    goal = { room = [4, 0], object = "grey ball" }
+    opened_by = { red = "blue", blue = "red" }
+    rooms = [
+      { at = [0, 0], objects = ["red key", "blue key"] },
+      { at = [1, 0], objects = ["red key", "blue key"] },
+      { at = [2, 0], objects = ["red key", "blue key"] },
+      { at = [3, 0], objects = ["red key", "blue key"] },
+      { at = [4, 0], objects = ["grey ball"] },
+    ]
+    doors = [
+      { between = [[0, 0], [1, 0]], color = "red", locked = true },
+      { between = [[1, 0], [2, 0]], color = "blue", locked = true },
+      { between = [[2, 0], [3, 0]], color = "red", locked = true },
+      { between = [[3, 0], [4, 0]], color = "blue", locked = true },
+    ]
+"""
+
+
+@pytest.mark.parametrize("swapped", [True, False])
+def test_which_key_opens_a_door_is_learned(solve, swapped):
+    """In either world, the agent errs at the first doors and then no more."""
+    task = OTHER_KEYS if swapped else OTHER_KEYS.replace("opened_by", "# opened_by")
+    for seed in range(3):
+        _, (episode,) = solve(task, 1, seed=seed, fresh=True)
+        assert episode.sentences[:2] == [
+            f"pick up the {'blue' if swapped else 'red'} key",
+            "open the red door",
+        ]
+        outcomes = [each.outcome for each in episode.attempts if each.sentence.startswith("open")]
+        assert outcomes[0] is Outcome.LOCKED
+        assert outcomes[-2:] == [Outcome.DONE] * 2
+        assert outcomes.count(Outcome.DONE) == 4
+
+
+def test_exploring_goes_on_across_episodes_and_runs(solve):
+    """There is too little time to try everything in one episode, so this needs the stored chart."""
+    rooms = ", ".join(
+        f'{{ at = [{x}, 0], objects = ["red ball", "blue ball", "red box", "blue box", "grey key"] }}'
+        for x in range(4)
+    )
+    doors = ", ".join(
+        f'{{ between = [[{x}, 0], [{x + 1}, 0]], color = "{color}" }}'
+        for x, color in enumerate(["red", "blue", "green"])
+    )
+    task = f"""
+        name = "hurry"
+        max_steps = 60
+        start = [0, 0]
+        goal = {{ room = [1, 0], object = "blue box" }}
+        rooms = [{rooms}]
+        doors = [{doors}]
+    """
+    picked = []
+    for seed in range(12):
+        run, (episode,) = solve(task, 1, seed=seed)
+        picked.append(len(run.knowledge["picks"]))
+        if episode.success:
+            break
+    assert episode.success
+    assert len(picked) > 1
+    assert picked == sorted(picked)
+
+
+def test_a_solution_that_seldom_fits_the_step_limit_gives_way_to_a_shorter_one(loop):
+    ring = [(0, 0), (1, 0), (2, 0), (2, 1), (1, 1), (0, 1)]
+    colors = ["red", "green", "blue", "purple", "yellow", "grey"]
+    task = Task(
+        name="ring",
+        max_steps=48,
+        start=ring[0],
+        goal={"room": ring[-1], "object": "red ball"},
+        rooms=[{"at": place, "objects": ["red ball"] * (place == ring[-1])} for place in ring],
+        doors=[
+            {"between": pair, "color": color}
+            for pair, color in zip(pairwise([*ring, ring[0]]), colors, strict=True)
+        ],
+    )
+    long_way = tuple(
+        map(Line, [*(f"open the {color} door" for color in colors[:-1]), "pick up the red ball"])
+    )
+    run = loop.finish(loop.start(reference(task), episodes=300).model_copy(update={"solution": long_way}))
+    assert [line.sentence for line in run.solution] == ["open the grey door", "pick up the red ball"]
+    assert run.successes > 270
+
+
+def test_the_paper_recipe_explores_uniformly_and_replays(solve, store):
+    paper = Loop(Lcn.pretrained("paper"), Sen.pretrained("paper"), LocalEnvironment(), store)
+    run, _ = solve("three-room", 400, using=paper, recipe="paper", seed=70)
+    assert run.knowledge is None
+    assert run.replays > 0.4 * (400 - run.first_success_episode) > 50
+    assert store.best(f"default:{load_task('three-room').digest()}") is None

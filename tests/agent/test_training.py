@@ -1,0 +1,91 @@
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from lcn_sen import InputError, Lcn, Sen, training
+from lcn_sen.lcn.config import LcnConfig
+from lcn_sen.lcn.evaluation import evaluate_lcn
+from lcn_sen.lcn.learner import LcnLearner
+from lcn_sen.practice import Randomization
+from lcn_sen.sen.config import SEN_RECIPES
+from lcn_sen.sen.learner import SenLearner
+from lcn_sen.weights import Card, read_weights
+from lcn_sen_env.one_room import OneRoom
+
+CPU = torch.device("cpu")
+
+
+def sen_learner(recipe="default", device=CPU, **settings):
+    return SenLearner(SEN_RECIPES[recipe].model_copy(update=settings), OneRoom, 0, device)
+
+
+def card_for(learner, model="sen", **fields):
+    return Card(
+        model=model, recipe="default", config=learner.config.model_dump(), seed=0, command="test", **fields
+    )
+
+
+@pytest.mark.parametrize("recipe", SEN_RECIPES)
+def test_a_short_run_of_sen_learns(tmp_path, recipe):
+    sparse = Randomization(distractors=False, doors=False, carried=False, beyond=False, size=False)
+    learner = sen_learner(recipe, frames=300_000, envs=128, width=64, randomization=sparse)
+    rates = []
+    path = training.train(
+        learner, card_for(learner), tmp_path, report=lambda done, figures: rates.append(figures["success"])
+    )
+    tenth = len(rates) // 10
+    assert sum(rates[-tenth:]) / tenth > sum(rates[tenth // 2 : tenth]) / (tenth - tenth // 2) + 0.25
+    assert Sen.load(path).version
+    log = EventAccumulator(str(tmp_path / "tensorboard" / "sen")).Reload()
+    assert [event.value for event in log.Scalars("sen/success")] == pytest.approx(rates)
+
+
+def test_a_short_run_of_lcn_learns(tmp_path, sen):
+    learner = LcnLearner(
+        LcnConfig(episodes=150_000, corpus_sentences=10_000, width=48, learning_rate=1e-2), OneRoom, 0, CPU
+    )
+    before = evaluate_lcn(Lcn(learner.network), sen, OneRoom, 300, 70, held_out=False).exact
+    path = training.train(learner, card_for(learner, "lcn", vocabulary=learner.vocabulary), tmp_path)
+    assert before < 0.2
+    assert evaluate_lcn(Lcn.load(path), sen, OneRoom, 300, 70, held_out=False).exact > 0.8
+
+
+def test_training_resumes_from_its_checkpoint_only_when_asked(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    small = {"frames": 6 * 16 * 16, "envs": 16}
+
+    def interrupt(done, figures):
+        if done == 4:
+            raise KeyboardInterrupt
+
+    first = sen_learner(**small)
+    with pytest.raises(KeyboardInterrupt):
+        training.train(first, card_for(first), tmp_path, report=interrupt)
+    second = sen_learner(**small)
+    with pytest.raises(InputError, match="pass --resume"):
+        training.train(second, card_for(second), tmp_path)
+    other = sen_learner(**small, discount=0.5)
+    with pytest.raises(InputError, match="other settings: discount"):
+        training.train(other, card_for(other), tmp_path, resume=True)
+
+    assert training._resume(second, card_for(second), tmp_path / "sen.checkpoint.safetensors") == 4
+    torch.testing.assert_close(training._snapshot(second), training._snapshot(first), rtol=0, atol=0)
+    updates = []
+    path = training.train(
+        second, card_for(second), tmp_path, resume=True, report=lambda done, _: updates.append(done)
+    )
+    assert updates == [5, 6]
+    assert read_weights(path, "sen")[0].updates == 6
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_both_networks_train_and_run_on_a_gpu(tmp_path):
+    cuda = torch.device("cuda")
+    low = sen_learner(frames=20_000, device=cuda)
+    high = LcnLearner(LcnConfig(episodes=1000, corpus_sentences=1000), OneRoom, 0, cuda)
+    assert Sen.load(training.train(low, card_for(low), tmp_path), "cuda").version
+    assert Lcn.load(
+        training.train(high, card_for(high, "lcn", vocabulary=high.vocabulary), tmp_path), "cuda"
+    ).version
+    planner, executor = Lcn.pretrained(device="cuda"), Sen.pretrained(device="cuda")
+    assert evaluate_lcn(planner, executor, OneRoom, 1000, 70, held_out=False).executed > 0.99

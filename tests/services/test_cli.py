@@ -1,0 +1,117 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+from click.testing import CliRunner
+from PIL import Image
+
+from lcn_sen.practice import Randomization
+from lcn_sen.weights import read_weights
+from lcn_sen_services.cli import main
+from lcn_sen_services.cli.train import ELEMENTS
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def as_json(*arguments):
+    result = invoke(*arguments, "--json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_run_prints_one_object_and_a_second_run_recalls():
+    first, second = (as_json("run", "three-room", "--episodes", 20, "--seed", seed) for seed in (0, 1))
+    assert first.keys() >= {"run_id", "task", "episodes", "successes", "first_success_episode", "env_steps"}
+    assert (first["task"], first["episodes"], len(first["trajectory"])) == ("three-room", 20, 5)
+    assert (first["recalled"], second["recalled"], second["first_success_episode"]) == (False, True, 1)
+    assert not as_json("run", "LcnSen/ThreeRoom-v0", "--episodes", 1, "--fresh")["recalled"]
+
+
+def test_run_shows_the_exploration_the_sentences_and_the_replay_rate(tmp_path):
+    result = invoke("run", "three-room", "--episodes", 20, "--gif", tmp_path / "episode.gif")
+    assert "explored and found the goal" in result.stderr
+    assert "[locked]" in result.stderr
+    assert "5. pick up the purple ball" in result.stdout
+    assert "Replay solved" in result.stdout
+    (last,) = as_json("trajectories", "list", "--limit", 1)["trajectories"]
+    with Image.open(tmp_path / "episode.gif") as gif:
+        assert gif.n_frames == last["steps"] + 1
+
+
+def test_subgoal():
+    result = as_json("subgoal", "open a door", "--room", "red door, a Blue door and the red key")
+    assert result["probabilities"] == pytest.approx(
+        {"open the red door": 0.5, "open the blue door": 0.5}, abs=0.01
+    )
+    assert invoke("subgoal", "take the key", "--room", "gray key").stdout == "1.000  pick up the grey key\n"
+
+
+def test_trajectories_are_listed_shown_and_deleted():
+    assert as_json("trajectories", "list") == {"trajectories": []}
+    run = as_json("run", "three-room", "--episodes", 4)
+    listed = as_json("trajectories", "list", "--solved")["trajectories"]
+    assert len(listed) == run["successes"]
+    newest = listed[0]["id"]
+    assert newest in invoke("trajectories", "list").stdout
+    assert as_json("trajectories", "show", newest)["sentences"] == run["trajectory"]
+    assert "open the red door [done]" in invoke("trajectories", "show", newest).stdout
+    assert as_json("trajectories", "delete", newest) == {"deleted": 1}
+    assert as_json("trajectories", "delete", "--task", "three-room") == {"deleted": 3}
+    assert not as_json("run", "three-room", "--episodes", 1)["recalled"]
+
+
+def test_trained_weights_can_be_run(tmp_path):
+    result = invoke(
+        "train", "sen", "--frames", 1, "--fixed", "size", "--device", "cpu", "--out", tmp_path / "mine"
+    )
+    assert "ETA" in result.stderr
+    card, _ = read_weights(tmp_path / "mine" / "sen.safetensors", "sen")
+    assert [element for element, varies in card.config["randomization"].items() if not varies] == ["size"]
+    assert as_json("run", "five-room", "--episodes", 2, "--weights", tmp_path / "mine")["successes"] == 0
+    assert list(ELEMENTS) == list(Randomization.model_fields)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "ten-room"], "no such file or built-in task"),
+        (["run", "three-room", "--episodes", 0], "--episodes"),
+        (["run", "three-room", "--store", "memory.db"], "sqlite:///PATH"),
+        (["run", "three-room", "--gif", "missing/episode.gif"], "there is no folder"),
+        (["run", "three-room", "--weights", "."], "holds neither"),
+        (["subgoal", "never open a door", "--room", "red door"], "negation"),
+        (["subgoal", "open a door", "--room", "red key"], "there is no door in this room"),
+        (["subgoal", "open a door", "--room", "red dor"], "'red dor' is not an object"),
+        (["trajectories", "show", "nothing"], "there is no trajectory"),
+        (["trajectories", "delete"], "say what to delete"),
+        (["train", "sen", "--resume", "--out", "new"], "no such file"),
+        pytest.param(
+            ["train", "sen", "--device", "cuda"],
+            "finds no GPU",
+            marks=pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU"),
+        ),
+    ],
+)
+def test_a_mistake_exits_2_with_a_message(arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = invoke(*arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import lcn_sen_services.cli", ["torch", "numpy", "pydantic"]),
+        ("import lcn_sen, lcn_sen.loop, lcn_sen_env, lcn_sen_env.gymnasium_envs, lcn_sen_memory", ["torch"]),
+    ],
+)
+def test_light_imports_stay_light(code, unwanted):
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True
+    )
+    assert not set(unwanted) & set(loaded.split())
