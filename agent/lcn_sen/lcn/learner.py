@@ -56,7 +56,7 @@ class LcnLearner:
 
     def start(self, update: int) -> None:
         self._seed = int(derive(self.seed, Stream.TRAINING, update)[0])
-        self._random, self._phrasebook = Random(self._seed), Phrasebook(self._seed + 1)
+        self._random, self._phrasebook = Random(self._seed), Phrasebook(self._seed + 1, noisy=True)
         self._replay = np.zeros(self.config.replay_capacity, _TRANSITION)
         self._stored = 0
 

@@ -35,11 +35,12 @@ class Phrasebook:
     """Training and held-out phrasings are disjoint.
 
     Held out are one in ten of the pairs of action and noun phrase, and some whole frames.
+    `noisy` adds stray words, which serves training but no longer reads as English.
     """
 
-    def __init__(self, seed: int, *, held_out: bool = False) -> None:
+    def __init__(self, seed: int, *, held_out: bool = False, noisy: bool = False) -> None:
         self._random = Random(seed)
-        self._held_out = held_out
+        self._held_out, self._noisy = held_out, noisy
 
     def instruction(self, target: Target, detail: Detail) -> Instruction:
         """A request for `target`, or for anything that shares the told details with it."""
@@ -78,9 +79,9 @@ class Phrasebook:
             ks=plural(kind),
         )
         words = frame.format(do=action.format(it=phrase)).split()
-        if not self._held_out and action not in _GRAMMAR[f"{verb}_whole"]:
+        if self._noisy and action not in _GRAMMAR[f"{verb}_whole"]:
             words = [*self._chatter(), *words, *self._chatter()]
-        while not self._held_out and self._random.random() < 0.25:
+        while self._noisy and self._random.random() < 0.25:
             words.insert(self._random.randint(0, len(words)), self._random.choice(_GRAMMAR["fillers"]))
         return " ".join(words)
 
