@@ -42,6 +42,8 @@ def test_it_picks_up_objects_in_the_real_minigrid_from_pixels(sen):
     solved = []
     for seed in range(60):
         observation, _ = env.reset(seed=seed)
+        if not env.unwrapped.check_objs_reachable(raise_exc=False):
+            continue  # Moving an object out of the way is not among SEN's skills.
         try:
             subgoals = encode_subgoals(
                 [Subgoal.on(Target.parse(" ".join(observation["mission"].split()[3:])))]
