@@ -23,7 +23,7 @@ def tables(folder: Path) -> dict[str, str]:
 
     default, paper = read("networks-default"), read("networks-paper")
     return {
-        "tasks": _tasks(read("tasks-default"), read("tasks-paper")),
+        "tasks": _tasks(read("tasks-default")),
         "generated": _generated(read("generated-default")),
         "sen": _sen(default, paper),
         "lcn": _lcn(default, paper),
@@ -56,16 +56,15 @@ def _spread(values: Sequence[int | None]) -> str:
     return f"{median(found):,g}{span}{missing}"
 
 
-def _tasks(default: dict[str, Runs], paper: dict[str, Runs]) -> str:
-    rows: list[list[object]] = [
-        ["Episodes", *(f"{default[task][0]['episodes']:,}" for task in PAPER_SUCCESS)],
-        ["Published, success %", *PAPER_SUCCESS.values()],
+def _tasks(results: dict[str, Runs]) -> str:
+    columns = [results[task] for task in PAPER_SUCCESS]
+    rows = [
+        ["Episodes", *(f"{runs[0]['episodes']:,}" for runs in columns)],
+        ["The paper, success %", *PAPER_SUCCESS.values()],
+        ["Success %", *map(_success, columns)],
     ]
-    for name, results in (("default", default), ("paper", paper)):
-        columns = [results[task] for task in PAPER_SUCCESS]
-        rows.append([f"`{name}`, success % over {len(columns[0])} seeds", *map(_success, columns)])
-        for label, field in (("first success", "first_success_episode"), ("sentences", "sentences")):
-            rows.append([f"`{name}`, {label}", *(_spread([run[field] for run in runs]) for runs in columns)])
+    for label, field in (("First success", "first_success_episode"), ("Sentences", "sentences")):
+        rows.append([label, *(_spread([run[field] for run in runs]) for runs in columns)])
     return _table(["", *PAPER_SUCCESS], rows)
 
 

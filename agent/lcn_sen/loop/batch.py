@@ -18,9 +18,7 @@ from lcn_sen.seeding import Stream, derive, uniform
 from lcn_sen.vocabulary import (
     SLOT_SIZES,
     Action,
-    Kind,
     Subgoal,
-    Target,
     contents_from_counts,
     encode_subgoals,
 )
@@ -144,7 +142,6 @@ class Batch:
 
 def _outcome(event: Event, subgoal: Subgoal) -> Outcome | None:
     """How the event ends the attempt at `subgoal`, if it does."""
-    thing = event.thing if isinstance(event, Picked) else Target(Kind.DOOR, event.color)
     if isinstance(event, Picked | Crossed):
-        return Outcome.DONE if thing == subgoal.target else Outcome.MISSED
-    return Outcome.LOCKED if thing == subgoal.target and not event.opened else None
+        return Outcome.DONE if event.thing == subgoal.target else Outcome.MISSED
+    return Outcome.LOCKED if event.thing == subgoal.target and not event.opened else None

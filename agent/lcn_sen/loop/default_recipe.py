@@ -9,7 +9,7 @@ from lcn_sen.loop.explorer import Explorer, shortest_solution
 from lcn_sen.loop.journey import Journey
 from lcn_sen.loop.knowledge import Knowledge
 from lcn_sen.loop.replayer import Cue, Replayer, read_cues
-from lcn_sen.records import Line, Outcome, Run
+from lcn_sen.records import Line, Run
 from lcn_sen.roles import Planner
 from lcn_sen.vocabulary import Subgoal
 
@@ -91,4 +91,4 @@ class _Strategy:
             return tuple(
                 Line(text, chart.rooms[place]) for text, (place, _) in zip(described, moves, strict=True)
             )
-        return tuple(Line(each.sentence) for each in self._journey.attempts if each.outcome is Outcome.DONE)
+        return tuple(map(Line, self._planner.describe(self._journey.deeds)))

@@ -15,6 +15,8 @@ class Journey:
         """What each room held when the agent was last in it."""
         self.opened: set[Wall] = set()
         self.attempts: list[Attempt] = []
+        self.deeds: list[Subgoal] = []
+        """Every pickup and every door crossed, whether or not it was the one meant."""
 
     @property
     def room(self) -> Contents:
@@ -25,6 +27,8 @@ class Journey:
         self.lying[self.place], self.carried = room, carried
 
     def note(self, event: Event, rewarded: bool) -> None:
+        if isinstance(event, Picked | Crossed):
+            self.deeds.append(Subgoal.on(event.thing))
         match event:
             case Picked(thing) if rewarded:
                 self.chart.goal = self.place, thing

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lcn_sen import tiles
 from lcn_sen.tiles import AGENT_X, AGENT_Y, CLOSED_DOOR, HANDS, LOCKED_DOOR, OPEN_DOOR, WALL, Bytes
-from lcn_sen.vocabulary import COLORS, OBJECTS, Action, Color, Target
+from lcn_sen.vocabulary import COLORS, OBJECTS, Action, Color, Kind, Target
 
 
 class Picked(NamedTuple):
@@ -24,12 +24,20 @@ class Tried(NamedTuple):
     opened: bool
     carried: Target | None
 
+    @property
+    def thing(self) -> Target:
+        return Target(Kind.DOOR, self.color)
+
 
 class Crossed(NamedTuple):
     """The agent stepped out of a doorway on its far side."""
 
     color: Color
     heading: int
+
+    @property
+    def thing(self) -> Target:
+        return Target(Kind.DOOR, self.color)
 
 
 Event: TypeAlias = Picked | Tried | Crossed

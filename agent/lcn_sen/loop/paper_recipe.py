@@ -15,12 +15,13 @@ class PaperRecipe:
     patience = 64
 
     def __init__(self, planner: Planner, run: Run) -> None:
+        self._planner = planner
         self._sentences = [line.sentence for line in run.solution]
         # The rest of the batch that first succeeds still explores: a few percent more episodes.
         self.batch_size = max(1, 3 * run.replays, run.episodes // 8)
 
     def strategy(self, journey: Journey, random: Random) -> "_Strategy":
-        return _Strategy(journey, random, self._sentences)
+        return _Strategy(journey, random, self._planner, self._sentences)
 
     def learn(self, journeys: list[Journey]) -> JsonValue:
         return None
@@ -29,8 +30,8 @@ class PaperRecipe:
 class _Strategy:
     refuted = False
 
-    def __init__(self, journey: Journey, random: Random, sentences: list[str]) -> None:
-        self._journey, self._random = journey, random
+    def __init__(self, journey: Journey, random: Random, planner: Planner, sentences: list[str]) -> None:
+        self._journey, self._random, self._planner = journey, random, planner
         self._remaining = sentences[::-1]
         self._fallbacks: list[str] = []
         self.replaying = bool(sentences)
@@ -51,8 +52,7 @@ class _Strategy:
             self._fallbacks = []
 
     def solution(self) -> tuple[Line, ...]:
-        done = [each.subgoal for each in self._journey.attempts if each.outcome is Outcome.DONE]
-        return tuple(Line(str(subgoal)) for subgoal in done) or (Line(self._journey.attempts[-1].sentence),)
+        return tuple(map(Line, self._planner.describe(self._journey.deeds)))
 
 
 def related(sentence: str) -> list[str]:
