@@ -84,7 +84,7 @@ class GoalSpec(BaseModel, frozen=True, extra="forbid"):
 
 class Task(BaseModel, frozen=True, extra="forbid"):
     format: Literal[1] = 1
-    name: str = Field(min_length=1, max_length=100, pattern=r"^\P{C}+$")
+    name: str = Field(min_length=1, max_length=100, pattern=r"^\P{Cc}+$")
     max_steps: StrictInt = Field(ge=1, le=MAX_STEPS)
     start: Place
     goal: GoalSpec
@@ -182,15 +182,15 @@ def parse_task(text: str, source: str) -> Task:
     """Read a task from TOML. `source` names it in error messages."""
     try:
         return Task.model_validate(tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{source}: not valid TOML: {error}") from None
     except ValidationError as error:
         raise InputError(f"{source}: {explain(error)}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source}: not valid TOML: {error}") from None
 
 
 def load_task(task: str | Path) -> Task:
     """Read a built-in task, by name or Gymnasium id, or a task file."""
-    path = Path(task).expanduser()
+    path = Path(task)
     for name, gymnasium_id in BUILT_IN.items():
         if task in (name, gymnasium_id):
             path = Path(__file__).parent / "tasks" / f"{name}.toml"

@@ -160,7 +160,7 @@ class SqliteStore:
             with self._connection:
                 self._connection.execute(f"BEGIN {mode}")
                 yield self._connection
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeEncodeError) as error:
             raise InputError(f"{self.path}: {error}") from error
 
     def _one(self, kind: type[Record], statement: str, *values: object) -> Record | None:

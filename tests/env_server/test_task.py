@@ -58,7 +58,9 @@ def test_a_task_survives_json():
     [
         ("max_steps = 152", "max_steps = ", r"not valid TOML.*line 3"),
         ("max_steps = 152", "", "max_steps: Field required"),
-        ("max_steps", "max_step", "max_step: Extra inputs"),
+        ("max_steps", "max_step", "max_step: there is no such field"),
+        pytest.param("152", "9" * 5000, "not valid TOML", id="huge number"),
+        ('["red key", "blue key", "green ball"]', '"red key"', r"rooms\[0\].objects: should be a list"),
         ("152", "true", "max_steps: .*integer"),
         ("152", "10001", "max_steps: .*10000"),
         ("152", "4", "max_steps: unsolvable"),

@@ -87,6 +87,9 @@ def test_trained_weights_can_be_run(tmp_path):
         (["subgoal", "open a door", "--room", "red key"], "there is no door in this room"),
         (["subgoal", "open a door", "--room", "red dor"], "'red dor' is not an object"),
         (["trajectories", "show", "nothing"], "there is no trajectory"),
+        (["trajectories", "delete", "--run", "nothing"], "nothing is stored under"),
+        (["trajectories", "show", "x", "--store", "sqlite:///~x.sqlite"], "There is no store at"),
+        (["run", "~task.toml"], "no such file"),
         (["trajectories", "delete"], "say what to delete"),
         (["train", "sen", "--resume", "--out", "new"], "no such file"),
         pytest.param(

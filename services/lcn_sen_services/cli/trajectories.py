@@ -1,6 +1,7 @@
 """`lcn-sen trajectories`."""
 
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -9,6 +10,7 @@ from lcn_sen_services.cli import options
 
 if TYPE_CHECKING:
     from lcn_sen.records import Trajectory
+    from lcn_sen_memory import SqliteStore
 
 
 @click.group()
@@ -17,7 +19,7 @@ def trajectories() -> None:
 
 
 @trajectories.command("list")
-@click.option("--task", metavar="NAME", help="Only this task's.")
+@click.option("--task", metavar="NAME", help="Only this task's, by the name in its file.")
 @click.option("--run", "run_id", metavar="ID", help="Only this run's.")
 @click.option("--solved/--failed", "success", default=None, help="Only those with this outcome.")
 @click.option("--limit", type=click.IntRange(1, 10_000), default=20, metavar="N", help="How many at most.")
@@ -26,9 +28,9 @@ def trajectories() -> None:
 @options.as_json
 def list_(store: str | None, as_json: bool, **filters: object) -> None:
     """List trajectories, newest first."""
-    from lcn_sen_memory import Query, open_store
+    from lcn_sen_memory import Query
 
-    with closing(open_store(store)) as memory:
+    with closing(_existing(store)) as memory:
         found = memory.trajectories(Query.model_validate(filters))
     if as_json:
         options.echo_json({"trajectories": [_summary(each) for each in found]})
@@ -49,9 +51,8 @@ def list_(store: str | None, as_json: bool, **filters: object) -> None:
 def show(trajectory_id: str, store: str | None, as_json: bool) -> None:
     """Show one trajectory: its solution, and all that was tried."""
     from lcn_sen.errors import InputError
-    from lcn_sen_memory import open_store
 
-    with closing(open_store(store)) as memory:
+    with closing(_existing(store)) as memory:
         found = memory.trajectory(trajectory_id)
     if found is None:
         raise InputError(
@@ -89,14 +90,28 @@ def delete(
     """Delete trajectories by id, by run or by task."""
     if bool(ids) + (task is not None) + (run_id is not None) != 1:
         raise click.UsageError("say what to delete in one way: by ids, by --run or by --task")
-    from lcn_sen_memory import open_store
 
-    with closing(open_store(store)) as memory:
+    with closing(_existing(store)) as memory:
         deleted = memory.delete(ids=ids, run_id=run_id, task=task)
+    if not deleted:
+        raise click.UsageError(
+            f"nothing is stored under {task or run_id!r}; `lcn-sen trajectories list` shows the names"
+        )
     if as_json:
         options.echo_json({"deleted": deleted})
     else:
         click.echo(f"Deleted {deleted:,} {'trajectory' if deleted == 1 else 'trajectories'}.")
+
+
+def _existing(url: str | None) -> "SqliteStore":
+    """A missing store reads as an empty one, and looking does not create it."""
+    from lcn_sen_memory import SqliteStore, store_path
+
+    path = store_path(url)
+    if not path.exists():
+        click.echo(f"There is no store at {path.absolute()} yet.", err=True)
+        path = Path(":memory:")
+    return SqliteStore(path)
 
 
 def _outcome(trajectory: "Trajectory") -> str:
