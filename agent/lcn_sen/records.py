@@ -100,3 +100,8 @@ class Run(BaseModel, frozen=True):
     @property
     def key(self) -> str:
         return f"{self.recipe}:{self.task.digest}"
+
+    @property
+    def episodes_with_solution(self) -> int:
+        """How many episodes came after a solution was found or recalled."""
+        return self.episodes - (0 if self.recalled else self.first_success_episode or self.episodes)

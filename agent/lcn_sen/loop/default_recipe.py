@@ -28,8 +28,8 @@ class DefaultRecipe:
         except ValidationError as error:
             raise InputError(f"the stored exploration memory cannot be read: {explain(error)}") from None
         # A solution that goes the long way round a loop may seldom fit the step limit.
-        chances = run.episodes - (run.first_success_episode or 0)
-        failures = chances - max(0, run.successes - 1)
+        chances = run.episodes_with_solution
+        failures = chances - run.successes + (0 if run.recalled else 1)
         self._seeks_shortcut = (
             bool(run.solution)
             and failures > TOLERATED_FAILURES + TOLERATED_FAILURE_RATE * chances

@@ -127,8 +127,9 @@ def _print(run: "Run") -> None:
     click.echo(f"Solved {run.successes:,} of {run.episodes:,} episodes ({run.successes / run.episodes:.2%}).")
     if run.first_success_episode:
         click.echo(f"The first success came in episode {run.first_success_episode:,}.")
-        if chances := run.episodes - (0 if run.recalled else run.first_success_episode):
-            click.echo(f"Replay solved {run.replays:,} of {chances:,} ({run.replays / chances:.2%}).")
+        if chances := run.episodes_with_solution:
+            count = f"{run.replays:,} of the {chances:,} episodes with a known solution"
+            click.echo(f"Replay solved {count} ({run.replays / chances:.2%}).")
     click.echo(f"Stored as run {run.id}.")
 
 
