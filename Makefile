@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint clean
+.PHONY: run test lint protos clean
 
 run: .venv/installed
 	$(BIN)/lcn-sen run nine-room --fresh
@@ -14,6 +14,13 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/buf lint protos
+	$(BIN)/buf format --diff --exit-code protos
+	protos/generate --check
+
+# Regenerates the Python code for the contracts.
+protos: .venv/dev-installed
+	protos/generate
 
 # Removes Python's and Numba's caches.
 clean:

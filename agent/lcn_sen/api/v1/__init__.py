@@ -1,0 +1,1 @@
+"""Version 1 of the contracts in `protos/`, as `make protos` generates them."""
