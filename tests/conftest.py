@@ -8,7 +8,7 @@ from hypothesis import settings
 from lcn_sen import Lcn, Loop, Sen
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.task import parse_task
-from lcn_sen_memory import SqliteStore
+from lcn_sen_memory import open_store
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -17,7 +17,8 @@ torch.set_num_threads(1)
 
 @pytest.fixture(autouse=True)
 def private_store(tmp_path, monkeypatch):
-    """No test may touch the user's own store."""
+    """No test may touch the user's own store, services or container engine."""
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path / 'no-engine.sock'}")
     monkeypatch.setenv("LCN_SEN_STORE", f"sqlite:///{tmp_path / 'memory.sqlite'}")
     monkeypatch.setenv("LCN_SEN_THREADS", "1")
 
@@ -34,7 +35,7 @@ def sen():
 
 @pytest.fixture
 def store(tmp_path):
-    with closing(SqliteStore(tmp_path / "memory.sqlite")) as opened:
+    with closing(open_store(f"sqlite:///{tmp_path / 'memory.sqlite'}")) as opened:
         yield opened
 
 

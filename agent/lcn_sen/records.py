@@ -1,18 +1,57 @@
 """What the memory stores: runs, and each episode as sentences. Every record names its format."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 
-from pydantic import BaseModel, JsonValue
+from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, JsonValue, model_validator
 
-from lcn_sen.vocabulary import Contents, Subgoal
+from lcn_sen.limits import (
+    MAX_ATTEMPTS,
+    MAX_CHARACTERS,
+    MAX_CURVE,
+    MAX_EPISODES,
+    MAX_ERROR,
+    MAX_KNOWLEDGE_DEPTH,
+    MAX_OBJECTS,
+    MAX_SEED,
+    MAX_STEPS,
+)
+from lcn_sen.vocabulary import OBJECT_INDEX, Contents, Subgoal
 
 
-class TaskRef(BaseModel, frozen=True):
-    name: str
-    digest: str
-    definition: str
+def _of_objects(room: Contents) -> Contents:
+    if not all(thing in OBJECT_INDEX for thing in room):
+        raise ValueError("may hold only keys, balls, boxes and doors, with no qualifiers")
+    return room
+
+
+def _shallow(value: JsonValue, depth: int = 0) -> JsonValue:
+    """JSON parsers have a depth limit, and a stored record must be readable again."""
+    if depth > MAX_KNOWLEDGE_DEPTH:
+        raise ValueError(f"is nested more than {MAX_KNOWLEDGE_DEPTH} deep")
+    for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _shallow(part, depth + 1)
+    return value
+
+
+Identifier: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+Name: TypeAlias = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^\P{Cc}+$")]
+Sentence: TypeAlias = Annotated[str, Field(max_length=MAX_CHARACTERS)]
+Actions: TypeAlias = Annotated[str, Field(max_length=MAX_STEPS, pattern=r"^[0-6]*$")]
+Room: TypeAlias = Annotated[Contents, Field(max_length=MAX_OBJECTS), AfterValidator(_of_objects)]
+Count: TypeAlias = Annotated[int, Field(ge=0, le=MAX_EPISODES)]
+Episode: TypeAlias = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
+Steps: TypeAlias = Annotated[int, Field(ge=0, le=MAX_STEPS)]
+Time: TypeAlias = Annotated[
+    AwareDatetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(2200, 1, 1, tzinfo=UTC))
+]
+
+
+class TaskRef(BaseModel, frozen=True, extra="forbid"):
+    name: Name
+    digest: Identifier
+    definition: str = Field(max_length=64 * 1024)
     """For the environment alone, to draw the levels. The agent passes it on unread."""
 
 
@@ -31,38 +70,48 @@ class Outcome(StrEnum):
 
 
 class Attempt(NamedTuple):
-    sentence: str
+    sentence: Sentence
     subgoal: Subgoal | None
-    first_step: int
+    first_step: Steps
     outcome: Outcome
 
 
 class Line(NamedTuple):
     """One sentence of a solution."""
 
-    sentence: str
-    room: Contents | None = None
+    sentence: Sentence
+    room: Room | None = None
     """What its room held at first sight. Optional: it helps to match colors sooner."""
 
 
-class Trajectory(BaseModel, frozen=True):
+class Summary(BaseModel, frozen=True, extra="forbid"):
+    """What remains of an episode once its trajectory is evicted or deleted."""
+
+    format: Literal[1] = 1
+    run_id: Identifier
+    episode: Episode
+    success: bool
+    replayed: bool
+    steps: Steps
+
+
+class Trajectory(BaseModel, frozen=True, extra="forbid"):
     """One episode. With its run's task and seed, `actions` is enough to draw it again."""
 
     format: Literal[1] = 1
-    run_id: str
-    episode: int
-    """From 1."""
-    task: str
-    key: str
-    created: datetime
+    run_id: Identifier
+    episode: Episode
+    task: Name
+    key: str = Field(max_length=200)
+    created: Time
     success: bool
     replayed: bool
     """Whether the agent kept to a stored solution throughout, with no exploring."""
-    solution: tuple[Line, ...]
+    solution: tuple[Line, ...] = Field(max_length=MAX_STEPS)
     """What a replay says. Empty unless the episode was rewarded."""
-    attempts: tuple[Attempt, ...]
+    attempts: tuple[Attempt, ...] = Field(max_length=MAX_ATTEMPTS)
     """All that was tried, in order."""
-    actions: str
+    actions: Actions
     """One digit per step: MiniGrid's number for the action."""
 
     @property
@@ -73,35 +122,79 @@ class Trajectory(BaseModel, frozen=True):
     def sentences(self) -> list[str]:
         return [line.sentence for line in self.solution]
 
+    def summary(self) -> Summary:
+        return Summary(
+            run_id=self.run_id,
+            episode=self.episode,
+            success=self.success,
+            replayed=self.replayed,
+            steps=len(self.actions),
+        )
 
-class Run(BaseModel, frozen=True):
+
+class RunState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    FINISHED = "finished"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class Point(NamedTuple):
+    """A run's counts at one time."""
+
+    episodes: Count
+    successes: Count
+
+
+class Run(BaseModel, frozen=True, extra="forbid"):
     """The loop's whole state: all that it takes to go on from the last committed batch."""
 
     format: Literal[1] = 1
-    id: str
+    id: Identifier
     task: TaskRef
-    recipe: str
-    seed: int
-    created: datetime
-    episodes_wanted: int
+    recipe: Identifier
+    seed: int = Field(ge=0, le=MAX_SEED)
+    created: Time
+    episodes_wanted: Episode
     recalled: bool = False
     """Whether the run began with an earlier run's solution."""
 
-    episodes: int = 0
-    successes: int = 0
-    replays: int = 0
+    state: RunState = RunState.RUNNING
+    error: str = Field(default="", max_length=MAX_ERROR)
+    """Why it failed."""
+    episodes: Count = 0
+    successes: Count = 0
+    replays: Count = 0
     """Successes that kept to the stored solution."""
-    env_steps: int = 0
-    first_success_episode: int | None = None
-    solution: tuple[Line, ...] = ()
-    knowledge: JsonValue = None
+    env_steps: int = Field(default=0, ge=0, le=MAX_EPISODES * MAX_STEPS)
+    first_success_episode: Episode | None = None
+    first_replay_episode: Episode | None = None
+    curve: tuple[Point, ...] = Field(default=(), max_length=MAX_CURVE)
+    solution: tuple[Line, ...] = Field(default=(), max_length=MAX_STEPS)
+    knowledge: Annotated[JsonValue, AfterValidator(_shallow)] = None
     """The recipe's exploration memory, which the store need not understand."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.replays <= self.successes <= self.episodes <= self.episodes_wanted:
+            raise ValueError(
+                "episodes: replays, successes, episodes and episodes_wanted must rise in that order"
+            )
+        return self
 
     @property
     def key(self) -> str:
         return f"{self.recipe}:{self.task.digest}"
 
     @property
+    def has_ended(self) -> bool:
+        return self.state not in (RunState.QUEUED, RunState.RUNNING)
+
+    @property
     def episodes_with_solution(self) -> int:
         """How many episodes came after a solution was found or recalled."""
         return self.episodes - (0 if self.recalled else self.first_success_episode or self.episodes)
+
+
+Record: TypeAlias = Run | Trajectory | Summary

@@ -3,7 +3,7 @@
 Everything is batched; one episode is a batch of one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -48,8 +48,13 @@ class Observation(NamedTuple):
     counts: Bytes
     """How many of each of the 24 objects are in the agent's room, `[episodes, 24]`."""
     rewards: NDArray[np.float32]
-    ended: NDArray[np.bool_]
-    """An episode that has ended ignores further actions and repeats its last observation."""
+    terminated: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+
+    @property
+    def ended(self) -> NDArray[np.bool_]:
+        """An episode that has ended ignores further actions and repeats its last observation."""
+        return self.terminated | self.truncated
 
 
 class Episodes(Protocol):
@@ -57,7 +62,11 @@ class Episodes(Protocol):
 
     def observe(self) -> Observation: ...
 
-    def step(self, actions: NDArray[np.int64]) -> Observation: ...
+    def step(self, actions: NDArray[np.int64], restarts: Mapping[int, int] | None = None) -> Observation:
+        """`restarts` maps rows to episode numbers. Those rows ignore their action and begin that episode."""
+
+    def render(self, row: int, tile_size: int = 32) -> Bytes:
+        """A picture of one row's whole grid. It is for people: the agent never asks for it."""
 
     def close(self) -> None: ...
 
@@ -78,4 +87,4 @@ class Memory(Protocol):
     def latest_run(self, key: str) -> Run | None: ...
 
     def best(self, key: str) -> Trajectory | None:
-        """The rewarded episode with the fewest sentences, and of those the first stored."""
+        """The rewarded episode with the fewest sentences, and of those the oldest."""

@@ -5,8 +5,6 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-MAX_SEED = 2**63 - 1
-
 
 class Stream(IntEnum):
     """Keeps the draws for one purpose independent of those for another."""

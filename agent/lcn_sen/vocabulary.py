@@ -7,7 +7,7 @@
 from collections.abc import Iterable, Sequence
 from enum import IntEnum, StrEnum
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -146,6 +146,18 @@ SLOT_SIZES = tuple(len(slot) + 1 for slot in _SLOTS)
 def _encode(subgoal: Subgoal) -> tuple[int, ...]:
     values = (subgoal.verb, *subgoal.target, *(subgoal.second or (None, None, None)))
     return tuple([None, *slot].index(value) for slot, value in zip(_SLOTS, values, strict=True))
+
+
+@cache
+def decode_subgoal(slots: tuple[int, ...]) -> Subgoal:
+    """Read one row of `encode_subgoals`."""
+    fits = len(slots) == len(_SLOTS) and all(
+        0 <= slot < size for slot, size in zip(slots, SLOT_SIZES, strict=True)
+    )
+    if not (fits and all(slots[:3]) and (all(slots[4:6]) or not any(slots[4:]))):
+        raise InputError(f"{list(slots[:10])} is not an encoded subgoal")
+    values: list[Any] = [[None, *slot][number] for slot, number in zip(_SLOTS, slots, strict=True)]
+    return Subgoal(values[0], Target(*values[1:4]), Target(*values[4:]) if values[4] else None)
 
 
 def encode_subgoals(subgoals: Sequence[Subgoal]) -> NDArray[np.uint8]:

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from lcn_sen.errors import InputError, explain
 
 FORMAT = "1"
+VERSION_LENGTH = 16
 
 Config = TypeVar("Config", bound=BaseModel)
 
@@ -46,7 +47,7 @@ def _version(card: dict[str, Any], tensors: dict[str, Tensor]) -> str:
     digest = hashlib.sha256(json.dumps(card | {"version": ""}, sort_keys=True).encode())
     for name, tensor in sorted(tensors.items()):
         digest.update(name.encode() + tensor.flatten().view(torch.uint8).numpy().tobytes())
-    return digest.hexdigest()[:16]
+    return digest.hexdigest()[:VERSION_LENGTH]
 
 
 def write_weights(path: Path, card: Card, tensors: dict[str, Tensor]) -> None:
@@ -91,6 +92,8 @@ def read_weights(path: Path, model: str) -> tuple[Card, dict[str, Tensor]]:
 
 
 def restore(network: nn.Module, tensors: dict[str, Tensor], path: Path) -> None:
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise InputError(f"{path}: some weights are NaN or infinite; its training diverged")
     try:
         network.load_state_dict(tensors)
     except RuntimeError as error:

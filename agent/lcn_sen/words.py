@@ -3,8 +3,6 @@
 import unicodedata
 from functools import lru_cache
 
-from nltk.tokenize import RegexpTokenizer
-
 from lcn_sen.vocabulary import Color, Kind
 
 COLOR_WORDS = {color.value: color for color in Color} | {"violet": Color.PURPLE}
@@ -16,7 +14,7 @@ KIND_NOUNS = {
 }
 """The usual noun comes first."""
 
-_TOKENIZER = RegexpTokenizer(r"[^\W_]+")
+_WORD = r"[^\W_]+"
 # Deleted rather than split on, so that "don't" and "dont" are one word: apostrophes, and the
 # invisible characters that pasted text brings.
 _DELETED = dict.fromkeys(map(ord, "'`\u2018\u2019\u02bc\u00ad\u200b\u200c\u200d\u2060\ufeff"))
@@ -33,8 +31,11 @@ KIND_WORDS = {
 
 @lru_cache(maxsize=4096)
 def words_of(sentence: str) -> tuple[str, ...]:
+    # Imported here because it takes over a second, which most commands of the store can do without.
+    from nltk.tokenize import regexp_tokenize
+
     plain = unicodedata.normalize("NFKC", sentence).casefold().translate(_DELETED)
-    return tuple("grey" if word == "gray" else word for word in _TOKENIZER.tokenize(plain))
+    return tuple("grey" if word == "gray" else word for word in regexp_tokenize(plain, _WORD))
 
 
 def color_named(sentence: str) -> Color | None:

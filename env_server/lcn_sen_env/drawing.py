@@ -1,21 +1,16 @@
-"""Pictures of whole grids, and of stored episodes."""
+"""Pictures of whole grids."""
 
 from functools import cache
-from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
 from lcn_sen import tiles
-from lcn_sen.records import Run, Trajectory
+from lcn_sen.errors import InputError
 from lcn_sen.tiles import AGENT_X, AGENT_Y, Bytes
-from lcn_sen_env.environment import LocalEpisodes
 from lcn_sen_env.grid import Grids
 
-CAPTION_HEIGHT = 52
-LONGEST_SIDE = 720
-FRAME_MILLISECONDS = 140
-MAX_FRAMES = 1000
+MAX_TILE_SIZE = 64
+MAX_SIDE = 2048
 
 _FORWARD = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 
@@ -27,6 +22,11 @@ def _tile(code: int, size: int, heading: int | None, lit: bool) -> Bytes:
 
 def draw_grid(grids: Grids, row: int, tile_size: int = 32) -> Bytes:
     """One grid as MiniGrid draws it, with the cells in the agent's view lit."""
+    if not 0 <= row < len(grids.cells):
+        raise InputError(f"row: must be from 0 to {len(grids.cells) - 1}")
+    if not 1 <= tile_size <= MAX_TILE_SIZE:
+        raise InputError(f"tile_size: must be from 1 to {MAX_TILE_SIZE}")
+    tile_size = min(tile_size, MAX_SIDE // max(grids.width, grids.height))
     x, y, heading = grids.pose(row)
     across, along = np.nonzero(grids.views()[row] != tiles.UNSEEN)
     seen = (
@@ -45,33 +45,3 @@ def draw_grid(grids: Grids, row: int, tile_size: int = 32) -> Bytes:
         for i, column in enumerate(grids.layout(row).tolist())
     ]
     return np.hstack(columns)
-
-
-def save_gif(path: Path, run: Run, trajectory: Trajectory) -> None:
-    """Play a stored episode again and draw it, each frame captioned with the sentence under way."""
-    episode = LocalEpisodes(run.task, run.seed, range(trajectory.episode, trajectory.episode + 1))
-    grids = episode.levels.grids
-    tile_size = max(4, min(24, LONGEST_SIDE // max(grids.width, grids.height)))
-    steps = len(trajectory.actions)
-    stride = -(-steps // MAX_FRAMES)
-    frames = []
-    for step in range(steps + 1):
-        if step % stride == 0 or step == steps:
-            begun = [attempt for attempt in trajectory.attempts if attempt.first_step <= step]
-            sentence = f"{len(begun)}. {begun[-1].sentence}" if begun else ""
-            status = f"{trajectory.task}, episode {trajectory.episode}, step {step}"
-            frames.append(_captioned(draw_grid(grids, 0, tile_size), sentence, status))
-        if step < steps:
-            episode.step(np.array([int(trajectory.actions[step])]))
-    durations = [FRAME_MILLISECONDS] * (len(frames) - 1) + [10 * FRAME_MILLISECONDS]
-    frames[0].save(path, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
-
-
-def _captioned(picture: Bytes, sentence: str, status: str) -> Image.Image:
-    height, width, _ = picture.shape
-    frame = Image.new("RGB", (max(width, 320), height + CAPTION_HEIGHT))
-    frame.paste(Image.fromarray(picture), ((frame.width - width) // 2, 0))
-    pen = ImageDraw.Draw(frame)
-    pen.text((8, height + 5), sentence, fill="white", font=ImageFont.load_default(20))
-    pen.text((8, height + 32), status, fill="silver", font=ImageFont.load_default(13))
-    return frame

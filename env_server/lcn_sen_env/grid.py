@@ -65,9 +65,9 @@ class Grids:
     def checked_actions(self, actions: ArrayLike) -> Ints:
         given = np.asarray(actions)
         if given.shape != (len(self.cells),) or given.dtype.kind not in "iu":
-            raise InputError(f"expected {len(self.cells)} integer actions, got {given.dtype} {given.shape}")
+            raise InputError(f"actions: expected {len(self.cells)} integers, got {given.dtype} {given.shape}")
         if given.min() < 0 or given.max() >= len(Action):
-            raise InputError(f"actions are numbered from 0 to {len(Action) - 1}")
+            raise InputError(f"actions: they are numbered from 0 to {len(Action) - 1}")
         return np.ascontiguousarray(given, np.int64)
 
     def checked_rows(self, rows: NDArray[np.intp] | None, seed_count: int) -> NDArray[np.intp]:

@@ -10,6 +10,9 @@ An observation is a dict:
 Success pays 1 and nothing else pays.
 """
 
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,13 +25,12 @@ from numpy.typing import NDArray
 
 from lcn_sen import tiles
 from lcn_sen.errors import InputError
-from lcn_sen.practice import Randomization, Verdict
-from lcn_sen.seeding import Stream, derive
+from lcn_sen.practice import Randomization
+from lcn_sen.roles import Environment, Episodes, Observation
 from lcn_sen.tiles import AGENT_X, AGENT_Y, Bytes
 from lcn_sen.vocabulary import OBJECTS, SLOT_SIZES, Action
-from lcn_sen_env.drawing import draw_grid
-from lcn_sen_env.multi_room import MultiRoom
-from lcn_sen_env.one_room import OneRoom
+from lcn_sen_env.environment import LocalEnvironment, reference
+from lcn_sen_env.one_room_episodes import OneRoomEpisodes
 from lcn_sen_env.task import load_task
 
 Observations: TypeAlias = dict[str, Bytes]
@@ -42,7 +44,8 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
     """`num_envs` episodes of a task, by name or path, or of the one-room task if `task` is None.
 
     An ended episode restarts on its next step, which ignores the action. Each seed has levels of its
-    own: adjacent seeds share none.
+    own: adjacent seeds share none. With `server`, such as "localhost:50053", that environment server
+    plays the episodes, and they come out the same.
     """
 
     def __init__(
@@ -53,16 +56,26 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
         pixels: bool = False,
         randomization: Randomization | None = None,
         render_mode: str | None = None,
+        server: str | None = None,
     ) -> None:
+        if task is None and server is not None:
+            raise InputError("the one-room task runs only in process, not on a `server`")
         if task is not None and randomization is not None:
             raise InputError("`randomization` is a setting of the one-room task, not of task files")
         self.metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs, self.render_mode = num_envs, render_mode
-        self._levels = (
-            OneRoom(num_envs, randomization) if task is None else MultiRoom(load_task(task), num_envs)
-        )
+        self._connection = ExitStack()
+        self._open: Callable[[range], Episodes] = partial(OneRoomEpisodes, randomization=randomization)
+        if task is not None:
+            environment: Environment = LocalEnvironment()
+            if server is not None:
+                from lcn_sen.clients import EnvironmentClient
+
+                environment = self._connection.enter_context(EnvironmentClient(server))
+            self._open = partial(environment.open, reference(load_task(task)), 0)
         self._pixels = pixels
-        self._ended: Flags | None = None
+        self._episodes: Episodes | None = None
+        self._ended = np.zeros(num_envs, bool)
         side = tiles.VIEW * (tiles.TILE if pixels else 1)
         parts: dict[str, spaces.Space[Any]] = {
             "image": spaces.Box(0, 255, (side, side, 3), np.uint8),
@@ -80,44 +93,51 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Any]]:
         super().reset(seed=seed)
-        self._restart(np.arange(self.num_envs))
-        self._ended = np.zeros(self.num_envs, bool)
-        return self._observe(), {}
+        if self._episodes:
+            self._episodes.close()
+        (first,) = self._episode_numbers(1)
+        self._episodes = self._open(range(first, first + self.num_envs))
+        return self._note(self._episodes.observe()), {}
 
     def step(self, actions: Any) -> tuple[Observations, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
-        if self._ended is None:
+        if self._episodes is None:
             raise gymnasium.error.ResetNeeded("call reset() before step()")
-        if isinstance(self._levels, OneRoom):
-            verdicts = self._levels.step(actions)
-            paid, truncated = verdicts == Verdict.SUCCESS, verdicts == Verdict.TIMED_OUT
-            terminated = paid | (verdicts >= Verdict.WRONG_OBJECT)
-        else:
-            paid, truncated = self._levels.step(actions)
-            terminated = paid
-        playing = ~self._ended
-        if self._ended.any():
-            self._restart(np.flatnonzero(self._ended))
-        terminated, truncated = terminated & playing, truncated & playing
-        self._ended = terminated | truncated
-        return self._observe(), (paid & playing).astype(np.float64), terminated, truncated, {}
+        ended = np.flatnonzero(self._ended).tolist()
+        restarts = dict(zip(ended, self._episode_numbers(len(ended)), strict=True)) if ended else None
+        seen = self._episodes.step(np.asarray(actions), restarts)
+        return (
+            self._note(seen),
+            seen.rewards.astype(np.float64),
+            seen.terminated.copy(),
+            seen.truncated.copy(),
+            {},
+        )
 
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
-        return tuple(draw_grid(self._levels.grids, row) for row in range(self.num_envs))
+        if self._episodes is None:
+            raise gymnasium.error.ResetNeeded("call reset() before render()")
+        return tuple(self._episodes.render(row) for row in range(self.num_envs))
 
-    def _restart(self, rows: NDArray[np.intp]) -> None:
-        self._levels.reset(derive(Stream.LEVEL, self.np_random.integers(2**63, size=len(rows))), rows)
+    def close_extras(self, **kwargs: Any) -> None:
+        if self._episodes:
+            self._episodes.close()
+        self._connection.close()
 
-    def _observe(self) -> Observations:
-        views = self._levels.views()
+    def _episode_numbers(self, count: int) -> list[int]:
+        numbers: list[int] = self.np_random.integers(1, 2**62, size=count).tolist()
+        return numbers
+
+    def _note(self, seen: Observation) -> Observations:
+        self._ended = seen.ended
         observations = {
-            "image": tiles.to_pixels(views) if self._pixels else tiles.to_symbolic(views),
-            "room": self._levels.counts(),
-            "carrying": _CARRYING[views[:, AGENT_X, AGENT_Y]],
+            "image": tiles.to_pixels(seen.views) if self._pixels else tiles.to_symbolic(seen.views),
+            "room": seen.counts,
+            "carrying": _CARRYING[seen.views[:, AGENT_X, AGENT_Y]],
         }
-        if isinstance(self._levels, OneRoom):
-            observations["subgoal"] = self._levels.subgoals()
+        if isinstance(self._episodes, OneRoomEpisodes):
+            observations["subgoal"] = self._episodes.levels.subgoals()
         return observations
 
 
@@ -148,6 +168,9 @@ class RoomsEnv(gymnasium.Env[Observations, int]):
     def render(self) -> Any:
         frames = self._batch.render()
         return frames[0] if frames else None
+
+    def close(self) -> None:
+        self._batch.close()
 
 
 def _first(observations: Observations) -> Observations:

@@ -41,13 +41,18 @@ class Blueprint(NamedTuple):
     shuffle_colors: bool
 
 
+def grid_size(task: Task) -> tuple[int, int]:
+    """In cells, walls included."""
+    width, height = ((np.ptp([room.at for room in task.rooms], axis=0) + 1) * PITCH + 1).tolist()
+    return width, height
+
+
 class MultiRoom:
     def __init__(self, task: Task, count: int) -> None:
         places = np.array([room.at for room in task.rooms])
         places -= places.min(axis=0)
-        width, height = ((places.max(axis=0) + 1) * PITCH + 1).tolist()
         self.task = task
-        self.grids = Grids(count, width, height)
+        self.grids = Grids(count, *grid_size(task))
         corners = np.array([grid.position_of(x, y, self.grids.stride) for x, y in places * PITCH])
         self._blueprint = _blueprint(task, corners)
         self._episodes = np.zeros((count, _FIELDS), np.int64)

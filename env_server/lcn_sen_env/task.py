@@ -22,14 +22,15 @@ from pydantic import (
     model_validator,
 )
 
-from lcn_sen.errors import InputError, explain
+from lcn_sen.errors import InputError, NotFoundError, checking, explain
+from lcn_sen.limits import MAX_STEPS
+from lcn_sen.records import Name
 from lcn_sen.vocabulary import Color, Kind, Target
 
 MAX_FILE_BYTES = 64 * 1024
 MAX_ROOMS = 64
 MAX_COORDINATE = 31
 MAX_OBJECTS_PER_ROOM = 8
-MAX_STEPS = 10_000
 
 BUILT_IN = {
     "three-room": "LcnSen/ThreeRoom-v0",
@@ -38,6 +39,11 @@ BUILT_IN = {
     "random-nine-room": "LcnSen/RandomNineRoom-v0",
 }
 """Each built-in task's name and Gymnasium id."""
+_FILES: dict[str | Path, Path] = {
+    alias: Path(__file__).parent / "tasks" / f"{name}.toml"
+    for name, gymnasium_id in BUILT_IN.items()
+    for alias in (name, gymnasium_id)
+}
 
 
 def _text(value: object) -> str:
@@ -84,7 +90,7 @@ class GoalSpec(BaseModel, frozen=True, extra="forbid"):
 
 class Task(BaseModel, frozen=True, extra="forbid"):
     format: Literal[1] = 1
-    name: str = Field(min_length=1, max_length=100, pattern=r"^\P{Cc}+$")
+    name: Name
     max_steps: StrictInt = Field(ge=1, le=MAX_STEPS)
     start: Place
     goal: GoalSpec
@@ -188,12 +194,22 @@ def parse_task(text: str, source: str) -> Task:
         raise InputError(f"{source}: not valid TOML: {error}") from None
 
 
+def parse_definition(text: str, source: str) -> Task:
+    """Read a task from JSON, such as a `TaskRef`'s definition."""
+    with checking(f"{source}: "):
+        return Task.model_validate_json(text)
+
+
+def built_in_task(name: str) -> Task:
+    """By name or Gymnasium id. It is never taken for a path, so a server may pass on what it is sent."""
+    if name not in _FILES:
+        raise NotFoundError(f"{name[:100]!r} is not a built-in task ({', '.join(BUILT_IN)})")
+    return load_task(name)
+
+
 def load_task(task: str | Path) -> Task:
     """Read a built-in task, by name or Gymnasium id, or a task file."""
-    path = Path(task)
-    for name, gymnasium_id in BUILT_IN.items():
-        if task in (name, gymnasium_id):
-            path = Path(__file__).parent / "tasks" / f"{name}.toml"
+    path = _FILES.get(task) or Path(task)
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)

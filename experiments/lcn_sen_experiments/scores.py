@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from lcn_sen import Lcn, Loop, Sen
@@ -12,7 +11,7 @@ from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.one_room import OneRoom
 from lcn_sen_env.task import Task
 from lcn_sen_experiments.generated_tasks import FAMILIES, fewest_subgoals
-from lcn_sen_memory import SqliteStore
+from lcn_sen_memory import open_store
 
 ONE_ROOM_EPISODES = 10_000
 TEST_EPISODES = {"three-room": 3000, "five-room": 8000, "nine-room": 15_000, "random-nine-room": 15_000}
@@ -60,7 +59,7 @@ def measure_generated(recipe: str, seeds: range) -> dict[str, Any]:
 
 
 def _run(task: Task, recipe: str, episodes: int, seed: int) -> dict[str, Any]:
-    with closing(SqliteStore(Path(":memory:"))) as memory:
+    with closing(open_store("sqlite:///:memory:")) as memory:
         loop = Loop(*_networks(recipe), LocalEnvironment(), memory)
         run = loop.finish(loop.start(reference(task), episodes=episodes, seed=seed, recipe=recipe))
     figures = run.model_dump(include={"seed", "episodes", "successes", "first_success_episode", "env_steps"})

@@ -51,7 +51,7 @@ def test_subgoal():
 
 
 def test_trajectories_are_listed_shown_and_deleted():
-    assert as_json("trajectories", "list") == {"trajectories": []}
+    assert as_json("trajectories", "list") == {"trajectories": [], "next_page": None}
     run = as_json("run", "three-room", "--episodes", 4)
     listed = as_json("trajectories", "list", "--solved")["trajectories"]
     assert len(listed) == run["successes"]
@@ -59,8 +59,8 @@ def test_trajectories_are_listed_shown_and_deleted():
     assert newest in invoke("trajectories", "list").stdout
     assert as_json("trajectories", "show", newest)["sentences"] == run["trajectory"]
     assert "open the red door [done]" in invoke("trajectories", "show", newest).stdout
-    assert as_json("trajectories", "delete", newest) == {"deleted": 1}
-    assert as_json("trajectories", "delete", "--task", "three-room") == {"deleted": 3}
+    assert as_json("trajectories", "delete", newest) == {"runs": 0, "trajectories": 1}
+    assert as_json("trajectories", "delete", "--task", "three-room") == {"runs": 1, "trajectories": 3}
     assert not as_json("run", "three-room", "--episodes", 1)["recalled"]
 
 

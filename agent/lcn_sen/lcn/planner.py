@@ -29,17 +29,19 @@ NEGLIGIBLE = 1e-5
 class Lcn:
     """Implements `lcn_sen.roles.Planner`."""
 
-    def __init__(self, network: LcnNetwork, version: str = "unsaved", device: str = "cpu") -> None:
+    def __init__(
+        self, network: LcnNetwork, version: str = "unsaved", device: str = "cpu", recipe: str = "default"
+    ) -> None:
         self.device = choose_device(device)
         self.network = network.to(self.device)
-        self.version = version
+        self.version, self.recipe = version, recipe
 
     @classmethod
     def load(cls, path: Path, device: str = "cpu") -> Self:
         card, tensors = read_weights(path, "lcn")
         network = build_network(card.settings(LcnConfig, path), card.vocabulary)
         restore(network, tensors, path)
-        return cls(network, card.version, device)
+        return cls(network, card.version, device, card.recipe)
 
     @classmethod
     def pretrained(cls, recipe: str = "default", device: str = "cpu") -> Self:

@@ -10,9 +10,9 @@ from itertools import pairwise
 from nltk.metrics import edit_distance
 
 from lcn_sen.lcn.networks import MAX_WORDS
+from lcn_sen.limits import MAX_CHARACTERS
 from lcn_sen.words import COLOR_WORDS, KIND_WORDS, words_of
 
-MAX_CHARACTERS = 400
 ABILITIES = "I can pick up a key, a ball or a box, or open a door"
 
 _NEGATIONS = {

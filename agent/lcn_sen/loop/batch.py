@@ -69,18 +69,21 @@ class Batch:
         self._first_steps = np.zeros(len(numbers), np.int64)
         self._subgoals = np.zeros((len(numbers), len(SLOT_SIZES)), np.uint8)
 
-    def play(self) -> list[Played]:
+    def play(self, *, to_the_end: bool = True) -> list[Played]:
+        """An agent with nothing left to try waits its episode out, if it is to be played `to_the_end`."""
         history = []
         lengths = np.zeros(len(self._played), np.int64)
         while not self._seen.ended.all():
             for _ in range(SENTENCES_PER_STEP):
                 if idle := np.flatnonzero(~(self._busy | self._stumped | self._seen.ended)).tolist():
                     self._choose_subgoals(idle)
+            if not to_the_end and self._stumped.all():
+                break
             actions = self._choose_actions()
             history.append(actions)
             lengths += ~self._seen.ended
             self._advance(actions)
-        digits = (np.array(history).T + ord("0")).astype(np.uint8)
+        digits = (np.array(history).reshape(-1, len(lengths)).T + ord("0")).astype(np.uint8)
         for played, row, length in zip(self._played, digits, lengths, strict=True):
             played.actions = row[:length].tobytes().decode()
         return self._played

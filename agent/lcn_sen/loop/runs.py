@@ -7,17 +7,20 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from lcn_sen.errors import InputError
+from lcn_sen.limits import MAX_BATCH, MAX_CURVE, MAX_EPISODES, MAX_SEED
 from lcn_sen.loop.batch import Batch, Played
 from lcn_sen.loop.default_recipe import DefaultRecipe
 from lcn_sen.loop.paper_recipe import PaperRecipe
 from lcn_sen.loop.recipe import Recipe
-from lcn_sen.records import Line, Run, TaskRef, Trajectory
+from lcn_sen.records import Line, Point, Run, RunState, TaskRef, Trajectory
 from lcn_sen.roles import Environment, Executor, Memory, Planner
-from lcn_sen.seeding import MAX_SEED
 
 RECIPES: dict[str, Callable[[Planner, Run], Recipe]] = {"default": DefaultRecipe, "paper": PaperRecipe}
-MAX_EPISODES = 10_000_000
-MAX_BATCH = 1024
+
+
+def check_recipe(recipe: str) -> None:
+    if recipe not in RECIPES:
+        raise InputError(f"recipe: {recipe[:40]!r} is not one of {', '.join(RECIPES)}")
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,11 @@ class Loop:
         self, task: TaskRef, *, episodes: int, seed: int = 0, recipe: str = "default", fresh: bool = False
     ) -> Run:
         """Make a run that begins with what earlier runs found, unless it is to be `fresh`."""
-        if recipe not in RECIPES:
-            raise InputError(f"unknown recipe {recipe!r}; the recipes are {', '.join(RECIPES)}")
-        if not (1 <= episodes <= MAX_EPISODES and 0 <= seed <= MAX_SEED):
-            raise InputError(
-                f"episodes must be from 1 to {MAX_EPISODES:,}, and the seed from 0 to {MAX_SEED}"
-            )
+        check_recipe(recipe)
+        if not 1 <= episodes <= MAX_EPISODES:
+            raise InputError(f"episodes: must be from 1 to {MAX_EPISODES:,}")
+        if not 0 <= seed <= MAX_SEED:
+            raise InputError(f"seed: must be from 0 to {MAX_SEED}")
         run = Run(
             id=secrets.token_hex(6),
             task=task,
@@ -78,11 +80,16 @@ class Loop:
             _trajectory(run, number, played) for number, played in zip(numbers, batch, strict=True)
         ]
         rewarded = [trajectory for trajectory in trajectories if trajectory.success]
+        replays = [trajectory.episode for trajectory in rewarded if trajectory.replayed]
+        reached = Point(numbers[-1], run.successes + len(rewarded))
         run = run.model_copy(
             update={
-                "episodes": numbers[-1],
-                "successes": run.successes + len(rewarded),
-                "replays": run.replays + sum(trajectory.replayed for trajectory in rewarded),
+                "state": RunState.FINISHED if reached.episodes == run.episodes_wanted else RunState.RUNNING,
+                "episodes": reached.episodes,
+                "successes": reached.successes,
+                "curve": _thinned((*run.curve, reached)),
+                "replays": run.replays + len(replays),
+                "first_replay_episode": run.first_replay_episode or next(iter(replays), None),
                 "env_steps": run.env_steps + sum(len(played.actions) for played in batch),
                 "first_success_episode": run.first_success_episode
                 or (rewarded[0].episode if rewarded else None),
@@ -94,6 +101,14 @@ class Loop:
         )
         self.memory.commit(run, trajectories)
         return run, trajectories
+
+
+def _thinned(curve: tuple[Point, ...]) -> tuple[Point, ...]:
+    """Drop the point whose neighbors are closest on a log scale, so that the start keeps its detail."""
+    if len(curve) <= MAX_CURVE:
+        return curve
+    spare = min(range(1, len(curve) - 1), key=lambda at: curve[at + 1].episodes / curve[at - 1].episodes)
+    return curve[:spare] + curve[spare + 1 :]
 
 
 def _solution(run: Run, rewarded: list[Trajectory], refuted: bool) -> tuple[Line, ...]:

@@ -6,7 +6,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -14,24 +14,37 @@ from numpy.typing import NDArray
 
 from lcn_sen import tiles
 from lcn_sen.devices import choose_device
-from lcn_sen.errors import InputError
+from lcn_sen.errors import InputError, checking
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.networks import ACTION_COUNT, SenNetwork, build_network
 from lcn_sen.tiles import TILE, TILE_COUNT, VIEW, Bytes
 from lcn_sen.vocabulary import PAPER_SUBGOALS, SLOT_SIZES, encode_subgoals
-from lcn_sen.weights import read_weights, restore, shipped
+from lcn_sen.weights import VERSION_LENGTH, read_weights, restore, shipped
 
 _TRAINED = np.zeros(SLOT_SIZES, bool)
 _TRAINED[tuple(encode_subgoals(PAPER_SUBGOALS).T)] = True
+_LARGEST_STATE = 1e6
+"""An LSTM's cell grows by at most 1 a step."""
+
+
+class Inputs(NamedTuple):
+    """Checked arrays, with one row per episode."""
+
+    views: Bytes
+    subgoals: Bytes
+    states: NDArray[np.float32]
+    draws: NDArray[np.float64]
 
 
 class Sen:
     """Implements `lcn_sen.roles.Executor`. A state token is the model's version, then float32 numbers."""
 
-    def __init__(self, network: SenNetwork, version: str = "unsaved", device: str = "cpu") -> None:
+    def __init__(
+        self, network: SenNetwork, version: str = "unsaved", device: str = "cpu", recipe: str = "default"
+    ) -> None:
         self.device = choose_device(device)
         self.network = network.to(self.device)
-        self.version = version
+        self.version, self.recipe = version, recipe
         self._blank = version.encode() + bytes(4 * network.state_size)
 
     @classmethod
@@ -39,30 +52,46 @@ class Sen:
         card, tensors = read_weights(path, "sen")
         network = build_network(card.settings(SenConfig, path))
         restore(network, tensors, path)
-        return cls(network, card.version, device)
+        return cls(network, card.version, device, card.recipe)
 
     @classmethod
     def pretrained(cls, recipe: str = "default", device: str = "cpu") -> Self:
         return cls.load(shipped(recipe, "sen"), device)
 
-    @torch.inference_mode()
     def act(
         self, views: Bytes, subgoals: Bytes, states: Sequence[bytes], draws: NDArray[np.float64]
     ) -> tuple[NDArray[np.int64], list[bytes]]:
-        if not len(views) == len(subgoals) == len(states) == len(draws):
-            raise InputError("views, subgoals, states and draws must be equally many")
+        return self.run(self.prepare(views, subgoals, states, draws))
+
+    def prepare(
+        self, views: Bytes, subgoals: Bytes, states: Sequence[bytes], draws: NDArray[np.float64]
+    ) -> Inputs:
+        """Check one request. What passes can be merged with other requests, and cannot spoil them."""
+        if not len(subgoals):
+            raise InputError("subgoals: there must be at least one")
+        for name, count in {"views": len(views), "states": len(states), "draws": len(draws)}.items():
+            if count != len(subgoals):
+                raise InputError(f"{name}: {count} for {len(subgoals)} subgoals; they must be equally many")
         if not (np.all(subgoals < SLOT_SIZES) and _TRAINED[tuple(subgoals.T)].all()):
             raise InputError(
-                "SEN is trained to pick up keys, balls and boxes and to open doors, nothing else"
+                "subgoals: SEN is trained to pick up keys, balls and boxes and to open doors, nothing else"
             )
+        if not np.all((draws >= 0) & (draws < 1)):
+            raise InputError("draws: each must be at least 0 and below 1")
+        with checking("views: "):
+            seen = _network_input(views)
+        return Inputs(seen, subgoals, self._unpack(states), draws)
+
+    @torch.inference_mode()
+    def run(self, inputs: Inputs) -> tuple[NDArray[np.int64], list[bytes]]:
         seen, goals, state = (
             torch.tensor(array, device=self.device).unsqueeze(0)
-            for array in (_network_input(views), subgoals, self._unpack(states))
+            for array in (inputs.views, inputs.subgoals, inputs.states)
         )
         memory, last_actions = state[0, :, :-ACTION_COUNT], state[..., -ACTION_COUNT:]
-        logits, _, memory = self.network(seen, goals, last_actions, memory, state.new_ones(1, len(views)))
+        logits, _, memory = self.network(seen, goals, last_actions, memory, state.new_ones(1, len(memory)))
         thresholds = logits[0].softmax(1).cumsum(1)[:, :-1].cpu().numpy()
-        actions = (draws[:, None] >= thresholds).sum(axis=1)
+        actions = (inputs.draws[:, None] >= thresholds).sum(axis=1)
         following = np.hstack([memory.cpu().numpy(), np.eye(ACTION_COUNT, dtype=np.float32)[actions]])
         version = self.version.encode()
         return actions, [version + row.tobytes() for row in following]
@@ -70,16 +99,25 @@ class Sen:
     def _unpack(self, states: Sequence[bytes]) -> NDArray[np.float32]:
         version, size = self.version.encode(), len(self._blank)
         if any(state and (len(state) != size or not state.startswith(version)) for state in states):
-            raise InputError(f"a recurrent state does not come from these weights (version {self.version})")
+            raise InputError(f"states: one does not come from these weights (version {self.version})")
         joined = np.frombuffer(b"".join([state or self._blank for state in states]), np.uint8)
-        return joined.reshape(-1, size)[:, len(version) :].copy().view(np.float32)
+        numbers = joined.reshape(-1, size)[:, len(version) :].copy().view(np.float32)
+        if not np.all(np.abs(numbers) <= _LARGEST_STATE):
+            raise InputError("states: one is damaged; pass each back exactly as it came")
+        return numbers
+
+
+def version_in(state: bytes) -> str:
+    """The version of the saved weights that made a state."""
+    return state[:VERSION_LENGTH].decode("ascii", errors="replace")
 
 
 def _network_input(views: Bytes) -> Bytes:
     shape = views.shape[1:]
     if shape == (VIEW, VIEW, 3):
         return tiles.from_symbolic(views)
-    is_codes = shape == (VIEW, VIEW) and views.max() < TILE_COUNT
-    if views.dtype == np.uint8 and (is_codes or shape == (VIEW * TILE, VIEW * TILE, 3)):
-        return views
-    raise InputError(f"views must be bytes: 7x7 tile codes, 7x7x3 symbols or 56x56x3 pixels, not {shape}")
+    if views.dtype != np.uint8 or shape not in ((VIEW, VIEW), (VIEW * TILE, VIEW * TILE, 3)):
+        raise InputError(f"must be bytes: 7x7 tile codes, 7x7x3 symbols or 56x56x3 pixels, not {shape}")
+    if shape == (VIEW, VIEW) and views.max() >= TILE_COUNT:
+        raise InputError(f"tile codes run from 0 to {TILE_COUNT - 1}")
+    return views

@@ -1,33 +1,37 @@
-"""The `lcn-sen` command. Results go to stdout, progress to stderr, and a user's mistake exits 2.
+"""The `lcn-sen` command. Results go to stdout, and progress to stderr.
 
-Commands import what they need when they run, so that `--help` does not wait for torch.
+A user's mistake exits 2, and a service's failure 1. Commands import what they need when they run, so
+that `--help` does not wait for torch.
 """
 
 from typing import Any
 
 import click
 
+from lcn_sen.errors import InputError, ServiceError
 from lcn_sen_services.cli.run import run
+from lcn_sen_services.cli.runs import runs
+from lcn_sen_services.cli.serve import serve
+from lcn_sen_services.cli.status import status
 from lcn_sen_services.cli.subgoal import subgoal
 from lcn_sen_services.cli.train import train
 from lcn_sen_services.cli.trajectories import trajectories
+from lcn_sen_services.cli.up import up
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except ValueError as error:
-            from lcn_sen.errors import InputError
-
-            if not isinstance(error, InputError):
-                raise
+        except (InputError, ServiceError) as error:
             click.echo(f"Error: {error}", err=True)
-            ctx.exit(2)
+            ctx.exit(2 if isinstance(error, InputError) else 1)
 
 
 @click.group(
-    cls=_Commands, commands=[run, subgoal, train, trajectories], context_settings={"show_default": True}
+    cls=_Commands,
+    commands=[run, runs, serve, status, subgoal, train, trajectories, up],
+    context_settings={"show_default": True},
 )
 @click.version_option(package_name="lcn-sen")
 def main() -> None:

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import click
 
+from lcn_sen.directory import ORCHESTRATOR
+from lcn_sen.limits import MAX_SEED
+
 recipe = click.option(
     "--recipe",
     type=click.Choice(["default", "paper"]),
@@ -12,7 +15,7 @@ recipe = click.option(
     help="The best method that we have, or the one in the paper.",
 )
 seed = click.option(
-    "--seed", type=click.IntRange(0, 2**63 - 1), default=0, metavar="N", help="Seeds every draw."
+    "--seed", type=click.IntRange(0, MAX_SEED), default=0, metavar="N", help="Seeds every draw."
 )
 device = click.option(
     "--device",
@@ -37,13 +40,28 @@ store = click.option(
     "--store",
     envvar="LCN_SEN_STORE",
     metavar="URL",
-    help="sqlite:///PATH  [default: memory.sqlite in your user data folder]",
+    help="sqlite:///PATH, redis://HOST:PORT, or grpc://HOST:PORT for a store service.  "
+    "[default: memory.sqlite in your user data folder]",
+)
+server = click.option(
+    "--server",
+    envvar="LCN_SEN_SERVER",
+    default=f"localhost:{ORCHESTRATOR.port}",
+    metavar="HOST:PORT",
+    help="The orchestrator.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
 def echo_json(result: object) -> None:
     click.echo(json.dumps(result, indent=2))
+
+
+def echo_table(columns: dict[str, list[str]]) -> None:
+    cells = [[title, *values] for title, values in columns.items()]
+    widths = [max(map(len, column)) for column in cells]
+    for row in zip(*cells, strict=True):
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def weights_file(folder: Path | None, recipe: str, model: str) -> Path:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
+from lcn_sen.errors import InputError
+from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen_services.cli import options
-
-MAX_OBJECTS = 100
 
 
 @click.command()
@@ -20,7 +20,6 @@ MAX_OBJECTS = 100
 @options.as_json
 def subgoal(sentence: str, room: str, recipe: str, weights: Path | None, as_json: bool) -> None:
     """Show which subgoals LCN takes SENTENCE to mean."""
-    from lcn_sen.errors import InputError
     from lcn_sen.vocabulary import Target, contents_of
 
     listed = re.split(r"[,;.\n]|\band\b", room.casefold())

@@ -1,59 +1,92 @@
 """`lcn-sen trajectories`."""
 
-from contextlib import closing
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
-from lcn_sen_services.cli import options
+from lcn_sen.errors import InputError, checking
+from lcn_sen.limits import MAX_PAGE
+from lcn_sen_services.cli import options, reports
 
 if TYPE_CHECKING:
     from lcn_sen.records import Trajectory
-    from lcn_sen_memory import SqliteStore
+    from lcn_sen.storage import Store, Tally
+
+
+def _time(text: str) -> datetime:
+    try:
+        time = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise ValueError("write a date or time such as 2026-03-01 or 2026-03-01T14:30") from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 @click.group()
 def trajectories() -> None:
-    """Look at and delete stored episodes."""
+    """Look at, move and delete stored episodes."""
 
 
 @trajectories.command("list")
 @click.option("--task", metavar="NAME", help="Only this task's, by the name in its file.")
 @click.option("--run", "run_id", metavar="ID", help="Only this run's.")
 @click.option("--solved/--failed", "success", default=None, help="Only those with this outcome.")
-@click.option("--limit", type=click.IntRange(1, 10_000), default=20, metavar="N", help="How many at most.")
-@click.option("--before", metavar="ID", help="Go on after this trajectory, the last of the page before.")
+@click.option(
+    "--words", metavar="TEXT", help='Only those with a sentence that holds all of these, as in "red key".'
+)
+@click.option(
+    "--since", type=_time, metavar="TIME", help="Only those from this date or time on, in UTC unless it says."
+)
+@click.option("--until", type=_time, metavar="TIME", help="Only those before this date or time.")
+@click.option("--limit", type=click.IntRange(1, MAX_PAGE), default=20, metavar="N", help="How many at most.")
+@click.option("--page", metavar="TOKEN", help="Go on from where an earlier listing stopped.")
 @options.store
 @options.as_json
 def list_(store: str | None, as_json: bool, **filters: object) -> None:
     """List trajectories, newest first."""
     from lcn_sen_memory import Query
 
+    with checking("--"):
+        query = Query.model_validate(filters)
     with closing(_existing(store)) as memory:
-        found = memory.trajectories(Query.model_validate(filters))
+        page = memory.trajectories(query)
+    found = page.items
     if as_json:
-        options.echo_json({"trajectories": [_summary(each) for each in found]})
+        options.echo_json({"trajectories": [_summary(each) for each in found], "next_page": page.next_page})
     elif not found:
         click.echo("No trajectories.", err=True)
     else:
-        width = max(len(each.task) for each in found)
-        click.echo(f"{'ID':<20} {'TASK':<{width}}  OUTCOME  STEPS  SENTENCES  STORED (UTC)")
-        for each in found:
-            figures = f"{_outcome(each):<7}  {len(each.actions):>5}  {len(each.solution):>9}"
-            click.echo(f"{each.id:<20} {each.task:<{width}}  {figures}  {each.created:%Y-%m-%d %H:%M:%S}")
+        options.echo_table(
+            {
+                "ID": [each.id for each in found],
+                "TASK": [each.task for each in found],
+                "OUTCOME": [_outcome(each) for each in found],
+                "STEPS": [str(len(each.actions)) for each in found],
+                "SENTENCES": [str(len(each.solution)) for each in found],
+                "STORED (UTC)": [f"{each.created:%Y-%m-%d %H:%M:%S}" for each in found],
+            }
+        )
+        if page.next_page:
+            click.echo(f"For more, add --page {page.next_page}", err=True)
 
 
 @trajectories.command()
 @click.argument("trajectory_id", metavar="ID")
+@click.option(
+    "--gif", type=click.Path(dir_okay=False, writable=True, path_type=Path), help="Draw the episode."
+)
 @options.store
 @options.as_json
-def show(trajectory_id: str, store: str | None, as_json: bool) -> None:
+def show(trajectory_id: str, gif: Path | None, store: str | None, as_json: bool) -> None:
     """Show one trajectory: its solution, and all that was tried."""
-    from lcn_sen.errors import InputError
-
     with closing(_existing(store)) as memory:
         found = memory.trajectory(trajectory_id)
+        if gif and found and (run := memory.run(found.run_id)):
+            reports.draw(gif, run, found)
     if found is None:
         raise InputError(
             f"there is no trajectory {trajectory_id!r}; `lcn-sen trajectories list` shows the ids"
@@ -93,25 +126,92 @@ def delete(
 
     with closing(_existing(store)) as memory:
         deleted = memory.delete(ids=ids, run_id=run_id, task=task)
-    if not deleted:
+    if not any(deleted):
         raise click.UsageError(
             f"nothing is stored under {task or run_id!r}; `lcn-sen trajectories list` shows the names"
         )
     if as_json:
-        options.echo_json({"deleted": deleted})
+        options.echo_json(deleted._asdict())
     else:
-        click.echo(f"Deleted {deleted:,} {'trajectory' if deleted == 1 else 'trajectories'}.")
+        click.echo(f"Deleted {_tally(deleted)}.")
 
 
-def _existing(url: str | None) -> "SqliteStore":
+@trajectories.command()
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path), default="-")
+@click.option("--task", metavar="NAME", help="Only this task's runs.")
+@click.option("--run", "run_id", metavar="ID", help="Only this run.")
+@options.store
+def export(file: Path, task: str | None, run_id: str | None, store: str | None) -> None:
+    """Write runs and their episodes to FILE, or to stdout, as JSON Lines."""
+    from lcn_sen_memory import RunQuery
+    from lcn_sen_memory.json_lines import every, line_of, records_of
+
+    with checking("--"):
+        query = RunQuery(task=task)
+    with closing(_existing(store)) as memory:
+        runs = [run for run in every(memory.runs, query) if run_id in (None, run.id)]
+        if not runs and (task or run_id):
+            raise InputError(f"nothing is stored under {run_id or task!r}")
+        with _replacing(file) as output:
+            output.writelines(map(line_of, records_of(memory, reversed(runs))))
+    click.echo(f"Exported {_count(len(runs), 'run', 'runs')}.", err=True)
+
+
+@trajectories.command("import")
+@click.argument("file", type=click.File("rb"))
+@options.store
+@options.as_json
+def import_(file: BinaryIO, store: str | None, as_json: bool) -> None:
+    """Add an exported FILE, or - for stdin, to the store: all of it or none."""
+    from lcn_sen_memory import open_store
+    from lcn_sen_memory.json_lines import import_lines
+
+    with closing(open_store(store)) as memory:
+        added = import_lines(memory, file)
+    if as_json:
+        options.echo_json(added._asdict())
+    else:
+        click.echo(f"Imported {_tally(added)}.")
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """An export that fails leaves an earlier file of that name as it was."""
+    if path == Path("-"):
+        yield sys.stdout.buffer
+        return
+    is_device = path.exists() and not path.is_file()
+    partial = path if is_device else path.with_name(f"{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        if not is_device:
+            partial.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    finally:
+        if not is_device:
+            partial.unlink(missing_ok=True)
+
+
+def _existing(url: str | None) -> "Store":
     """A missing store reads as an empty one, and looking does not create it."""
-    from lcn_sen_memory import SqliteStore, store_path
+    from lcn_sen_memory import open_store, sqlite_path
 
-    path = store_path(url)
-    if not path.exists():
+    if (path := sqlite_path(url)) and not path.exists():
         click.echo(f"There is no store at {path.absolute()} yet.", err=True)
-        path = Path(":memory:")
-    return SqliteStore(path)
+        url = "sqlite:///:memory:"
+    return open_store(url)
+
+
+def _count(number: int, one: str, many: str) -> str:
+    return f"{number:,} {one if number == 1 else many}"
+
+
+def _tally(tally: "Tally") -> str:
+    return (
+        f"{_count(tally.trajectories, 'trajectory', 'trajectories')} and {_count(tally.runs, 'run', 'runs')}"
+    )
 
 
 def _outcome(trajectory: "Trajectory") -> str:

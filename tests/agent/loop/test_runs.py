@@ -56,9 +56,9 @@ def test_an_interrupted_run_goes_on_from_the_store_as_if_nothing_had_happened(so
     with pytest.raises(KeyboardInterrupt):
         replace(loop, executor=Crashing(sen, calls)).finish(run)
     saved = store.run(run.id)
-    assert 0 < saved.episodes == len(store.trajectories(Query(run_id=run.id))) < 20
+    assert 0 < saved.episodes == len(store.trajectories(Query(run_id=run.id)).items) < 20
     resumed = loop.finish(Run.model_validate_json(saved.model_dump_json()))
-    assert essence(store.trajectories(Query(run_id=run.id))[::-1]) == essence(expected)
+    assert essence(store.trajectories(Query(run_id=run.id)).items[::-1]) == essence(expected)
     assert resumed.model_dump(exclude={"id", "created"}) == whole.model_dump(exclude={"id", "created"})
 
 

@@ -1,0 +1,157 @@
+"""What all clients share: the channel, deadlines, retries, credentials and errors."""
+
+import copy
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeVar
+
+import grpc
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from lcn_sen.credentials import checked_token, read_pem
+from lcn_sen.directory import Service
+from lcn_sen.errors import ExhaustedError, InputError, ServiceError, UnavailableError
+from lcn_sen.limits import MAX_STORE_MESSAGE_BYTES
+from lcn_sen.wire.statuses import error_for
+
+Request = TypeVar("Request")
+Response = TypeVar("Response")
+
+STREAM_SECONDS = 60
+"""A stream's deadline. It is then opened again where it left off."""
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
+_OPTIONS = {
+    "grpc.max_receive_message_length": MAX_STORE_MESSAGE_BYTES,
+    "grpc.keepalive_time_ms": 10_000,
+    "grpc.keepalive_timeout_ms": 10_000,
+    "grpc.http2.ping_timeout_ms": 10_000,
+    "grpc.http2.max_pings_without_data": 0,
+    "grpc.initial_reconnect_backoff_ms": 100,
+    "grpc.max_reconnect_backoff_ms": 1000,
+    "grpc.dns_min_time_between_resolutions_ms": 1000,
+    "grpc.enable_http_proxy": 0,
+    # A shared connection would pass its backoff on to a new client of a server that is up again.
+    "grpc.use_local_subchannel_pool": 1,
+}
+
+
+class CalledOffError(Exception):
+    """The client's `called_off` event was set."""
+
+
+class Client:
+    """A connection to one service. Threads may share it.
+
+    `address` is HOST:PORT or any gRPC target. Calls spread over all the replicas that it stands for, as in
+    "ipv4:10.0.0.1:50052,10.0.0.2:50052". Each try may take `timeout` seconds, and an absent or overloaded
+    service is tried again for `patience` seconds. `token` defaults to $LCN_SEN_TOKEN. `tls_ca`, which
+    defaults to $LCN_SEN_TLS_CA, turns TLS on: it is the PEM file of the authority to trust.
+    """
+
+    service: ClassVar[Service]
+    _balancing = "round_robin"
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        timeout: float = 10,
+        patience: float = 1,
+        token: str | None = None,
+        tls_ca: str | Path | None = None,
+    ) -> None:
+        self.address = address or f"localhost:{self.service.port}"
+        self._timeout, self._patience = timeout, patience
+        self._called_off = threading.Event()
+        token = checked_token(os.environ.get("LCN_SEN_TOKEN") if token is None else token)
+        self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        options = [*_OPTIONS.items(), ("grpc.lb_policy_name", self._balancing)]
+        if authority := tls_ca or os.environ.get("LCN_SEN_TLS_CA"):
+            trust = grpc.ssl_channel_credentials(read_pem(Path(authority)))
+            self._channel = grpc.secure_channel(self.address, trust, options)
+        else:
+            self._channel = grpc.insecure_channel(self.address, options)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def is_ready(self) -> bool:
+        """Whether the service says that it can work. If it does not answer, this raises `ServiceError`."""
+        check = health_pb2_grpc.HealthStub(self._channel).Check  # type: ignore[attr-defined]
+        answer = self._call(check, health_pb2.HealthCheckRequest(service=self.service.contract))
+        return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
+
+    def waiting(self, patience: float, called_off: threading.Event | None = None) -> Self:
+        """A client on this connection with another patience, which gives up once `called_off` is set."""
+        other = copy.copy(self)
+        other._patience, other._called_off = patience, called_off or threading.Event()
+        return other
+
+    def _call(self, method: "grpc.UnaryUnaryMultiCallable[Request, Response]", request: Request) -> Response:
+        retries = self._retries()
+        while True:
+            if self._called_off.is_set():
+                raise CalledOffError
+            try:
+                return method(request, timeout=self._timeout, metadata=self._metadata)
+            except grpc.RpcError as failure:
+                retries(self._error(failure, self._timeout))
+
+    def _call_once(self, method: Callable[..., Response], request: Any, timeout: float) -> Response:
+        try:
+            return method(request, timeout=timeout, metadata=self._metadata)
+        except grpc.RpcError as failure:
+            raise self._error(failure, timeout) from None
+
+    def _stream(
+        self, method: "grpc.UnaryStreamMultiCallable[Request, Response]", request: Request
+    ) -> Iterator[Response]:
+        """After a break `request` is sent again, as it then stands."""
+        retries = self._retries()
+        while True:
+            call = method(request, timeout=STREAM_SECONDS, metadata=self._metadata)
+            has_answered = False
+            try:
+                for response in call:
+                    has_answered = True
+                    yield response
+                return
+            except grpc.RpcError as failure:
+                if has_answered:
+                    retries = self._retries()
+                if not (has_answered and failure.code() is grpc.StatusCode.DEADLINE_EXCEEDED):
+                    retries(self._error(failure, STREAM_SECONDS))
+            finally:
+                call.cancel()
+
+    def _retries(self) -> Callable[[InputError | ServiceError], None]:
+        """A function that waits before the next try, or raises the error if there is to be none."""
+        give_up, pause = time.monotonic() + self._patience, _FIRST_PAUSE
+
+        def wait(error: InputError | ServiceError) -> None:
+            nonlocal pause
+            if not isinstance(error, UnavailableError | ExhaustedError) or time.monotonic() >= give_up:
+                raise error from None
+            self._called_off.wait(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+        return wait
+
+    def _error(self, failure: grpc.RpcError, timeout: float) -> InputError | ServiceError:
+        code, cause = failure.code(), failure.details() or ""
+        if code is grpc.StatusCode.DEADLINE_EXCEEDED:
+            cause = f"no answer within {timeout:g} s"
+        elif code is grpc.StatusCode.UNIMPLEMENTED:
+            cause = "another service, or an older release, answers at this address"
+        elif cause.startswith(("failed to connect to all", "connections to all backends failing")):
+            cause = f"cannot connect ({cause.rpartition(': ')[2]})"
+        return error_for(code, f"{self.service.name} service at {self.address}: {cause}")

@@ -1,0 +1,86 @@
+"""The client of the orchestrator."""
+
+import secrets
+from collections.abc import Iterator
+from functools import cached_property
+
+from lcn_sen import directory
+from lcn_sen.api.v1 import orchestrator_pb2 as pb
+from lcn_sen.api.v1 import orchestrator_pb2_grpc
+from lcn_sen.clients.connection import Client
+from lcn_sen.errors import InputError
+from lcn_sen.loop.following import Followed
+from lcn_sen.records import Run, TaskRef
+from lcn_sen.storage import Page, RunQuery
+from lcn_sen.wire.queries import write_run_query
+from lcn_sen.wire.records import read_attempt, read_run, write_task_source
+from lcn_sen.wire.subgoals import read_grounding, read_room
+
+
+class OrchestratorClient(Client):
+    """Wherever it takes a task, a string is a built-in name."""
+
+    service = directory.ORCHESTRATOR
+
+    @cached_property
+    def _stub(self) -> orchestrator_pb2_grpc.OrchestratorServiceStub:
+        return orchestrator_pb2_grpc.OrchestratorServiceStub(self._channel)
+
+    def start(
+        self,
+        task: TaskRef | str,
+        *,
+        episodes: int,
+        seed: int = 0,
+        recipe: str = "default",
+        fresh: bool = False,
+    ) -> Run:
+        """Queue a run. It goes on whether or not this client stays."""
+        if episodes < 1 or seed < 0:
+            raise InputError("episodes: must be at least 1" if episodes < 1 else "seed: must be at least 0")
+        request = pb.StartRunRequest(
+            task=write_task_source(task),
+            episodes=episodes,
+            seed=seed,
+            recipe=recipe,
+            fresh=fresh,
+            run_id=secrets.token_hex(6),
+        )
+        return read_run(self._call(self._stub.StartRun, request).run)
+
+    def watch(self, run_id: str) -> Iterator[Run]:
+        """Yield the run as it stands, and again as it changes, until it has ended."""
+        for response in self._stream(self._stub.WatchRun, pb.WatchRunRequest(run_id=run_id)):
+            yield read_run(response.run)
+
+    def run(self, run_id: str) -> Run:
+        return read_run(self._call(self._stub.GetRun, pb.GetRunRequest(run_id=run_id)).run)
+
+    def runs(self, query: RunQuery) -> Page[Run]:
+        response = self._call(self._stub.ListRuns, pb.ListRunsRequest(query=write_run_query(query)))
+        return Page([read_run(each) for each in response.runs], response.next_page or None)
+
+    def cancel(self, run_id: str) -> Run:
+        return read_run(self._call(self._stub.CancelRun, pb.CancelRunRequest(run_id=run_id)).run)
+
+    def resume(self, run_id: str) -> Run:
+        return read_run(self._call(self._stub.ResumeRun, pb.ResumeRunRequest(run_id=run_id)).run)
+
+    def follow(
+        self,
+        instruction: str,
+        task: TaskRef | str,
+        *,
+        seed: int = 0,
+        episode: int = 1,
+        recipe: str = "default",
+    ) -> Followed:
+        """Carry out one sentence in the first room of a level. Nothing is stored."""
+        request = pb.FollowInstructionRequest(
+            instruction=instruction, task=write_task_source(task), seed=seed, episode=episode, recipe=recipe
+        )
+        response = self._call(self._stub.FollowInstruction, request)
+        attempts = tuple(map(read_attempt, response.attempts))
+        return Followed(
+            read_room(response.room), read_grounding(response.grounding), attempts, response.actions
+        )

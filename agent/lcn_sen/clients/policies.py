@@ -1,0 +1,116 @@
+"""Clients of the LCN and SEN servers."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen import directory
+from lcn_sen.api.v1 import common_pb2, lcn_pb2, lcn_pb2_grpc, sen_pb2, sen_pb2_grpc
+from lcn_sen.clients.connection import Client
+from lcn_sen.roles import Grounding
+from lcn_sen.tiles import Bytes
+from lcn_sen.vocabulary import Contents, Subgoal, decode_subgoal
+from lcn_sen.wire.subgoals import read_grounding, write_room, write_subgoal
+from lcn_sen.wire.views import write_views
+
+
+class Model(NamedTuple):
+    recipe: str
+    version: str
+    current: bool
+
+
+class Models(NamedTuple):
+    models: list[Model]
+    device: str
+    load_error: str
+
+
+class _PolicyClient(Client):
+    def __init__(self, address: str | None = None, *, recipe: str = "default", **settings: Any) -> None:
+        super().__init__(address, **settings)
+        self.recipe = recipe
+        self.model_version = ""
+        """That of the latest answer."""
+        self._is_pinned = False
+
+    def pinned(self, recipe: str | None = None) -> Self:
+        """A client on this connection that keeps to the weights of its first answer. Take one per episode."""
+        other = self.waiting(self._patience, self._called_off)
+        other.recipe, other.model_version, other._is_pinned = recipe or self.recipe, "", True
+        return other
+
+    def _ask(self, method: Any, request: Any) -> Any:
+        request.recipe, request.model_version = self.recipe, self.model_version if self._is_pinned else ""
+        response = self._call(method, request)
+        self.model_version = response.model_version
+        return response
+
+
+class LcnClient(_PolicyClient):
+    """Implements `lcn_sen.roles.Planner`."""
+
+    service = directory.LCN
+
+    @cached_property
+    def _stub(self) -> lcn_pb2_grpc.LcnServiceStub:
+        return lcn_pb2_grpc.LcnServiceStub(self._channel)
+
+    def ground(self, sentences: Sequence[str], rooms: Sequence[Contents]) -> list[Grounding]:
+        asked = list(zip(sentences, rooms, strict=True))
+        distinct = dict.fromkeys(asked)
+        request = lcn_pb2.GroundRequest(
+            instructions=(
+                lcn_pb2.Instruction(sentence=text, room=write_room(room)) for text, room in distinct
+            )
+        )
+        groundings = map(read_grounding, self._ask(self._stub.Ground, request).groundings)
+        answers = dict(zip(distinct, groundings, strict=True))
+        return [answers[pair] for pair in asked]
+
+    def describe(self, subgoals: Sequence[Subgoal]) -> list[str]:
+        request = lcn_pb2.DescribeRequest(subgoals=map(write_subgoal, subgoals))
+        return list(self._ask(self._stub.Describe, request).sentences)
+
+    def models(self) -> Models:
+        return _models(self._call(self._stub.GetModels, lcn_pb2.LcnServiceGetModelsRequest()).models)
+
+
+class SenClient(_PolicyClient):
+    """Implements `lcn_sen.roles.Executor`."""
+
+    service = directory.SEN
+
+    @cached_property
+    def _stub(self) -> sen_pb2_grpc.SenServiceStub:
+        return sen_pb2_grpc.SenServiceStub(self._channel)
+
+    def act(
+        self,
+        views: Bytes,
+        subgoals: Bytes | Sequence[Subgoal],
+        states: Sequence[bytes] = (),
+        draws: NDArray[np.float64] | None = None,
+    ) -> tuple[NDArray[np.int64], list[bytes]]:
+        """With no `states`, all subgoals begin. With no `draws`, the server hashes them from the rest."""
+        if isinstance(subgoals, np.ndarray):
+            subgoals = [decode_subgoal(tuple(row)) for row in subgoals.tolist()]
+        request = sen_pb2.ActRequest(
+            views=write_views(np.asarray(views)),
+            subgoals=map(write_subgoal, subgoals),
+            states=states,
+            draws=() if draws is None else np.asarray(draws).tolist(),
+        )
+        response = self._ask(self._stub.Act, request)
+        return np.array(response.actions[:], np.int64), response.states[:]
+
+    def models(self) -> Models:
+        return _models(self._call(self._stub.GetModels, sen_pb2.SenServiceGetModelsRequest()).models)
+
+
+def _models(message: common_pb2.Models) -> Models:
+    models = [Model(each.recipe, each.version, each.current) for each in message.models]
+    return Models(models, message.device, message.load_error)

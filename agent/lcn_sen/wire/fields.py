@@ -1,0 +1,46 @@
+"""Enums and repeated fields."""
+
+from collections.abc import Callable, Sequence, Sized
+from enum import Enum
+from typing import Any, Generic, TypeVar
+
+from lcn_sen.errors import InputError
+
+Member = TypeVar("Member", bound=Enum)
+Sent = TypeVar("Sent")
+Read = TypeVar("Read")
+
+
+class Numbering(Generic[Member]):
+    """Pairs an enum's members with the contract's numbers, by name. 0 stands for None."""
+
+    def __init__(self, members: type[Member], contract: Any, prefix: str) -> None:
+        self._members = {contract.Value(f"{prefix}_{member.name}"): member for member in members}
+        self._numbers = {None: 0} | {member: number for number, member in self._members.items()}
+
+    def write(self, member: Member | None) -> Any:
+        return self._numbers[member]
+
+    def read(self, number: int, field: str) -> Member:
+        if number not in self._members:
+            raise InputError(f"{field}: {f'{number} is not a known value' if number else 'is required'}")
+        return self._members[number]
+
+    def read_optional(self, number: int, field: str) -> Member | None:
+        return self.read(number, field) if number else None
+
+
+def check_length(field: str, values: Sized, limit: int) -> None:
+    if len(values) > limit:
+        raise InputError(f"{field}: its length is {len(values):,}, but may be at most {limit:,}")
+
+
+def read_each(field: str, messages: Sequence[Sent], read: Callable[[Sent], Read], limit: int) -> list[Read]:
+    check_length(field, messages, limit)
+    values: list[Read] = []
+    try:
+        for message in messages:
+            values.append(read(message))
+    except InputError as error:
+        raise InputError(f"{field}[{len(values)}].{error}") from None
+    return values

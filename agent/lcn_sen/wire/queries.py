@@ -1,0 +1,44 @@
+"""The store's queries. An empty field stands for None."""
+
+from lcn_sen.api.v1 import records_pb2, store_pb2
+from lcn_sen.errors import checking
+from lcn_sen.storage import DEFAULT_PAGE, Query, RunQuery
+from lcn_sen.wire.records import STATES, read_time, write_time
+
+
+def write_run_query(query: RunQuery) -> records_pb2.RunQuery:
+    return records_pb2.RunQuery(
+        task=query.task or "", state=STATES.write(query.state), limit=query.limit, page=query.page or ""
+    )
+
+
+def read_run_query(message: records_pb2.RunQuery) -> RunQuery:
+    with checking("query."):
+        return RunQuery(
+            task=message.task or None,
+            state=STATES.read_optional(message.state, "state"),
+            limit=message.limit or DEFAULT_PAGE,
+            page=message.page or None,
+        )
+
+
+def write_query(query: Query) -> store_pb2.ListTrajectoriesRequest:
+    return store_pb2.ListTrajectoriesRequest(
+        **query.model_dump(exclude={"since", "until"}),
+        since=write_time(query.since),
+        until=write_time(query.until),
+    )
+
+
+def read_query(message: store_pb2.ListTrajectoriesRequest) -> Query:
+    with checking():
+        return Query(
+            task=message.task or None,
+            run_id=message.run_id or None,
+            success=message.success if message.HasField("success") else None,
+            since=read_time(message.since, "since") if message.HasField("since") else None,
+            until=read_time(message.until, "until") if message.HasField("until") else None,
+            words=message.words or None,
+            limit=message.limit or DEFAULT_PAGE,
+            page=message.page or None,
+        )

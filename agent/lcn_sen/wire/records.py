@@ -1,0 +1,159 @@
+"""Runs, trajectories and summaries."""
+
+import json
+from datetime import UTC, datetime
+
+from google.protobuf.timestamp_pb2 import Timestamp
+from pydantic import JsonValue, TypeAdapter
+
+from lcn_sen.api.v1 import common_pb2, store_pb2
+from lcn_sen.api.v1 import records_pb2 as pb
+from lcn_sen.errors import InputError, checking
+from lcn_sen.limits import MAX_ATTEMPTS, MAX_CURVE, MAX_KNOWLEDGE_BYTES, MAX_STEPS
+from lcn_sen.records import Attempt, Line, Outcome, Point, Record, Run, RunState, Summary, TaskRef, Trajectory
+from lcn_sen.wire.fields import Numbering, check_length, read_each
+from lcn_sen.wire.subgoals import read_room, read_subgoal, write_room, write_subgoal
+
+STATES = Numbering(RunState, pb.RunState, "RUN_STATE")
+_OUTCOMES = Numbering(Outcome, pb.Outcome, "OUTCOME")
+_JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
+
+_TRAJECTORY_FIELDS = ("run_id", "episode", "task", "key", "success", "replayed", "actions")
+_SUMMARY_FIELDS = ("run_id", "episode", "success", "replayed", "steps")
+_RUN_FIELDS = ("id", "recipe", "seed", "episodes_wanted", "recalled", "error")
+_RUN_COUNTS = ("episodes", "successes", "replays", "env_steps")
+"""These have the same name and value in a record and in its message."""
+
+
+def write_time(time: datetime | None) -> Timestamp | None:
+    if time is None:
+        return None
+    message = Timestamp()
+    message.FromDatetime(time)
+    return message
+
+
+def read_time(message: Timestamp, field: str) -> datetime:
+    try:
+        return message.ToDatetime(UTC)
+    except ValueError:
+        raise InputError(f"{field}: is not a valid time") from None
+
+
+def write_task(task: TaskRef) -> common_pb2.Task:
+    return common_pb2.Task(name=task.name, digest=task.digest, definition=task.definition)
+
+
+def read_task(message: common_pb2.Task) -> TaskRef:
+    with checking("task."):
+        return TaskRef(name=message.name, digest=message.digest, definition=message.definition)
+
+
+def write_task_source(task: TaskRef | str) -> common_pb2.TaskSource:
+    """A string is a built-in task's name."""
+    if isinstance(task, str):
+        return common_pb2.TaskSource(name=task)
+    return common_pb2.TaskSource(json=task.definition)
+
+
+def write_attempt(attempt: Attempt) -> pb.Attempt:
+    return pb.Attempt(
+        sentence=attempt.sentence,
+        subgoal=write_subgoal(attempt.subgoal) if attempt.subgoal else None,
+        first_step=attempt.first_step,
+        outcome=_OUTCOMES.write(attempt.outcome),
+    )
+
+
+def read_attempt(message: pb.Attempt) -> Attempt:
+    subgoal = read_subgoal(message.subgoal, "subgoal.") if message.HasField("subgoal") else None
+    return Attempt(message.sentence, subgoal, message.first_step, _OUTCOMES.read(message.outcome, "outcome"))
+
+
+def _write_line(line: Line) -> pb.Line:
+    return pb.Line(sentence=line.sentence, room=None if line.room is None else write_room(line.room))
+
+
+def _read_line(message: pb.Line) -> Line:
+    return Line(message.sentence, read_room(message.room) if message.HasField("room") else None)
+
+
+def write_trajectory(trajectory: Trajectory) -> pb.Trajectory:
+    return pb.Trajectory(
+        **{name: getattr(trajectory, name) for name in _TRAJECTORY_FIELDS},
+        id=trajectory.id,
+        created=write_time(trajectory.created),
+        solution=map(_write_line, trajectory.solution),
+        attempts=map(write_attempt, trajectory.attempts),
+    )
+
+
+def read_trajectory(message: pb.Trajectory) -> Trajectory:
+    with checking():
+        return Trajectory(
+            **{name: getattr(message, name) for name in _TRAJECTORY_FIELDS},
+            created=read_time(message.created, "created"),
+            solution=tuple(read_each("solution", message.solution, _read_line, MAX_STEPS)),
+            attempts=tuple(read_each("attempts", message.attempts, read_attempt, MAX_ATTEMPTS)),
+        )
+
+
+def write_summary(summary: Summary) -> pb.EpisodeSummary:
+    return pb.EpisodeSummary(**{name: getattr(summary, name) for name in _SUMMARY_FIELDS})
+
+
+def read_summary(message: pb.EpisodeSummary) -> Summary:
+    with checking():
+        return Summary(**{name: getattr(message, name) for name in _SUMMARY_FIELDS})
+
+
+def write_run(run: Run) -> pb.Run:
+    return pb.Run(
+        **{name: getattr(run, name) for name in _RUN_FIELDS + _RUN_COUNTS},
+        first_success_episode=run.first_success_episode,
+        first_replay_episode=run.first_replay_episode,
+        task=write_task(run.task),
+        key=run.key,
+        created=write_time(run.created),
+        state=STATES.write(run.state),
+        curve=(pb.Run.Point(**point._asdict()) for point in run.curve),
+        solution=map(_write_line, run.solution),
+        knowledge="" if run.knowledge is None else json.dumps(run.knowledge, separators=(",", ":")),
+    )
+
+
+def read_run(message: pb.Run) -> Run:
+    check_length("run.curve", message.curve, MAX_CURVE)
+    check_length("run.knowledge", message.knowledge, MAX_KNOWLEDGE_BYTES)
+    with checking("run.knowledge: "):
+        knowledge = _JSON.validate_json(message.knowledge or "null")
+    with checking("run."):
+        return Run(
+            **{name: getattr(message, name) for name in _RUN_FIELDS + _RUN_COUNTS},
+            first_success_episode=message.first_success_episode or None,
+            first_replay_episode=message.first_replay_episode or None,
+            task=read_task(message.task),
+            created=read_time(message.created, "created"),
+            state=STATES.read(message.state, "state"),
+            curve=tuple(Point(point.episodes, point.successes) for point in message.curve),
+            solution=tuple(read_each("solution", message.solution, _read_line, MAX_STEPS)),
+            knowledge=knowledge,
+        )
+
+
+def write_record(record: Record) -> store_pb2.Record:
+    if isinstance(record, Run):
+        return store_pb2.Record(run=write_run(record))
+    if isinstance(record, Trajectory):
+        return store_pb2.Record(trajectory=write_trajectory(record))
+    return store_pb2.Record(summary=write_summary(record))
+
+
+def read_record(message: store_pb2.Record) -> Record:
+    kind = message.WhichOneof("record")
+    if kind is None:
+        raise InputError("record: one of run, trajectory and summary is required")
+    if kind == "run":
+        return read_run(message.run)
+    with checking(f"{kind}."):
+        return read_trajectory(message.trajectory) if kind == "trajectory" else read_summary(message.summary)

@@ -1,0 +1,42 @@
+"""The one-room task in the shape of `lcn_sen.roles.Episodes`, for Gymnasium."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.practice import Randomization, Verdict
+from lcn_sen.roles import Observation
+from lcn_sen.seeding import Stream, derive
+from lcn_sen.tiles import Bytes
+from lcn_sen_env.drawing import draw_grid
+from lcn_sen_env.one_room import OneRoom
+
+
+class OneRoomEpisodes:
+    def __init__(self, episodes: range, randomization: Randomization | None) -> None:
+        self.levels = OneRoom(len(episodes), randomization)
+        self.levels.reset(derive(Stream.LEVEL, episodes))
+        self._verdicts = np.full(len(episodes), Verdict.PLAYING, np.uint8)
+        self._rewards = np.zeros(len(episodes), np.float32)
+
+    def observe(self) -> Observation:
+        terminated = (self._verdicts == Verdict.SUCCESS) | (self._verdicts >= Verdict.WRONG_OBJECT)
+        truncated = self._verdicts == Verdict.TIMED_OUT
+        return Observation(self.levels.views(), self.levels.counts(), self._rewards, terminated, truncated)
+
+    def step(self, actions: NDArray[np.int64], restarts: Mapping[int, int] | None = None) -> Observation:
+        verdicts = self.levels.step(actions)
+        if restarts:
+            rows = np.array(list(restarts))
+            self.levels.reset(derive(Stream.LEVEL, list(restarts.values())), rows)
+            verdicts[rows] = Verdict.PLAYING
+        self._rewards = ((verdicts == Verdict.SUCCESS) & (verdicts != self._verdicts)).astype(np.float32)
+        self._verdicts = verdicts
+        return self.observe()
+
+    def render(self, row: int, tile_size: int = 32) -> Bytes:
+        return draw_grid(self.levels.grids, row, tile_size)
+
+    def close(self) -> None:
+        """There is nothing to release."""

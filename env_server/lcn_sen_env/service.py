@@ -1,0 +1,128 @@
+"""The environment service. `environment.proto` is its contract."""
+
+import io
+import secrets
+
+import numpy as np
+from PIL import Image
+from prometheus_client import Counter, Gauge
+from pydantic import TypeAdapter
+
+from lcn_sen.api.v1 import common_pb2
+from lcn_sen.api.v1 import environment_pb2 as pb
+from lcn_sen.errors import InputError, checking
+from lcn_sen.limits import MAX_BATCH, MAX_SEED
+from lcn_sen.records import Actions, Identifier
+from lcn_sen.serving import Servicer
+from lcn_sen.wire.fields import check_length
+from lcn_sen.wire.records import write_task
+from lcn_sen.wire.views import check_format, write_observation
+from lcn_sen_env.environment import LocalEpisodes, reference
+from lcn_sen_env.multi_room import grid_size
+from lcn_sen_env.sessions import Session, Sessions
+from lcn_sen_env.task import BUILT_IN, MAX_FILE_BYTES, Task, built_in_task, parse_definition, parse_task
+
+_SESSIONS = Gauge("lcn_sen_sessions", "Open sessions of the environment server.")
+_STEPS = Counter("lcn_sen_env_steps", "Actions that the environment server was sent.")
+_IDENTIFIER: TypeAdapter[str] = TypeAdapter(Identifier)
+_ACTIONS: TypeAdapter[str] = TypeAdapter(Actions)
+
+
+class EnvironmentServicer(Servicer):
+    def __init__(self, max_sessions: int, idle_seconds: float) -> None:
+        self._sessions = Sessions(max_sessions, idle_seconds)
+        _SESSIONS.set_function(self._sessions.__len__)
+        # Compiles the simulator and loads the renderer, so that no call waits for that.
+        trial = LocalEpisodes(built_in_task(next(iter(BUILT_IN))), 0, range(1, 2))
+        write_observation(trial.step(np.zeros(1, np.int64), {0: 2}), common_pb2.VIEW_FORMAT_PIXELS)
+
+    def tend(self) -> None:
+        self._sessions.expire()
+
+    def list_tasks(self, request: pb.ListTasksRequest) -> pb.ListTasksResponse:
+        return pb.ListTasksResponse(specs=(_spec(built_in_task(name)) for name in BUILT_IN))
+
+    def get_task(self, request: pb.GetTaskRequest) -> pb.GetTaskResponse:
+        return pb.GetTaskResponse(spec=_spec(_task(request.task)))
+
+    def open(self, request: pb.OpenRequest) -> pb.OpenResponse:
+        check_format("view_format", request.view_format)
+        if request.rows > MAX_BATCH:
+            raise InputError(f"rows: at most {MAX_BATCH:,}")
+        with checking("session_id: "):
+            session_id = _IDENTIFIER.validate_python(request.session_id or secrets.token_hex(16))
+        task, first = _task(request.task), request.first_episode or 1
+        numbers = range(first, first + (request.rows or 1))
+        terms = task, request.seed, numbers, request.view_format
+        session = self._sessions.open(
+            session_id,
+            terms,
+            lambda: Session(LocalEpisodes(task, request.seed, numbers), request.view_format, terms),
+        )
+        return pb.OpenResponse(
+            session_id=session_id,
+            observation=write_observation(session.first_observation(), session.view_format),
+            idle_seconds=self._sessions.idle_seconds,
+        )
+
+    def step(self, request: pb.StepRequest) -> pb.StepResponse:
+        check_length("actions", request.actions, MAX_BATCH)
+        check_length("restarts", request.restarts, MAX_BATCH)
+        session = self._sessions.use(request.session_id)
+        seen = session.step(request.sequence, request.actions[:], dict(request.restarts))
+        _STEPS.inc(len(request.actions))
+        return pb.StepResponse(observation=write_observation(seen, session.view_format))
+
+    def render(self, request: pb.RenderRequest) -> pb.RenderResponse:
+        picture = self._sessions.use(request.session_id).render(request.row, request.tile_size or 32)
+        png = io.BytesIO()
+        Image.fromarray(picture).save(png, "PNG")
+        return pb.RenderResponse(png=png.getvalue())
+
+    def close(self, request: pb.CloseRequest) -> pb.CloseResponse:
+        self._sessions.close(request.session_id)
+        return pb.CloseResponse()
+
+    def replay(self, request: pb.ReplayRequest) -> pb.ReplayResponse:
+        with checking("actions: "):
+            actions = _ACTIONS.validate_python(request.actions)
+        if request.episode > MAX_SEED:
+            raise InputError(f"episode: must be at most {MAX_SEED}")
+        number = request.episode or 1
+        episode = LocalEpisodes(_task(request.task), request.seed, range(number, number + 1))
+        grids = episode.levels.grids
+        cells = grids.layout(0).flatten()
+        response = pb.ReplayResponse(width=grids.width, height=grids.height, cells=cells.tobytes())
+        for action in (None, *actions):
+            seen = episode.observe() if action is None else episode.step(np.array([int(action)]))
+            before, cells = cells, grids.layout(0).flatten()
+            changes = {index: int(cells[index]) for index in np.flatnonzero(cells != before).tolist()}
+            x, y, heading = grids.pose(0)
+            response.frames.add(x=x, y=y, heading=heading, view=seen.views.tobytes(), changes=changes)
+        return response
+
+
+def _task(source: common_pb2.TaskSource) -> Task:
+    form = source.WhichOneof("source")
+    if form is None:
+        raise InputError("task: one of name, toml and json is required")
+    check_length(f"task.{form}", getattr(source, form).encode(), MAX_FILE_BYTES)
+    if form == "toml":
+        return parse_task(source.toml.removeprefix("\ufeff"), "task.toml")
+    if form == "json":
+        return parse_definition(source.json, "task.json")
+    with checking("task.name: "):
+        return built_in_task(source.name)
+
+
+def _spec(task: Task) -> pb.TaskSpec:
+    is_built_in = task.name in BUILT_IN and task == built_in_task(task.name)
+    width, height = grid_size(task)
+    return pb.TaskSpec(
+        task=write_task(reference(task)),
+        gymnasium_id=BUILT_IN[task.name] if is_built_in else "",
+        max_steps=task.max_steps,
+        rooms=len(task.rooms),
+        width=width,
+        height=height,
+    )

@@ -1,0 +1,99 @@
+"""Adds records to a write and takes them out, together with their index entries."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lcn_sen.errors import InputError
+from lcn_sen.records import Run, Summary, Trajectory
+from lcn_sen_memory import layout
+from lcn_sen_memory.backend import Changes, Reader
+from lcn_sen_memory.layout import QUEUE, TASKS, Filing
+
+
+class Packed(NamedTuple):
+    """A trajectory in the little room that a large import can afford it."""
+
+    data: bytes
+    filing: Filing
+    summary: Summary
+
+    @classmethod
+    def of(cls, trajectory: Trajectory) -> "Packed":
+        return cls(layout.pack(trajectory), Filing.of(trajectory), trajectory.summary())
+
+
+def check_belongs(episode: Trajectory | Summary, run: Run) -> None:
+    if episode.run_id != run.id:
+        raise InputError(f"run_id: {episode.run_id!r} is not its run's, {run.id!r}")
+    if episode.episode > run.episodes:
+        raise InputError(f"episode: {episode.episode} is beyond the {run.episodes} of run {run.id}")
+    if isinstance(episode, Trajectory) and (episode.task, episode.key) != (run.task.name, run.key):
+        raise InputError(f"key: the task and key must be its run's, {run.task.name!r} and {run.key!r}")
+
+
+def is_same_run(first: Run, second: Run) -> bool:
+    return all(getattr(first, name) == getattr(second, name) for name in ("task", "recipe", "seed"))
+
+
+def put_run(changes: Changes, stored: Run | None, run: Run) -> None:
+    changes.records[f"run/{run.id}"] = layout.pack(run)
+    before, after = _run_places(stored) if stored else set(), _run_places(run)
+    for shelf, entry in after - before:
+        changes.added[shelf].append(entry)
+    for shelf, entry in before - after:
+        changes.removed[shelf].append(entry)
+    if not stored:
+        changes.added[TASKS].append(unicodedata.normalize("NFC", run.task.name))
+
+
+def remove_run(reader: Reader, changes: Changes, run: Run) -> None:
+    changes.records[f"run/{run.id}"] = None
+    for shelf, entry in _run_places(run):
+        changes.removed[shelf].append(entry)
+    dequeue(changes, run)
+    if reader.sizes([layout.run_shelf(run.task.name)]) == [1]:
+        changes.removed[TASKS].append(unicodedata.normalize("NFC", run.task.name))
+
+
+def dequeue(changes: Changes, run: Run) -> None:
+    changes.records[f"lease/{run.id}"] = None
+    changes.removed[QUEUE].append(layout.run_entry(run))
+
+
+def put_summary(changes: Changes, summary: Summary) -> None:
+    changes.added[f"episodes/{summary.run_id}"].append(layout.summary_entry(summary))
+
+
+def put_trajectories(changes: Changes, trajectories: Sequence[Packed]) -> None:
+    for data, filing, summary in trajectories:
+        changes.records[filing.name] = data
+        put_summary(changes, summary)
+        for shelf, entry in filing.places():
+            changes.added[shelf].append(entry)
+    for said in {said for each in trajectories for said in each.filing.said}:
+        for shelf in said.word_shelves:
+            changes.added[shelf].append(said.shelf)
+
+
+def remove_trajectories(reader: Reader, changes: Changes, names: Sequence[str]) -> list[Trajectory]:
+    """Return those that were there. Their summaries stay."""
+    found = [
+        layout.unpack(Trajectory, name, data)[0]
+        for name, data in zip(names, reader.get(names), strict=True)
+        if data is not None
+    ]
+    filings = [Filing.of(trajectory) for trajectory in found]
+    for filing in filings:
+        changes.records[filing.name] = None
+        for shelf, entry in filing.places():
+            changes.removed[shelf].append(entry)
+    touched = list({said for filing in filings for said in filing.said})
+    for said, size in zip(touched, reader.sizes([said.shelf for said in touched]), strict=True):
+        for shelf in said.word_shelves if size == len(changes.removed[said.shelf]) else ():
+            changes.removed[shelf].append(said.shelf)
+    return found
+
+
+def _run_places(run: Run) -> set[tuple[str, str]]:
+    return {(shelf, layout.run_entry(run)) for shelf in layout.run_shelves(run)}

@@ -1,0 +1,151 @@
+"""Where each record and its index entries go. Changing any of this changes `SCHEMA_VERSION`.
+
+Records, as zlib-compressed JSON: `run/ID`, `trajectory/ID` and `lease/RUN`.
+
+Shelves, where TASK, KEY, WORD and SENTENCE are hashes, and OUTCOME is "solved" or "failed":
+
+    runs, runs/TASK                  "TIME RUN"; also with /STATE
+    played/KEY                       the same, for runs that have an episode
+    queue                            the same, for runs that are waiting or leased
+    tasks                            each task's name
+    all/OUTCOME                      "TIME RUN EPISODE"
+    task/TASK/OUTCOME                the same
+    run/RUN/OUTCOME                  the same
+    said/TASK/OUTCOME/SENTENCE       the same, for the trajectories that hold a sentence
+    word/WORD                        the names of the `said` shelves whose sentence holds a word
+    solutions/KEY                    "SENTENCES TIME RUN EPISODE"
+    episodes/RUN                     "EPISODE SUCCESS REPLAYED STEPS"
+    news                             "CURSOR RECORD"
+
+Numbers are padded with zeros, so that entries sort by them.
+"""
+
+import hashlib
+import unicodedata
+import zlib
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from lcn_sen.errors import InputError, explain
+from lcn_sen.records import Run, RunState, Summary, Trajectory
+from lcn_sen.words import words_of
+from lcn_sen_memory.backend import Reader
+
+Model = TypeVar("Model", bound=BaseModel)
+
+QUEUE, TASKS, NEWS = "queue", "tasks", "news"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def pack(record: BaseModel) -> bytes:
+    return zlib.compress(record.model_dump_json().encode(), 3)
+
+
+def unpack(kind: type[Model], name: str, data: bytes) -> tuple[Model, int]:
+    """The record, and its size as JSON."""
+    try:
+        text = zlib.decompress(data)
+        return kind.model_validate_json(text), len(text)
+    except (zlib.error, ValidationError) as error:
+        cause = explain(error) if isinstance(error, ValidationError) else error
+        raise InputError(f"the stored record {name} cannot be read: {cause}") from None
+
+
+def fetch(reader: Reader, kind: type[Model], name: str) -> Model | None:
+    # No id holds anything else, and neither database can encode every string.
+    (data,) = reader.get([name]) if name.isascii() else (None,)
+    return None if data is None else unpack(kind, name, data)[0]
+
+
+@lru_cache(maxsize=4096)
+def tag(text: str) -> str:
+    composed = unicodedata.normalize("NFC", text)
+    return hashlib.blake2b(composed.encode(errors="surrogatepass"), digest_size=10).hexdigest()
+
+
+def stamp(time: datetime) -> str:
+    return f"{(time - _EPOCH) // timedelta(microseconds=1):016d}"
+
+
+def outcome(success: bool) -> str:
+    return "solved" if success else "failed"
+
+
+def run_entry(run: Run) -> str:
+    return f"{stamp(run.created)} {run.id}"
+
+
+def run_shelf(task: str | None = None, state: RunState | None = None) -> str:
+    return "runs" + (f"/{tag(task)}" if task is not None else "") + (f"/{state}" if state else "")
+
+
+def run_shelves(run: Run) -> set[str]:
+    listed = {run_shelf(task, state) for task in (None, run.task.name) for state in (None, run.state)}
+    return listed | ({f"played/{tag(run.key)}"} if run.episodes else set())
+
+
+def run_name(entry: str) -> str:
+    return f"run/{entry.split()[1]}"
+
+
+def trajectory_name(entry: str) -> str:
+    *_, run_id, episode = entry.split()
+    return f"trajectory/{run_id}-{int(episode)}"
+
+
+def summary_entry(summary: Summary) -> str:
+    return f"{summary.episode:08d} {summary.success:d} {summary.replayed:d} {summary.steps}"
+
+
+def summary_from(run_id: str, entry: str) -> Summary:
+    episode, success, replayed, steps = map(int, entry.split())
+    return Summary(
+        run_id=run_id, episode=episode, success=bool(success), replayed=bool(replayed), steps=steps
+    )
+
+
+class Said(NamedTuple):
+    shelf: str
+    word_shelves: tuple[str, ...]
+
+
+def word_shelves(sentence: str) -> tuple[str, ...]:
+    return tuple(f"word/{tag(word)}" for word in sorted(set(words_of(sentence))))
+
+
+@lru_cache(maxsize=4096)
+def _said(task: str, success: bool, sentence: str) -> Said:
+    words = word_shelves(sentence)
+    return Said(f"said/{tag(task)}/{outcome(success)}/{tag(''.join(words))}", words)
+
+
+class Filing(NamedTuple):
+    """A trajectory's places in the indexes."""
+
+    name: str
+    entry: str
+    shelves: tuple[str, ...]
+    said: tuple[Said, ...]
+    solution: tuple[str, str] | None
+    """A shelf and its entry."""
+
+    @classmethod
+    def of(cls, trajectory: Trajectory) -> "Filing":
+        entry = f"{stamp(trajectory.created)} {trajectory.run_id} {trajectory.episode:08d}"
+        ending = outcome(trajectory.success)
+        sentences = {each.sentence for each in trajectory.attempts} | set(trajectory.sentences)
+        solution = f"solutions/{tag(trajectory.key)}", f"{len(trajectory.solution):05d} {entry}"
+        return cls(
+            f"trajectory/{trajectory.id}",
+            entry,
+            (f"all/{ending}", f"task/{tag(trajectory.task)}/{ending}", f"run/{trajectory.run_id}/{ending}"),
+            tuple({_said(trajectory.task, trajectory.success, sentence) for sentence in sentences}),
+            solution if trajectory.success else None,
+        )
+
+    def places(self) -> list[tuple[str, str]]:
+        shelves = (*self.shelves, *(each.shelf for each in self.said))
+        return [(shelf, self.entry) for shelf in shelves] + ([self.solution] if self.solution else [])

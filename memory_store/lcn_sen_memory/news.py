@@ -1,0 +1,49 @@
+"""The bounded log of new trajectories and changed runs that watchers follow."""
+
+from lcn_sen.errors import ConflictError
+from lcn_sen.records import Run, Trajectory
+from lcn_sen.storage import Entry
+from lcn_sen_memory import layout
+from lcn_sen_memory.backend import Changes, Reader
+from lcn_sen_memory.layout import NEWS
+
+KEPT = 50_000
+POLL_SECONDS = 0.1
+_AT_ONCE = 200
+
+
+def latest(reader: Reader) -> int:
+    (last,) = reader.ranges([NEWS], 1, descending=True)
+    return int(last[0].split()[0]) if last else 0
+
+
+def announce(reader: Reader, changes: Changes) -> None:
+    """Log the trajectories that `changes` stores, and then the runs."""
+    stored = [name for name, data in changes.records.items() if data is not None]
+    names = [name for kind in ("trajectory/", "run/") for name in stored if name.startswith(kind)]
+    if names:
+        first = latest(reader) + 1
+        changes.added[NEWS] = [f"{cursor:016d} {name}" for cursor, name in enumerate(names, first)][-KEPT:]
+        (stale,) = reader.ranges([NEWS], KEPT, high=f"{max(0, first + len(names) - KEPT):016d}")
+        if stale:
+            changes.removed[NEWS] = stale
+
+
+def since(reader: Reader, after: int) -> tuple[list[Entry], int]:
+    """The next few entries, and the cursor to go on from."""
+    (logged,) = reader.ranges([NEWS], _AT_ONCE, f"{after + 1:016d}")
+    names = {int(cursor): name for cursor, name in map(str.split, logged)}
+    if min(names, default=after + 1) != after + 1 or (not names and after > latest(reader)):
+        raise ConflictError(f"after: the cursor {after} is not among the latest {KEPT:,} entries")
+    entries = [
+        Entry(cursor, _record(name, data))
+        for (cursor, name), data in zip(names.items(), reader.get(list(names.values())), strict=True)
+        if data is not None
+    ]
+    return entries, max(names, default=after)
+
+
+def _record(name: str, data: bytes) -> Run | Trajectory:
+    if name.startswith("run/"):
+        return layout.unpack(Run, name, data)[0]
+    return layout.unpack(Trajectory, name, data)[0]

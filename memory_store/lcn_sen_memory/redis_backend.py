@@ -1,0 +1,150 @@
+"""The deployed database: Redis 7.0 or later. Records are fields of one hash, and shelves are sorted sets.
+
+A write is planned in Python and applied by one script, unless another write has come between.
+"""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import redis
+
+from lcn_sen.errors import AccessError, ExhaustedError, InputError, UnavailableError
+from lcn_sen_memory.backend import BUSY_SECONDS, END, SCHEMA_VERSION, Changes, Reader, Result
+
+_META, _RECORDS, _SHELF = "{lcn-sen}:meta", "{lcn-sen}:records", "{lcn-sen}:shelf:"
+_CHUNK = 1000
+"""Lua can unpack only a few thousand arguments at once."""
+_READ_SECONDS, _WRITE_SECONDS = 5, 300
+
+# The flags make a full Redis refuse the script before it starts, rather than in the middle.
+_APPLY = """#!lua flags={flags}
+if (redis.call('HGET', KEYS[1], 'revision') or '0') ~= ARGV[1] then return 0 end
+redis.call('HINCRBY', KEYS[1], 'revision', 1)
+redis.call('HSET', KEYS[1], 'format', ARGV[2])
+local at = 3
+while at <= #ARGV do
+  local command, key, last = ARGV[at], ARGV[at + 1], at + 2 + tonumber(ARGV[at + 2])
+  local arguments = {{}}
+  for index = at + 3, last do
+    if command == 'ZADD' then arguments[#arguments + 1] = '0' end
+    arguments[#arguments + 1] = ARGV[index]
+  end
+  redis.call(command, key, unpack(arguments))
+  at = last + 1
+end
+return 1
+"""
+
+
+class RedisBackend:
+    def __init__(self, url: str) -> None:
+        try:
+            self._redis: Any = redis.Redis.from_url(url, socket_timeout=_READ_SECONDS)
+            # A large import keeps Redis busy for longer than a read should ever wait.
+            self._writer: Any = redis.Redis.from_url(url, socket_timeout=_WRITE_SECONDS)
+            where: Any = self._redis.connection_pool.make_connection()
+        except (TypeError, ValueError, redis.RedisError):
+            # The cause could quote a password.
+            raise InputError(
+                "a Redis URL is redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], or rediss://"
+            ) from None
+        self.name = f"Redis at {where.host}:{where.port}"
+        self._lock = threading.Lock()
+        self._apply = self._writer.register_script(_APPLY.format(flags="no-cluster"))
+        self._apply_when_full = self._writer.register_script(_APPLY.format(flags="no-cluster,allow-oom"))
+        with self.read():
+            self._revision()
+
+    def close(self) -> None:
+        self._redis.close()
+        self._writer.close()
+
+    def weaknesses(self) -> list[str]:
+        """The settings under which Redis may lose acknowledged writes."""
+        wanted = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
+        # Managed servers often forbid CONFIG.
+        with suppress(redis.RedisError):
+            actual = self._redis.config_get(*wanted)
+            return [f"{name} is not {value}" for name, value in wanted.items() if actual.get(name) != value]
+        return []
+
+    @contextmanager
+    def read(self) -> Iterator[Reader]:
+        try:
+            yield self
+        except redis.AuthenticationError:
+            raise AccessError(f"{self.name}: the user name or password is missing or wrong") from None
+        except redis.OutOfMemoryError:
+            raise ExhaustedError(f"{self.name} is full; delete trajectories or raise its maxmemory") from None
+        except redis.RedisError as error:
+            raise UnavailableError(f"{self.name}: {error}") from None
+
+    def write(self, plan: Callable[[Reader, Changes], Result]) -> Result:
+        give_up = time.monotonic() + BUSY_SECONDS
+        while time.monotonic() < give_up:
+            # The lock only spares this process's threads from spoiling one another's plans.
+            with self._lock, self.read():
+                revision, changes = self._revision(), Changes()
+                try:
+                    result = plan(self, changes)
+                except InputError:
+                    if self._revision() == revision:
+                        raise
+                    continue
+                apply = self._apply_when_full if changes.makes_room else self._apply
+                if not changes or apply([_META], [revision, SCHEMA_VERSION, *_commands(changes)]):
+                    return result
+            time.sleep(random.uniform(0, 0.02))
+        raise UnavailableError(f"{self.name}: other writers kept it busy for {BUSY_SECONDS} s")
+
+    def get(self, names: Sequence[str]) -> list[bytes | None]:
+        return [data for chunk in _chunks(names) for data in self._redis.hmget(_RECORDS, chunk)]
+
+    def ranges(
+        self, shelves: Sequence[str], limit: int, low: str = "", high: str = END, *, descending: bool = False
+    ) -> list[list[str]]:
+        bounds = (f"({high}", f"[{low}") if descending else (f"[{low}", f"({high}")
+        pipeline = self._redis.pipeline(transaction=False)
+        for shelf in shelves:
+            pipeline.zrange(_SHELF + shelf, *bounds, desc=descending, bylex=True, offset=0, num=limit)
+        return [[entry.decode() for entry in entries] for entries in pipeline.execute()]
+
+    def sizes(self, shelves: Sequence[str]) -> list[int]:
+        pipeline = self._redis.pipeline(transaction=False)
+        for shelf in shelves:
+            pipeline.zcard(_SHELF + shelf)
+        return list(pipeline.execute())
+
+    def now(self) -> float:
+        seconds, microseconds = self._redis.time()
+        return float(seconds + microseconds / 1e6)
+
+    def _revision(self) -> int:
+        version, revision = self._redis.hmget(_META, "format", "revision")
+        if version is not None and int(version) != SCHEMA_VERSION:
+            raise InputError(
+                f"{self.name}: store format {int(version)}; this release reads format {SCHEMA_VERSION}"
+            )
+        return int(revision or 0)
+
+
+def _chunks(items: Sequence[Result]) -> Iterator[Sequence[Result]]:
+    return (items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK))
+
+
+def _commands(changes: Changes) -> Iterator[str | bytes | int]:
+    """Each command as its name, its key, the number of its arguments, and those."""
+    records = changes.records.items()
+    commands: list[tuple[str, str, Sequence[str | bytes]]] = [
+        ("HSET", _RECORDS, [part for name, data in records if data is not None for part in (name, data)]),
+        ("HDEL", _RECORDS, [name for name, data in records if data is None]),
+        *(("ZADD", _SHELF + shelf, entries) for shelf, entries in changes.added.items()),
+        *(("ZREM", _SHELF + shelf, entries) for shelf, entries in changes.removed.items()),
+    ]
+    for command, key, arguments in commands:
+        for chunk in _chunks(arguments):
+            yield from (command, key, len(chunk), *chunk)

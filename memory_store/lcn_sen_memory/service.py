@@ -1,0 +1,160 @@
+"""The store service. `store.proto` is its contract."""
+
+import threading
+from collections.abc import Iterator
+from typing import TypeVar
+
+from prometheus_client import Gauge
+
+from lcn_sen.api.v1 import store_pb2 as pb
+from lcn_sen.errors import ExhaustedError, InputError, NotFoundError, checking
+from lcn_sen.limits import MAX_BATCH, MAX_PAGE
+from lcn_sen.records import Record
+from lcn_sen.serving import Servicer
+from lcn_sen.serving.telemetry import log
+from lcn_sen.wire.fields import read_each
+from lcn_sen.wire.queries import read_query, read_run_query
+from lcn_sen.wire.records import (
+    read_record,
+    read_run,
+    read_trajectory,
+    write_record,
+    write_run,
+    write_summary,
+    write_trajectory,
+)
+from lcn_sen.words import words_of
+from lcn_sen_memory import open_backend
+from lcn_sen_memory.redis_backend import RedisBackend
+from lcn_sen_memory.store import LocalStore
+
+Found = TypeVar("Found")
+
+_QUEUED = Gauge("lcn_sen_queued_runs", "Runs that are waiting or under way.")
+_STORED = Gauge("lcn_sen_stored_trajectories", "Trajectories in the store.", ["outcome"])
+
+
+class StoreServicer(Servicer):
+    def __init__(self, url: str | None, keep_failed: int) -> None:
+        self._store = LocalStore(open_backend(url), keep_failed)
+        self._importing = threading.Lock()
+        words_of("load the tokenizer before the first commit")
+        if isinstance(self._store.backend, RedisBackend) and (found := self._store.backend.weaknesses()):
+            log.warning("Redis may lose acknowledged writes", causes=found)
+
+    def tend(self) -> None:
+        queued, solved, failed = self._store.totals()
+        _QUEUED.set(queued)
+        _STORED.labels("solved").set(solved)
+        _STORED.labels("failed").set(failed)
+
+    def stop(self) -> None:
+        self._store.close()
+
+    def commit(self, request: pb.CommitRequest) -> pb.CommitResponse:
+        trajectories = read_each("trajectories", request.trajectories, read_trajectory, MAX_BATCH)
+        self._store.commit(read_run(request.run), trajectories, request.lease)
+        return pb.CommitResponse()
+
+    def get_run(self, request: pb.StoreServiceGetRunRequest) -> pb.StoreServiceGetRunResponse:
+        run = _found(self._store.run(request.run_id), "run_id: there is no run", request.run_id)
+        return pb.StoreServiceGetRunResponse(run=write_run(run))
+
+    def get_latest_run(self, request: pb.GetLatestRunRequest) -> pb.GetLatestRunResponse:
+        run = _found(self._store.latest_run(request.key), "key: no run has the key", request.key)
+        return pb.GetLatestRunResponse(run=write_run(run))
+
+    def list_runs(self, request: pb.StoreServiceListRunsRequest) -> pb.StoreServiceListRunsResponse:
+        page = self._store.runs(read_run_query(request.query))
+        return pb.StoreServiceListRunsResponse(
+            runs=map(write_run, page.items), next_page=page.next_page or ""
+        )
+
+    def get_trajectory(self, request: pb.GetTrajectoryRequest) -> pb.GetTrajectoryResponse:
+        found = _found(self._store.trajectory(request.id), "id: there is no trajectory", request.id)
+        return pb.GetTrajectoryResponse(trajectory=write_trajectory(found))
+
+    def get_best_trajectory(self, request: pb.GetBestTrajectoryRequest) -> pb.GetBestTrajectoryResponse:
+        field = request.WhichOneof("task")
+        if field is None:
+            raise InputError("task: one of key and name is required")
+        best = self._store.best(request.key) if field == "key" else self._store.best_of(request.name)
+        found = _found(best, f"{field}: no success is stored for", getattr(request, field))
+        return pb.GetBestTrajectoryResponse(trajectory=write_trajectory(found))
+
+    def list_trajectories(self, request: pb.ListTrajectoriesRequest) -> pb.ListTrajectoriesResponse:
+        page = self._store.trajectories(read_query(request))
+        listed = map(write_trajectory, page.items)
+        return pb.ListTrajectoriesResponse(trajectories=listed, next_page=page.next_page or "")
+
+    def list_episodes(self, request: pb.ListEpisodesRequest) -> pb.ListEpisodesResponse:
+        summaries = self._store.episodes(request.run_id, request.after, request.limit or MAX_PAGE)
+        return pb.ListEpisodesResponse(episodes=map(write_summary, summaries))
+
+    def get_statistics(self, request: pb.GetStatisticsRequest) -> pb.GetStatisticsResponse:
+        tasks, queued, cursor = self._store.statistics()
+        listed = (pb.GetStatisticsResponse.TaskStatistics(**each._asdict()) for each in tasks)
+        return pb.GetStatisticsResponse(tasks=listed, queued=queued, cursor=cursor)
+
+    def delete(self, request: pb.DeleteRequest) -> pb.DeleteResponse:
+        tally = self._store.delete(ids=request.ids, run_id=request.run_id or None, task=request.task or None)
+        return pb.DeleteResponse(**tally._asdict())
+
+    def watch(self, request: pb.WatchRequest) -> Iterator[list[pb.WatchResponse]]:
+        cursor = request.after if request.HasField("after") else self._store.cursor()
+        opening = [pb.WatchResponse(cursor=cursor)]
+        while True:
+            entries, cursor = self._store.news(cursor)
+            yield opening + [
+                pb.WatchResponse(cursor=at, record=write_record(record)) for at, record in entries
+            ]
+            opening = []
+
+    def import_(self, requests: Iterator[pb.ImportRequest]) -> pb.ImportResponse:
+        # An import waits in memory until it is whole.
+        if not self._importing.acquire(blocking=False):
+            raise ExhaustedError("another import is under way; try again when it has ended")
+        try:
+            return pb.ImportResponse(**self._store.restore(_records(requests))._asdict())
+        finally:
+            self._importing.release()
+
+    def enqueue_run(self, request: pb.EnqueueRunRequest) -> pb.EnqueueRunResponse:
+        return pb.EnqueueRunResponse(run=write_run(self._store.enqueue(read_run(request.run))))
+
+    def claim_run(self, request: pb.ClaimRunRequest) -> pb.ClaimRunResponse:
+        run = self._store.claim(request.lease, request.seconds)
+        return pb.ClaimRunResponse(run=write_run(run) if run else None)
+
+    def renew_lease(self, request: pb.RenewLeaseRequest) -> pb.RenewLeaseResponse:
+        self._store.renew(request.run_id, request.lease, request.seconds)
+        return pb.RenewLeaseResponse()
+
+    def release_run(self, request: pb.ReleaseRunRequest) -> pb.ReleaseRunResponse:
+        self._store.release(request.run_id, request.lease, request.error)
+        return pb.ReleaseRunResponse()
+
+    def cancel_run(self, request: pb.StoreServiceCancelRunRequest) -> pb.StoreServiceCancelRunResponse:
+        return pb.StoreServiceCancelRunResponse(run=write_run(self._store.cancel(request.run_id)))
+
+    def resume_run(self, request: pb.StoreServiceResumeRunRequest) -> pb.StoreServiceResumeRunResponse:
+        return pb.StoreServiceResumeRunResponse(run=write_run(self._store.resume(request.run_id)))
+
+
+def _found(record: Found | None, absence: str, name: str) -> Found:
+    if record is None:
+        raise NotFoundError(f"{absence} {name[:100]!r}")
+    return record
+
+
+def _records(requests: Iterator[pb.ImportRequest]) -> Iterator[Record]:
+    number = 0
+    for request in requests:
+        for message in request.records:
+            number += 1
+            with checking(f"record {number}: "):
+                record = read_record(message)
+            yield record
+        if request.last:
+            return
+    raise InputError("last: the stream ended before a message with `last` set, so nothing was imported")

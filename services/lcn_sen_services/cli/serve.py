@@ -1,0 +1,141 @@
+"""`lcn-sen serve`."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from lcn_sen import directory
+from lcn_sen.directory import METRICS_OFFSET, Service
+from lcn_sen.errors import InputError
+from lcn_sen_services.cli import settings
+from lcn_sen_services.cli.settings import Option, setting
+
+if TYPE_CHECKING:
+    from lcn_sen.serving import Servicer, Settings
+
+
+@click.group()
+def serve() -> None:
+    """Run one service in the foreground. `lcn-sen up` runs them all."""
+
+
+def listening(port: int) -> Option:
+    return settings.together(
+        setting("--port", "The port to listen on.", default=port, type=settings.PORT),
+        setting(
+            "--metrics-port",
+            f"Where Prometheus finds /metrics; 0 for nowhere.  [default: {METRICS_OFFSET} above --port]",
+            type=click.IntRange(0, 65535),
+        ),
+        settings.access,
+        click.option("--supervised", is_flag=True, hidden=True),
+    )
+
+
+def begin(name: str, given: dict[str, Any]) -> "Settings":
+    """Start the logs, and pick a server's own settings out of those given."""
+    from lcn_sen.serving import Settings
+    from lcn_sen.serving.telemetry import start_logs
+
+    start_logs(name, given["log_level"])
+    if given["metrics_port"] is None:
+        given = given | {"metrics_port": given["port"] + METRICS_OFFSET}
+    return Settings(**{field.name: given[field.name] for field in fields(Settings) if field.name in given})
+
+
+def _command(service: Service, *options: Option) -> Option:
+    return settings.together(serve.command(service.name), *options, listening(service.port), settings.load)
+
+
+def _host(service: Service, build: Callable[[], "Servicer"], given: dict[str, Any]) -> None:
+    from lcn_sen import serving
+
+    serving.serve(service, build, begin(service.name, given))
+
+
+@_command(directory.LCN, settings.policy)
+def lcn(weights: Path | None, device: str, threads: int, batch_delay_ms: float, **given: Any) -> None:
+    """The high-level policy: between sentences and subgoals."""
+
+    def build() -> "Servicer":
+        from lcn_sen.devices import set_threads
+        from lcn_sen_services.policies.lcn import LcnServicer
+
+        set_threads(threads)
+        return LcnServicer(weights, device, batch_delay_ms / 1000)
+
+    _host(directory.LCN, build, given)
+
+
+@_command(directory.SEN, settings.policy)
+def sen(weights: Path | None, device: str, threads: int, batch_delay_ms: float, **given: Any) -> None:
+    """The low-level policy: from views and subgoals to actions."""
+
+    def build() -> "Servicer":
+        from lcn_sen.devices import set_threads
+        from lcn_sen_services.policies.sen import SenServicer
+
+        set_threads(threads)
+        return SenServicer(weights, device, batch_delay_ms / 1000)
+
+    _host(directory.SEN, build, given)
+
+
+@_command(directory.ENVIRONMENT, settings.environment)
+def environment(max_sessions: int, idle_seconds: float, **given: Any) -> None:
+    """The simulator."""
+
+    def build() -> "Servicer":
+        from lcn_sen_env.service import EnvironmentServicer
+
+        return EnvironmentServicer(max_sessions, idle_seconds)
+
+    _host(directory.ENVIRONMENT, build, given)
+
+
+@_command(directory.STORE, settings.store)
+def store(store: str | None, keep_failed: int, **given: Any) -> None:
+    """The memory: runs, trajectories and the queue of runs."""
+    from lcn_sen_memory.service import StoreServicer
+
+    if store and store.startswith("grpc://"):
+        raise InputError(
+            "--store (or LCN_SEN_STORE): the store service needs sqlite:///PATH or redis://HOST:PORT"
+        )
+    _host(directory.STORE, lambda: StoreServicer(store, keep_failed), given)
+
+
+@_command(
+    directory.ORCHESTRATOR,
+    settings.orchestrator,
+    settings.addresses("lcn", "sen", "environment", "store"),
+    settings.tls_ca,
+)
+def orchestrator(
+    workers: int, lease_seconds: float, patience_seconds: float, first_task: str | None, **given: Any
+) -> None:
+    """Plays runs through the other four."""
+    from lcn_sen.clients import EnvironmentClient, LcnClient, SenClient, StoreClient
+    from lcn_sen_services.orchestrator.peers import Peers
+    from lcn_sen_services.orchestrator.service import OrchestratorServicer
+
+    terms = {
+        "timeout": given["call_seconds"],
+        "patience": 0,
+        "token": given["token"],
+        "tls_ca": given["tls_ca"],
+    }
+    peers = Peers(
+        LcnClient(given["lcn_address"], **terms),
+        SenClient(given["sen_address"], **terms),
+        EnvironmentClient(given["environment_address"], **terms),
+        StoreClient(given["store_address"], **terms),
+    )
+    _host(
+        directory.ORCHESTRATOR,
+        lambda: OrchestratorServicer(peers, workers, lease_seconds, patience_seconds, first_task),
+        given,
+    )

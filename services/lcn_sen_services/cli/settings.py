@@ -1,0 +1,122 @@
+"""The services' settings. Each is a flag and an `LCN_SEN_*` variable."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import click
+
+from lcn_sen.directory import SERVICES
+
+Option: TypeAlias = Callable[[Any], Any]
+
+PORT = click.IntRange(1, 65535)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def setting(flag: str, explanation: str, **details: Any) -> Option:
+    variable = "LCN_SEN_" + flag.partition("/")[0].removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, envvar=variable, show_envvar=True, help=explanation, **details)
+
+
+def together(*options: Option) -> Option:
+    def apply(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def addresses(*names: str) -> Option:
+    return together(
+        *(
+            setting(
+                f"--{name}-address",
+                f"Where the {name} service is.",
+                default=f"localhost:{SERVICES[name].port}",
+            )
+            for name in names
+        )
+    )
+
+
+access = together(
+    setting("--host", "The address to listen on. Beyond loopback it needs a token.", default="127.0.0.1"),
+    setting(
+        "--token", "Admits every call, and is sent to the other services. Prefer the variable.", default=""
+    ),
+    setting("--read-token", "Admits the calls that change nothing.", default=""),
+    setting("--allow-anonymous", "Listen beyond loopback with no token.", is_flag=True),
+    setting("--tls-cert", "A PEM certificate chain, which turns TLS on.", type=_FILE),
+    setting("--tls-key", "Its PEM key.", type=_FILE),
+    setting(
+        "--log-level",
+        "debug also logs every call.",
+        default="info",
+        type=click.Choice(["debug", "info", "warning", "error"]),
+    ),
+)
+tls_ca = setting("--tls-ca", "Reach the other services over TLS, trusting this PEM authority.", type=_FILE)
+load = together(
+    setting("--max-calls", "More at once are refused.", default=256, type=click.IntRange(1, 65536)),
+    setting("--max-streams", "More at once are refused.", default=128, type=click.IntRange(1, 65536)),
+)
+policy = together(
+    setting(
+        "--weights",
+        "A folder from `lcn-sen train`. Its files are loaded whenever they appear or change.",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+    ),
+    setting(
+        "--device", "Where the network runs.", default="auto", type=click.Choice(["auto", "cpu", "cuda"])
+    ),
+    setting("--threads", "CPU threads for the network.", default=1, type=click.IntRange(1, 256)),
+    setting(
+        "--batch-delay-ms",
+        "The longest that a request waits for others to share its batch.",
+        default=1.0,
+        type=click.FloatRange(0, 1000),
+    ),
+)
+environment = together(
+    setting("--max-sessions", "More at once are refused.", default=256, type=click.IntRange(1, 65536)),
+    setting(
+        "--idle-seconds",
+        "A session ends once unused for this long.",
+        default=300.0,
+        type=click.FloatRange(0.1, 86400),
+    ),
+)
+store = together(
+    setting(
+        "--store",
+        "sqlite:///PATH or redis://HOST:PORT.  [default: memory.sqlite in your user data folder]",
+        metavar="URL",
+    ),
+    setting(
+        "--keep-failed", "Older failed trajectories are evicted.", default=100_000, type=click.IntRange(0)
+    ),
+)
+orchestrator = together(
+    setting("--workers", "How many runs are played at once.", default=2, type=click.IntRange(0, 64)),
+    setting(
+        "--lease-seconds",
+        "How soon a dead orchestrator's run is taken over.",
+        default=15.0,
+        type=click.FloatRange(1, 3600),
+    ),
+    setting(
+        "--patience-seconds",
+        "How long a run waits for an absent service before it fails.",
+        default=60.0,
+        type=click.FloatRange(0, 86400),
+    ),
+    setting(
+        "--call-seconds",
+        "The deadline of each call to another service.",
+        default=10.0,
+        type=click.FloatRange(0.1, 3600),
+    ),
+    setting("--first-task", "Solve this built-in task if the store is empty.", metavar="NAME"),
+)

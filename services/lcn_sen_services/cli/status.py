@@ -1,0 +1,86 @@
+"""`lcn-sen status`."""
+
+import os
+from contextlib import closing
+from typing import Any
+
+import click
+
+from lcn_sen.directory import SERVICES
+from lcn_sen_services.cli import options, settings
+
+_ENGINE_SECONDS = 3
+
+
+@click.command()
+@options.server
+@settings.together(
+    *(
+        settings.setting(
+            f"--{name}-address", f"[default: {offset} above the port of --server]", metavar="HOST:PORT"
+        )
+        for offset, name in enumerate(SERVICES)
+        if offset
+    )
+)
+@options.as_json
+def status(server: str, as_json: bool, **elsewhere: str | None) -> None:
+    """Show each service's health, weights, device and container. Exit 1 unless all are healthy."""
+    from lcn_sen_services.health import check_all
+
+    host, _, port = server.rpartition(":")
+    if not (host and port.isascii() and port.isdecimal()):
+        raise click.BadParameter("write HOST:PORT, such as localhost:50050", param_hint="--server")
+    found = check_all(
+        {
+            name: elsewhere.get(f"{name}_address") or f"{host}:{int(port) + offset}"
+            for offset, name in enumerate(SERVICES)
+        }
+    )
+    containers = _containers()
+    rows = [each._asdict() | {"container": containers.pop(each.name, None)} for each in found]
+    is_healthy = all(each.state == "healthy" for each in found)
+    if as_json:
+        options.echo_json({"healthy": is_healthy, "services": rows, "other_containers": containers})
+    else:
+        _print(rows + [{"name": name, "container": state} for name, state in containers.items()])
+    if not is_healthy:
+        raise SystemExit(1)
+
+
+def _containers() -> dict[str, str]:
+    """The state of the compose stack's containers, by service. Without an engine there are none."""
+    import docker
+
+    project = f"com.docker.compose.project={os.environ.get('COMPOSE_PROJECT_NAME', 'lcn-sen')}"
+    try:
+        with closing(docker.from_env(timeout=_ENGINE_SECONDS)) as engine:
+            listed = engine.containers.list(all=True, filters={"label": project}, ignore_removed=True)
+    except (docker.errors.DockerException, OSError):
+        return {}
+    states: dict[str, list[str]] = {}
+    for each in listed:
+        health = (
+            f" ({each.health})" if each.status == "running" and each.health not in ("", "unknown") else ""
+        )
+        states.setdefault(each.labels["com.docker.compose.service"], []).append(each.status + health)
+    return {name: ", ".join(replicas) for name, replicas in sorted(states.items())}
+
+
+def _print(rows: list[dict[str, Any]]) -> None:
+    for row in rows:
+        row["weights"] = ", ".join(
+            f"{recipe} {version[:8]}" for recipe, version in row.get("models", {}).items()
+        )
+    titles = {"name": "SERVICE", "state": "HEALTH"}
+    names = ("name", "address", "state", "container", "device", "weights")
+    options.echo_table(
+        {
+            titles.get(name, name.upper()): [row.get(name) or "" for row in rows]
+            for name in names
+            if any(row.get(name) for row in rows)
+        }
+    )
+    for row in rows:
+        if row.get("problem"):
+            click.echo(f"{row['name']}: {row['problem']}")

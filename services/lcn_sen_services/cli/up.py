@@ -1,0 +1,77 @@
+"""`lcn-sen up`."""
+
+import os
+from typing import Any
+
+import click
+
+from lcn_sen.directory import METRICS_OFFSET, ORCHESTRATOR, SERVICES
+from lcn_sen_services.cli import settings
+from lcn_sen_services.cli.serve import begin
+from lcn_sen_services.cli.settings import setting
+
+_REACHED_AS_LOCALHOST = ("127.0.0.1", "0.0.0.0", "::1", "::")
+
+
+@click.command()
+@setting(
+    "--port",
+    "The orchestrator's. LCN, SEN, the environment and the store take the next four.",
+    default=ORCHESTRATOR.port,
+    type=settings.PORT,
+)
+@setting(
+    "--metrics-port",
+    f"The first of the ports for metrics; 0 for none.  [default: {METRICS_OFFSET} above --port]",
+    type=click.IntRange(0, 65535),
+)
+@settings.store
+@settings.policy
+@settings.orchestrator
+@settings.environment
+@settings.access
+@settings.tls_ca
+@settings.load
+def up(**given: Any) -> None:
+    """Start all the services as local processes, until Ctrl-C. One that dies is started again."""
+    from lcn_sen.serving.settings import check_port_is_free, join_address
+    from lcn_sen_services.health import check_all
+    from lcn_sen_services.supervisor import supervise
+
+    given["tls_ca"] = given["tls_ca"] or given["tls_cert"]
+    base = begin("up", given)
+    ports = {name: base.port + offset for offset, name in enumerate(SERVICES)}
+    metrics_ports = {
+        name: base.metrics_port and base.metrics_port + offset for offset, name in enumerate(ports)
+    }
+    for name, port in ports.items():
+        check_port_is_free(base.host, port, f"the {name} service")
+        if base.metrics_port:
+            check_port_is_free(base.host, metrics_ports[name], f"the {name} service's metrics")
+    host = "localhost" if base.host in _REACHED_AS_LOCALHOST else base.host
+    addresses = {name: join_address(host, port) for name, port in ports.items()}
+    # Variables rather than flags, which would show secrets to anyone who lists processes.
+    shared = {
+        **os.environ,
+        **{f"LCN_SEN_{name.upper()}": str(value) for name, value in given.items() if value is not None},
+        **{f"LCN_SEN_{name.upper()}_ADDRESS": address for name, address in addresses.items()},
+    }
+
+    def is_ready() -> bool:
+        return all(
+            each.state == "healthy" for each in check_all(addresses, token=base.token, tls_ca=given["tls_ca"])
+        )
+
+    def announce() -> None:
+        click.echo("All services are ready. Ctrl-C stops them.")
+        for name, address in addresses.items():
+            click.echo(f"  {name:<13}{address}")
+
+    supervise(
+        {
+            name: shared | {"LCN_SEN_PORT": str(port), "LCN_SEN_METRICS_PORT": str(metrics_ports[name])}
+            for name, port in ports.items()
+        },
+        is_ready,
+        announce,
+    )

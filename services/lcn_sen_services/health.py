@@ -1,0 +1,43 @@
+"""How each service is, as `lcn-sen status` and the dashboard show it."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal, NamedTuple
+
+from lcn_sen.clients import CLIENTS, LcnClient, SenClient, StoreClient
+from lcn_sen.errors import InputError, ServiceError
+
+CHECK_SECONDS = 3
+
+
+class Health(NamedTuple):
+    name: str
+    address: str
+    state: Literal["healthy", "not ready", "unreachable"]
+    models: dict[str, str]
+    """A policy server's current version for each recipe."""
+    device: str = ""
+    problem: str = ""
+
+
+def check_all(addresses: Mapping[str, str], **credentials: Any) -> list[Health]:
+    """`addresses` are by service name, and `credentials` are a client's `token` and `tls_ca`."""
+    with ThreadPoolExecutor(len(CLIENTS)) as pool:
+        return list(pool.map(lambda name: _check(name, addresses[name], credentials), addresses))
+
+
+def _check(name: str, address: str, credentials: Mapping[str, Any]) -> Health:
+    with CLIENTS[name](address, timeout=CHECK_SECONDS, patience=0, **credentials) as client:
+        health = Health(name, address, "unreachable", {})
+        try:
+            health = health._replace(state="healthy" if client.is_ready() else "not ready")
+            if isinstance(client, LcnClient | SenClient):
+                models, device, load_error = client.models()
+                current = {model.recipe: model.version for model in models if model.current}
+                return health._replace(models=current, device=device, problem=load_error)
+            if isinstance(client, StoreClient) and health.state == "not ready":
+                # Its refusal says why.
+                client.run("none")
+        except (InputError, ServiceError) as error:
+            return health._replace(problem=str(error).removeprefix(f"{name} service at {address}: "))
+        return health

@@ -1,0 +1,92 @@
+"""Plays one leased run to its end, whatever the other services do meanwhile."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from prometheus_client import Counter
+
+from lcn_sen.clients import StoreClient
+from lcn_sen.clients.connection import CalledOffError
+from lcn_sen.errors import ConflictError, InputError, NotFoundError, ServiceError
+from lcn_sen.loop import Loop
+from lcn_sen.loop.runs import check_recipe
+from lcn_sen.records import Run, Trajectory
+from lcn_sen.serving.telemetry import log
+from lcn_sen_services.orchestrator.peers import Peers
+
+TRIES_PER_BATCH = 10
+
+_EPISODES = Counter("lcn_sen_episodes", "Episodes played and stored.")
+_SUCCESSES = Counter("lcn_sen_successes", "Stored episodes that reached the goal.")
+
+
+@dataclass
+class Lease:
+    run: Run
+    """As last committed."""
+    token: str
+    seconds: float
+    given_up: threading.Event
+    """Set once the lease is lost, the run has ended or the orchestrator is stopping."""
+
+
+def play(peers: Peers, lease: Lease, patience: float) -> Run:
+    """Raises `CalledOffError` once the lease is given up."""
+    threading.Thread(target=_keep, args=(peers.store, lease), name="lease", daemon=True).start()
+    peers = peers.waiting(patience, lease.given_up)
+    try:
+        check_recipe(lease.run.recipe)
+        while not lease.run.has_ended:
+            lease.run, trajectories = _advance(peers, lease.run, _LeasedMemory(peers.store, lease.token))
+            _EPISODES.inc(len(trajectories))
+            _SUCCESSES.inc(sum(trajectory.success for trajectory in trajectories))
+        return lease.run
+    finally:
+        lease.given_up.set()
+
+
+def _advance(
+    peers: Peers, run: Run, memory: "_LeasedMemory", tries: int = TRIES_PER_BATCH
+) -> tuple[Run, list[Trajectory]]:
+    loop = Loop(peers.lcn.pinned(run.recipe), peers.sen.pinned(run.recipe), peers.environment, memory)
+    try:
+        return loop.advance(run)
+    except (NotFoundError, ConflictError) as error:
+        # A restarted server has lost the session or the pinned weights. Nothing of the batch is stored yet.
+        if tries == 1:
+            raise
+        log.warning("playing a batch again", run_id=run.id, cause=str(error))
+    return _advance(peers, run, memory, tries - 1)
+
+
+def _keep(store: StoreClient, lease: Lease) -> None:
+    while not lease.given_up.wait(lease.seconds / 5):
+        with suppress(InputError, ServiceError):
+            try:
+                store.renew(lease.run.id, lease.token, lease.seconds)
+            except ConflictError:
+                lease.given_up.set()
+
+
+class _LeasedMemory:
+    """Implements `lcn_sen.roles.Memory`."""
+
+    def __init__(self, store: StoreClient, token: str) -> None:
+        self._store, self._token = store, token
+
+    def commit(self, run: Run, trajectories: Sequence[Trajectory]) -> None:
+        try:
+            self._store.commit(run, trajectories, self._token)
+        except ConflictError:
+            raise CalledOffError from None
+
+    def run(self, run_id: str) -> Run | None:
+        return self._store.run(run_id)
+
+    def latest_run(self, key: str) -> Run | None:
+        return self._store.latest_run(key)
+
+    def best(self, key: str) -> Trajectory | None:
+        return self._store.best(key)

@@ -1,0 +1,115 @@
+"""The orchestrator service. `orchestrator.proto` is its contract."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pydantic import TypeAdapter
+
+from lcn_sen.api.v1 import common_pb2
+from lcn_sen.api.v1 import orchestrator_pb2 as pb
+from lcn_sen.errors import ConflictError, InputError, NotFoundError, checking
+from lcn_sen.limits import MAX_CHARACTERS, MAX_EPISODES
+from lcn_sen.loop import Loop
+from lcn_sen.loop.following import follow
+from lcn_sen.loop.runs import check_recipe
+from lcn_sen.records import Identifier, Run
+from lcn_sen.serving import Servicer
+from lcn_sen.wire.fields import check_length
+from lcn_sen.wire.queries import read_run_query
+from lcn_sen.wire.records import write_attempt, write_run
+from lcn_sen.wire.subgoals import write_grounding, write_room
+from lcn_sen_services.orchestrator.peers import Peers
+from lcn_sen_services.orchestrator.workers import Workers
+
+DEFAULT_EPISODES = 1000
+FIRST_RUN_ID = "first-run"
+_IDENTIFIER: TypeAdapter[str] = TypeAdapter(Identifier)
+
+
+class OrchestratorServicer(Servicer):
+    def __init__(
+        self, peers: Peers, workers: int, lease_seconds: float, patience: float, first_task: str | None
+    ) -> None:
+        self._peers, self._first_task = peers, first_task
+        self._workers = Workers(peers, workers, lease_seconds, patience)
+
+    def tend(self) -> None:
+        self._peers.check()
+        if self._first_task:
+            task = common_pb2.TaskSource(name=self._first_task)
+            if not self._peers.store.statistics().tasks:
+                with suppress(ConflictError), checking("--first-task: "):
+                    self.start_run(pb.StartRunRequest(task=task, run_id=FIRST_RUN_ID))
+            self._first_task = None
+
+    def stop(self) -> None:
+        self._workers.stop()
+
+    def start_run(self, request: pb.StartRunRequest) -> pb.StartRunResponse:
+        run = Loop(*self._peers).start(
+            self._peers.environment.task(request.task).task,
+            episodes=request.episodes or DEFAULT_EPISODES,
+            seed=request.seed,
+            recipe=request.recipe or "default",
+            fresh=request.fresh,
+        )
+        with checking("run_id: "):
+            run = run.model_copy(update={"id": _IDENTIFIER.validate_python(request.run_id or run.id)})
+        queued = self._peers.store.enqueue(run)
+        self._workers.wake()
+        return pb.StartRunResponse(run=write_run(queued))
+
+    def watch_run(self, request: pb.WatchRunRequest) -> Iterator[list[pb.WatchRunResponse]]:
+        before = None
+        while not (before and before.has_ended):
+            run = self._run(request.run_id)
+            if run != before:
+                yield [pb.WatchRunResponse(run=write_run(run))]
+            yield []
+            before = run
+
+    def get_run(self, request: pb.GetRunRequest) -> pb.GetRunResponse:
+        return pb.GetRunResponse(run=write_run(self._run(request.run_id)))
+
+    def list_runs(self, request: pb.ListRunsRequest) -> pb.ListRunsResponse:
+        page = self._peers.store.runs(read_run_query(request.query))
+        return pb.ListRunsResponse(runs=map(write_run, page.items), next_page=page.next_page or "")
+
+    def cancel_run(self, request: pb.CancelRunRequest) -> pb.CancelRunResponse:
+        run = self._peers.store.cancel(request.run_id)
+        self._workers.call_off(run.id)
+        return pb.CancelRunResponse(run=write_run(run))
+
+    def resume_run(self, request: pb.ResumeRunRequest) -> pb.ResumeRunResponse:
+        self._workers.record_failure(request.run_id)
+        run = self._peers.store.resume(request.run_id)
+        self._workers.wake()
+        return pb.ResumeRunResponse(run=write_run(run))
+
+    def follow_instruction(self, request: pb.FollowInstructionRequest) -> pb.FollowInstructionResponse:
+        check_length("instruction", request.instruction, MAX_CHARACTERS)
+        if request.episode > MAX_EPISODES:
+            raise InputError(f"episode: must be at most {MAX_EPISODES:,}")
+        check_recipe(recipe := request.recipe or "default")
+        lcn, sen, environment, _ = self._peers
+        task = environment.task(request.task).task
+        room, grounding, attempts, actions = follow(
+            lcn.pinned(recipe),
+            sen.pinned(recipe),
+            environment,
+            request.instruction,
+            task,
+            request.seed,
+            request.episode or 1,
+        )
+        return pb.FollowInstructionResponse(
+            room=write_room(room),
+            grounding=write_grounding(grounding),
+            attempts=map(write_attempt, attempts),
+            actions=actions,
+        )
+
+    def _run(self, run_id: str) -> Run:
+        if (run := self._workers.unrecorded_failure(run_id) or self._peers.store.run(run_id)) is None:
+            raise NotFoundError(f"run_id: there is no run {run_id[:64]!r}")
+        return run

@@ -1,0 +1,1 @@
+"""The LCN and SEN servers."""

@@ -1,0 +1,60 @@
+"""The LCN service. `lcn.proto` is its contract."""
+
+from itertools import islice
+from pathlib import Path
+from typing import TypeAlias
+
+from lcn_sen import Lcn
+from lcn_sen.api.v1 import lcn_pb2 as pb
+from lcn_sen.limits import MAX_BATCH, MAX_CHARACTERS
+from lcn_sen.roles import Grounding
+from lcn_sen.serving import Servicer
+from lcn_sen.vocabulary import OBJECTS, Contents, contents_of
+from lcn_sen.wire.fields import check_length, read_each
+from lcn_sen.wire.subgoals import read_room, read_subgoal, write_grounding
+from lcn_sen_services.policies.batcher import Batcher
+from lcn_sen_services.policies.models import Models
+
+_Job: TypeAlias = tuple[Lcn, list[tuple[str, Contents]]]
+
+
+class LcnServicer(Servicer):
+    def __init__(self, weights: Path | None, device: str, batch_delay: float) -> None:
+        self._models = Models("lcn", lambda path: _tried(Lcn.load(path, device)), weights)
+        self._batcher = Batcher("lcn", _ground_together, batch_delay)
+
+    def tend(self) -> None:
+        self._models.refresh()
+
+    def stop(self) -> None:
+        self._batcher.stop()
+
+    async def ground(self, request: pb.GroundRequest) -> pb.GroundResponse:
+        asked = read_each("instructions", request.instructions, _instruction, MAX_BATCH)
+        model = await self._models.choose(request.recipe, request.model_version)
+        groundings = await self._batcher.submit(model.version, (model, asked), len(asked))
+        return pb.GroundResponse(groundings=map(write_grounding, groundings), model_version=model.version)
+
+    async def describe(self, request: pb.DescribeRequest) -> pb.DescribeResponse:
+        subgoals = read_each("subgoals", request.subgoals, read_subgoal, MAX_BATCH)
+        model = await self._models.choose(request.recipe, request.model_version)
+        return pb.DescribeResponse(sentences=model.describe(subgoals), model_version=model.version)
+
+    async def get_models(self, request: pb.LcnServiceGetModelsRequest) -> pb.LcnServiceGetModelsResponse:
+        return pb.LcnServiceGetModelsResponse(models=self._models.describe())
+
+
+def _tried(model: Lcn) -> Lcn:
+    model.ground(["open the red door"], [OBJECTS])
+    return model
+
+
+def _instruction(message: pb.Instruction) -> tuple[str, Contents]:
+    check_length("sentence", message.sentence, MAX_CHARACTERS)
+    return message.sentence, contents_of(read_room(message.room))
+
+
+def _ground_together(jobs: list[_Job]) -> list[list[Grounding]]:
+    merged = [pair for _, asked in jobs for pair in asked]
+    answers = iter(jobs[0][0].ground([sentence for sentence, _ in merged], [room for _, room in merged]))
+    return [list(islice(answers, len(asked))) for _, asked in jobs]
