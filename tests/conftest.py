@@ -1,3 +1,5 @@
+import os
+import shutil
 import textwrap
 from contextlib import closing
 
@@ -8,6 +10,7 @@ from hypothesis import settings
 from lcn_sen import Lcn, Loop, Sen
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.task import parse_task
+from lcn_sen_experiments.processes import Stack
 from lcn_sen_memory import open_store
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -16,11 +19,38 @@ torch.set_num_threads(1)
 
 
 @pytest.fixture(autouse=True)
-def private_store(tmp_path, monkeypatch):
+def private_store(tmp_path, monkeypatch, request):
     """No test may touch the user's own store, services or container engine."""
-    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path / 'no-engine.sock'}")
+    if not request.node.get_closest_marker("compose"):
+        monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path / 'no-engine.sock'}")
+    for name in [name for name in os.environ if name.startswith("LCN_SEN_")]:
+        monkeypatch.delenv(name)
     monkeypatch.setenv("LCN_SEN_STORE", f"sqlite:///{tmp_path / 'memory.sqlite'}")
     monkeypatch.setenv("LCN_SEN_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def need():
+    """`need(program, how)` gives its path. Without the program a test is skipped, but in CI it fails."""
+
+    def need(program, how):
+        if path := shutil.which(program):
+            return path
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {program}: {how}")
+
+    return need
+
+
+@pytest.fixture(scope="session")
+def redis_installed(need):
+    need("redis-server", "apt-get install redis-server, brew install redis or conda install redis-server")
+
+
+@pytest.fixture(scope="session")
+def stack(redis_installed, tmp_path_factory):
+    """The five services over Redis, shared by all tests that leave them running."""
+    with Stack(tmp_path_factory.mktemp("stack")) as started:
+        yield started
 
 
 @pytest.fixture(scope="session")

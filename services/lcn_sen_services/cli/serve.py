@@ -139,3 +139,16 @@ def orchestrator(
         lambda: OrchestratorServicer(peers, workers, lease_seconds, patience_seconds, first_task),
         given,
     )
+
+
+@serve.command()
+@listening(directory.DASHBOARD_PORT)
+@settings.dashboard
+@settings.addresses(*directory.SERVICES)
+@settings.tls_ca
+def dashboard(allowed_hosts: str, tls_ca: Path | None, **given: Any) -> None:
+    """The web dashboard and its JSON API."""
+    from lcn_sen_services.dashboard import serve_dashboard
+
+    addresses = {name: given[f"{name}_address"] for name in directory.SERVICES}
+    serve_dashboard(begin("dashboard", given), addresses, tls_ca, allowed_hosts.replace(",", " ").split())

@@ -120,3 +120,8 @@ orchestrator = together(
     ),
     setting("--first-task", "Solve this built-in task if the store is empty.", metavar="NAME"),
 )
+dashboard = setting(
+    "--allowed-hosts",
+    "Host names, besides localhost, under which the dashboard answers; commas between them.",
+    default="",
+)
