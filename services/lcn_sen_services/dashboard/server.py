@@ -1,0 +1,63 @@
+"""The dashboard's life as a process: bind, serve, and stop."""
+
+import logging
+import signal
+import socket
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import uvicorn
+
+from lcn_sen.serving import Settings
+from lcn_sen.serving.host import GRACE_SECONDS, when_input_closes
+from lcn_sen.serving.settings import check_port_is_free
+from lcn_sen.serving.telemetry import READY, log, start_metrics
+from lcn_sen_services.dashboard.app import build_app
+from lcn_sen_services.dashboard.telemetry import NAME, StructuredHandler
+
+
+def serve_dashboard(
+    settings: Settings, addresses: Mapping[str, str], tls_ca: Path | None, allowed_hosts: Sequence[str]
+) -> None:
+    """Serve until SIGTERM or SIGINT. `addresses` are the five services', by name."""
+    check_port_is_free(settings.host, settings.port, "the dashboard")
+    start_metrics(NAME, settings)
+    logging.getLogger().addHandler(StructuredHandler(logging.WARNING))
+    config = uvicorn.Config(
+        build_app(),
+        host=settings.host,
+        port=settings.port,
+        ssl_certfile=settings.tls_cert,
+        ssl_keyfile=settings.tls_key,
+        timeout_graceful_shutdown=GRACE_SECONDS,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+    )
+    server = _Server(config, settings)
+    # Once it has stopped, uvicorn raises the signal again. With the default handler that would kill us.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, server.handle_exit)
+    if settings.supervised:
+        when_input_closes(lambda: server.handle_exit(signal.SIGTERM, None))
+    server.run()
+    log.info("stopped")
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, settings: Settings) -> None:
+        super().__init__(config)
+        self._address = settings.address
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        READY.labels(NAME).set(1)
+        log.info("listening", address=self._address, tls=self.config.is_ssl)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        READY.labels(NAME).set(0)
+        log.info("stopping")
+        await super().shutdown(sockets)
