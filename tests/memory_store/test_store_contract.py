@@ -1,0 +1,188 @@
+"""What every store does with runs and trajectories."""
+
+import random
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+import pytest
+
+from lcn_sen.errors import ConflictError, InputError, NotFoundError
+from lcn_sen.records import Point, RunState
+from lcn_sen.storage import Query, RunQuery, Tally, TaskStatistics
+from samples import a_run, an_episode, at, fill, ids
+
+
+def test_records_come_back_whole(store):
+    run = a_run(
+        task="Tür '%' 部屋 *",
+        seed=2**63 - 1,
+        knowledge={"rooms": [1, None, 0.1, "é"]},
+        curve=(Point(1, 1),),
+        first_success_episode=1,
+    )
+    episode = an_episode(run, 1)
+    store.commit(run, [episode])
+    assert store.run("a") == store.latest_run(run.key) == run
+    assert store.trajectory("a-1") == store.best(run.key) == store.best_of(run.task.name) == episode
+    assert store.episodes("a") == [episode.summary()]
+    assert ids(store, task=unicodedata.normalize("NFD", run.task.name)) == ["a-1"]
+
+
+def test_what_is_not_stored_is_absent(store):
+    fill(store, a_run(), [1])
+    for name in ("", "b", "*", "é", "a\0", "a" * 5000):
+        lookups = (store.run, store.trajectory, store.best, store.best_of, store.latest_run, store.episodes)
+        assert not any(look_up(name) for look_up in lookups), name
+
+
+def test_the_best_trajectory_is_the_first_of_the_shortest_rewarded_ones(store):
+    run = fill(store, a_run(), [0, 15, 3, 3, 4])
+    fill(store, a_run("b", "other"), [1])
+    fill(store, a_run("c", recipe="paper"), [1])
+    assert store.best(run.key).id == "a-3"
+
+
+def test_the_latest_run_is_the_newest_that_has_played(store):
+    for run in (a_run(created=at(1)), a_run("b"), a_run("c", episodes=0, created=at(2))):
+        store.commit(run, [])
+    assert store.latest_run(a_run().key).id == "a"
+
+
+def test_a_repeated_or_late_commit_changes_nothing(store):
+    early, late = a_run(episodes=1), a_run(episodes=2)
+    for delay, run in enumerate((early, late, late, early)):
+        store.commit(run, [an_episode(run, run.episodes, created=at(delay))])
+    assert ids(store) == ["a-2", "a-1"]
+    assert (store.run("a"), store.trajectory("a-1").created) == (late, at(0))
+    assert store.statistics().tasks == [TaskStatistics("maze", 1, 2, 0)]
+
+
+@pytest.mark.parametrize(
+    ("stray", "field"),
+    [
+        (an_episode(a_run("b"), 2), "run_id"),
+        (an_episode(a_run(), 3), "episode"),
+        (an_episode(a_run(task="other"), 2), "key"),
+    ],
+)
+def test_a_commit_with_one_bad_trajectory_stores_nothing(store, stray, field):
+    with pytest.raises(InputError, match=rf"trajectories\[1\].{field}"):
+        store.commit(a_run(episodes=2), [an_episode(a_run(), 1), stray])
+    assert (store.run("a"), ids(store)) == (None, [])
+
+
+def test_one_run_cannot_take_another_s_id(store):
+    run = fill(store, a_run(), [1])
+    with pytest.raises(ConflictError, match="taken by another run"):
+        fill(store, a_run(seed=1), [1, 1])
+    assert store.run("a") == run
+
+
+def test_concurrent_writers_lose_nothing(store):
+    def write(name):
+        for number in range(1, 6):
+            store.commit(a_run(name, episodes=number), [an_episode(a_run(name), number)])
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, "abcd"))
+    assert len(ids(store)) == 20
+    assert store.statistics().cursor == 40
+
+
+def test_every_query_pages_through_exactly_what_matches(store):
+    draw = random.Random(0)
+    sentences = ["take the blue key", "take the green key", "Open the BLUE door!", "keys"]
+    stored = []
+    for run in (a_run("a", episodes=60), a_run("b", episodes=60), a_run("c", "other", episodes=60)):
+        batch = [
+            an_episode(run, number, number % 5, draw.choice(sentences), created=at(draw.randrange(20)))
+            for number in range(1, 61)
+        ]
+        store.commit(run, batch)
+        stored += batch
+    stored.sort(key=lambda each: (each.created, each.run_id, each.episode), reverse=True)
+
+    def says(trajectory, words):
+        said = [trajectory.attempts[0].sentence, *trajectory.sentences]
+        return any(set(words.lower().split()) <= set(each.lower().strip("!").split()) for each in said)
+
+    filters = {
+        "task": (["maze", "other", "none"], lambda each, task: each.task == task),
+        "run_id": (["a", "c"], lambda each, run_id: each.run_id == run_id),
+        "success": ([True, False], lambda each, success: each.success == success),
+        "since": ([at(3), at(9)], lambda each, since: each.created >= since),
+        "until": ([at(9), at(15)], lambda each, until: each.created < until),
+        "words": (["blue", "KEY blue", "key", "red door", "red key"], says),
+    }
+    for _ in range(60):
+        chosen = {name: draw.choice(filters[name][0]) for name in draw.sample(list(filters), draw.randrange(4))}
+        found, page = [], None
+        while page := (answer := store.trajectories(Query(**chosen, limit=17, page=page))).next_page:
+            found += answer.items
+        matching = [each for each in stored if all(filters[name][1](each, chosen[name]) for name in chosen)]
+        assert found + answer.items == matching, chosen
+
+
+def test_a_page_token_outlives_writes_and_deletions(store):
+    fill(store, a_run(), [1, 1, 1, 1])
+    first = store.trajectories(Query(limit=2))
+    store.delete(ids=["a-3"])
+    store.commit(a_run(episodes=5), [an_episode(a_run(), 5)])
+    assert ids(store, page=first.next_page) == ["a-2", "a-1"]
+    with pytest.raises(InputError, match="page: this is not"):
+        ids(store, page="a-3")
+
+
+def test_a_page_of_long_trajectories_ends_early_and_goes_on(store):
+    run = a_run(episodes=400)
+    store.commit(run, [an_episode(run, number, actions="2" * 10_000) for number in range(1, 401)])
+    assert 0 < len(store.trajectories(Query(limit=400)).items) < 400
+    assert len(set(ids(store))) == 400
+
+
+def test_runs_are_listed_by_task_and_state(store):
+    for delay, (name, task) in enumerate([("a", "maze"), ("b", "other"), ("c", "maze")]):
+        store.commit(a_run(name, task, created=at(delay)), [])
+    store.cancel("a")
+
+    def listed(**filters):
+        return [run.id for run in store.runs(RunQuery(**filters)).items]
+
+    assert listed(task="maze") == ["c", "a"]
+    assert listed(state=RunState.RUNNING) == ["c", "b"]
+    assert listed(task="maze", state=RunState.CANCELLED) == ["a"]
+    assert listed(page=store.runs(RunQuery(limit=2)).next_page) == ["a"]
+
+
+def test_the_oldest_failures_are_evicted_but_no_success_or_summary(store):
+    run = fill(store, a_run(), [3] + [0] * 60)
+    assert ids(store) == [f"a-{number}" for number in (*range(61, 11, -1), 1)]
+    assert store.best(run.key).id == "a-1"
+    assert [each.episode for each in store.episodes("a", after=1, limit=3)] == [2, 3, 4]
+    store.commit(run, [an_episode(run, 2, 0)])
+    assert store.trajectory("a-2") is None
+
+
+def test_deleting(store):
+    runs = [fill(store, run, [1, 2]) for run in (a_run(), a_run("b", "other"), a_run("c", "other"))]
+    with pytest.raises(NotFoundError, match="nothing was deleted"):
+        store.delete(ids=["a-1", "a-7"])
+    assert store.delete() == Tally()
+    assert store.delete(ids=["a-1", "a-1"]) == Tally(0, 1)
+    assert store.best(runs[0].key).id == "a-2"
+    assert store.delete(task="other") == Tally(2, 4)
+    assert ids(store) == ids(store, words="door") == ["a-2"]
+    assert store.delete(run_id="a") == Tally(1, 1)
+    assert (store.latest_run(runs[0].key), store.episodes("a"), store.statistics().tasks) == (None, [], [])
+
+
+def test_a_watcher_gets_what_is_new_and_can_go_on_from_a_cursor(store):
+    fill(store, a_run("old"), [1])
+    watching = store.watch()
+    run = fill(store, a_run(), [1, 0])
+    entries = list(islice(watching, 3))
+    assert [entry.record for entry in entries] == [an_episode(run, 1, 1), an_episode(run, 2, 0), run]
+    assert next(store.watch(entries[0].cursor)) == entries[1]
+    with pytest.raises(ConflictError, match="after: the cursor"):
+        next(store.watch(entries[-1].cursor + 1))
