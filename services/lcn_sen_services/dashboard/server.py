@@ -4,6 +4,7 @@ import logging
 import signal
 import socket
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import uvicorn
@@ -13,6 +14,7 @@ from lcn_sen.serving.host import GRACE_SECONDS, when_input_closes
 from lcn_sen.serving.settings import check_port_is_free
 from lcn_sen.serving.telemetry import READY, log, start_metrics
 from lcn_sen_services.dashboard.app import build_app
+from lcn_sen_services.dashboard.backends import Backends
 from lcn_sen_services.dashboard.telemetry import NAME, StructuredHandler
 
 
@@ -23,8 +25,9 @@ def serve_dashboard(
     check_port_is_free(settings.host, settings.port, "the dashboard")
     start_metrics(NAME, settings)
     logging.getLogger().addHandler(StructuredHandler(logging.WARNING))
+    backends = Backends(addresses, settings.token, tls_ca)
     config = uvicorn.Config(
-        build_app(),
+        build_app(backends, settings, allowed_hosts),
         host=settings.host,
         port=settings.port,
         ssl_certfile=settings.tls_cert,
@@ -43,7 +46,8 @@ def serve_dashboard(
         signal.signal(number, server.handle_exit)
     if settings.supervised:
         when_input_closes(lambda: server.handle_exit(signal.SIGTERM, None))
-    server.run()
+    with closing(backends):
+        server.run()
     log.info("stopped")
 
 

@@ -1,0 +1,205 @@
+"""What the JSON API returns. These are apart from the stored records, which may change without notice."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import BaseModel, Field
+
+from lcn_sen import records
+from lcn_sen.clients import environment
+from lcn_sen.loop.following import Followed
+from lcn_sen.records import Outcome, RunState
+
+_Tiles: TypeAlias = Annotated[
+    list[list[int]], Field(description="`[x][y]`, in the codes of VIEW_FORMAT_TILES in common.proto.")
+]
+
+
+class _Answer(BaseModel, from_attributes=True, use_attribute_docstrings=True):
+    pass
+
+
+class Failure(_Answer):
+    error: str
+    """What is wrong, in English. It names the field or the service at fault."""
+
+
+class Service(_Answer):
+    name: str
+    address: str
+    state: Literal["healthy", "not ready", "unreachable"]
+    models: dict[str, str]
+    """For LCN and SEN: the version of each recipe's weights."""
+    device: str
+    problem: str
+    """Empty if there is none."""
+
+
+class Services(_Answer):
+    services: list[Service]
+
+
+class Task(_Answer):
+    name: str
+    rooms: int
+    max_steps: int
+
+
+class Tasks(_Answer):
+    tasks: list[Task]
+
+
+class TaskStatistics(_Answer):
+    task: str
+    runs: int
+    solved: int
+    """Stored trajectories. For success rates see the runs, which count evicted ones too."""
+    failed: int
+
+
+class Statistics(_Answer):
+    tasks: list[TaskStatistics]
+    queued: int
+    """Runs that are waiting or running."""
+
+
+class Point(_Answer):
+    episodes: int
+    successes: int
+
+
+class Run(_Answer):
+    id: str
+    task: str
+    recipe: str
+    seed: int
+    created: datetime
+    state: RunState
+    error: str
+    """Why it failed."""
+    recalled: bool
+    """Whether it began with an earlier run's solution."""
+    episodes_wanted: int
+    episodes: int
+    successes: int
+    env_steps: int
+    first_success_episode: int | None
+    first_replay_episode: int | None
+    """The first success that kept to a stored solution, with no exploring."""
+    curve: list[Point]
+    """The counts after each batch of episodes, thinned to at most 200 points."""
+    solution: list[str]
+    """The shortest that has held, in one episode's colors."""
+
+    @classmethod
+    def of(cls, run: records.Run) -> Self:
+        solution = [line.sentence for line in run.solution]
+        return cls.model_validate(dict(run) | {"task": run.task.name, "solution": solution})
+
+
+class Runs(_Answer):
+    runs: list[Run]
+    next_page: str | None
+    """Null on the last page."""
+
+
+class Attempt(_Answer):
+    """One sentence that the agent tried to carry out."""
+
+    sentence: str
+    first_step: int
+    """How many actions came before it."""
+    outcome: Outcome
+
+
+class Trajectory(_Answer):
+    """One episode."""
+
+    id: str
+    run_id: str
+    episode: int
+    task: str
+    created: datetime
+    success: bool
+    replayed: bool
+    """Whether the agent kept to a stored solution, with no exploring."""
+    solution: list[str]
+    """Empty unless it was a success."""
+    attempts: list[Attempt]
+    actions: str
+    """One digit per step: 0 left, 1 right, 2 forward, 3 pick up, 4 drop, 5 toggle, 6 wait."""
+
+    @classmethod
+    def of(cls, trajectory: records.Trajectory) -> Self:
+        return cls.model_validate(dict(trajectory) | {"id": trajectory.id, "solution": trajectory.sentences})
+
+
+class Trajectories(_Answer):
+    trajectories: list[Trajectory]
+    next_page: str | None
+    """Null on the last page."""
+
+
+class Change(_Answer):
+    x: int
+    y: int
+    tile: int
+
+
+class Frame(_Answer):
+    x: int
+    """The agent's cell, from the top left."""
+    y: int
+    heading: int
+    """0 east, 1 south, 2 west, 3 north."""
+    view: _Tiles
+    changes: list[Change]
+    """The cells of the grid that differ from the frame before."""
+
+
+class Replay(_Answer):
+    """What to draw: the grid at the start, a frame for the start, and one after each action."""
+
+    grid: _Tiles
+    frames: list[Frame]
+
+    @classmethod
+    def of(cls, replay: environment.Replay) -> Self:
+        height = replay.cells.shape[1]
+        frames = [
+            Frame(
+                x=x,
+                y=y,
+                heading=heading,
+                view=view.tolist(),
+                changes=[Change(x=at // height, y=at % height, tile=tile) for at, tile in changes.items()],
+            )
+            for x, y, heading, view, changes in replay.frames
+        ]
+        return cls(grid=replay.cells.tolist(), frames=frames)
+
+
+class Performance(_Answer):
+    """What LCN made of an instruction, and what SEN then did."""
+
+    room: list[str]
+    """What the room held, such as "red key"."""
+    probabilities: dict[str, float]
+    """By subgoal, such as "open the red door". Empty if LCN refused."""
+    refusal: str
+    """Why LCN refused."""
+    attempts: list[Attempt]
+    actions: str
+    """As in a trajectory."""
+    replay: Replay
+
+    @classmethod
+    def of(cls, followed: Followed, replay: environment.Replay) -> Self:
+        return cls(
+            room=list(map(str, followed.room)),
+            probabilities={str(subgoal): each for subgoal, each in followed.grounding.probabilities.items()},
+            refusal=followed.grounding.refusal,
+            attempts=list(map(Attempt.model_validate, followed.attempts)),
+            actions=followed.actions,
+            replay=Replay.of(replay),
+        )

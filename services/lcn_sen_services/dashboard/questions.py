@@ -1,0 +1,78 @@
+"""What the JSON API takes. The docstrings appear in its OpenAPI spec."""
+
+from datetime import UTC, datetime
+from typing import Annotated, TypeAlias
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from lcn_sen.limits import MAX_PAGE, MAX_SEED
+from lcn_sen.records import Episode, Identifier, Name, RunState, Sentence, Time
+from lcn_sen.storage import DEFAULT_PAGE
+
+
+def _utc_unless_it_says(text: str) -> datetime:
+    try:
+        time = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise ValueError("write a date or time such as 2026-03-01 or 2026-03-01T14:30Z") from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+_Moment: TypeAlias = Annotated[Time, BeforeValidator(_utc_unless_it_says)]
+_Short: TypeAlias = Annotated[str, Field(max_length=100)]
+_Seed: TypeAlias = Annotated[int, Field(ge=0, lt=MAX_SEED + 1)]
+
+
+class _Question(BaseModel, extra="forbid", use_attribute_docstrings=True):
+    pass
+
+
+class _Paging(_Question):
+    limit: int = Field(default=DEFAULT_PAGE, ge=1, le=MAX_PAGE)
+    page: _Short | None = None
+    """The `next_page` of the previous answer."""
+
+
+class RunSearch(_Paging):
+    task: _Short | None = None
+    """A task's name."""
+    state: RunState | None = None
+
+
+class TrajectoryFilters(_Question):
+    task: _Short | None = None
+    """A task's name."""
+    run_id: _Short | None = None
+    success: bool | None = None
+    since: _Moment | None = None
+    """Stored at or after this time: ISO 8601, in UTC unless it says otherwise."""
+    until: _Moment | None = None
+    """Stored before this time."""
+    words: Sentence | None = None
+    """Whole words, such as "red key", that one sentence must all hold."""
+
+
+class TrajectorySearch(_Paging, TrajectoryFilters):
+    pass
+
+
+class NewRun(_Question, strict=True):
+    task: Name
+    """A built-in task's name."""
+    episodes: Episode = 1000
+    seed: _Seed = 0
+    recipe: Identifier = "default"
+    """`default` or `paper`."""
+    fresh: bool = False
+    """Ignore what earlier runs found."""
+
+
+class Instruction(_Question, strict=True):
+    instruction: Sentence
+    """Such as "pick up the red key"."""
+    task: Name
+    """A built-in task's name. The agent starts in its first room."""
+    seed: _Seed = 0
+    """Which level to draw."""
+    recipe: Identifier = "default"
+    """`default` or `paper`."""

@@ -1,0 +1,44 @@
+// Building the pages. Strings only ever become text nodes, so stored text cannot become markup.
+
+export const byId = (id) => document.getElementById(id);
+
+export const element = (tag, attributes, ...children) =>
+  filled(document.createElement(tag), attributes, children);
+
+export const shape = (tag, attributes, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+function filled(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+const TONES = {
+  good: ["healthy", "finished", "solved", "done"],
+  busy: ["running", "replaying"],
+  wary: ["not ready", "exploring", "locked", "missed", "timed out"],
+  bad: ["unreachable", "failed", "refused"],
+};
+
+export function badge(word) {
+  const tone = Object.keys(TONES).find((name) => TONES[name].includes(word)) ?? "";
+  return element("span", { class: `badge ${tone}` }, word);
+}
+
+export const number = (value) => value.toLocaleString("en");
+
+export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+// Rounded down, so that 100% means no failure.
+export const percent = (part, whole = 1) => `${Math.floor((10000 * part) / whole) / 100}%`;
+
+export function time(iso) {
+  const text = new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+  return element("time", { datetime: iso }, text);
+}
+
+export const episodeLink = (id, ...children) =>
+  element("a", { href: `episode?${new URLSearchParams({ id })}` }, ...children);
+
+export const runAddress = (id) => `trajectories?${new URLSearchParams({ run_id: id })}`;

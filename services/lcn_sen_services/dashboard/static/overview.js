@@ -1,0 +1,76 @@
+// The overview: each service's health, and the runs.
+
+import { get, poll } from "./api.js";
+import { badge, byId, count, element, number } from "./dom.js";
+import { loader } from "./notice.js";
+import { Pager } from "./pager.js";
+import { RunCard } from "./run-card.js";
+
+const RUNS_PER_PAGE = 8;
+const TITLES = { orchestrator: "Orchestrator", lcn: "LCN", sen: "SEN", environment: "Environment", store: "Store" };
+
+const pager = new Pager(byId("pager"), refreshRuns);
+const loadServices = loader(byId("services-notice"), "The services could not be checked.", () => showServices([]));
+const loadRuns = loader(byId("runs-notice"), "The runs could not be loaded.", () => {
+  byId("runs").classList.add("stale");
+  byId("no-runs").hidden = byId("no-matches").hidden = true;
+});
+let cards = new Map();
+let shownServices;
+
+function showServices(services) {
+  if (JSON.stringify(services) === shownServices) return;
+  shownServices = JSON.stringify(services);
+  byId("services").replaceChildren(...services.map(serviceTile));
+}
+
+function serviceTile({ name, state, address, device, models, problem }) {
+  const versions = Object.entries(models).map(([recipe, version]) => `${recipe} ${version.slice(0, 8)}`);
+  return element(
+    "li",
+    { class: "card", "aria-label": TITLES[name] },
+    element("header", {}, element("h3", {}, TITLES[name]), badge(state)),
+    element("p", { class: "quiet", title: versions.join("\n") }, device ? `${address} · ${device}` : address),
+    problem && element("p", { class: "problem" }, problem),
+  );
+}
+
+function refreshRuns() {
+  const query = { state: byId("state").value, page: pager.page, limit: RUNS_PER_PAGE };
+  return loadRuns(
+    () => Promise.all([get("runs", query), get("statistics")]),
+    ([{ runs, next_page }, statistics]) => {
+      showRuns(runs);
+      showTotals(statistics);
+      pager.show(next_page);
+      byId("no-runs").hidden = statistics.tasks.length > 0;
+      byId("no-matches").hidden = runs.length > 0 || !statistics.tasks.length;
+    },
+  );
+}
+
+function showRuns(runs) {
+  const list = byId("runs");
+  cards = new Map(runs.map((run) => [run.id, cards.get(run.id) ?? new RunCard(run)]));
+  runs.forEach((run, at) => {
+    const card = cards.get(run.id);
+    card.show(run);
+    if (list.children[at] !== card.element) list.insertBefore(card.element, list.children[at] ?? null);
+  });
+  while (list.children.length > runs.length) list.lastChild.remove();
+  list.classList.remove("stale");
+}
+
+function showTotals({ tasks, queued }) {
+  const total = (name) => tasks.reduce((sum, task) => sum + task[name], 0);
+  const stored = count(total("solved") + total("failed"), "episode");
+  const totals = `${number(total("runs"))} in all · ${number(queued)} under way · ${stored} stored`;
+  byId("totals").textContent = tasks.length ? totals : "";
+}
+
+byId("state").onchange = () => {
+  pager.reset();
+  refreshRuns();
+};
+poll(3, () => loadServices(() => get("services"), ({ services }) => showServices(services)));
+poll(1, refreshRuns);

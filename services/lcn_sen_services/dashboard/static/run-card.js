@@ -1,0 +1,113 @@
+// One run: its figures, its curve and its Cancel or Resume button.
+
+import { post } from "./api.js";
+import { drawCurve } from "./curve.js";
+import { badge, count, element, episodeLink, number, percent, runAddress, time } from "./dom.js";
+import { loader } from "./notice.js";
+
+const COMMANDS = { queued: "Cancel", running: "Cancel", failed: "Resume", cancelled: "Resume" };
+
+// What can be clicked is made once and kept, so that an update never takes the focus or eats a click.
+export class RunCard {
+  #run;
+  #state = element("span", {});
+  #figures = element("div", {});
+  #legend = element("div", { class: "legend" });
+  #milestones;
+  #solution = element("ol", {});
+  #summary = element("summary", {});
+  #details = element("details", {}, this.#summary, this.#solution);
+  #button = element("button", { class: "for-writers" });
+
+  constructor(run) {
+    const notice = element("p", { class: "notice", role: "alert", hidden: "" });
+    const command = loader(notice, "The run could not be changed.");
+    this.#button.onclick = () =>
+      command(
+        () => post(`runs/${run.id}/${COMMANDS[this.#run.state].toLowerCase()}`),
+        (changed) => this.show(changed),
+      );
+    const terms = [`${run.recipe} recipe`, `seed ${run.seed}`, run.recalled && "from memory"];
+    this.element = element(
+      "article",
+      { class: "card run", "aria-label": `Run ${run.id}` },
+      element(
+        "header",
+        {},
+        element("h3", {}, run.task),
+        this.#state,
+        element(
+          "div",
+          { class: "buttons" },
+          this.#button,
+          element("a", { class: "button", href: runAddress(run.id) }, "Episodes"),
+        ),
+      ),
+      element("p", { class: "quiet" }, `${terms.filter(Boolean).join(" · ")} · `, time(run.created)),
+      notice,
+      this.#figures,
+      this.#legend,
+      this.#details,
+    );
+    this.show(run);
+  }
+
+  get isActive() {
+    return COMMANDS[this.#run.state] === "Cancel";
+  }
+
+  show(run) {
+    if (JSON.stringify(run) === JSON.stringify(this.#run)) return;
+    this.#run = run;
+    this.#state.replaceChildren(badge(run.state));
+    this.#button.hidden = !COMMANDS[run.state];
+    this.#button.textContent = COMMANDS[run.state] ?? "";
+    this.#figures.replaceChildren(figures(run));
+    this.#details.hidden = !run.solution.length;
+    this.#summary.textContent = `Solution in ${count(run.solution.length, "sentence")}`;
+    this.#solution.replaceChildren(...run.solution.map((sentence) => element("li", {}, sentence)));
+    const milestones = `${run.first_success_episode} ${run.first_replay_episode}`;
+    if (milestones !== this.#milestones) this.#legend.replaceChildren(...legend(run));
+    this.#milestones = milestones;
+  }
+}
+
+function figures(run) {
+  return element(
+    "div",
+    {},
+    run.error && element("p", { class: "notice" }, run.error),
+    element(
+      "div",
+      { class: "score" },
+      element(
+        "p",
+        {},
+        element("strong", {}, run.episodes ? percent(run.successes, run.episodes) : "–"),
+        element("span", { class: "quiet" }, " solved"),
+      ),
+      element(
+        "div",
+        { class: "quiet" },
+        `${number(run.episodes)} of ${count(run.episodes_wanted, "episode")}`,
+        element("progress", { value: run.episodes, max: run.episodes_wanted, "aria-label": "Episodes played" }),
+      ),
+    ),
+    drawCurve(run),
+  );
+}
+
+function legend(run) {
+  const entry = (kind, label, episode) =>
+    element(
+      "span",
+      { class: kind },
+      `${label} `,
+      episode ? episodeLink(`${run.id}-${episode}`, `episode ${number(episode)}`) : "none",
+    );
+  return [
+    entry("first-success", "First success:", run.first_success_episode),
+    entry("first-replay", "First replay:", run.first_replay_episode),
+    element("span", { class: "exploring" }, "Exploring"),
+  ];
+}

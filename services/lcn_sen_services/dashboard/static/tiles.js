@@ -1,0 +1,101 @@
+// Drawing MiniGrid's cells. The codes are those of VIEW_FORMAT_TILES in common.proto.
+
+const UNSEEN = 0;
+const LAVA = 2;
+const FIRST_THING = 3;
+const HANDS = 57;
+const AGENT = { x: 3, y: 6 };
+const NORTH = 3;
+const FORWARD = [[1, 0], [0, 1], [-1, 0], [0, -1]];
+const KINDS = ["key", "ball", "box", "closed door", "locked door", "open door", "wall", "floor", "goal"];
+const COLORS = { red: "#f4555b", green: "#3ecf72", blue: "#4c8dff", purple: "#b069f7", yellow: "#f7d23e", grey: "#a9b1c0" };
+const INK = { dark: "#0b0f18", floor: "#171d2b", lit: "#2c374e", wall: "#465169", agent: "#ffffff", lava: "#ff8a2a" };
+const LONGEST_SIDE = 1400;
+
+function thing(code) {
+  const index = code - FIRST_THING;
+  return { kind: KINDS[Math.floor(index / 6)], color: Object.keys(COLORS)[index % 6] };
+}
+
+function carriedCode(view) {
+  const code = view[AGENT.x][AGENT.y];
+  return code > HANDS ? code - HANDS - 1 + FIRST_THING : null;
+}
+
+export function carried(view) {
+  const code = carriedCode(view);
+  return code && `${thing(code).color} ${thing(code).kind}`;
+}
+
+// The whole grid, with the cells in the agent's sight lit.
+export function drawGrid(canvas, grid, { x, y, heading, view }) {
+  const [ahead, right] = [FORWARD[heading], FORWARD[(heading + 1) % 4]];
+  const isLit = (column, row) => {
+    const along = (direction) => (column - x) * direction[0] + (row - y) * direction[1];
+    return (view[AGENT.x + along(right)]?.[AGENT.y - along(ahead)] ?? UNSEEN) !== UNSEEN;
+  };
+  paint(canvas, grid, isLit, { x, y, heading, load: carriedCode(view) });
+}
+
+export function drawView(canvas, view) {
+  paint(canvas, view, () => true, { ...AGENT, heading: NORTH, load: carriedCode(view) });
+}
+
+function paint(canvas, cells, isLit, agent) {
+  const [width, height] = [cells.length, cells[0].length];
+  const size = Math.min(96, Math.floor(LONGEST_SIDE / Math.max(width, height)));
+  [canvas.width, canvas.height] = [width * size, height * size];
+  const pen = canvas.getContext("2d");
+  pen.fillStyle = INK.dark;
+  pen.fillRect(0, 0, canvas.width, canvas.height);
+  const enter = (x, y) => pen.setTransform(size / 100, 0, 0, size / 100, (x + 0.5) * size, (y + 0.5) * size);
+  cells.forEach((column, x) =>
+    column.forEach((code, y) => {
+      enter(x, y);
+      if (code !== UNSEEN) drawCell(pen, code, isLit(x, y));
+    }),
+  );
+  enter(agent.x, agent.y);
+  drawAgent(pen, agent);
+}
+
+// From here on a cell is 100 units wide, with its middle at the origin.
+function drawCell(pen, code, isLit) {
+  pen.fillStyle = code === LAVA ? INK.lava : isLit ? INK.lit : INK.floor;
+  pen.fillRect(-48, -48, 96, 96);
+  if (code >= FIRST_THING && code < HANDS) drawThing(pen, code);
+}
+
+const LOOKS = {
+  key: { stroke: "M0 -8V36M0 18H18M0 33H18M0 -8a14 14 0 1 1 .01 0" },
+  ball: { fill: "M0 30a30 30 0 1 1 .01 0" },
+  box: { stroke: "M-28 -28h56v56h-56zM-28 -6h56" },
+  "closed door": { stroke: "M-42 -42h84v84h-84zM20 0h2" },
+  "locked door": { fill: "M-47 -47h94v94h-94zM-6 3l-4 23h20l-4 -23a13 13 0 1 0 -12 0z" },
+  "open door": { stroke: "M-42 -20v-22h22M20 -42h22v22M42 20v22h-22M-20 42h-22v-22" },
+  wall: { fill: "M-50 -50h100v100h-100z" },
+  floor: { stroke: "M-20 0h40M0 -20v40" },
+  goal: { fill: "M-48 -48h96v96h-96z" },
+};
+
+function drawThing(pen, code) {
+  const { kind, color } = thing(code);
+  const { fill, stroke } = LOOKS[kind];
+  pen.fillStyle = pen.strokeStyle = kind === "wall" && color === "grey" ? INK.wall : COLORS[color];
+  Object.assign(pen, { lineWidth: 10, lineCap: "round", lineJoin: "round" });
+  if (fill) pen.fill(new Path2D(fill), "evenodd");
+  if (stroke) pen.stroke(new Path2D(stroke));
+}
+
+function drawAgent(pen, { heading, load }) {
+  pen.save();
+  pen.rotate((heading * Math.PI) / 2);
+  pen.fillStyle = INK.agent;
+  pen.fill(new Path2D("M38 0L-30 -32L-18 0L-30 32z"));
+  pen.restore();
+  if (!load) return;
+  pen.transform(0.5, 0, 0, 0.5, 28, 28);
+  pen.fillStyle = INK.dark;
+  pen.fill(new Path2D("M0 52a52 52 0 1 1 .01 0"));
+  drawThing(pen, load);
+}
