@@ -40,6 +40,7 @@ class Project:
             "COMPOSE_PROJECT_NAME": name,
             "LCN_SEN_IMAGE": name,
             "LCN_SEN_SERVER": f"127.0.0.1:{first}",
+            "LCN_SEN_DASHBOARD_ADDRESS": f"127.0.0.1:{self.ports['dashboard']}",
             "LCN_SEN_STORE": f"grpc://127.0.0.1:{self.ports['store']}",
         }
         # Naming the files keeps the user's .env and override file out.

@@ -1,0 +1,43 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: store
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {app.kubernetes.io/component: store}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/component: store}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "50154"}
+    spec:
+      containers:
+        - name: service
+          args: [serve, store]
+          env:
+            - name: REDIS_PASSWORD
+              valueFrom:
+                secretKeyRef: {name: lcn-sen, key: redis-password}
+            - name: LCN_SEN_STORE
+              value: redis://:$(REDIS_PASSWORD)@redis:6379
+          ports:
+            - {name: grpc, containerPort: 50054}
+            - {name: metrics, containerPort: 50154}
+          startupProbe:
+            exec: {command: [python, -m, lcn_sen_services.probe, store, --liveness]}
+          readinessProbe:
+            exec: {command: [python, -m, lcn_sen_services.probe, store]}
+          livenessProbe:
+            exec: {command: [python, -m, lcn_sen_services.probe, store, --liveness]}
+          resources:
+            requests: {cpu: 250m, memory: 256Mi}
+            limits: {memory: 1Gi}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: store
+spec:
+  selector: {app.kubernetes.io/component: store}
+  ports:
+    - {name: grpc, port: 50054}
