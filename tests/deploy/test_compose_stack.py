@@ -62,12 +62,16 @@ class Project:
         return json.loads(found.stdout)
 
 
+def find_compose():
+    for command in (["docker", "compose"], ["docker-compose"]):
+        if shutil.which(command[0]) and not subprocess.run([*command, "version"]).returncode:
+            return command
+    return pytest.fail("needs Docker with Compose v2 or later")
+
+
 @pytest.fixture
 def project():
-    command = ["docker", "compose"] if shutil.which("docker") else ["docker-compose"]
-    if not shutil.which(command[0]):
-        pytest.fail("needs Docker with Compose v2 or later")
-    project = Project(command)
+    project = Project(find_compose())
     yield project
     try:
         # Shown only if the test fails.
