@@ -11,9 +11,9 @@ import subprocess
 import sys
 from contextlib import closing, suppress
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 import docker
+import httpx
 import pytest
 from docker.errors import DockerException
 
@@ -88,8 +88,10 @@ def test_the_stack_solves_a_task_and_remembers_it_after_down_and_up(project):
     status = project.ask("status")
     containers = {row["name"]: row["container"] for row in status["services"]} | status["other_containers"]
     assert containers == dict.fromkeys([*SERVICES, "dashboard", "redis"], "running (healthy)")
-    with build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{project.ports['dashboard']}/") as page:
-        assert page.headers.get_content_type() == "text/html"
+    with httpx.Client(base_url=f"http://127.0.0.1:{project.ports['dashboard']}", trust_env=False) as web:
+        assert web.get("/").raise_for_status().headers["content-type"].startswith("text/html")
+        seen = web.get("/api/v1/services", timeout=60).json()["services"]
+    assert {row["name"]: row["state"] for row in seen} == dict.fromkeys(SERVICES, "healthy")
 
     with OrchestratorClient(project.variables["LCN_SEN_SERVER"]) as orchestrator:
         *_, first = orchestrator.watch("first-run")
