@@ -34,9 +34,9 @@ def need():
     """`need(program, how)` gives its path. Without the program a test is skipped, but in CI it fails."""
 
     def need(program, how):
-        if path := shutil.which(program):
-            return path
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {program}: {how}")
+        if not (path := shutil.which(program)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {program}: {how}")
+        return path
 
     return need
 

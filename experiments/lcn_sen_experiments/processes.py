@@ -11,8 +11,8 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 from urllib.request import ProxyHandler, build_opener
@@ -75,11 +75,20 @@ class Process:
     def is_ready(self) -> bool:
         raise NotImplementedError
 
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        self.child.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.child.send_signal(signal.SIGCONT)
+
     def kill(self, how: int = signal.SIGKILL) -> int:
         """Return its exit code."""
         self.child.send_signal(how)
         self.child.wait()
-        self.child.communicate()
+        if self.child.stdin:
+            self.child.stdin.close()
         return self.child.returncode
 
 
@@ -91,18 +100,8 @@ class RedisProcess(Process):
         data = folder / f"redis-{port}"
         data.mkdir()
         self.url = f"redis://127.0.0.1:{port}"
-        command = [
-            "redis-server",
-            "--bind",
-            "127.0.0.1",
-            "--port",
-            str(port),
-            "--dir",
-            str(data),
-            "--save",
-            "",
-        ]
-        command += ["--appendonly", "yes", "--appendfsync", "always", *options]
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--dir", str(data)]
+        command += ["--save", "", "--appendonly", "yes", "--appendfsync", "always", *options]
         super().__init__(port, command, folder / f"redis-{port}.log", {})
 
     def is_ready(self) -> bool:

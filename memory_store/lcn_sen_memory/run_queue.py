@@ -30,7 +30,7 @@ def enqueue(run: Run, reader: Reader, changes: Changes) -> Run:
     if stored is None:
         return _join(reader, changes, None, run)
     if not (filing.is_same_run(stored, run) and stored.episodes_wanted == run.episodes_wanted):
-        raise ConflictError(f"run_id: {run.id!r} is taken by another run")
+        raise ConflictError(f"run.id: {run.id!r} is taken by another run")
     return stored
 
 

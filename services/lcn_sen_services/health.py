@@ -1,7 +1,12 @@
 """How each service is, as `lcn-sen status` and the dashboard show it."""
 
+import ssl
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from lcn_sen.clients import CLIENTS, LcnClient, SenClient, StoreClient
@@ -22,11 +27,31 @@ class Health(NamedTuple):
 
 def check_all(addresses: Mapping[str, str], **credentials: Any) -> list[Health]:
     """`addresses` are by service name, and `credentials` are a client's `token` and `tls_ca`."""
-    with ThreadPoolExecutor(len(CLIENTS)) as pool:
+    with ThreadPoolExecutor(len(CLIENTS) + 1) as pool:
         return list(pool.map(lambda name: _check(name, addresses[name], credentials), addresses))
 
 
+def _check_dashboard(address: str, tls_ca: Path | None) -> Health:
+    try:
+        if tls_ca:
+            trust = ssl.create_default_context(cafile=tls_ca)
+            connection: HTTPConnection = HTTPSConnection(address, timeout=CHECK_SECONDS, context=trust)
+        else:
+            connection = HTTPConnection(address, timeout=CHECK_SECONDS)
+        with closing(connection):
+            connection.request("GET", "/healthz")
+            status = connection.getresponse().status
+    except (HTTPException, OSError) as error:
+        cause = getattr(error, "strerror", None) or error
+        return Health("dashboard", address, "unreachable", {}, problem=f"cannot connect ({cause})")
+    if status != HTTPStatus.OK:
+        return Health("dashboard", address, "not ready", {}, problem=f"/healthz answers {status}")
+    return Health("dashboard", address, "healthy", {})
+
+
 def _check(name: str, address: str, credentials: Mapping[str, Any]) -> Health:
+    if name == "dashboard":
+        return _check_dashboard(address, credentials.get("tls_ca"))
     with CLIENTS[name](address, timeout=CHECK_SECONDS, patience=0, **credentials) as client:
         health = Health(name, address, "unreachable", {})
         try:

@@ -116,7 +116,9 @@ def test_every_query_pages_through_exactly_what_matches(store):
         "words": (["blue", "KEY blue", "key", "red door", "red key"], says),
     }
     for _ in range(60):
-        chosen = {name: draw.choice(filters[name][0]) for name in draw.sample(list(filters), draw.randrange(4))}
+        chosen = {
+            name: draw.choice(filters[name][0]) for name in draw.sample(list(filters), draw.randrange(4))
+        }
         found, page = [], None
         while page := (answer := store.trajectories(Query(**chosen, limit=17, page=page))).next_page:
             found += answer.items

@@ -4,6 +4,7 @@ A user's mistake exits 2, and a service's failure 1. Commands import what they n
 that `--help` does not wait for torch.
 """
 
+import os
 from typing import Any
 
 import click
@@ -36,3 +37,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="lcn-sen")
 def main() -> None:
     """A language-driven hierarchical RL agent for BabyAI and MiniGrid."""
+    # gRPC's own notices would come between the lines of JSON in a server's log.
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")

@@ -57,7 +57,7 @@ access = together(
         type=click.Choice(["debug", "info", "warning", "error"]),
     ),
 )
-tls_ca = setting("--tls-ca", "Reach the other services over TLS, trusting this PEM authority.", type=_FILE)
+tls_ca = setting("--tls-ca", "Reach the services over TLS, trusting this PEM authority.", type=_FILE)
 load = together(
     setting("--max-calls", "More at once are refused.", default=256, type=click.IntRange(1, 65536)),
     setting("--max-streams", "More at once are refused.", default=128, type=click.IntRange(1, 65536)),
@@ -120,6 +120,7 @@ orchestrator = together(
     ),
     setting("--first-task", "Solve this built-in task if the store is empty.", metavar="NAME"),
 )
+with_dashboard = setting("--dashboard/--no-dashboard", "Whether there is a dashboard.", default=True)
 dashboard = setting(
     "--allowed-hosts",
     "Host names, besides localhost, under which the dashboard answers; commas between them.",

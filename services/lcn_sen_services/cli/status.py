@@ -2,11 +2,12 @@
 
 import os
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import click
 
-from lcn_sen.directory import SERVICES
+from lcn_sen.directory import DASHBOARD_PORT, SERVICES
 from lcn_sen_services.cli import options, settings
 
 _ENGINE_SECONDS = 3
@@ -23,20 +24,23 @@ _ENGINE_SECONDS = 3
         if offset
     )
 )
+@settings.setting(
+    "--dashboard-address", f"[default: port {DASHBOARD_PORT} on the host of --server]", metavar="HOST:PORT"
+)
+@settings.with_dashboard
+@settings.tls_ca
 @options.as_json
-def status(server: str, as_json: bool, **elsewhere: str | None) -> None:
+def status(server: str, dashboard: bool, tls_ca: Path | None, as_json: bool, **elsewhere: str | None) -> None:
     """Show each service's health, weights, device and container. Exit 1 unless all are healthy."""
     from lcn_sen_services.health import check_all
 
     host, _, port = server.rpartition(":")
     if not (host and port.isascii() and port.isdecimal()):
         raise click.BadParameter("write HOST:PORT, such as localhost:50050", param_hint="--server")
-    found = check_all(
-        {
-            name: elsewhere.get(f"{name}_address") or f"{host}:{int(port) + offset}"
-            for offset, name in enumerate(SERVICES)
-        }
-    )
+    ports = {name: int(port) + offset for offset, name in enumerate(SERVICES)}
+    ports |= {"dashboard": DASHBOARD_PORT} if dashboard else {}
+    addresses = {name: elsewhere.get(f"{name}_address") or f"{host}:{port}" for name, port in ports.items()}
+    found = check_all(addresses, tls_ca=tls_ca)
     containers = _containers()
     rows = [each._asdict() | {"container": containers.pop(each.name, None)} for each in found]
     is_healthy = all(each.state == "healthy" for each in found)

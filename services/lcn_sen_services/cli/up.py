@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from lcn_sen.directory import METRICS_OFFSET, ORCHESTRATOR, SERVICES
+from lcn_sen.directory import DASHBOARD_PORT, METRICS_OFFSET, ORCHESTRATOR, SERVICES
+from lcn_sen.errors import InputError
 from lcn_sen_services.cli import settings
 from lcn_sen_services.cli.serve import begin
 from lcn_sen_services.cli.settings import setting
@@ -25,6 +26,9 @@ _REACHED_AS_LOCALHOST = ("127.0.0.1", "0.0.0.0", "::1", "::")
     f"The first of the ports for metrics; 0 for none.  [default: {METRICS_OFFSET} above --port]",
     type=click.IntRange(0, 65535),
 )
+@settings.with_dashboard
+@setting("--dashboard-port", "The dashboard's.", default=DASHBOARD_PORT, type=settings.PORT)
+@settings.dashboard
 @settings.store
 @settings.policy
 @settings.orchestrator
@@ -41,9 +45,13 @@ def up(**given: Any) -> None:
     given["tls_ca"] = given["tls_ca"] or given["tls_cert"]
     base = begin("up", given)
     ports = {name: base.port + offset for offset, name in enumerate(SERVICES)}
+    ports |= {"dashboard": given["dashboard_port"]} if given["dashboard"] else {}
     metrics_ports = {
         name: base.metrics_port and base.metrics_port + offset for offset, name in enumerate(ports)
     }
+    wanted = [*ports.values(), *filter(None, metrics_ports.values())]
+    for port in (port for port in wanted if wanted.count(port) > 1):
+        raise InputError(f"two services would share port {port}; change --metrics-port or --dashboard-port")
     for name, port in ports.items():
         check_port_is_free(base.host, port, f"the {name} service")
         if base.metrics_port:
@@ -64,8 +72,9 @@ def up(**given: Any) -> None:
 
     def announce() -> None:
         click.echo("All services are ready. Ctrl-C stops them.")
+        scheme = "https://" if base.tls_cert else "http://"
         for name, address in addresses.items():
-            click.echo(f"  {name:<13}{address}")
+            click.echo(f"  {name:<13}{scheme if name == 'dashboard' else ''}{address}")
 
     supervise(
         {

@@ -18,6 +18,7 @@ from lcn_sen.wire.fields import check_length
 from lcn_sen.wire.queries import read_run_query
 from lcn_sen.wire.records import write_attempt, write_run
 from lcn_sen.wire.subgoals import write_grounding, write_room
+from lcn_sen.words import words_of
 from lcn_sen_services.orchestrator.peers import Peers
 from lcn_sen_services.orchestrator.workers import Workers
 
@@ -31,6 +32,7 @@ class OrchestratorServicer(Servicer):
         self, peers: Peers, workers: int, lease_seconds: float, patience: float, first_task: str | None
     ) -> None:
         self._peers, self._first_task = peers, first_task
+        words_of("load the tokenizer before the first run")
         self._workers = Workers(peers, workers, lease_seconds, patience)
 
     def tend(self) -> None:
@@ -55,7 +57,10 @@ class OrchestratorServicer(Servicer):
         )
         with checking("run_id: "):
             run = run.model_copy(update={"id": _IDENTIFIER.validate_python(request.run_id or run.id)})
-        queued = self._peers.store.enqueue(run)
+        try:
+            queued = self._peers.store.enqueue(run)
+        except ConflictError:
+            raise ConflictError(f"run_id: {run.id!r} is taken by another run") from None
         self._workers.wake()
         return pb.StartRunResponse(run=write_run(queued))
 

@@ -43,7 +43,7 @@ def store_sentences(loop, task, sentences):
         attempts=(),
         actions="",
     )
-    loop.memory.commit(run, [bare])
+    loop.memory.commit(run.model_copy(update={"episodes": 1}), [bare])
 
 
 @pytest.mark.parametrize("task", ["nine-room", "random-nine-room"])

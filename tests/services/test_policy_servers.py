@@ -1,0 +1,160 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+import torch
+
+from lcn_sen import InputError, Target, tiles
+from lcn_sen.clients import CLIENTS
+from lcn_sen.errors import ConflictError
+from lcn_sen.vocabulary import PAPER_SUBGOALS, encode_subgoals
+from lcn_sen.weights import VERSION_LENGTH, read_weights, shipped, write_weights
+from lcn_sen_env import LocalEnvironment, load_task, reference
+from lcn_sen_experiments.processes import ServiceProcess
+from waiting import eventually
+
+ROOM = (Target.parse("red key"), Target.parse("red door"), Target.parse("blue door"))
+VIEWS = LocalEnvironment().open(reference(load_task("three-room")), 0, range(1, 25)).observe().views
+GOALS = encode_subgoals(PAPER_SUBGOALS)
+DRAWS = np.full(24, 0.5)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("weights")
+
+
+@pytest.fixture(scope="module")
+def servers(folder):
+    with ExitStack() as running:
+        started = {
+            name: running.enter_context(
+                ServiceProcess(name, folder, weights=folder, batch_delay_ms=20, device="cpu")
+            )
+            for name in ("lcn", "sen")
+        }
+        yield {name: server.ready() for name, server in started.items()}
+
+
+def ask(client):
+    """Return the version that answered."""
+    if client.service.name == "lcn":
+        assert client.ground(["open a door"], [ROOM])[0].probabilities
+    else:
+        client.act(VIEWS[:1], GOALS[:1])
+    return client.model_version
+
+
+def publish(folder, name, seed):
+    card, tensors = read_weights(shipped("default", name), name)
+    write_weights(folder / f"{name}.safetensors", card.model_copy(update={"seed": seed}), tensors)
+    return read_weights(folder / f"{name}.safetensors", name)[0].version
+
+
+def numbers_in(states):
+    return np.array([np.frombuffer(state[VERSION_LENGTH:], np.float32) for state in states])
+
+
+def test_concurrent_requests_are_merged_and_a_bad_one_spoils_no_other(servers, sen):
+    def act(row):
+        rows, views = slice(row, row + 1), tiles.to_pixels(VIEWS) if row % 2 else VIEWS
+        with pytest.raises(InputError, match="draws"):
+            client.act(views[rows], GOALS[rows], draws=np.array([np.nan]))
+        return client.act(views[rows], GOALS[rows], draws=DRAWS[rows])
+
+    server = servers["sen"]
+    with server.client() as client, ThreadPoolExecutor(24) as pool:
+        answers = list(pool.map(act, list(range(24)) * 4))
+    actions, states = sen.act(VIEWS, GOALS, [b""] * 24, DRAWS)
+    assert [action for (action,), _ in answers] == actions.tolist() * 4
+    assert numbers_in([state for _, (state,) in answers]) == pytest.approx(numbers_in(states * 4), abs=1e-4)
+    assert server.metric("lcn_sen_batch_requests_sum") > server.metric("lcn_sen_batch_requests_count")
+
+
+def test_merged_sentences_get_their_own_answers(servers):
+    def ground(subgoal):
+        return client.ground([str(subgoal), "dance"], [(subgoal.target,), ROOM])
+
+    server = servers["lcn"]
+    with server.client() as client, ThreadPoolExecutor(24) as pool:
+        answers = list(pool.map(ground, PAPER_SUBGOALS * 4))
+    assert [list(first.probabilities) for first, _ in answers] == [[each] for each in PAPER_SUBGOALS * 4]
+    assert server.metric("lcn_sen_batch_requests_sum") > server.metric("lcn_sen_batch_requests_count")
+
+
+@pytest.mark.parametrize("name", ["lcn", "sen"])
+def test_new_weights_load_without_dropping_a_request_and_a_bad_file_changes_nothing(servers, folder, name):
+    def keep_asking():
+        with servers[name].client(patience=0) as own:
+            while not done.is_set():
+                versions.append(ask(own))
+
+    done, versions = threading.Event(), []
+    with servers[name].client(patience=0) as client, ThreadPoolExecutor(1) as pool:
+        episode = client.pinned()
+        old, asking = ask(episode), pool.submit(keep_asking)
+        try:
+            eventually(lambda: versions)
+            new = publish(folder, name, seed=1)
+            eventually(lambda: new in versions or asking.done())
+            (folder / f"{name}.safetensors").write_bytes(b"half a file")
+            assert "not a safetensors file" in eventually(lambda: client.models().load_error)
+        finally:
+            done.set()
+        asking.result()
+        assert list(dict.fromkeys(versions)) == [old, new]
+        assert (ask(episode), ask(client), client.is_ready()) == (old, new, True)
+        newest = publish(folder, name, seed=2)
+        eventually(lambda: ask(client) == newest)
+        assert client.models().load_error == ""
+
+
+def test_a_state_keeps_to_the_weights_that_made_it(servers, folder, stack):
+    with servers["sen"].client() as client:
+        _, states = client.act(VIEWS, GOALS)
+        old, new = client.model_version, publish(folder, "sen", seed=3)
+        eventually(lambda: ask(client) == new)
+        client.act(VIEWS, GOALS, states)
+        assert client.model_version == old
+        _, states = client.act(VIEWS, GOALS)
+    with stack["sen"].client() as elsewhere, pytest.raises(ConflictError, match=f"states: .*{new}"):
+        elsewhere.act(VIEWS, GOALS, states)
+
+
+@pytest.mark.parametrize("name", ["lcn", "sen"])
+def test_calls_spread_over_replicas_and_outlast_one(servers, stack, name):
+    def calls():
+        return np.array([each.metric("lcn_sen_calls_total", code="OK") for each in replicas])
+
+    replicas = servers[name], stack[name]
+    target = "ipv4:" + ",".join(each.address for each in replicas)
+    with CLIENTS[name](target, recipe="paper", patience=60) as client:
+        before = calls()
+        eventually(lambda: ask(client) and all(calls() > before))
+        before = calls()
+        versions = {ask(client) for _ in range(20)}
+        assert (calls() - before).tolist() == [10, 10]
+        servers[name].kill()
+        assert {ask(client) for _ in range(10)} == versions
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+def test_asking_for_an_absent_gpu_is_an_error(tmp_path):
+    with ServiceProcess("sen", tmp_path, device="cuda") as server:
+        assert server.child.wait() == 2
+    assert "torch finds no GPU" in server.log.read_text()
+    assert "Traceback" not in server.log.read_text()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_the_servers_agree_on_the_gpu_with_the_cpu(tmp_path, lcn, sen):
+    with ServiceProcess("sen", tmp_path, device="cuda") as server, server.ready().client() as client:
+        assert client.models().device == "cuda"
+        for views in (VIEWS, tiles.to_pixels(VIEWS)):
+            there, here = (numbers_in(each.act(views, GOALS, [b""] * 24, DRAWS)[1]) for each in (client, sen))
+            assert there == pytest.approx(here, abs=1e-4)
+    with ServiceProcess("lcn", tmp_path, device="cuda") as server, server.ready().client() as client:
+        there, here = (each.ground(["open a door"], [ROOM])[0].probabilities for each in (client, lcn))
+        assert (client.models().device, there) == ("cuda", pytest.approx(here, abs=1e-4))

@@ -1,0 +1,110 @@
+"""`lcn-sen up` and `lcn-sen status`."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+from click.testing import CliRunner
+
+from lcn_sen.clients import OrchestratorClient
+from lcn_sen.directory import SERVICES
+from lcn_sen_experiments.processes import free_port
+from lcn_sen_services.cli import main
+from waiting import eventually
+
+
+@pytest.fixture
+def port():
+    """The first of six."""
+    return free_port(6)
+
+
+def up(port, *options):
+    return ["up", "--port", f"{port}", "--dashboard-port", f"{port + 5}", "--metrics-port", "0", *options]
+
+
+def status(port, *options):
+    where = ["--server", f"localhost:{port}", "--dashboard-address", f"localhost:{port + 5}"]
+    return CliRunner().invoke(main, ["status", *where, *options], catch_exceptions=False)
+
+
+@pytest.fixture
+def launch(tmp_path):
+    def launch(arguments):
+        with (tmp_path / "log").open("w") as log:
+            command = [sys.executable, "-m", "lcn_sen_services", *arguments]
+            started.append(
+                psutil.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True, process_group=0)
+            )
+        return started[-1]
+
+    started = []
+    yield launch
+    for process in started:
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
+        process.communicate()
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def test_up_serves_restarts_what_dies_and_leaves_nothing_after_ctrl_c(launch, port, tmp_path, sen):
+    supervisor = launch(up(port, "--first-task", "three-room", "--device", "cpu"))
+    assert "All services are ready" in supervisor.stdout.readline(), (tmp_path / "log").read_text()
+    report = json.loads(status(port, "--json").stdout)
+    assert {each["name"]: each["state"] for each in report["services"]} == dict.fromkeys(
+        [*SERVICES, "dashboard"], "healthy"
+    )
+    shown = status(port)
+    assert (shown.exit_code, f"cpu     default {sen.version[:8]}" in shown.stdout) == (0, True)
+    with OrchestratorClient(f"localhost:{port}") as orchestrator:
+        eventually(lambda: orchestrator.run("first-run").successes)
+    assert (tmp_path / "memory.sqlite").exists()
+
+    (store,) = (child for child in supervisor.children() if "store" in child.cmdline())
+    store.kill()
+    assert status(port).exit_code == 1
+    eventually(lambda: status(port).exit_code == 0)
+
+    children = supervisor.children(recursive=True)
+    os.killpg(supervisor.pid, signal.SIGINT)
+    assert (supervisor.wait(), len(children)) == (0, 6)
+    assert all(map(is_gone, children))
+    assert "Traceback" not in (tmp_path / "log").read_text()
+
+
+def test_the_services_end_even_if_up_is_killed(launch, port):
+    supervisor = launch(up(port, "--no-dashboard"))
+    eventually(lambda: len(supervisor.children()) == 5)
+    children = supervisor.children()
+    supervisor.kill()
+    assert eventually(lambda: all(map(is_gone, children)))
+
+
+@pytest.mark.parametrize(("offset", "name"), [(2, "sen"), (5, "dashboard")])
+def test_a_taken_port_is_a_clear_error(port, offset, name):
+    with socket.create_server(("127.0.0.1", port + offset)):
+        result = CliRunner().invoke(main, up(port))
+    assert result.exit_code == 2
+    assert (
+        f"the {name} service cannot listen on 127.0.0.1:{port + offset}: the port is taken" in result.stderr
+    )
+
+
+def test_status_with_nothing_running_says_so_and_exits_1(port):
+    result = status(port)
+    assert (result.exit_code, result.stdout.count("unreachable"), result.stdout.count("cannot connect")) == (
+        1,
+        6,
+        6,
+    )

@@ -1,0 +1,34 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def output(stack, monkeypatch, capsys):
+    def output(example, service):
+        monkeypatch.setattr("sys.argv", [example, stack[service].address])
+        runpy.run_path(str(EXAMPLES / example))
+        return capsys.readouterr().out
+
+    return output
+
+
+def test_asking_for_a_subgoal(output):
+    printed = output("ask_for_a_subgoal.py", "lcn")
+    assert "1.00 pick up the red key" in printed
+    assert "take the ball: there is no ball" in printed
+
+
+def test_driving_minigrid(output):
+    assert output("drive_minigrid.py", "sen").count(": done after") == 10
+
+
+def test_querying_trajectories(output, stack):
+    with stack["orchestrator"].client() as orchestrator:
+        *_, run = orchestrator.watch(orchestrator.start("three-room", episodes=2).id)
+    printed = output("query_trajectories.py", "store")
+    assert ", ".join(line.sentence for line in run.solution) in printed
+    assert f"{run.id}-2: " in printed
