@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from fastapi import FastAPI
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from lcn_sen.serving import Settings
 from lcn_sen_services.dashboard import api
@@ -23,16 +24,17 @@ def build_app(backends: Backends, settings: Settings, allowed_hosts: Sequence[st
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        max_body_size=MAX_BODY_BYTES,
     )
     app.state.backends = backends
     app.include_router(api.router)
     app.include_router(build_site())
     answer_failures(app)
+    # The gate judges a body by its declared length. This catches one that declares none.
+    app.add_middleware(RequestBodyLimitMiddleware, MAX_BODY_BYTES)
     app.add_middleware(Gate, settings, allowed_hosts)
     app.add_middleware(Measured)
 
-    @app.get(LIVENESS_PATH, include_in_schema=False)
+    @app.api_route(LIVENESS_PATH, methods=["GET", "HEAD"], include_in_schema=False)
     async def check_liveness() -> dict[str, str]:
         return {"status": "ok"}
 

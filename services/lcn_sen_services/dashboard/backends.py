@@ -17,7 +17,7 @@ class Backends:
     def __init__(self, addresses: Mapping[str, str], token: str, tls_ca: Path | None) -> None:
         self._addresses = addresses
         self._credentials: dict[str, Any] = {"token": token, "tls_ca": tls_ca}
-        terms = self._credentials | {"patience": PATIENCE_SECONDS}
+        terms: dict[str, Any] = self._credentials | {"patience": PATIENCE_SECONDS}
         self.store = StoreClient(addresses["store"], **terms)
         self.environment = EnvironmentClient(addresses["environment"], **terms)
         self.orchestrator = OrchestratorClient(

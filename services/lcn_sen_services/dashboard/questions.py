@@ -6,7 +6,7 @@ from typing import Annotated, TypeAlias
 from pydantic import BaseModel, BeforeValidator, Field
 
 from lcn_sen.limits import MAX_PAGE, MAX_SEED
-from lcn_sen.records import Episode, Identifier, Name, RunState, Sentence, Time
+from lcn_sen.records import Episode, Identifier, RunState, Sentence, Time
 from lcn_sen.storage import DEFAULT_PAGE
 
 
@@ -57,7 +57,7 @@ class TrajectorySearch(_Paging, TrajectoryFilters):
 
 
 class NewRun(_Question, strict=True):
-    task: Name
+    task: _Short
     """A built-in task's name."""
     episodes: Episode = 1000
     seed: _Seed = 0
@@ -70,7 +70,7 @@ class NewRun(_Question, strict=True):
 class Instruction(_Question, strict=True):
     instruction: Sentence
     """Such as "pick up the red key"."""
-    task: Name
+    task: _Short
     """A built-in task's name. The agent starts in its first room."""
     seed: _Seed = 0
     """Which level to draw."""

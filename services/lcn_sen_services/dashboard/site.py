@@ -22,7 +22,7 @@ _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg
 def build_site() -> APIRouter:
     router = APIRouter(include_in_schema=False)
     for name, path in _PAGES.items():
-        router.add_api_route(path, _page(name), name="get_page")
+        router.add_api_route(path, _page(name), methods=["GET", "HEAD"], name="get_page")
     for file in (_FOLDER / "static").iterdir():
         if file.suffix in _MEDIA_TYPES:
             router.add_api_route(f"/static/{file.name}", _asset(file), name="get_asset")

@@ -21,7 +21,7 @@ const follow = (instruction) => post("instructions", { ...level(askForm), instru
 
 // LCN refuses an empty instruction, which leaves the level as it starts.
 function showLevel() {
-  if (!askForm.elements.seed.reportValidity()) return undefined;
+  if (!askForm.elements.seed.checkValidity()) return undefined;
   return loadAnswer(
     () => follow(""),
     (answer) => {
@@ -76,8 +76,9 @@ function offerTasks({ tasks }) {
 
 // Both are asked for again until they come, so the page mends itself once a service is back.
 async function prepare() {
-  if (!askForm.elements.task.length) await loadTasks(() => get("tasks"), offerTasks);
-  if (askForm.elements.task.length && byId("reading").hidden) await showLevel();
+  const { task, instruction } = askForm.elements;
+  if (!task.length) await loadTasks(() => get("tasks"), offerTasks);
+  if (task.length && !instruction.value && byId("reading").hidden) await showLevel();
 }
 
 function refreshRuns() {

@@ -94,8 +94,8 @@ function drawAgent(pen, { heading, load }) {
   pen.fill(new Path2D("M38 0L-30 -32L-18 0L-30 32z"));
   pen.restore();
   if (!load) return;
-  pen.transform(0.5, 0, 0, 0.5, 28, 28);
-  pen.fillStyle = INK.dark;
-  pen.fill(new Path2D("M0 52a52 52 0 1 1 .01 0"));
+  // Beside the tip, where the arrow leaves room.
+  const [x, y] = FORWARD[heading];
+  pen.transform(0.5, 0, 0, 0.5, 28 * (x - y), 28 * (x + y));
   drawThing(pen, load);
 }

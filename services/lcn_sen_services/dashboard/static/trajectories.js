@@ -14,7 +14,7 @@ const load = loader(byId("notice"), "The trajectories could not be loaded.", () 
   for (const id of ["results", "exports", "none-stored", "no-matches", "pager"]) byId(id).hidden = true;
 });
 const filters = Object.fromEntries(
-  [...new URLSearchParams(location.search)].filter(([name, value]) => value && form.querySelector(`[name="${CSS.escape(name)}"]`)),
+  [...new URLSearchParams(location.search)].filter(([name, value]) => value && new FormData(form).has(name)),
 );
 
 function fillForm() {
@@ -78,8 +78,7 @@ form.onsubmit = (event) => {
   event.preventDefault();
   const given = [...new FormData(form)]
     .filter(([, value]) => value.trim())
-    .map(([name, value]) => [name, TIMES.includes(name) ? new Date(value).toISOString() : value])
-    .map(([name, value]) => [name, name === "task" ? value : value.trim()]);
+    .map(([name, value]) => [name, TIMES.includes(name) ? new Date(value).toISOString() : value]);
   location.assign(`trajectories?${new URLSearchParams(given)}`);
 };
 fillForm();
