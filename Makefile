@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/lcn-sen run nine-room --fresh
 
 test: .venv/dev-installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

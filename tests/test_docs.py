@@ -1,10 +1,13 @@
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 
+from lcn_sen.directory import SERVICES
 from lcn_sen_env import load_task
 from lcn_sen_env.task import parse_task
+from raw import methods_of
 
 ROOT = Path(__file__).parents[1]
 
@@ -24,3 +27,37 @@ def test_the_example_task_is_the_documented_one_and_is_solved(solve):
     task = load_task(ROOT / "examples" / "side-room.toml")
     assert task == parse_task(blocks("task-files.md", "toml")[0], "docs")
     assert len(solve(task, 5)[0].solution) == 5
+
+
+@pytest.fixture
+def api_examples(stack):
+    def api_examples(language):
+        text = "\n".join(blocks("api.md", language))
+        for name, service in SERVICES.items():
+            text = text.replace(f"localhost:{service.port}", stack[name].address)
+        return text
+
+    return api_examples
+
+
+def test_the_grpcurl_examples_run(api_examples, need):
+    need("grpcurl", "brew install grpcurl, or conda install -c conda-forge grpcurl")
+    printed = subprocess.check_output(["bash", "-ec", api_examples("sh")], text=True)
+    for expected in (
+        "RUN_STATE_FINISHED",
+        "OUTCOME_DONE",
+        "open the blue door",
+        '"actions":[3]',
+        "room_counts",
+    ):
+        assert expected.replace(" ", "") in "".join(printed.split())
+
+
+def test_the_client_example_runs(api_examples, capsys):
+    exec(api_examples("python"), {})
+    assert re.search(r"finished \d+ of 20\n$", capsys.readouterr().out)
+
+
+def test_the_api_page_names_every_method():
+    page = (ROOT / "docs" / "api.md").read_text()
+    assert [method for name in SERVICES for method in methods_of(name) if f"`{method}`" not in page] == []

@@ -1,31 +1,41 @@
 """Takes one measurement on one thread and prints it as JSON, or prints the tables."""
 
 import json
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from lcn_sen.devices import set_threads
-from lcn_sen_experiments import scores, simulator_speed, tables
+from lcn_sen_experiments import kill_drill, query_speed, scores, simulator_speed, soak, tables
 
 _SCORES = {
     "networks": scores.measure_networks,
     "tasks": scores.measure_tasks,
     "generated": scores.measure_generated,
 }
+_DRILLS: dict[str, Callable[[Path], object]] = {
+    "kills": kill_drill.drill,
+    "soak": soak.soak,
+    "queries": query_speed.measure_queries,
+}
 
 
 @click.command()
-@click.argument("what", type=click.Choice(["simulator", *_SCORES, "tables"]))
+@click.argument("what", type=click.Choice(["simulator", *_SCORES, *_DRILLS, "tables"]))
 @click.option("--recipe", type=click.Choice(["default", "paper"]), default="default", show_default=True)
 @click.option("--seeds", type=click.IntRange(min=2), default=5, show_default=True, help="How many, from 0.")
 def main(what: str, recipe: str, seeds: int) -> None:
-    """Measure the simulator's speed, score the shipped weights, or tabulate experiments/results."""
+    """Measure the simulator, score the shipped weights, drill the services, or tabulate the results."""
     set_threads(1)
     if what == "tables":
         click.echo("\n\n".join(tables.tables(Path("experiments/results")).values()))
     elif what == "simulator":
         click.echo(json.dumps(simulator_speed.measure_simulator(), indent=1))
+    elif what in _DRILLS:
+        with tempfile.TemporaryDirectory() as folder:
+            click.echo(json.dumps(_DRILLS[what](Path(folder)), indent=1))
     else:
         click.echo(json.dumps(_SCORES[what](recipe, range(seeds)), indent=1))
 

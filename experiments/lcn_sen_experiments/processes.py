@@ -26,12 +26,15 @@ from lcn_sen.errors import ServiceError
 START_SECONDS = 180
 _PORTS = iter(random.Random(os.getpid()).sample(range(10_000, 32_000, 10), 2200))
 """Below the range that outgoing connections take theirs from, so that a restart finds its port free."""
+_CLAIMS: list[socket.socket] = []
+"""The last port of each ten stays bound, which keeps other processes like this one off the rest."""
 
 
 def free_port(count: int = 1) -> int:
-    """The first of up to 10 consecutive ports."""
+    """The first of up to 9 consecutive ports."""
     for first in _PORTS:
         with suppress(OSError):
+            _CLAIMS.append(socket.create_server(("127.0.0.1", first + 9)))
             for port in range(first, first + count):
                 socket.create_server(("127.0.0.1", port)).close()
             return first

@@ -54,6 +54,7 @@ class RedisBackend:
             ) from None
         self.name = f"Redis at {where.host}:{where.port}"
         self._lock = threading.Lock()
+        self._hint = ""
         self._apply = self._writer.register_script(_APPLY.format(flags="no-cluster"))
         self._apply_when_full = self._writer.register_script(_APPLY.format(flags="no-cluster,allow-oom"))
         with self.read():
@@ -81,7 +82,7 @@ class RedisBackend:
         except redis.OutOfMemoryError:
             raise ExhaustedError(f"{self.name} is full; delete trajectories or raise its maxmemory") from None
         except redis.RedisError as error:
-            raise UnavailableError(f"{self.name}: {error}") from None
+            raise UnavailableError(f"{self.name}: {error}{self._hint}") from None
 
     def write(self, plan: Callable[[Reader, Changes], Result]) -> Result:
         give_up = time.monotonic() + BUSY_SECONDS
@@ -95,8 +96,7 @@ class RedisBackend:
                     if self._revision() == revision:
                         raise
                     continue
-                apply = self._apply_when_full if changes.makes_room else self._apply
-                if not changes or apply([_META], [revision, SCHEMA_VERSION, *_commands(changes)]):
+                if not changes or self._is_applied(changes, revision):
                     return result
             time.sleep(random.uniform(0, 0.02))
         raise UnavailableError(f"{self.name}: other writers kept it busy for {BUSY_SECONDS} s")
@@ -122,6 +122,16 @@ class RedisBackend:
     def now(self) -> float:
         seconds, microseconds = self._redis.time()
         return float(seconds + microseconds / 1e6)
+
+    def _is_applied(self, changes: Changes, revision: int) -> bool:
+        apply = self._apply_when_full if changes.makes_room else self._apply
+        try:
+            is_applied = apply([_META], [revision, SCHEMA_VERSION, *_commands(changes)])
+        except redis.ConnectionError:
+            self._hint = " (it went away in a write, as Redis does when its disk is full; see its log)"
+            raise
+        self._hint = ""
+        return bool(is_applied)
 
     def _revision(self) -> int:
         version, revision = self._redis.hmget(_META, "format", "revision")

@@ -19,6 +19,7 @@ from docker.errors import DockerException
 
 from lcn_sen.clients import OrchestratorClient
 from lcn_sen.directory import SERVICES
+from lcn_sen.storage import RunQuery
 from lcn_sen_experiments.processes import free_port
 
 pytestmark = pytest.mark.compose
@@ -94,7 +95,7 @@ def test_the_stack_solves_a_task_and_remembers_it_after_down_and_up(project):
     assert {row["name"]: row["state"] for row in seen} == dict.fromkeys(SERVICES, "healthy")
 
     with OrchestratorClient(project.variables["LCN_SEN_SERVER"]) as orchestrator:
-        *_, first = orchestrator.watch("first-run")
+        *_, first = orchestrator.watch(orchestrator.runs(RunQuery()).items[0].id)
     assert first.successes > 0.9 * first.episodes_wanted
 
     solved = project.ask("run", "five-room", "--episodes", "50")

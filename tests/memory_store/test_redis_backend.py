@@ -70,7 +70,7 @@ def test_a_write_that_does_not_fit_on_redis_s_disk_is_not_acknowledged_or_half_k
     run = fill(store, a_run(), [1])
     resource.prlimit(server.child.pid, resource.RLIMIT_CORE, (0, 0))
     resource.prlimit(server.child.pid, resource.RLIMIT_FSIZE, (100_000, 100_000))
-    with pytest.raises(UnavailableError, match="Redis at"):
+    with pytest.raises(UnavailableError, match="when its disk is full"):
         fill(store, run, [1] * 1000)
     server.kill()
     server.start()

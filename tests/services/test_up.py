@@ -14,6 +14,7 @@ from click.testing import CliRunner
 
 from lcn_sen.clients import OrchestratorClient
 from lcn_sen.directory import SERVICES
+from lcn_sen.storage import RunQuery
 from lcn_sen_experiments.processes import free_port
 from lcn_sen_services.cli import main
 from waiting import eventually
@@ -68,7 +69,7 @@ def test_up_serves_restarts_what_dies_and_leaves_nothing_after_ctrl_c(launch, po
     shown = status(port)
     assert (shown.exit_code, f"cpu     default {sen.version[:8]}" in shown.stdout) == (0, True)
     with OrchestratorClient(f"localhost:{port}") as orchestrator:
-        eventually(lambda: orchestrator.run("first-run").successes)
+        eventually(lambda: any(run.successes for run in orchestrator.runs(RunQuery()).items))
     assert (tmp_path / "memory.sqlite").exists()
 
     (store,) = (child for child in supervisor.children() if "store" in child.cmdline())

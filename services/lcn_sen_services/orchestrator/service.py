@@ -1,7 +1,6 @@
 """The orchestrator service. `orchestrator.proto` is its contract."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from pydantic import TypeAdapter
 
@@ -23,7 +22,6 @@ from lcn_sen_services.orchestrator.peers import Peers
 from lcn_sen_services.orchestrator.workers import Workers
 
 DEFAULT_EPISODES = 1000
-FIRST_RUN_ID = "first-run"
 _IDENTIFIER: TypeAdapter[str] = TypeAdapter(Identifier)
 
 
@@ -40,8 +38,8 @@ class OrchestratorServicer(Servicer):
         if self._first_task:
             task = common_pb2.TaskSource(name=self._first_task)
             if not self._peers.store.statistics().tasks:
-                with suppress(ConflictError), checking("--first-task: "):
-                    self.start_run(pb.StartRunRequest(task=task, run_id=FIRST_RUN_ID))
+                with checking("--first-task: "):
+                    self.start_run(pb.StartRunRequest(task=task))
             self._first_task = None
 
     def stop(self) -> None:

@@ -1,0 +1,100 @@
+"""How long queries take among 1,000,000 stored trajectories, against 10,000."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime, timedelta
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import quantiles
+from typing import Any, TypeAlias
+
+from lcn_sen import Lcn, Loop, Sen
+from lcn_sen.records import Run, Trajectory
+from lcn_sen.storage import Query, RunQuery, Store
+from lcn_sen_env import LocalEnvironment, load_task, reference
+from lcn_sen_env.task import BUILT_IN
+from lcn_sen_experiments.processes import RedisProcess
+from lcn_sen_memory import open_store
+from lcn_sen_memory.json_lines import every
+
+SIZES = (10_000, 1_000_000)
+RUN_LENGTH = 500
+REPEATS = 200
+_START = datetime(2026, 1, 1, tzinfo=UTC)
+
+_Played: TypeAlias = tuple[Run, list[Trajectory]]
+
+
+def measure_queries(folder: Path, sizes: tuple[int, ...] = SIZES) -> dict[str, Any]:
+    """For each database, query and size: the quartiles of the milliseconds."""
+    played = _real_runs()
+    with ExitStack() as held:
+        urls = {
+            "Redis": [held.enter_context(RedisProcess(folder)).ready().url for _ in sizes],
+            "SQLite": [f"sqlite:///{folder / f'{size}.sqlite'}" for size in sizes],
+        }
+        stores = {name: [held.enter_context(closing(open_store(url))) for url in urls[name]] for name in urls}
+        for store, size in (
+            (store, size) for each in stores.values() for store, size in zip(each, sizes, strict=True)
+        ):
+            _fill(store, played, size)
+        return {
+            name: {label: dict(zip(sizes, _time(ask, each), strict=True)) for label, ask in _QUERIES.items()}
+            for name, each in stores.items()
+        }
+
+
+def _list(**filters: Any) -> Callable[[Store], object]:
+    return lambda store: store.trajectories(Query(**filters))
+
+
+_QUERIES: dict[str, Callable[[Store], object]] = {
+    "Newest": _list(),
+    "By task": _list(task="nine-room"),
+    "Failed": _list(success=False),
+    "The oldest hour": _list(since=_START, until=_START + timedelta(hours=1)),
+    "By run": _list(run_id="run-2"),
+    "One common word": _list(words="door"),
+    "Two words": _list(words="red key"),
+    "Words, task and outcome": _list(words="open red", task="random-nine-room", success=True),
+    "Words in a run": _list(words="red key", run_id="run-2"),
+    "Words that nothing holds": _list(words="open key"),
+    "Best of a task": lambda store: store.best_of("nine-room"),
+    "Runs": lambda store: store.runs(RunQuery()),
+    "Statistics": lambda store: store.statistics(),
+}
+
+
+def _real_runs() -> list[_Played]:
+    """The four tasks, and one that the paper's recipe mostly fails."""
+    runs = []
+    with closing(open_store("sqlite:///:memory:")) as store:
+        for task, recipe in [*((task, "default") for task in BUILT_IN), ("three-room", "paper")]:
+            loop = Loop(Lcn.pretrained(recipe), Sen.pretrained(recipe), LocalEnvironment(), store)
+            run = loop.finish(loop.start(reference(load_task(task)), episodes=RUN_LENGTH, recipe=recipe))
+            runs.append((run, list(every(store.trajectories, Query(run_id=run.id)))))
+    return runs
+
+
+def _fill(store: Store, played: list[_Played], size: int) -> None:
+    """Copies of the runs, with one episode a second."""
+    for number, (model, trajectories) in enumerate(islice(cycle(played), size // RUN_LENGTH)):
+        begun = _START + timedelta(seconds=number * RUN_LENGTH)
+        run = model.model_copy(update={"id": f"run-{number}", "created": begun})
+        copies = [
+            each.model_copy(update={"run_id": run.id, "created": begun + timedelta(seconds=each.episode)})
+            for each in trajectories
+        ]
+        store.commit(run, copies)
+
+
+def _time(ask: Callable[[Store], object], stores: list[Store]) -> list[list[float]]:
+    def once(store: Store) -> float:
+        began = time.perf_counter()
+        ask(store)
+        return 1000 * (time.perf_counter() - began)
+
+    # Interleaved, so that a busy moment slows all sizes alike.
+    rounds = [[once(store) for store in stores] for _ in range(REPEATS)]
+    return [[round(each, 3) for each in quantiles(column)] for column in zip(*rounds, strict=True)]
