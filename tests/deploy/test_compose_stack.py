@@ -47,8 +47,9 @@ class Project:
         # Naming the files keeps the user's .env and override file out.
         self._command = [*command, "-p", name, "-f", "docker-compose.yml", "--env-file", os.devnull]
 
-    def compose(self, *arguments):
-        subprocess.run([*self._command, *arguments], cwd=ROOT, env=self.variables, check=True, timeout=3600)
+    def compose(self, *arguments, **streams):
+        command = [*self._command, *arguments]
+        return subprocess.run(command, cwd=ROOT, env=self.variables, check=True, timeout=3600, **streams)
 
     def up(self):
         self.compose("up", "--wait", "--wait-timeout", "600")
@@ -118,3 +119,11 @@ def test_the_stack_solves_a_task_and_remembers_it_after_down_and_up(project):
 
     del project.variables["LCN_SEN_TOKEN"]
     assert "the token is missing" in project.attempt(*listing).stderr
+
+    in_store = "exec", "-T", "store", "lcn-sen", "trajectories"
+    backup = project.compose(*in_store, "export", stdout=subprocess.PIPE).stdout
+    project.compose("down", "--volumes")
+    project.up()
+    assert project.ask(*listing)["trajectories"] == []
+    project.compose(*in_store, "import", "-", input=backup)
+    assert project.ask(*listing)["trajectories"] == stored
