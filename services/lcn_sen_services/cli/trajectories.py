@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -143,12 +143,14 @@ def delete(
 @options.store
 def export(file: Path, task: str | None, run_id: str | None, store: str | None) -> None:
     """Write runs and their episodes to FILE, or to stdout, as JSON Lines."""
-    from lcn_sen_memory import RunQuery
+    from lcn_sen_memory import RunQuery, open_store
     from lcn_sen_memory.json_lines import every, line_of, records_of
 
     with checking("--"):
         query = RunQuery(task=task)
-    with closing(_existing(store)) as memory:
+    if path := _missing_file(store):
+        raise InputError(f"there is no store at {path}; nothing was exported")
+    with closing(open_store(store)) as memory:
         runs = [run for run in every(memory.runs, query) if run_id in (None, run.id)]
         if not runs and (task or run_id):
             raise InputError(f"nothing is stored under {run_id or task!r}")
@@ -178,7 +180,16 @@ def import_(file: BinaryIO, store: str | None, as_json: bool) -> None:
 def _replacing(path: Path) -> Iterator[BinaryIO]:
     """An export that fails leaves an earlier file of that name as it was."""
     if path == Path("-"):
-        yield sys.stdout.buffer
+        try:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            # Otherwise Python tries to write the rest again as it exits.
+            with suppress(OSError):
+                sys.stdout.close()
+            raise InputError(f"stdout: {error.strerror}") from None
         return
     is_device = path.exists() and not path.is_file()
     partial = path if is_device else path.with_name(f"{path.name}.partial")
@@ -191,17 +202,25 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
         raise InputError(f"{path}: {error.strerror}") from None
     finally:
         if not is_device:
-            partial.unlink(missing_ok=True)
+            with suppress(OSError):
+                partial.unlink()
 
 
 def _existing(url: str | None) -> "Store":
     """A missing store reads as an empty one, and looking does not create it."""
-    from lcn_sen_memory import open_store, sqlite_path
+    from lcn_sen_memory import open_store
 
-    if (path := sqlite_path(url)) and not path.exists():
-        click.echo(f"There is no store at {path.absolute()} yet.", err=True)
+    if path := _missing_file(url):
+        click.echo(f"There is no store at {path} yet.", err=True)
         url = "sqlite:///:memory:"
     return open_store(url)
+
+
+def _missing_file(url: str | None) -> Path | None:
+    from lcn_sen_memory import sqlite_path
+
+    path = sqlite_path(url)
+    return path.absolute() if path and not path.exists() else None
 
 
 def _count(number: int, one: str, many: str) -> str:
