@@ -11,7 +11,7 @@ from typing import Protocol, TypeVar
 
 Result = TypeVar("Result")
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 BUSY_SECONDS = 30
 END = "\U0010ffff"
 """Sorts after every entry."""

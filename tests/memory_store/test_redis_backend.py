@@ -86,9 +86,9 @@ def test_deleting_leaves_no_index_behind(store, admin):
 
 def test_another_format_is_refused_and_left_alone(server, store, admin):
     fill(store, a_run(), [1])
-    admin.hset("{lcn-sen}:meta", "format", 2)
+    admin.hset("{lcn-sen}:meta", "format", 3)
     for use in (lambda: open_store(server.url), lambda: store.delete(task="maze")):
-        with pytest.raises(InputError, match="store format 2; this release reads format 1"):
+        with pytest.raises(InputError, match="store format 3; this release reads format 2"):
             use()
     assert admin.hlen("{lcn-sen}:records") == 2
 

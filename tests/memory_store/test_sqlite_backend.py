@@ -43,7 +43,8 @@ def test_writers_can_share_a_new_file(tmp_path):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("PRAGMA user_version = 2", "store format 2; this release reads format 1"),
+        ("PRAGMA user_version = 1", "store format 1; this release reads format 2"),
+        ("PRAGMA user_version = 3", "store format 3; this release reads format 2"),
         ("PRAGMA application_id = 0", "another program's database"),
         (None, "not a database"),
     ],
