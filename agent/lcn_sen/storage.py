@@ -98,7 +98,7 @@ class Store(Memory, Protocol):
         """Wait for and yield each new trajectory and changed run, after a cursor or from now."""
 
     def delete(self, *, ids: Sequence[str] = (), run_id: str | None = None, task: str | None = None) -> Tally:
-        """Delete trajectories by id, and whole runs by id or task. If an id is unknown, nothing goes."""
+        """Delete by one of the three. If one of `ids` is unknown, nothing goes."""
 
     def restore(self, records: Iterable[Record]) -> Tally:
         """Add exported records, all or none, and count the new ones."""

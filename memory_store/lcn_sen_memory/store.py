@@ -108,6 +108,8 @@ class LocalStore:
     def delete(self, *, ids: Sequence[str] = (), run_id: str | None = None, task: str | None = None) -> Tally:
         if len(ids) > MAX_PAGE:
             raise InputError(f"ids: at most {MAX_PAGE:,} in one call")
+        if bool(ids) + (run_id is not None) + (task is not None) > 1:
+            raise InputError("ids: only one of ids, run_id and task may be given; nothing was deleted")
         distinct = list(dict.fromkeys(ids))
         touched = self._write(partial(deleting.trajectories, distinct))
         with self.backend.read() as reader:

@@ -188,3 +188,12 @@ def test_a_watcher_gets_what_is_new_and_can_go_on_from_a_cursor(store):
     assert next(store.watch(entries[0].cursor)) == entries[1]
     with pytest.raises(ConflictError, match="after: the cursor"):
         next(store.watch(entries[-1].cursor + 1))
+
+
+def test_a_deletion_that_names_its_victims_in_two_ways_is_refused(store):
+    fill(store, a_run(), [1])
+    fill(store, a_run("b"), [1])
+    for both in ({"task": "maze", "run_id": "a"}, {"ids": ["a-1"], "run_id": "b"}):
+        with pytest.raises(InputError, match="only one of ids, run_id and task"):
+            store.delete(**both)
+    assert len(ids(store)) == 2

@@ -207,7 +207,7 @@ class StoreServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Delete(self, request, context):
-        """Deletes trajectories by id, and whole runs by id or task. A run goes with its last trajectory, and
+        """Deletes trajectories by id, or whole runs by id or task. A run goes with its last trajectory, and
         its exploration memory with it. A deleted run that was under way stops. A large run goes in
         several writes: if the call is cut short, repeat it.
 

@@ -45,7 +45,7 @@ class StoreServiceStub:
     GetStatistics: _grpc.UnaryUnaryMultiCallable[_store_pb2.GetStatisticsRequest, _store_pb2.GetStatisticsResponse]
     """Counts what is stored for each task."""
     Delete: _grpc.UnaryUnaryMultiCallable[_store_pb2.DeleteRequest, _store_pb2.DeleteResponse]
-    """Deletes trajectories by id, and whole runs by id or task. A run goes with its last trajectory, and
+    """Deletes trajectories by id, or whole runs by id or task. A run goes with its last trajectory, and
     its exploration memory with it. A deleted run that was under way stops. A large run goes in
     several writes: if the call is cut short, repeat it.
 
@@ -176,7 +176,7 @@ class StoreServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _store_pb2.DeleteRequest,
         context: _grpc.ServicerContext,
     ) -> _store_pb2.DeleteResponse:
-        """Deletes trajectories by id, and whole runs by id or task. A run goes with its last trajectory, and
+        """Deletes trajectories by id, or whole runs by id or task. A run goes with its last trajectory, and
         its exploration memory with it. A deleted run that was under way stops. A large run goes in
         several writes: if the call is cut short, repeat it.
 
