@@ -66,7 +66,7 @@ class TaskStatistics(NamedTuple):
 
 class Statistics(NamedTuple):
     tasks: list[TaskStatistics]
-    queued: int
+    active_runs: int
     cursor: int
     """The latest entry's."""
 

@@ -56,7 +56,7 @@ groups:
 
       - alert: RunsStalled
         # `unless`, because there is no episode counter at all once every orchestrator is gone.
-        expr: max(lcn_sen_queued_runs) > 0 unless sum(rate(lcn_sen_episodes_total[5m])) > 0
+        expr: max(lcn_sen_active_runs) > 0 unless sum(rate(lcn_sen_episodes_total[5m])) > 0
         for: 5m
         labels: {severity: critical}
         annotations:

@@ -52,7 +52,7 @@ class Import:
             stored = layout.fetch(reader, Run, f"run/{run.id}")
             with checking(f"record {number}: "):
                 if _supersedes(run, stored):
-                    if stored and run_queue.is_queued(reader, stored):
+                    if stored and run_queue.is_active(reader, stored):
                         raise ConflictError(f"run {run.id} is under way in this store; cancel it first")
                     filing.put_run(changes, stored, run)
                     if run.state is RunState.QUEUED:

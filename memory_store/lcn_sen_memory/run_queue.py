@@ -6,7 +6,7 @@ Each function plans one write.
 from pydantic import BaseModel, Field
 
 from lcn_sen.errors import ConflictError, ExhaustedError, InputError, NotFoundError, checking
-from lcn_sen.limits import MAX_ERROR, MAX_LEASE_SECONDS, MAX_QUEUED
+from lcn_sen.limits import MAX_ACTIVE_RUNS, MAX_ERROR, MAX_LEASE_SECONDS
 from lcn_sen.records import Identifier, Run, RunState
 from lcn_sen_memory import filing, layout
 from lcn_sen_memory.backend import Changes, Reader
@@ -36,7 +36,7 @@ def enqueue(run: Run, reader: Reader, changes: Changes) -> Run:
 
 def claim(token: str, seconds: float, reader: Reader, changes: Changes) -> Run | None:
     lease = _lease(reader, token, seconds)
-    (entries,) = reader.ranges([QUEUE], 2 * MAX_QUEUED)
+    (entries,) = reader.ranges([QUEUE], 2 * MAX_ACTIVE_RUNS)
     ids = [entry.split()[1] for entry in entries]
     held = {
         run_id: layout.unpack(Lease, run_id, data)[0]
@@ -79,12 +79,12 @@ def cancel(run_id: str, reader: Reader, changes: Changes) -> Run:
 
 def resume(run_id: str, reader: Reader, changes: Changes) -> Run:
     run = _existing(reader, run_id)
-    if run.episodes == run.episodes_wanted or is_queued(reader, run):
+    if run.episodes == run.episodes_wanted or is_active(reader, run):
         return run
     return _join(reader, changes, run, run)
 
 
-def is_queued(reader: Reader, run: Run) -> bool:
+def is_active(reader: Reader, run: Run) -> bool:
     entry = layout.run_entry(run)
     return reader.ranges([QUEUE], 1, entry) == [[entry]]
 
@@ -111,8 +111,8 @@ def _existing(reader: Reader, run_id: str) -> Run:
 
 
 def _join(reader: Reader, changes: Changes, stored: Run | None, run: Run) -> Run:
-    if reader.sizes([QUEUE])[0] >= MAX_QUEUED:
-        raise ExhaustedError(f"{MAX_QUEUED:,} runs are queued already; wait, or cancel some")
+    if reader.sizes([QUEUE])[0] >= MAX_ACTIVE_RUNS:
+        raise ExhaustedError(f"{MAX_ACTIVE_RUNS:,} runs are waiting or under way; wait, or cancel some")
     queued = run.model_copy(update={"state": RunState.QUEUED, "error": ""})
     filing.put_run(changes, stored, queued)
     changes.added[QUEUE].append(layout.run_entry(queued))

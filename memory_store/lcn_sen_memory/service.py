@@ -30,7 +30,7 @@ from lcn_sen_memory.store import LocalStore
 
 Found = TypeVar("Found")
 
-_QUEUED = Gauge("lcn_sen_queued_runs", "Runs that are waiting or under way.")
+_ACTIVE = Gauge("lcn_sen_active_runs", "Runs that are waiting or under way.")
 _STORED = Gauge("lcn_sen_stored_trajectories", "Trajectories in the store.", ["outcome"])
 
 
@@ -43,8 +43,8 @@ class StoreServicer(Servicer):
             log.warning("Redis may lose acknowledged writes", causes=found)
 
     def tend(self) -> None:
-        queued, solved, failed = self._store.totals()
-        _QUEUED.set(queued)
+        active_runs, solved, failed = self._store.totals()
+        _ACTIVE.set(active_runs)
         _STORED.labels("solved").set(solved)
         _STORED.labels("failed").set(failed)
 
@@ -92,9 +92,9 @@ class StoreServicer(Servicer):
         return pb.ListEpisodesResponse(episodes=map(write_summary, summaries))
 
     def get_statistics(self, request: pb.GetStatisticsRequest) -> pb.GetStatisticsResponse:
-        tasks, queued, cursor = self._store.statistics()
+        tasks, active_runs, cursor = self._store.statistics()
         listed = (pb.GetStatisticsResponse.TaskStatistics(**each._asdict()) for each in tasks)
-        return pb.GetStatisticsResponse(tasks=listed, queued=queued, cursor=cursor)
+        return pb.GetStatisticsResponse(tasks=listed, active_runs=active_runs, cursor=cursor)
 
     def delete(self, request: pb.DeleteRequest) -> pb.DeleteResponse:
         tally = self._store.delete(ids=request.ids, run_id=request.run_id or None, task=request.task or None)

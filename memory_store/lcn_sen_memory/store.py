@@ -164,8 +164,8 @@ def _commit(run: Run, packed: dict[int, Packed], lease: str, reader: Reader, cha
             new.pop(summary.episode, None)
     if stored == run and not new:
         return
-    is_queued = stored is not None and run_queue.is_queued(reader, stored)
-    if lease or is_queued:
+    is_active = stored is not None and run_queue.is_active(reader, stored)
+    if lease or is_active:
         run_queue.check_holder(reader, run.id, lease)
     elif stored and stored.state is RunState.CANCELLED:
         raise ConflictError(f"run.state: run {run.id} was cancelled")
@@ -174,5 +174,5 @@ def _commit(run: Run, packed: dict[int, Packed], lease: str, reader: Reader, cha
     filing.put_trajectories(changes, list(new.values()))
     if stored is None or run.episodes >= stored.episodes:
         filing.put_run(changes, stored, run)
-        if is_queued and run.has_ended:
+        if is_active and run.has_ended:
             filing.dequeue(changes, run)

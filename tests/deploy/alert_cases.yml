@@ -100,7 +100,7 @@ tests:
   - name: runs stall when episodes stop, or the orchestrators are gone, but not when none waits
     interval: 1m
     input_series:
-      - {series: lcn_sen_queued_runs, values: 1x40 0x20}
+      - {series: lcn_sen_active_runs, values: 1x40 0x20}
       - {series: lcn_sen_episodes_total, values: 0+50x10 500x14 stale}
     alert_rule_test:
       - {alertname: RunsStalled, eval_time: 10m, exp_alerts: []}

@@ -23,7 +23,7 @@ def test_runs_are_claimed_oldest_first_and_a_retry_claims_no_second(store):
         assert store.enqueue(a_run(name, episodes=0, created=at(delay))).state is RunState.QUEUED
     assert [store.claim(lease, LONG).id for lease in ("one", "one", "two")] == ["a", "a", "b"]
     assert store.claim("three", LONG) is None
-    assert (store.run("a").state, store.statistics().queued) == (RunState.RUNNING, 2)
+    assert (store.run("a").state, store.statistics().active_runs) == (RunState.RUNNING, 2)
 
 
 def test_of_many_claimants_one_gets_the_run(store):
@@ -36,7 +36,7 @@ def test_enqueueing_again_is_harmless_but_not_for_another_run(store):
     assert store.enqueue(a_run(episodes=0)) == store.enqueue(a_run(episodes=0, created=at(1)))
     with pytest.raises(ConflictError, match="taken by another run"):
         store.enqueue(a_run(episodes=0, seed=1))
-    assert store.statistics().queued == 1
+    assert store.statistics().active_runs == 1
 
 
 def test_a_stale_holder_can_no_longer_write(store):
@@ -60,7 +60,7 @@ def test_the_last_commit_ends_the_lease_and_can_be_repeated(store):
     for _ in range(2):
         finished = play(store, run, "mine", state=RunState.FINISHED)
     assert store.cancel("a") == store.resume("a") == finished
-    assert store.statistics().queued == 0
+    assert store.statistics().active_runs == 0
 
 
 def test_a_released_run_waits_again_and_a_failed_one_until_it_is_resumed(store):
@@ -82,7 +82,7 @@ def test_a_cancelled_or_deleted_run_takes_no_more_episodes(store, stop):
     stop(store)
     with pytest.raises(ConflictError):
         play(store, run, "mine")
-    assert (ids(store), store.statistics().queued) == ([], 0)
+    assert (ids(store), store.statistics().active_runs) == ([], 0)
 
 
 def test_bad_terms_and_unknown_runs_are_named(store):

@@ -82,7 +82,7 @@ class StoreClient(Client):
     def statistics(self) -> Statistics:
         response = self._call(self._stub.GetStatistics, pb.GetStatisticsRequest())
         tasks = [TaskStatistics(each.task, each.runs, each.solved, each.failed) for each in response.tasks]
-        return Statistics(tasks, response.queued, response.cursor)
+        return Statistics(tasks, response.active_runs, response.cursor)
 
     def watch(self, after: int | None = None) -> Iterator[Entry]:
         request = pb.WatchRequest(after=self.statistics().cursor if after is None else after)

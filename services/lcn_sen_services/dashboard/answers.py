@@ -59,7 +59,7 @@ class TaskStatistics(_Answer):
 
 class Statistics(_Answer):
     tasks: list[TaskStatistics]
-    queued: int
+    active_runs: int
     """Runs that are waiting or running."""
 
 

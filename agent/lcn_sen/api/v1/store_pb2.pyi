@@ -477,9 +477,9 @@ class GetStatisticsResponse(_message.Message):
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     TASKS_FIELD_NUMBER: _builtins.int
-    QUEUED_FIELD_NUMBER: _builtins.int
+    ACTIVE_RUNS_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
-    queued: _builtins.int
+    active_runs: _builtins.int
     """How many runs are in the queue, waiting or leased."""
     cursor: _builtins.int
     """The latest entry's, for WatchRequest.after."""
@@ -491,12 +491,12 @@ class GetStatisticsResponse(_message.Message):
         self,
         *,
         tasks: _abc.Iterable[Global___GetStatisticsResponse.TaskStatistics] | None = ...,
-        queued: _builtins.int = ...,
+        active_runs: _builtins.int = ...,
         cursor: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cursor", b"cursor", "queued", b"queued", "tasks", b"tasks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active_runs", b"active_runs", "cursor", b"cursor", "tasks", b"tasks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -61,10 +61,10 @@ function showRuns(runs) {
   list.classList.remove("stale");
 }
 
-function showTotals({ tasks, queued }) {
+function showTotals({ tasks, active_runs }) {
   const total = (name) => tasks.reduce((sum, task) => sum + task[name], 0);
   const stored = count(total("solved") + total("failed"), "episode");
-  const totals = `${number(total("runs"))} in all · ${number(queued)} under way · ${stored} stored`;
+  const totals = `${number(total("runs"))} in all · ${number(active_runs)} under way · ${stored} stored`;
   byId("totals").textContent = tasks.length ? totals : "";
 }
 
