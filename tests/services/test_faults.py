@@ -132,19 +132,35 @@ def test_a_stopping_orchestrator_hands_its_run_back(system, redis, begin, finish
 def impatient(system):
     """It stands in for the first orchestrator, so the tests that take it come last."""
     system["orchestrator"].kill()
-    return system.another("orchestrator", patience_seconds=1, call_seconds=3, lease_seconds=60)
+    return system.another("orchestrator", patience_seconds=1, call_seconds=3)
 
 
-@pytest.mark.parametrize("victim", ["sen", "store"])
-def test_a_service_that_stays_away_fails_the_run_by_name(system, impatient, begin, finishes, victim):
+@pytest.mark.parametrize("victim", ["sen", "store", "redis"])
+def test_a_service_that_stays_away_fails_the_run_by_name(system, redis, impatient, begin, finishes, victim):
+    process, blamed = (system.redis, "store") if victim == "redis" else (system[victim], victim)
     run_id = begin(impatient)
     with impatient.client(patience=60) as client:
-        with system[victim].frozen():
+        with process.frozen():
             *_, run = client.watch(run_id)
         assert run.state is RunState.FAILED
-        assert run.error.startswith(f"{victim} service at {system[victim].address}: no answer")
+        assert run.error.startswith(f"{blamed} service at {system[blamed].address}: no answer")
+        # The lease has expired meanwhile, and claims from before the freeze reach the store only now.
+        eventually(lambda: redis.run(run_id).has_ended)
+        assert (redis.run(run_id).state, redis.run(run_id).error) == (RunState.FAILED, run.error)
         client.resume(run_id)
     assert finishes(run_id)
+
+
+def test_runs_wait_in_the_queue_while_a_service_is_away(system, redis, impatient, begin, finishes):
+    run_id = begin(impatient)
+    with impatient.client(patience=60) as client, system["sen"].frozen():
+        eventually(lambda: not impatient.is_ready())
+        waiting = client.start(TASK, episodes=EPISODES, fresh=True).id
+        assert list(client.watch(run_id))[-1].state is RunState.FAILED
+        eventually(lambda: redis.run(run_id).has_ended)
+        assert redis.run(waiting).state is RunState.QUEUED
+    begin.acknowledged.clear()
+    assert finishes(waiting)
 
 
 def test_a_full_redis_fails_the_run_with_that_reason(system, impatient, begin, finishes):

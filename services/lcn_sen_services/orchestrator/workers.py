@@ -2,12 +2,13 @@
 
 import secrets
 import threading
+from collections import deque
 from contextlib import suppress
 
 from prometheus_client import Counter
 
 from lcn_sen.clients.connection import CalledOffError
-from lcn_sen.errors import InputError, ServiceError
+from lcn_sen.errors import InputError, ServiceError, UnavailableError
 from lcn_sen.limits import MAX_ERROR
 from lcn_sen.records import Run, RunState
 from lcn_sen.serving.telemetry import log
@@ -15,6 +16,7 @@ from lcn_sen_services.orchestrator.peers import Peers
 from lcn_sen_services.orchestrator.player import Lease, play
 
 POLL_SECONDS = 0.5
+_REMEMBERED_CLAIMS = 64
 
 _ENDED = Counter("lcn_sen_runs", "Runs that this orchestrator played to their end.", ["state"])
 
@@ -26,6 +28,8 @@ class Workers:
         self._held: dict[str, Lease] = {}
         self._unrecorded: dict[str, tuple[Lease, str]] = {}
         """Failed runs and their errors, by id, for as long as the store cannot be told."""
+        self._unanswered: deque[str] = deque(maxlen=_REMEMBERED_CLAIMS)
+        """Tokens of claims that got no answer. The store may yet grant one, and nobody would play its run."""
         for state in (RunState.FINISHED, RunState.FAILED):
             _ENDED.labels(state)
         self._threads = [
@@ -63,14 +67,24 @@ class Workers:
     def _work(self) -> None:
         while not self._stopping.is_set():
             token, run = secrets.token_hex(16), None
-            # Otherwise a failed run, whose lease has expired meanwhile, would be taken up again.
-            if not self._unrecorded:
-                with suppress(InputError, ServiceError):
-                    run = self._peers.store.claim(token, self._lease_seconds)
+            with suppress(InputError, ServiceError):
+                run = self._claim(token)
             if run:
                 self._see_through(Lease(run, token, self._lease_seconds, threading.Event()))
             elif self._news.wait(POLL_SECONDS):
                 self._news.clear()
+
+    def _claim(self, token: str) -> Run | None:
+        # Otherwise one outage would fail every run in the queue, one after another.
+        self._peers.check()
+        # Otherwise a failed run, whose lease has expired meanwhile, would be taken up again.
+        if self._unrecorded:
+            return None
+        try:
+            return self._peers.store.claim(token, self._lease_seconds)
+        except UnavailableError:
+            self._unanswered.append(token)
+            raise
 
     def _see_through(self, lease: Lease) -> None:
         run_id = lease.run.id
@@ -96,14 +110,16 @@ class Workers:
     def _fail(self, lease: Lease, error: str) -> None:
         _ENDED.labels(RunState.FAILED).inc()
         log.error("run failed", run_id=lease.run.id, cause=error)
+        self._unrecorded[lease.run.id] = lease, error[:MAX_ERROR]
         while not self._release(lease, error):
-            self._unrecorded[lease.run.id] = lease, error[:MAX_ERROR]
             if self._stopping.wait(POLL_SECONDS):
                 return
         self._unrecorded.pop(lease.run.id, None)
 
     def _release(self, lease: Lease, error: str) -> bool:
         with suppress(InputError, ServiceError):
-            self._peers.store.release(lease.run.id, lease.token, error)
+            # Once the lease has expired, the run may have gone to one of those claims.
+            for token in (lease.token, *self._unanswered):
+                self._peers.store.release(lease.run.id, token, error)
             return True
         return False
