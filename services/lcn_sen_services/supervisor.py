@@ -30,17 +30,20 @@ def supervise(
         return None
 
     children: dict[str, subprocess.Popen[bytes]] = {}
+    restarted: set[str] = set()
     try:
         for name, variables in services.items():
             children[name] = _start(name, variables)
         threading.Thread(target=await_readiness, daemon=True).start()
         while not stopping.is_set():
             for name, child in children.items():
-                if child.poll() == _BAD_SETTING:
+                # Settings that once worked can be put right while the other services go on.
+                if child.poll() == _BAD_SETTING and name not in restarted:
                     raise InputError(f"the {name} service could not start; its own error is above")
                 if child.returncode is not None:
                     log.warning("restarting", child=name, exit_code=child.returncode)
                     child.communicate()
+                    restarted.add(name)
                     children[name] = _start(name, services[name])
             time.sleep(_LOOK_SECONDS)
     finally:

@@ -84,6 +84,19 @@ def test_up_serves_restarts_what_dies_and_leaves_nothing_after_ctrl_c(launch, po
     assert "Traceback" not in (tmp_path / "log").read_text()
 
 
+def test_up_outlasts_a_service_that_cannot_start_again_for_a_while(launch, port, tmp_path):
+    (weights := tmp_path / "weights").mkdir()
+    supervisor = launch(up(port, "--weights", str(weights)))
+    assert "All services are ready" in supervisor.stdout.readline()
+    (weights / "sen.safetensors").write_text("damaged")
+    (sen,) = (child for child in supervisor.children() if "sen" in child.cmdline())
+    sen.kill()
+    eventually(lambda: supervisor.poll() or '"exit_code": 2' in (tmp_path / "log").read_text())
+    assert supervisor.poll() is None
+    (weights / "sen.safetensors").unlink()
+    eventually(lambda: status(port).exit_code == 0)
+
+
 def test_the_services_end_even_if_up_is_killed(launch, port):
     supervisor = launch(up(port, "--no-dashboard"))
     eventually(lambda: len(supervisor.children()) == 5)
