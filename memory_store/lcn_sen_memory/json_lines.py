@@ -1,6 +1,7 @@
 """Exports and imports as JSON Lines: `{"run": ...}`, `{"trajectory": ...}` or `{"summary": ...}`.
 
 A run comes before its episodes. A summary stands for an episode whose trajectory is gone.
+The last line, `{"end": {"records": N}}`, shows that the file is whole.
 """
 
 import re
@@ -17,11 +18,18 @@ from lcn_sen.storage import Item, Page, Query, RunQuery, Store, Tally
 
 AnyQuery = TypeVar("AnyQuery", Query, RunQuery)
 
+_REMEDY = "If you filtered or split it yourself, import it with --partial"
+
+
+class _End(BaseModel, extra="forbid"):
+    records: int
+
 
 class _Line(BaseModel, extra="forbid"):
     run: Run | None = None
     trajectory: Trajectory | None = None
     summary: Summary | None = None
+    end: _End | None = None
 
 
 def every(ask: Callable[[AnyQuery], Page[Item]], query: AnyQuery) -> Iterator[Item]:
@@ -55,17 +63,37 @@ def line_of(record: Record) -> bytes:
     return f'{{"{type(record).__name__.lower()}":{record.model_dump_json()}}}\n'.encode()
 
 
-def import_lines(store: Store, file: BinaryIO) -> Tally:
-    """Add a file's records to the store, all or none. An error names the line."""
+def export_lines(records: Iterable[Record]) -> Iterator[bytes]:
+    count = 0
+    for record in records:
+        count += 1
+        yield line_of(record)
+    yield f'{{"end":{_End(records=count).model_dump_json()}}}\n'.encode()
+
+
+def import_lines(store: Store, file: BinaryIO, *, is_partial: bool = False) -> Tally:
+    """Add a file's records to the store, all or none. An error names the line.
+
+    Unless the file `is_partial`, it must be one or more whole exports.
+    """
     lines: list[int] = []
 
     def records() -> Iterator[Record]:
+        count, has_ended = 0, False
         for number, data in enumerate(iter(partial(file.readline, MAX_MESSAGE_BYTES + 1), b""), start=1):
             with checking(f"line {number}: "):
                 record = _parse(data)
-            if record:
+            if isinstance(record, _End):
+                if record.records != count and not is_partial:
+                    found = f"the export had {record.records:,} records, but {count:,} are here"
+                    raise InputError(f"line {number}: {found}. {_REMEDY}")
+                count, has_ended = 0, True
+            elif record:
+                count, has_ended = count + 1, False
                 lines.append(number)
                 yield record
+        if not (has_ended or is_partial):
+            raise InputError(f"the file is cut short: its last line is not an export's `end`. {_REMEDY}")
 
     try:
         return store.restore(records())
@@ -76,7 +104,7 @@ def import_lines(store: Store, file: BinaryIO) -> Tally:
         raise type(error)(f"{message}. Nothing was imported.") from None
 
 
-def _parse(data: bytes) -> Record | None:
+def _parse(data: bytes) -> Record | _End | None:
     if len(data) > MAX_MESSAGE_BYTES:
         raise InputError(f"longer than {MAX_MESSAGE_BYTES >> 20} MiB")
     try:
@@ -86,7 +114,7 @@ def _parse(data: bytes) -> Record | None:
     if not text:
         return None
     line = _Line.model_validate_json(text)
-    given: list[Record] = [record for record in (line.run, line.trajectory, line.summary) if record]
+    given: list[Record | _End] = [value for _, value in line if value]
     if len(given) != 1:
-        raise InputError("should hold exactly one of `run`, `trajectory` and `summary`")
+        raise InputError("should hold exactly one of `run`, `trajectory`, `summary` and `end`")
     return given[0]

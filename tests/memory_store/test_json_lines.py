@@ -6,15 +6,15 @@ import pytest
 
 from lcn_sen.errors import InputError
 from lcn_sen.storage import RunQuery, Tally
-from lcn_sen_memory.json_lines import every, import_lines, line_of, records_of
+from lcn_sen_memory.json_lines import every, export_lines, import_lines, line_of, records_of
 from samples import a_run, an_episode, at, fill, ids
 
 RUN = a_run(episodes=2)
-GOOD = [line_of(RUN), line_of(an_episode(RUN, 1, said="größer\u2028 als"))]
+GOOD = list(export_lines([RUN, an_episode(RUN, 1, said="größer\u2028 als")]))
 
 
 def exported(store):
-    return b"".join(map(line_of, records_of(store, every(store.runs, RunQuery()))))
+    return b"".join(export_lines(records_of(store, every(store.runs, RunQuery()))))
 
 
 def test_everything_moves_between_the_stores_without_loss(empty_store):
@@ -58,5 +58,20 @@ def test_a_bad_line_is_named_and_nothing_is_imported(store, line, message):
     fill(store, a_run("held"), [2])
     before = exported(store)
     with pytest.raises(InputError, match=f"line 4: .*{message}.*Nothing was imported"):
-        import_lines(store, io.BytesIO(b"".join([*GOOD, b"\n", line])))
+        import_lines(store, io.BytesIO(b"".join([*GOOD[:2], b"\n", line, b'\n{"end": {"records": 3}}'])))
     assert exported(store) == before
+
+
+@pytest.mark.parametrize(
+    ("kept", "message"),
+    [([], "cut short"), ([0, 1], "cut short"), ([0, 1, 2, 0], "cut short"), ([0, 2], "had 2 records, but 1")],
+    ids=str,
+)
+def test_a_file_that_lacks_lines_is_refused(store, kept, message):
+    with pytest.raises(InputError, match=f"{message}.*--partial. Nothing was imported"):
+        import_lines(store, io.BytesIO(b"".join(GOOD[number] for number in kept)))
+    assert store.run("a") is None
+
+
+def test_whole_exports_can_be_joined(store):
+    assert import_lines(store, io.BytesIO(b"".join(GOOD * 2))) == Tally(1, 1)

@@ -35,3 +35,13 @@ def test_an_export_to_a_full_stdout_is_a_clear_error(store):
     with Path("/dev/full").open("wb") as full:
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (result.returncode, result.stderr) == (2, "Error: stdout: No space left on device\n")
+
+
+def test_the_parts_of_a_backup_go_in_only_as_partial(store, tmp_path):
+    fill(store, a_run(), [1, 2, 3])
+    lines = trajectories("export").stdout.splitlines(keepends=True)
+    command = ["import", "-", "--store", f"sqlite:///{tmp_path / 'copy.sqlite'}"]
+    for part, added in [(lines[:2], "1 trajectory and 1 run"), (lines[2:], "2 trajectories and 0 runs")]:
+        assert trajectories(*command, input="".join(part)).exit_code == 2
+        assert trajectories(*command, "--partial", input="".join(part)).stdout == f"Imported {added}.\n"
+    assert trajectories(*command, input="".join(lines)).exit_code == 0

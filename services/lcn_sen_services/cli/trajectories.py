@@ -144,7 +144,7 @@ def delete(
 def export(file: Path, task: str | None, run_id: str | None, store: str | None) -> None:
     """Write runs and their episodes to FILE, or to stdout, as JSON Lines."""
     from lcn_sen_memory import RunQuery, open_store
-    from lcn_sen_memory.json_lines import every, line_of, records_of
+    from lcn_sen_memory.json_lines import every, export_lines, records_of
 
     with checking("--"):
         query = RunQuery(task=task)
@@ -155,21 +155,22 @@ def export(file: Path, task: str | None, run_id: str | None, store: str | None) 
         if not runs and (task or run_id):
             raise InputError(f"nothing is stored under {run_id or task!r}")
         with _replacing(file) as output:
-            output.writelines(map(line_of, records_of(memory, reversed(runs))))
+            output.writelines(export_lines(records_of(memory, reversed(runs))))
     click.echo(f"Exported {_count(len(runs), 'run', 'runs')}.", err=True)
 
 
 @trajectories.command("import")
 @click.argument("file", type=click.File("rb"))
+@click.option("--partial", is_flag=True, help="Accept a file that you have filtered or split.")
 @options.store
 @options.as_json
-def import_(file: BinaryIO, store: str | None, as_json: bool) -> None:
+def import_(file: BinaryIO, partial: bool, store: str | None, as_json: bool) -> None:
     """Add an exported FILE, or - for stdin, to the store: all of it or none."""
     from lcn_sen_memory import open_store
     from lcn_sen_memory.json_lines import import_lines
 
     with closing(open_store(store)) as memory:
-        added = import_lines(memory, file)
+        added = import_lines(memory, file, is_partial=partial)
     if as_json:
         options.echo_json(added._asdict())
     else:

@@ -8,9 +8,9 @@ from itertools import chain, islice
 
 from fastapi.responses import StreamingResponse
 
-from lcn_sen.records import Trajectory
+from lcn_sen.records import Record, Trajectory
 from lcn_sen.storage import Query, Store
-from lcn_sen_memory.json_lines import every, line_of
+from lcn_sen_memory.json_lines import every, export_lines
 
 COLUMNS = ("id", "run_id", "episode", "task", "created", "success", "replayed", "steps", "solution", "tried")
 _LINES_PER_CHUNK = 200
@@ -20,14 +20,18 @@ _BEFORE_FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@])')
 
 def json_lines(store: Store, query: Query) -> Iterator[bytes]:
     """In the format of `lcn-sen trajectories import`: a run comes before the first of its episodes."""
+    return export_lines(_records(store, query))
+
+
+def _records(store: Store, query: Query) -> Iterator[Record]:
     written: dict[str, int] = {}
     for trajectory in every(store.trajectories, query):
         if trajectory.episode > written.get(trajectory.run_id, 0):
             if (run := store.run(trajectory.run_id)) is None:
                 continue
             written[run.id] = run.episodes
-            yield line_of(run)
-        yield line_of(trajectory)
+            yield run
+        yield trajectory
 
 
 def csv_lines(store: Store, query: Query) -> Iterator[bytes]:
