@@ -9,6 +9,7 @@ from PIL import Image
 
 from lcn_sen.practice import Randomization
 from lcn_sen.weights import read_weights
+from lcn_sen_experiments.processes import free_port
 from lcn_sen_services.cli import main
 from lcn_sen_services.cli.train import ELEMENTS
 
@@ -118,3 +119,29 @@ def test_light_imports_stay_light(code, unwanted):
         [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True
     )
     assert not set(unwanted) & set(loaded.split())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "runs cancel",
+        "runs resume",
+        "runs list --task",
+        "runs list --page",
+        "trajectories show",
+        "trajectories delete",
+        "trajectories delete --run",
+        "trajectories delete --task",
+        "trajectories export --run",
+        "trajectories list --run",
+        "trajectories list --words",
+        "trajectories list --page",
+    ],
+)
+def test_an_argument_that_is_not_utf_8_is_a_mistake(command, monkeypatch):
+    nowhere = f"127.0.0.1:{free_port()}"
+    monkeypatch.setenv("LCN_SEN_SERVER", nowhere)
+    monkeypatch.setenv("LCN_SEN_STORE", f"grpc://{nowhere}")
+    result = invoke(*command.split(), b"\xff".decode(errors="surrogateescape"))
+    assert result.exit_code == 2
+    assert "not UTF-8" in result.stderr or "unicode" in result.stderr

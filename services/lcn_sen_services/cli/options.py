@@ -53,6 +53,15 @@ server = click.option(
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
+def text(argument: str) -> str:
+    """Python passes on other bytes as surrogates, which neither gRPC nor a database can encode."""
+    try:
+        argument.encode()
+    except UnicodeEncodeError:
+        raise ValueError("not UTF-8 text") from None
+    return argument
+
+
 def echo_json(result: object) -> None:
     click.echo(json.dumps(result, indent=2))
 

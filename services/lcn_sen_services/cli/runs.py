@@ -59,7 +59,7 @@ def list_(server: str, as_json: bool, **filters: object) -> None:
 
 
 @runs.command()
-@click.argument("run_id", metavar="ID")
+@click.argument("run_id", metavar="ID", type=options.text)
 @options.server
 @options.as_json
 def cancel(run_id: str, server: str, as_json: bool) -> None:
@@ -73,7 +73,7 @@ def cancel(run_id: str, server: str, as_json: bool) -> None:
 
 
 @runs.command()
-@click.argument("run_id", metavar="ID")
+@click.argument("run_id", metavar="ID", type=options.text)
 @options.server
 @options.as_json
 def resume(run_id: str, server: str, as_json: bool) -> None:

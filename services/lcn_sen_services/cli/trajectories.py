@@ -32,8 +32,8 @@ def trajectories() -> None:
 
 
 @trajectories.command("list")
-@click.option("--task", metavar="NAME", help="Only this task's, by the name in its file.")
-@click.option("--run", "run_id", metavar="ID", help="Only this run's.")
+@click.option("--task", metavar="NAME", type=options.text, help="Only this task's, by the name in its file.")
+@click.option("--run", "run_id", metavar="ID", type=options.text, help="Only this run's.")
 @click.option("--solved/--failed", "success", default=None, help="Only those with this outcome.")
 @click.option(
     "--words", metavar="TEXT", help='Only those with a sentence that holds all of these, as in "red key".'
@@ -75,7 +75,7 @@ def list_(store: str | None, as_json: bool, **filters: object) -> None:
 
 
 @trajectories.command()
-@click.argument("trajectory_id", metavar="ID")
+@click.argument("trajectory_id", metavar="ID", type=options.text)
 @click.option(
     "--gif", type=click.Path(dir_okay=False, writable=True, path_type=Path), help="Draw the episode."
 )
@@ -112,9 +112,14 @@ def show(trajectory_id: str, gif: Path | None, store: str | None, as_json: bool)
 
 
 @trajectories.command()
-@click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--task", metavar="NAME", help="Delete all of this task's, and what was learned about it.")
-@click.option("--run", "run_id", metavar="ID", help="Delete all of this run's.")
+@click.argument("ids", metavar="[ID]...", nargs=-1, type=options.text)
+@click.option(
+    "--task",
+    metavar="NAME",
+    type=options.text,
+    help="Delete all of this task's, and what was learned about it.",
+)
+@click.option("--run", "run_id", metavar="ID", type=options.text, help="Delete all of this run's.")
 @options.store
 @options.as_json
 def delete(
@@ -138,8 +143,8 @@ def delete(
 
 @trajectories.command()
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path), default="-")
-@click.option("--task", metavar="NAME", help="Only this task's runs.")
-@click.option("--run", "run_id", metavar="ID", help="Only this run.")
+@click.option("--task", metavar="NAME", type=options.text, help="Only this task's runs.")
+@click.option("--run", "run_id", metavar="ID", type=options.text, help="Only this run.")
 @options.store
 def export(file: Path, task: str | None, run_id: str | None, store: str | None) -> None:
     """Write runs and their episodes to FILE, or to stdout, as JSON Lines."""
