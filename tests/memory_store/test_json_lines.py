@@ -5,6 +5,7 @@ from itertools import pairwise
 import pytest
 
 from lcn_sen.errors import InputError
+from lcn_sen.limits import MAX_IMPORT
 from lcn_sen.storage import RunQuery, Tally
 from lcn_sen_memory.json_lines import every, export_lines, import_lines, line_of, records_of
 from samples import a_run, an_episode, at, fill, ids
@@ -75,3 +76,9 @@ def test_a_file_that_lacks_lines_is_refused(store, kept, message):
 
 def test_whole_exports_can_be_joined(store):
     assert import_lines(store, io.BytesIO(b"".join(GOOD * 2))) == Tally(1, 1)
+
+
+def test_an_import_beyond_the_limit_is_refused(store):
+    with pytest.raises(InputError, match=f"at most {MAX_IMPORT:,} records; split it"):
+        store.restore([RUN, *[an_episode(RUN, 1).summary()] * MAX_IMPORT])
+    assert store.run("a") is None
