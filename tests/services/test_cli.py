@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 
@@ -7,11 +8,14 @@ import torch
 from click.testing import CliRunner
 from PIL import Image
 
+from lcn_sen import Loop
 from lcn_sen.practice import Randomization
+from lcn_sen.storage import RunQuery
 from lcn_sen.weights import read_weights
 from lcn_sen_experiments.processes import free_port
 from lcn_sen_services.cli import main
 from lcn_sen_services.cli.train import ELEMENTS
+from waiting import eventually
 
 
 def invoke(*arguments):
@@ -41,6 +45,33 @@ def test_run_shows_the_exploration_the_sentences_and_the_replay_rate(tmp_path):
     (last,) = as_json("trajectories", "list", "--limit", 1)["trajectories"]
     with Image.open(tmp_path / "episode.gif") as gif:
         assert gif.n_frames == last["steps"] + 1
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM], ids=lambda how: how.name)
+def test_an_interrupted_run_is_cancelled_and_says_what_was_kept(store, how):
+    # A test runner that is started in the background passes on an ignored SIGINT.
+    code = "import signal; signal.signal(2, signal.default_int_handler); import lcn_sen_services.__main__"
+    command = [sys.executable, "-c", code, "run", "three-room", "--episodes", "1000000"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as child:
+        try:
+            eventually(lambda: child.poll() or store.runs(RunQuery()).items)
+            child.send_signal(how)
+            _, said = child.communicate(timeout=120)
+        finally:
+            child.kill()
+    (run,) = store.runs(RunQuery()).items
+    assert (child.returncode, run.state) == (130, "cancelled"), said
+    assert f"cancelled after {run.episodes:,} of 1,000,000" in said
+    assert f"lcn-sen runs resume {run.id}" in said
+
+
+def test_a_run_interrupted_in_its_first_episode_says_that_nothing_was_kept(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Loop, "advance", interrupt)
+    result = invoke("run", "three-room")
+    assert (result.exit_code, "Nothing was stored" in result.stderr) == (130, True)
 
 
 def test_subgoal():

@@ -1,17 +1,21 @@
 """`lcn-sen run`."""
 
-from contextlib import closing
+import signal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
 
+from lcn_sen.errors import NotFoundError
 from lcn_sen.limits import MAX_EPISODES
 from lcn_sen_services.cli import options, reports
 
 if TYPE_CHECKING:
     from lcn_sen.records import Run
+    from lcn_sen.storage import Store
 
 
 @click.command()
@@ -88,14 +92,37 @@ def run(
         executor = Sen.load(options.weights_file(weights, recipe, "sen"), device)
         loop = Loop(planner, executor, LocalEnvironment(), memory)
         begun = loop.start(wanted, episodes=episodes, seed=seed, recipe=recipe, fresh=fresh)
-        _announce(begun, fresh)
-        result = loop.finish(begun, reports.narrate)
+        with _cancelling_if_interrupted(memory, begun):
+            _announce(begun, fresh)
+            result = loop.finish(begun, reports.narrate)
         reports.show_result(result, as_json)
         if gif:
             for shown in memory.trajectories(
                 Query(run_id=result.id, success=result.successes > 0, limit=1)
             ).items:
                 reports.draw(gif, result, shown)
+
+
+@contextmanager
+def _cancelling_if_interrupted(memory: "Store", run: "Run") -> Iterator[None]:
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        try:
+            run = memory.cancel(run.id)
+        except NotFoundError:
+            click.echo("\nStopped in the first episode. Nothing was stored.", err=True)
+        else:
+            click.echo(
+                f"\nRun {run.id}: {run.state} after {run.episodes:,} of {run.episodes_wanted:,} episodes. "
+                "They are stored, and a new run begins with what they found.\n"
+                f"With `lcn-sen up` on this store, `lcn-sen runs resume {run.id}` goes on with it.",
+                err=True,
+            )
+        raise SystemExit(130) from None
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _refuse_local_options() -> None:
