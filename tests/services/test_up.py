@@ -122,3 +122,13 @@ def test_status_with_nothing_running_says_so_and_exits_1(port):
         6,
         6,
     )
+
+
+@pytest.mark.parametrize("command", [["up"], ["serve", "orchestrator"]], ids=" ".join)
+def test_an_unknown_first_task_is_refused_at_the_start(command, port):
+    # The taken port keeps a command that misses the mistake from starting.
+    with socket.create_server(("127.0.0.1", port)):
+        result = CliRunner().invoke(main, [*command, "--port", f"{port}", "--first-task", "ten-room"])
+    assert result.exit_code == 2
+    assert "--first-task" in result.stderr
+    assert "'ten-room' is not a built-in task (three-room" in result.stderr

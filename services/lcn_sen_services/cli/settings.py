@@ -41,6 +41,14 @@ def addresses(*names: str) -> Option:
     )
 
 
+def _built_in(name: str) -> str:
+    if name:
+        from lcn_sen_env.task import built_in_task
+
+        built_in_task(name)
+    return name
+
+
 access = together(
     setting("--host", "The address to listen on. Beyond loopback it needs a token.", default="127.0.0.1"),
     setting(
@@ -118,7 +126,9 @@ orchestrator = together(
         default=10.0,
         type=click.FloatRange(0.1, 3600),
     ),
-    setting("--first-task", "Solve this built-in task if the store is empty.", metavar="NAME"),
+    setting(
+        "--first-task", "Solve this built-in task if the store is empty.", metavar="NAME", type=_built_in
+    ),
 )
 with_dashboard = setting("--dashboard/--no-dashboard", "Whether there is a dashboard.", default=True)
 dashboard = setting(
