@@ -16,9 +16,11 @@ from lcn_sen.api.v1 import common_pb2, environment_pb2_grpc
 from lcn_sen.api.v1 import environment_pb2 as pb
 from lcn_sen.clients.connection import Client
 from lcn_sen.errors import InputError, ServiceError
+from lcn_sen.limits import MAX_SEED
 from lcn_sen.records import TaskRef
 from lcn_sen.roles import Observation
 from lcn_sen.tiles import VIEW, Bytes
+from lcn_sen.wire.fields import check_range
 from lcn_sen.wire.records import read_task, write_task_source
 from lcn_sen.wire.views import read_observation
 
@@ -70,6 +72,8 @@ class EnvironmentClient(Client):
     def open(self, task: TaskRef | str, seed: int, episodes: range) -> "RemoteEpisodes":
         if not (episodes and episodes.start >= 1 and episodes.step == 1):
             raise InputError("episodes: must be one or more consecutive numbers, from 1 up")
+        check_range("episodes", episodes[-1], 1, MAX_SEED)
+        check_range("seed", seed, 0, MAX_SEED)
         request = pb.OpenRequest(
             task=write_task_source(task),
             seed=seed,
@@ -82,6 +86,8 @@ class EnvironmentClient(Client):
 
     def replay(self, task: TaskRef | str, seed: int, episode: int, actions: str) -> Replay:
         """Play actions, such as a stored trajectory's, and return what to draw."""
+        check_range("seed", seed, 0, MAX_SEED)
+        check_range("episode", episode, 0, MAX_SEED)
         request = pb.ReplayRequest(task=write_task_source(task), seed=seed, episode=episode, actions=actions)
         response = self._call(self._stub.Replay, request)
         frames = [

@@ -8,10 +8,11 @@ from lcn_sen import directory
 from lcn_sen.api.v1 import orchestrator_pb2 as pb
 from lcn_sen.api.v1 import orchestrator_pb2_grpc
 from lcn_sen.clients.connection import Client
-from lcn_sen.errors import InputError
+from lcn_sen.limits import MAX_EPISODES, MAX_SEED
 from lcn_sen.loop.following import Followed
 from lcn_sen.records import Run, TaskRef
 from lcn_sen.storage import Page, RunQuery
+from lcn_sen.wire.fields import check_range
 from lcn_sen.wire.queries import write_run_query
 from lcn_sen.wire.records import read_attempt, read_run, write_task_source
 from lcn_sen.wire.subgoals import read_grounding, read_room
@@ -36,8 +37,8 @@ class OrchestratorClient(Client):
         fresh: bool = False,
     ) -> Run:
         """Queue a run. It goes on whether or not this client stays."""
-        if episodes < 1 or seed < 0:
-            raise InputError("episodes: must be at least 1" if episodes < 1 else "seed: must be at least 0")
+        check_range("episodes", episodes, 1, MAX_EPISODES)
+        check_range("seed", seed, 0, MAX_SEED)
         request = pb.StartRunRequest(
             task=write_task_source(task),
             episodes=episodes,
@@ -76,6 +77,8 @@ class OrchestratorClient(Client):
         recipe: str = "default",
     ) -> Followed:
         """Carry out one sentence in the first room of a level. Nothing is stored."""
+        check_range("seed", seed, 0, MAX_SEED)
+        check_range("episode", episode, 0, MAX_EPISODES)
         request = pb.FollowInstructionRequest(
             instruction=instruction, task=write_task_source(task), seed=seed, episode=episode, recipe=recipe
         )

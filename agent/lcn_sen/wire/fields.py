@@ -35,6 +35,11 @@ def check_length(field: str, values: Sized, limit: int) -> None:
         raise InputError(f"{field}: its length is {len(values):,}, but may be at most {limit:,}")
 
 
+def check_range(field: str, value: int, low: int, high: int) -> None:
+    if not low <= value <= high:
+        raise InputError(f"{field}: must be from {low} to {high:,}")
+
+
 def read_each(field: str, messages: Sequence[Sent], read: Callable[[Sent], Read], limit: int) -> list[Read]:
     check_length(field, messages, limit)
     values: list[Read] = []
