@@ -4,11 +4,13 @@ A write is planned in Python and applied by one script, unless another write has
 """
 
 import random
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 import redis
 
@@ -43,6 +45,7 @@ return 1
 class RedisBackend:
     def __init__(self, url: str) -> None:
         try:
+            _check_url(url)
             self._redis: Any = redis.Redis.from_url(url, socket_timeout=_READ_SECONDS)
             # A large import keeps Redis busy for longer than a read should ever wait.
             self._writer: Any = redis.Redis.from_url(url, socket_timeout=_WRITE_SECONDS)
@@ -50,7 +53,8 @@ class RedisBackend:
         except (TypeError, ValueError, redis.RedisError):
             # The cause could quote a password.
             raise InputError(
-                "a Redis URL is redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], or rediss://"
+                "a Redis URL is redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], or rediss://, "
+                "where DB is a number and the password is percent-encoded"
             ) from None
         self.name = f"Redis at {where.host}:{where.port}"
         self._lock = threading.Lock()
@@ -140,6 +144,14 @@ class RedisBackend:
                 f"{self.name}: store format {int(version)}; this release reads format {SCHEMA_VERSION}"
             )
         return int(revision or 0)
+
+
+def _check_url(url: str) -> None:
+    """redis-py ignores a bad path, and takes the start of a password with "/", "?" or "#" for the address."""
+    parts = urlsplit(url)
+    host = (parts.hostname or "").encode("idna")
+    if not (host and re.fullmatch(r"(/[0-9]+)?/?", parts.path)) or "@" in parts.query or "#" in url:
+        raise ValueError
 
 
 def _chunks(items: Sequence[Result]) -> Iterator[Sequence[Result]]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from lcn_sen.clients import CLIENTS, LcnClient, SenClient, StoreClient
+from lcn_sen.directory import check_target, split_address
 from lcn_sen.errors import InputError, ServiceError
 
 CHECK_SECONDS = 3
@@ -27,6 +28,8 @@ class Health(NamedTuple):
 
 def check_all(addresses: Mapping[str, str], **credentials: Any) -> list[Health]:
     """`addresses` are by service name, and `credentials` are a client's `token` and `tls_ca`."""
+    for name, address in addresses.items():
+        (check_target if name in CLIENTS else split_address)(address, name)
     with ThreadPoolExecutor(len(CLIENTS) + 1) as pool:
         return list(pool.map(lambda name: _check(name, addresses[name], credentials), addresses))
 

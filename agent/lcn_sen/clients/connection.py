@@ -12,7 +12,7 @@ import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from lcn_sen.credentials import checked_token, read_pem
-from lcn_sen.directory import Service
+from lcn_sen.directory import Service, check_target
 from lcn_sen.errors import ExhaustedError, InputError, ServiceError, UnavailableError
 from lcn_sen.limits import MAX_STORE_MESSAGE_BYTES
 from lcn_sen.wire.statuses import error_for
@@ -45,7 +45,7 @@ class CalledOffError(Exception):
 class Client:
     """A connection to one service. Threads may share it.
 
-    `address` is HOST:PORT or any gRPC target. Calls spread over all the replicas that it stands for, as in
+    `address` is HOST:PORT or a gRPC target. Calls spread over all the replicas that it stands for, as in
     "ipv4:10.0.0.1:50052,10.0.0.2:50052". Each try may take `timeout` seconds, and an absent or overloaded
     service is tried again for `patience` seconds. `token` defaults to $LCN_SEN_TOKEN. `tls_ca`, which
     defaults to $LCN_SEN_TLS_CA, turns TLS on: it is the PEM file of the authority to trust.
@@ -63,7 +63,8 @@ class Client:
         token: str | None = None,
         tls_ca: str | Path | None = None,
     ) -> None:
-        self.address = address or f"localhost:{self.service.port}"
+        self.address = f"localhost:{self.service.port}" if address is None else address
+        check_target(self.address, self.service.name)
         self._timeout, self._patience = timeout, patience
         self._called_off = threading.Event()
         token = checked_token(os.environ.get("LCN_SEN_TOKEN") if token is None else token)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from lcn_sen.directory import DASHBOARD_PORT, SERVICES
+from lcn_sen.directory import DASHBOARD_PORT, SERVICES, split_address
 from lcn_sen_services.cli import options, settings
 
 _ENGINE_SECONDS = 3
@@ -34,10 +34,8 @@ def status(server: str, dashboard: bool, tls_ca: Path | None, as_json: bool, **e
     """Show each service's health, weights, device and container. Exit 1 unless all are healthy."""
     from lcn_sen_services.health import check_all
 
-    host, _, port = server.rpartition(":")
-    if not (host and port.isascii() and port.isdecimal()):
-        raise click.BadParameter("write HOST:PORT, such as localhost:50050", param_hint="--server")
-    ports = {name: int(port) + offset for offset, name in enumerate(SERVICES)}
+    host, port = split_address(server, "orchestrator")
+    ports = {name: port + offset for offset, name in enumerate(SERVICES)}
     ports |= {"dashboard": DASHBOARD_PORT} if dashboard else {}
     addresses = {name: elsewhere.get(f"{name}_address") or f"{host}:{port}" for name, port in ports.items()}
     found = check_all(addresses, tls_ca=tls_ca)

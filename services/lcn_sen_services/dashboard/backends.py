@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lcn_sen.clients import EnvironmentClient, OrchestratorClient, StoreClient
+from lcn_sen.directory import check_target
 from lcn_sen_services.health import Health, check_all
 
 PATIENCE_SECONDS = 0.2
@@ -15,6 +16,8 @@ ORCHESTRATOR_SECONDS = 30
 
 class Backends:
     def __init__(self, addresses: Mapping[str, str], token: str, tls_ca: Path | None) -> None:
+        for name, address in addresses.items():
+            check_target(address, name)
         self._addresses = addresses
         self._credentials: dict[str, Any] = {"token": token, "tls_ca": tls_ca}
         terms: dict[str, Any] = self._credentials | {"patience": PATIENCE_SECONDS}
