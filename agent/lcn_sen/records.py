@@ -157,6 +157,8 @@ class Run(BaseModel, frozen=True, extra="forbid"):
     seed: int = Field(ge=0, le=MAX_SEED)
     created: Time
     episodes_wanted: Episode
+    fresh: bool = False
+    """Whether it was told to ignore earlier runs."""
     recalled: bool = False
     """Whether the run began with an earlier run's solution."""
 

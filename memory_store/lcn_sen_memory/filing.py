@@ -33,7 +33,7 @@ def check_belongs(episode: Trajectory | Summary, run: Run) -> None:
 
 
 def is_same_run(first: Run, second: Run) -> bool:
-    return all(getattr(first, name) == getattr(second, name) for name in ("task", "recipe", "seed"))
+    return all(getattr(first, name) == getattr(second, name) for name in ("task", "recipe", "seed", "fresh"))
 
 
 def put_run(changes: Changes, stored: Run | None, run: Run) -> None:

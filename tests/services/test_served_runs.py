@@ -4,13 +4,14 @@ import json
 
 import pytest
 from click.testing import CliRunner
+from grpc import StatusCode
 
 from lcn_sen.errors import NotFoundError
 from lcn_sen.records import Outcome, RunState
 from lcn_sen.storage import Query, RunQuery
 from lcn_sen_memory.json_lines import every
 from lcn_sen_services.cli import main
-from raw import call, channel_to
+from raw import call, channel_to, status_of
 from waiting import eventually
 
 
@@ -75,6 +76,18 @@ def test_a_retried_start_starts_one_run(stack, orchestrator):
         )
     assert first.created == second.created
     assert list(orchestrator.watch("once"))[-1].episodes == 1
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_an_id_is_not_reused_with_another_fresh(stack, orchestrator, fresh):
+    terms = {"task": {"name": "three-room"}, "episodes": 1, "run_id": f"fresh-{fresh}"}
+    with channel_to(stack["orchestrator"].address) as channel:
+        codes = [
+            status_of(channel, "orchestrator", "StartRun", fresh=each, **terms)[0]
+            for each in (fresh, not fresh, fresh)
+        ]
+    assert codes == [StatusCode.OK, StatusCode.FAILED_PRECONDITION, StatusCode.OK]
+    assert list(orchestrator.watch(terms["run_id"]))[-1].fresh is fresh
 
 
 def test_a_cancelled_run_stops_and_can_be_resumed(stack, orchestrator, served):

@@ -48,6 +48,7 @@ class Loop:
             seed=seed,
             created=datetime.now(UTC),
             episodes_wanted=episodes,
+            fresh=fresh,
         )
         if fresh:
             return run

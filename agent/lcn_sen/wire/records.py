@@ -20,7 +20,7 @@ _JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
 
 _TRAJECTORY_FIELDS = ("run_id", "episode", "task", "key", "success", "replayed", "actions")
 _SUMMARY_FIELDS = ("run_id", "episode", "success", "replayed", "steps")
-_RUN_FIELDS = ("id", "recipe", "seed", "episodes_wanted", "recalled", "error")
+_RUN_FIELDS = ("id", "recipe", "seed", "episodes_wanted", "fresh", "recalled", "error")
 _RUN_COUNTS = ("episodes", "successes", "replays", "env_steps")
 """These have the same name and value in a record and in its message."""
 

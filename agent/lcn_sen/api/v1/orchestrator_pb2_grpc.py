@@ -84,7 +84,7 @@ class OrchestratorServiceServicer:
         """Queues a run and returns at once. Unless `fresh`, it begins with what is stored at this moment.
 
         NOT_FOUND: no built-in task has that name.
-        FAILED_PRECONDITION: a run with another task, recipe, seed or length has `run_id`.
+        FAILED_PRECONDITION: a run with another task, recipe, seed, length or `fresh` has `run_id`.
         RESOURCE_EXHAUSTED: 1,000 runs are queued or running.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

@@ -23,7 +23,7 @@ class OrchestratorServiceStub:
     """Queues a run and returns at once. Unless `fresh`, it begins with what is stored at this moment.
 
     NOT_FOUND: no built-in task has that name.
-    FAILED_PRECONDITION: a run with another task, recipe, seed or length has `run_id`.
+    FAILED_PRECONDITION: a run with another task, recipe, seed, length or `fresh` has `run_id`.
     RESOURCE_EXHAUSTED: 1,000 runs are queued or running.
     """
     WatchRun: _grpc.UnaryStreamMultiCallable[_orchestrator_pb2.WatchRunRequest, _orchestrator_pb2.WatchRunResponse]
@@ -71,7 +71,7 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Queues a run and returns at once. Unless `fresh`, it begins with what is stored at this moment.
 
         NOT_FOUND: no built-in task has that name.
-        FAILED_PRECONDITION: a run with another task, recipe, seed or length has `run_id`.
+        FAILED_PRECONDITION: a run with another task, recipe, seed, length or `fresh` has `run_id`.
         RESOURCE_EXHAUSTED: 1,000 runs are queued or running.
         """
 

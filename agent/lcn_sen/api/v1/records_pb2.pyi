@@ -296,6 +296,7 @@ class Run(_message.Message):
     CURVE_FIELD_NUMBER: _builtins.int
     SOLUTION_FIELD_NUMBER: _builtins.int
     KNOWLEDGE_FIELD_NUMBER: _builtins.int
+    FRESH_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """1 to 64 ASCII letters, digits, "-" and "_"."""
     recipe: _builtins.str
@@ -321,6 +322,8 @@ class Run(_message.Message):
     """The recipe's exploration memory, as at most 2 MiB of JSON, or empty. Its fields are not part of this
     contract.
     """
+    fresh: _builtins.bool
+    """Whether it was told to ignore earlier runs."""
     @_builtins.property
     def task(self) -> _common_pb2.Task: ...
     @_builtins.property
@@ -355,10 +358,11 @@ class Run(_message.Message):
         curve: _abc.Iterable[Global___Run.Point] | None = ...,
         solution: _abc.Iterable[Global___Line] | None = ...,
         knowledge: _builtins.str = ...,
+        fresh: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "created", b"created", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "task", b"task"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "created", b"created", "curve", b"curve", "env_steps", b"env_steps", "episodes", b"episodes", "episodes_wanted", b"episodes_wanted", "error", b"error", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "id", b"id", "key", b"key", "knowledge", b"knowledge", "recalled", b"recalled", "recipe", b"recipe", "replays", b"replays", "seed", b"seed", "solution", b"solution", "state", b"state", "successes", b"successes", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "created", b"created", "curve", b"curve", "env_steps", b"env_steps", "episodes", b"episodes", "episodes_wanted", b"episodes_wanted", "error", b"error", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "fresh", b"fresh", "id", b"id", "key", b"key", "knowledge", b"knowledge", "recalled", b"recalled", "recipe", b"recipe", "replays", b"replays", "seed", b"seed", "solution", b"solution", "state", b"state", "successes", b"successes", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__first_replay_episode: _TypeAlias = _typing.Literal["first_replay_episode"]  # noqa: Y015
     _WhichOneofArgType__first_replay_episode: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode"]  # noqa: Y015
