@@ -20,6 +20,7 @@ def test_the_overview_shows_health_and_marks_a_curve_s_milestones(visit, archive
     page = visit(archive)
     expect(page.locator("#services .badge")).to_have_text(["healthy"] * 5)
     card = page.get_by_label("Run plain")
+    expect(card).to_contain_text("run plain")
     expect(card).to_contain_text("33.33% solved")
     expect(card).to_contain_text(f"seed {2**63 - 1}")
     assert len(card.locator(".trace").get_attribute("points").split()) == 45

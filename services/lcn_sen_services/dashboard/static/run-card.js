@@ -27,7 +27,7 @@ export class RunCard {
         () => post(`runs/${run.id}/${COMMANDS[this.#run.state].toLowerCase()}`),
         (changed) => this.show(changed),
       );
-    const terms = [`${run.recipe} recipe`, `seed ${run.seed}`, run.recalled && "from memory"];
+    const terms = [`run ${run.id}`, `${run.recipe} recipe`, `seed ${run.seed}`, run.recalled && "from memory"];
     this.element = element(
       "article",
       { class: "card run", "aria-label": `Run ${run.id}` },
