@@ -27,6 +27,8 @@ METRICS_OFFSET = 100
 """A service's metrics are served this many ports above its own, unless it is told otherwise."""
 LIVENESS = "liveness"
 """The health name that is SERVING for as long as the process answers."""
+CAUSE_KEY = "lcn-sen-cause-bin"
+"""In a health check's trailing metadata: why the service is not ready."""
 
 _HOST_AND_PORT = re.compile(r"([\w.-]+|\[[\w:.%]+\]):(\d{1,5})", re.ASCII)
 

@@ -9,7 +9,7 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from lcn_sen.clients import CLIENTS, LcnClient, SenClient, StoreClient
+from lcn_sen.clients import CLIENTS, LcnClient, SenClient
 from lcn_sen.directory import check_target, split_address
 from lcn_sen.errors import InputError, ServiceError
 
@@ -58,14 +58,12 @@ def _check(name: str, address: str, credentials: Mapping[str, Any]) -> Health:
     with CLIENTS[name](address, timeout=CHECK_SECONDS, patience=0, **credentials) as client:
         health = Health(name, address, "unreachable", {})
         try:
-            health = health._replace(state="healthy" if client.is_ready() else "not ready")
+            found = client.readiness()
+            health = health._replace(state="healthy" if found.is_ready else "not ready", problem=found.cause)
             if isinstance(client, LcnClient | SenClient):
                 models, device, load_error = client.models()
                 current = {model.recipe: model.version for model in models if model.current}
                 return health._replace(models=current, device=device, problem=load_error)
-            if isinstance(client, StoreClient) and health.state == "not ready":
-                # Its refusal says why.
-                client.run("none")
         except (InputError, ServiceError) as error:
             return health._replace(problem=str(error).removeprefix(f"{name} service at {address}: "))
         return health

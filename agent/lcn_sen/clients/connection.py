@@ -5,14 +5,15 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from lcn_sen.credentials import checked_token, read_pem
-from lcn_sen.directory import Service, check_target
+from lcn_sen.directory import CAUSE_KEY, Service, check_target
 from lcn_sen.errors import ExhaustedError, InputError, ServiceError, UnavailableError
 from lcn_sen.limits import MAX_STORE_MESSAGE_BYTES
 from lcn_sen.wire.statuses import error_for
@@ -22,6 +23,7 @@ Response = TypeVar("Response")
 
 STREAM_SECONDS = 60
 """A stream's deadline. It is then opened again where it left off."""
+_CAUSE_SECONDS = 1
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
 _OPTIONS = {
     "grpc.max_receive_message_length": MAX_STORE_MESSAGE_BYTES,
@@ -42,6 +44,12 @@ class CalledOffError(Exception):
     """The client's `called_off` event was set."""
 
 
+class Readiness(NamedTuple):
+    is_ready: bool
+    cause: str
+    """Why not. Only the holder of a token is told."""
+
+
 class Client:
     """A connection to one service. Threads may share it.
 
@@ -53,19 +61,20 @@ class Client:
 
     service: ClassVar[Service]
     _balancing = "round_robin"
+    _default_timeout: float = 10
 
     def __init__(
         self,
         address: str | None = None,
         *,
-        timeout: float = 10,
+        timeout: float | None = None,
         patience: float = 1,
         token: str | None = None,
         tls_ca: str | Path | None = None,
     ) -> None:
         self.address = f"localhost:{self.service.port}" if address is None else address
         check_target(self.address, self.service.name)
-        self._timeout, self._patience = timeout, patience
+        self._timeout, self._patience = self._default_timeout if timeout is None else timeout, patience
         self._called_off = threading.Event()
         token = checked_token(os.environ.get("LCN_SEN_TOKEN") if token is None else token)
         self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
@@ -87,9 +96,16 @@ class Client:
 
     def is_ready(self) -> bool:
         """Whether the service says that it can work. If it does not answer, this raises `ServiceError`."""
-        check = health_pb2_grpc.HealthStub(self._channel).Check  # type: ignore[attr-defined]
-        answer = self._call(check, health_pb2.HealthCheckRequest(service=self.service.contract))
-        return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
+        return self.readiness().is_ready
+
+    def readiness(self) -> Readiness:
+        """Like `is_ready`, with the reason."""
+        retries = self._retries()
+        while True:
+            try:
+                return self._check_health(self._timeout)
+            except (InputError, ServiceError) as error:
+                retries(error)
 
     def waiting(self, patience: float, called_off: threading.Event | None = None) -> Self:
         """A client on this connection with another patience, which gives up once `called_off` is set."""
@@ -105,7 +121,30 @@ class Client:
             try:
                 return method(request, timeout=self._timeout, metadata=self._metadata)
             except grpc.RpcError as failure:
-                retries(self._error(failure, self._timeout))
+                is_late = failure.code() is grpc.StatusCode.DEADLINE_EXCEEDED
+                try:
+                    retries(self._error(failure, self._timeout))
+                except UnavailableError as error:
+                    raise (self._with_cause(error) if is_late else error) from None
+
+    def _with_cause(self, error: UnavailableError) -> UnavailableError:
+        """A service that does not answer may itself be waiting for another."""
+        with suppress(InputError, ServiceError):
+            if cause := self._check_health(min(self._timeout, _CAUSE_SECONDS)).cause:
+                return UnavailableError(f"{error}; it is not ready: {cause}")
+        return error
+
+    def _check_health(self, timeout: float) -> Readiness:
+        if self._called_off.is_set():
+            raise CalledOffError
+        check = health_pb2_grpc.HealthStub(self._channel).Check  # type: ignore[attr-defined]
+        request = health_pb2.HealthCheckRequest(service=self.service.contract)
+        answer, call = self._call_once(check.with_call, request, timeout)
+        trailers = dict(call.trailing_metadata())
+        return Readiness(
+            answer.status == health_pb2.HealthCheckResponse.SERVING,
+            trailers.get(CAUSE_KEY, b"").decode(errors="ignore"),
+        )
 
     def _call_once(self, method: Callable[..., Response], request: Any, timeout: float) -> Response:
         try:

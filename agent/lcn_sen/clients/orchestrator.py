@@ -22,6 +22,8 @@ class OrchestratorClient(Client):
     """Wherever it takes a task, a string is a built-in name."""
 
     service = directory.ORCHESTRATOR
+    # Longer than its own calls take to time out, so that the error names the service at fault.
+    _default_timeout = 30
 
     @cached_property
     def _stub(self) -> orchestrator_pb2_grpc.OrchestratorServiceStub:

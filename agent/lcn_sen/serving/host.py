@@ -16,8 +16,9 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
 from lcn_sen import directory
 from lcn_sen.credentials import read_pem
-from lcn_sen.directory import LIVENESS, Service
+from lcn_sen.directory import CAUSE_KEY, LIVENESS, Service
 from lcn_sen.errors import InputError, ServiceError
+from lcn_sen.limits import MAX_ERROR
 from lcn_sen.serving.calls import Calls, rights_in
 from lcn_sen.serving.servicer import Servicer
 from lcn_sen.serving.settings import Rights, Settings, check_port_is_free
@@ -68,7 +69,7 @@ class _Host:
             asyncio.get_running_loop().add_signal_handler(number, self._stopping.set)
         if self._settings.supervised:
             when_input_closes(lambda: signal.raise_signal(signal.SIGTERM))
-        self._health = health.aio.HealthServicer()
+        self._health = _Health(self._settings, lambda: self._trouble or "")
         await self._health.set(LIVENESS, HealthCheckResponse.SERVING)
         await self._report(self._calls.absence)
         server = self._bind()
@@ -135,6 +136,19 @@ class _Host:
             await self._health.set(
                 name, HealthCheckResponse.NOT_SERVING if trouble else HealthCheckResponse.SERVING
             )
+
+
+class _Health(health.aio.HealthServicer):
+    def __init__(self, settings: Settings, trouble: Callable[[], str]) -> None:
+        super().__init__()
+        self._settings, self._trouble = settings, trouble
+
+    async def Check(self, request: Any, context: Any) -> Any:  # noqa: N802
+        rights = rights_in(context, self._settings)
+        # The cause names hosts and paths, which are not for strangers.
+        cause = "" if rights is Rights.NONE else self._trouble()
+        context.set_trailing_metadata([(CAUSE_KEY, cause.encode(errors="replace")[:MAX_ERROR])])
+        return await super().Check(request, context)
 
 
 class _Reflection(reflection.aio.ReflectionServicer):

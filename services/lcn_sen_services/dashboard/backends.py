@@ -10,8 +10,6 @@ from lcn_sen_services.health import Health, check_all
 
 PATIENCE_SECONDS = 0.2
 """Someone is waiting at a page, and would rather hear at once that a service is away."""
-ORCHESTRATOR_SECONDS = 30
-"""Longer than its own calls take to time out, so that the error names the service at fault."""
 
 
 class Backends:
@@ -23,9 +21,7 @@ class Backends:
         terms: dict[str, Any] = self._credentials | {"patience": PATIENCE_SECONDS}
         self.store = StoreClient(addresses["store"], **terms)
         self.environment = EnvironmentClient(addresses["environment"], **terms)
-        self.orchestrator = OrchestratorClient(
-            addresses["orchestrator"], timeout=ORCHESTRATOR_SECONDS, **terms
-        )
+        self.orchestrator = OrchestratorClient(addresses["orchestrator"], **terms)
 
     def health(self) -> list[Health]:
         return check_all(self._addresses, **self._credentials)

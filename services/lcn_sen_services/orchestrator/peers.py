@@ -23,7 +23,8 @@ class Peers(NamedTuple):
 
     def check(self) -> None:
         for peer in self:
-            if not peer.is_ready():
-                raise UnavailableError(f"{peer.service.name} service at {peer.address}: not ready")
+            if not (found := peer.readiness()).is_ready:
+                cause = found.cause or "not ready"
+                raise UnavailableError(f"{peer.service.name} service at {peer.address}: {cause}")
         # Health checks need no token, so this is what shows that ours is accepted.
         self.store.run("none")
