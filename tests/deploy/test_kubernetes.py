@@ -13,6 +13,7 @@ from lcn_sen_services.cli.serve import serve
 FOLDER = Path(__file__).parents[2] / "deploy/kubernetes"
 PORTS = {name: service.port for name, service in SERVICES.items()} | {"dashboard": DASHBOARD_PORT}
 POLICIES = {"lcn", "sen"}
+DEPENDENT = {"store", "orchestrator"}
 
 
 @pytest.fixture(scope="module")
@@ -74,10 +75,12 @@ def test_each_pod_runs_probes_and_exposes_its_own_service(objects):
         probe = ["python", "-m", "lcn_sen_services.probe", name]
         pod = named(objects, "Deployment")[name]["spec"]["template"]
         assert container["args"] == ["serve", name]
-        assert container["readinessProbe"]["exec"]["command"] == probe
+        # Out of its Service, a pod could not tell callers that one behind it is away.
+        works, answers = ("startup", "readiness") if name in DEPENDENT else ("readiness", "startup")
+        assert container[f"{works}Probe"]["exec"]["command"] == probe
+        assert container[f"{answers}Probe"]["exec"]["command"] == [*probe, "--liveness"]
         # Otherwise an absent Redis would have the store and the orchestrators restarted.
         assert container["livenessProbe"]["exec"]["command"] == [*probe, "--liveness"]
-        assert container["startupProbe"]["exec"]["command"] == [*probe, "--liveness"]
         assert pod["metadata"]["annotations"]["prometheus.io/port"] == str(PORTS[name] + METRICS_OFFSET)
 
 

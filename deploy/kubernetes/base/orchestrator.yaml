@@ -26,10 +26,11 @@ spec:
           ports:
             - {name: grpc, containerPort: 50050}
             - {name: metrics, containerPort: 50150}
+          # Once it has worked it stays in its Service, to tell callers which service is away.
           startupProbe:
-            exec: {command: [python, -m, lcn_sen_services.probe, orchestrator, --liveness]}
-          readinessProbe:
             exec: {command: [python, -m, lcn_sen_services.probe, orchestrator]}
+          readinessProbe:
+            exec: {command: [python, -m, lcn_sen_services.probe, orchestrator, --liveness]}
           livenessProbe:
             exec: {command: [python, -m, lcn_sen_services.probe, orchestrator, --liveness]}
           resources:
@@ -51,7 +52,7 @@ metadata:
   name: orchestrator
 spec:
   maxUnavailable: 1
-  # They are unready whenever a peer is, which must not block a node's drain.
+  # One cannot start while a peer is away, which must not block a node's drain.
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {app.kubernetes.io/component: orchestrator}

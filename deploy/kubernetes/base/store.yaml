@@ -23,10 +23,11 @@ spec:
           ports:
             - {name: grpc, containerPort: 50054}
             - {name: metrics, containerPort: 50154}
+          # Once it has worked it stays in its Service, to tell callers which service is away.
           startupProbe:
-            exec: {command: [python, -m, lcn_sen_services.probe, store, --liveness]}
-          readinessProbe:
             exec: {command: [python, -m, lcn_sen_services.probe, store]}
+          readinessProbe:
+            exec: {command: [python, -m, lcn_sen_services.probe, store, --liveness]}
           livenessProbe:
             exec: {command: [python, -m, lcn_sen_services.probe, store, --liveness]}
           resources:
