@@ -29,6 +29,8 @@ LIVENESS = "liveness"
 """The health name that is SERVING for as long as the process answers."""
 CAUSE_KEY = "lcn-sen-cause-bin"
 """In a health check's trailing metadata: why the service is not ready."""
+RIGHTS_KEY = "lcn-sen-rights"
+"""Beside it: what the caller's token admits, as "none", "read" or "write"."""
 
 _HOST_AND_PORT = re.compile(r"([\w.-]+|\[[\w:.%]+\]):(\d{1,5})", re.ASCII)
 

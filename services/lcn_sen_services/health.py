@@ -19,7 +19,7 @@ CHECK_SECONDS = 3
 class Health(NamedTuple):
     name: str
     address: str
-    state: Literal["healthy", "not ready", "unreachable"]
+    state: Literal["healthy", "not ready", "unreachable", "refused"]
     models: dict[str, str]
     """A policy server's current version for each recipe."""
     device: str = ""
@@ -59,6 +59,10 @@ def _check(name: str, address: str, credentials: Mapping[str, Any]) -> Health:
         health = Health(name, address, "unreachable", {})
         try:
             found = client.readiness()
+            if found.rights == "none":
+                return health._replace(
+                    state="refused", problem="the token is missing or wrong; set LCN_SEN_TOKEN"
+                )
             health = health._replace(state="healthy" if found.is_ready else "not ready", problem=found.cause)
             if isinstance(client, LcnClient | SenClient):
                 models, device, load_error = client.models()

@@ -49,3 +49,12 @@ def test_a_call_that_gets_no_answer_names_what_the_service_waits_for(system):
         with pytest.raises(UnavailableError, match=f"no answer .* Redis at {system.redis.address}"):
             client.runs(RunQuery())
     system["orchestrator"].ready()
+
+
+@pytest.mark.parametrize(
+    ("token", "code", "state"),
+    [(FULL, 0, "healthy"), (READER, 0, "healthy"), ("wrong", 1, "refused"), ("", 1, "refused")],
+)
+def test_status_passes_only_with_an_accepted_token(system, token, code, state):
+    exit_code, services = status(system, token)
+    assert (exit_code, {each["state"] for each in services.values()}) == (code, {state})

@@ -13,7 +13,7 @@ import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from lcn_sen.credentials import checked_token, read_pem
-from lcn_sen.directory import CAUSE_KEY, Service, check_target
+from lcn_sen.directory import CAUSE_KEY, RIGHTS_KEY, Service, check_target
 from lcn_sen.errors import ExhaustedError, InputError, ServiceError, UnavailableError
 from lcn_sen.limits import MAX_STORE_MESSAGE_BYTES
 from lcn_sen.wire.statuses import error_for
@@ -48,6 +48,8 @@ class Readiness(NamedTuple):
     is_ready: bool
     cause: str
     """Why not. Only the holder of a token is told."""
+    rights: str
+    """What the client's token admits: "none", "read" or "write"."""
 
 
 class Client:
@@ -144,6 +146,7 @@ class Client:
         return Readiness(
             answer.status == health_pb2.HealthCheckResponse.SERVING,
             trailers.get(CAUSE_KEY, b"").decode(errors="ignore"),
+            trailers.get(RIGHTS_KEY, "write"),
         )
 
     def _call_once(self, method: Callable[..., Response], request: Any, timeout: float) -> Response:

@@ -16,7 +16,7 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
 from lcn_sen import directory
 from lcn_sen.credentials import read_pem
-from lcn_sen.directory import CAUSE_KEY, LIVENESS, Service
+from lcn_sen.directory import CAUSE_KEY, LIVENESS, RIGHTS_KEY, Service
 from lcn_sen.errors import InputError, ServiceError
 from lcn_sen.limits import MAX_ERROR
 from lcn_sen.serving.calls import Calls, rights_in
@@ -147,7 +147,9 @@ class _Health(health.aio.HealthServicer):
         rights = rights_in(context, self._settings)
         # The cause names hosts and paths, which are not for strangers.
         cause = "" if rights is Rights.NONE else self._trouble()
-        context.set_trailing_metadata([(CAUSE_KEY, cause.encode(errors="replace")[:MAX_ERROR])])
+        context.set_trailing_metadata(
+            [(CAUSE_KEY, cause.encode(errors="replace")[:MAX_ERROR]), (RIGHTS_KEY, rights.name.lower())]
+        )
         return await super().Check(request, context)
 
 

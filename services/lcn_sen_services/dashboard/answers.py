@@ -27,7 +27,8 @@ class Failure(_Answer):
 class Service(_Answer):
     name: str
     address: str
-    state: Literal["healthy", "not ready", "unreachable"]
+    state: Literal["healthy", "not ready", "unreachable", "refused"]
+    """It is "refused" if the service does not accept the dashboard's token."""
     models: dict[str, str]
     """For LCN and SEN: the version of each recipe's weights."""
     device: str
