@@ -36,6 +36,10 @@ class AccessError(InputError):
     """A token is missing, wrong or read-only."""
 
 
+class ReadOnlyError(AccessError):
+    """The token is accepted, but not for a write."""
+
+
 class ServiceError(RuntimeError):
     """A service or a store could not do its work. The message names it."""
 

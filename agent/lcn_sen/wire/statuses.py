@@ -8,6 +8,7 @@ from lcn_sen.errors import (
     ExhaustedError,
     InputError,
     NotFoundError,
+    ReadOnlyError,
     ServiceError,
     UnavailableError,
 )
@@ -17,14 +18,17 @@ _ERRORS: dict[StatusCode, type[InputError | ServiceError]] = {
     StatusCode.NOT_FOUND: NotFoundError,
     StatusCode.FAILED_PRECONDITION: ConflictError,
     StatusCode.UNAUTHENTICATED: AccessError,
-    StatusCode.PERMISSION_DENIED: AccessError,
+    StatusCode.PERMISSION_DENIED: ReadOnlyError,
     StatusCode.RESOURCE_EXHAUSTED: ExhaustedError,
     StatusCode.DEADLINE_EXCEEDED: UnavailableError,
     StatusCode.CANCELLED: UnavailableError,
     StatusCode.UNAVAILABLE: UnavailableError,
 }
 # A handler's AccessError is about the server's own credentials, which the caller cannot put right.
-_CODES = {kind: code for code, kind in _ERRORS.items()} | {AccessError: StatusCode.UNAVAILABLE}
+_CODES = {kind: code for code, kind in _ERRORS.items()} | {
+    AccessError: StatusCode.UNAVAILABLE,
+    ReadOnlyError: StatusCode.UNAVAILABLE,
+}
 
 
 def code_of(error: InputError | ServiceError) -> StatusCode:

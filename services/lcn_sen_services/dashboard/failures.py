@@ -16,6 +16,7 @@ from lcn_sen.errors import (
     ExhaustedError,
     InputError,
     NotFoundError,
+    ReadOnlyError,
     ServiceError,
     explain,
 )
@@ -25,6 +26,7 @@ _STATUSES: dict[type[Exception], int] = {
     NotFoundError: 404,
     ConflictError: 409,
     ExhaustedError: 429,
+    ReadOnlyError: 403,
     # A service refused the dashboard's own token, which the caller cannot put right.
     AccessError: 503,
     InputError: 400,

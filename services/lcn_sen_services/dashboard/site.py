@@ -29,14 +29,14 @@ def build_site() -> APIRouter:
     return router
 
 
-def _page(name: str) -> Callable[[Request], Awaitable[Response]]:
+def _page(name: str) -> Callable[[Request], Response]:
     frame, player, main = (
         (_FOLDER / "pages" / f"{each}.html").read_text("utf-8") for each in ("frame", "player", name)
     )
     main = Template(main).substitute(player=player)
 
-    async def answer(request: Request) -> Response:
-        rights = "write" if may_write(request) else "read"
+    def answer(request: Request) -> Response:
+        rights = "write" if may_write(request) and not request.app.state.backends.is_read_only() else "read"
         return HTMLResponse(
             Template(frame).substitute(name=name, title=name.title(), main=main, rights=rights)
         )

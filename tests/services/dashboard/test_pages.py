@@ -5,7 +5,8 @@ import pytest
 from playwright.sync_api import expect
 
 from lcn_sen.storage import RunQuery
-from lcn_sen_experiments.processes import ServiceProcess
+from lcn_sen_experiments.processes import ServiceProcess, free_port
+from waiting import eventually
 
 
 def button(place, name):
@@ -142,6 +143,23 @@ def test_the_read_only_token_is_offered_no_changes(visit, archive):
     page.get_by_role("link", name="Playground").click()
     expect(page.get_by_text("cannot start or cancel")).to_be_visible()
     expect(button(page, "Start run")).to_be_hidden()
+
+
+def test_a_dashboard_that_holds_the_read_only_token_offers_no_changes(visit, start_dashboard, tmp_path):
+    peers = {f"{name}_address": f"127.0.0.1:{free_port()}" for name in ("lcn", "sen", "environment", "store")}
+    with ServiceProcess("orchestrator", tmp_path, token="full", read_token="read", **peers) as orchestrator:
+        writer, reader = (
+            start_dashboard(token=token, orchestrator_address=orchestrator.address)
+            for token in ("full", "read")
+        )
+        eventually(lambda: '"listening"' in orchestrator.log.read_text())
+        expect(visit(writer.ready()).get_by_role("link", name="New run")).to_be_visible()
+        refused = reader.ready().api.post("runs", json={"task": "three-room"})
+        assert (refused.status_code, "read-only" in refused.json()["error"]) == (403, True)
+        eventually(lambda: 'data-rights="read"' in reader.api.get(f"{reader.url}/").text)
+        page = visit(reader)
+        expect(page.get_by_text("read-only", exact=True)).to_be_visible()
+        expect(page.get_by_role("link", name="New run")).to_be_hidden()
 
 
 def test_a_form_on_another_site_cannot_resume_a_run(visit, dashboard, endless_run):
