@@ -7,8 +7,10 @@ These hold for every service:
 
   * It also serves grpc.health.v1.Health and reflection. The health of "" and of the service's full
     name is SERVING only while it can work; that of "liveness" is SERVING while the process answers.
+    Check's trailing metadata "lcn-sen-cause-bin" tells the holder of a token why it cannot work.
   * If it has tokens, calls carry the metadata "authorization: Bearer TOKEN". The read-only token
-    admits the methods marked NO_SIDE_EFFECTS. Health checks need no token.
+    admits the methods marked NO_SIDE_EFFECTS. Health checks need no token; Check's trailing metadata
+    "lcn-sen-rights" says what the one given admits: "none", "read" or "write".
   * Any call may fail with:
       INVALID_ARGUMENT    the message names the field, as in "subgoals[2].target.color: ...";
       UNAUTHENTICATED     the token is missing or wrong;
