@@ -1,6 +1,7 @@
 """An error or a status names the service that really failed."""
 
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -44,10 +45,13 @@ def test_status_says_why_a_service_is_not_ready_but_not_to_strangers(system):
 
 
 def test_a_call_that_gets_no_answer_names_what_the_service_waits_for(system):
-    with system["orchestrator"].client(timeout=1, patience=0) as client, system.redis.frozen():
-        eventually(lambda: not system["orchestrator"].is_ready())
-        with pytest.raises(UnavailableError, match=f"no answer .* Redis at {system.redis.address}"):
+    def error():
+        with pytest.raises(UnavailableError) as failure:
             client.runs(RunQuery())
+        return str(failure.value)
+
+    with system["orchestrator"].client(timeout=1, patience=0) as client, system.redis.frozen():
+        eventually(lambda: re.search(f"no answer .* Redis at {system.redis.address}", error()))
     system["orchestrator"].ready()
 
 
