@@ -32,7 +32,8 @@ spec:
             exec: {command: [python, -m, lcn_sen_services.probe, store, --liveness]}
           resources:
             requests: {cpu: 250m, memory: 256Mi}
-            limits: {memory: 1Gi}
+            # The largest import waits in memory.
+            limits: {memory: 6Gi}
 ---
 apiVersion: v1
 kind: Service

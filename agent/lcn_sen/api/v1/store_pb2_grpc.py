@@ -228,7 +228,7 @@ class StoreServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Import(self, request_iterator, context):
-        """Adds up to 50,000 records in one write when the stream ends. A run comes before its episodes,
+        """Adds up to 500,000 records in one write when the stream ends. A run comes before its episodes,
         unless it is stored already. Nothing is evicted, and records that are there already are skipped.
 
         FAILED_PRECONDITION: a different record has the same id. Nothing was imported.

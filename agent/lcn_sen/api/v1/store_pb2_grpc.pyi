@@ -58,7 +58,7 @@ class StoreServiceStub:
     FAILED_PRECONDITION: `after` is not among the latest 50,000 entries.
     """
     Import: _grpc.StreamUnaryMultiCallable[_store_pb2.ImportRequest, _store_pb2.ImportResponse]
-    """Adds up to 50,000 records in one write when the stream ends. A run comes before its episodes,
+    """Adds up to 500,000 records in one write when the stream ends. A run comes before its episodes,
     unless it is stored already. Nothing is evicted, and records that are there already are skipped.
 
     FAILED_PRECONDITION: a different record has the same id. Nothing was imported.
@@ -201,7 +201,7 @@ class StoreServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _abc.Iterator[_store_pb2.ImportRequest],
         context: _grpc.ServicerContext,
     ) -> _store_pb2.ImportResponse:
-        """Adds up to 50,000 records in one write when the stream ends. A run comes before its episodes,
+        """Adds up to 500,000 records in one write when the stream ends. A run comes before its episodes,
         unless it is stored already. Nothing is evicted, and records that are there already are skipped.
 
         FAILED_PRECONDITION: a different record has the same id. Nothing was imported.
