@@ -14,6 +14,12 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether it is a CPU that multiplies bfloat16 natively, and so several times faster than float32."""
+    features = torch.cpu.get_capabilities()
+    return device.type == "cpu" and bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+
+
 def set_threads(count: int | None) -> None:
     """Processes that share a machine slow one another badly if each takes every core."""
     if count is not None:

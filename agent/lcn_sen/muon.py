@@ -1,12 +1,14 @@
 """Muon: momentum, orthogonalized by Newton-Schulz iteration (Jordan et al., 2024).
 
-`torch.optim.Muon` iterates in bfloat16, which most CPUs emulate; this one stays in float32.
+`torch.optim.Muon` always iterates in bfloat16, which many CPUs emulate slowly; this one can stay in float32.
 """
 
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor
+
+from lcn_sen.devices import has_fast_bfloat16
 
 
 class Muon(torch.optim.Optimizer):
@@ -29,6 +31,8 @@ def _orthogonalize(matrix: Tensor) -> Tensor:
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalize(matrix.T).T
     matrix = matrix / (matrix.square().sum().sqrt() + 1e-12)
+    if has_fast_bfloat16(matrix.device):
+        matrix = matrix.bfloat16()
     for _ in range(5):
         gram = matrix @ matrix.T
         matrix = torch.addmm(

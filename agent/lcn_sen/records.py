@@ -17,12 +17,12 @@ from lcn_sen.limits import (
     MAX_SEED,
     MAX_STEPS,
 )
-from lcn_sen.vocabulary import OBJECT_INDEX, Contents, Subgoal
+from lcn_sen.vocabulary import THING_INDEX, Contents, Subgoal
 
 
 def _of_objects(room: Contents) -> Contents:
-    if not all(thing in OBJECT_INDEX for thing in room):
-        raise ValueError("may hold only keys, balls, boxes and doors, with no qualifiers")
+    if not all(thing in THING_INDEX for thing in room):
+        raise ValueError("may hold only keys, balls, boxes, doors and goal squares, with no qualifiers")
     return room
 
 

@@ -55,7 +55,7 @@ class Kind(StrEnum):
 
 
 class Verb(StrEnum):
-    """What a subgoal can ask for. The networks are trained on the first two and refuse the rest."""
+    """What a subgoal can ask for. The `paper` recipe knows only the first two."""
 
     PICK_UP = "pick up"
     OPEN = "open"
@@ -63,6 +63,8 @@ class Verb(StrEnum):
     PUT_NEXT_TO = "put"
     PUT_DOWN = "put down"
     MOVE_ASIDE = "move aside"
+    CLOSE = "close"
+    LOOK_AROUND = "look around"
 
 
 class Qualifier(StrEnum):
@@ -96,10 +98,13 @@ class Target(NamedTuple):
 
 class Subgoal(NamedTuple):
     verb: Verb
-    target: Target
+    target: Target | None = None
+    """None only for looking around."""
     second: Target | None = None
 
     def __str__(self) -> str:
+        if self.target is None:
+            return str(self.verb)
         return f"{self.verb} the {self.target}" + (f" next to the {self.second}" if self.second else "")
 
     @classmethod
@@ -109,18 +114,22 @@ class Subgoal(NamedTuple):
 
 
 COLORS = tuple(Color)
-OBJECT_KINDS = (Kind.KEY, Kind.BALL, Kind.BOX, Kind.DOOR)
+PORTABLE_KINDS = (Kind.KEY, Kind.BALL, Kind.BOX)
+OBJECT_KINDS = (*PORTABLE_KINDS, Kind.DOOR)
 OBJECTS = tuple(Target(kind, color) for kind in OBJECT_KINDS for color in COLORS)
 """The 24 objects, in the order in which the abstract observation counts them."""
 OBJECT_INDEX = {target: index for index, target in enumerate(OBJECTS)}
+THINGS = (*OBJECTS, *(Target(Kind.GOAL, color) for color in COLORS))
+"""All that a subgoal can name."""
+THING_INDEX = {target: index for index, target in enumerate(THINGS)}
 PAPER_SUBGOALS = tuple(Subgoal.on(target) for target in OBJECTS)
 
 Contents: TypeAlias = tuple[Target, ...]
-"""What is in a room, doors included: in the order of `OBJECTS`, twins repeated."""
+"""What is in a room, doors included: in the order of `THINGS`, twins repeated."""
 
 
 def contents_of(targets: Iterable[Target]) -> Contents:
-    return tuple(sorted(targets, key=OBJECT_INDEX.__getitem__))
+    return tuple(sorted(targets, key=THING_INDEX.__getitem__))
 
 
 def contents_from_counts(counts: NDArray[np.uint8]) -> Contents:
@@ -144,7 +153,8 @@ SLOT_SIZES = tuple(len(slot) + 1 for slot in _SLOTS)
 
 @cache
 def _encode(subgoal: Subgoal) -> tuple[int, ...]:
-    values = (subgoal.verb, *subgoal.target, *(subgoal.second or (None, None, None)))
+    absent = (None, None, None)
+    values = (subgoal.verb, *(subgoal.target or absent), *(subgoal.second or absent))
     return tuple([None, *slot].index(value) for slot, value in zip(_SLOTS, values, strict=True))
 
 
@@ -154,10 +164,10 @@ def decode_subgoal(slots: tuple[int, ...]) -> Subgoal:
     fits = len(slots) == len(_SLOTS) and all(
         0 <= slot < size for slot, size in zip(slots, SLOT_SIZES, strict=True)
     )
-    if not (fits and all(slots[:3]) and (all(slots[4:6]) or not any(slots[4:]))):
+    if not (fits and slots[0] and all(all(part[:2]) or not any(part) for part in (slots[1:4], slots[4:]))):
         raise InputError(f"{list(slots[:10])} is not an encoded subgoal")
     values: list[Any] = [[None, *slot][number] for slot, number in zip(_SLOTS, slots, strict=True)]
-    return Subgoal(values[0], Target(*values[1:4]), Target(*values[4:]) if values[4] else None)
+    return Subgoal(values[0], *(Target(*part) if part[0] else None for part in (values[1:4], values[4:])))
 
 
 def encode_subgoals(subgoals: Sequence[Subgoal]) -> NDArray[np.uint8]:

@@ -8,43 +8,48 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.practice import Randomization, Verdict
+from lcn_sen.practice import Randomization, Skills, Verdict
 from lcn_sen.tiles import PORTABLE_COUNT, Bytes
-from lcn_sen.vocabulary import OBJECTS, PAPER_SUBGOALS, encode_subgoals
-from lcn_sen_env import grid, rooms
+from lcn_sen.vocabulary import OBJECTS, SLOT_SIZES
+from lcn_sen_env import errands, judging, rooms
+from lcn_sen_env.errands import ANCHOR, DIRECTION, ERRAND_FIELDS, NONE, START, TARGET, VERB
 from lcn_sen_env.grid import CARRIED, HEADING, POSITION, Grids, Ints
-from lcn_sen_env.jit import below, kernel
-from lcn_sen_env.one_room_levels import GRID_SIZE, draw_level, middle_room
+from lcn_sen_env.jit import below, chance, kernel
+from lcn_sen_env.judging import EPISODE_FIELDS, FIRST_CARRIED, HEIGHT, STEPS, VERDICT, WIDTH
+from lcn_sen_env.one_room_levels import GRID_SIZE, MAX_SIZE, draw_level, middle_room
+from lcn_sen_env.skill_levels import draw_skill_level
 
 MAX_STEPS = 64
+"""A hall, which is larger than 8x8, allows twice as many."""
+PAPER_PERCENT = 20
+"""Of the levels for all skills, these many are the paper's."""
 
-# An episode's fields. BROUGHT is where the agent put down what it came with, which never counts
-# as the target.
-VERDICT, STEPS, TARGET, WIDTH, HEIGHT, FIRST_CARRIED, BROUGHT, _FIELDS = range(8)
-
-_SUBGOALS = encode_subgoals(PAPER_SUBGOALS)
 _OBJECT_COUNT = len(OBJECTS)
+_QUALIFIERS = (3, 2, 4, 1)
+"""The encoded qualifier for each number of right turns."""
 
 
 class OneRoom:
-    """Implements `lcn_sen.practice.Practice`.
+    """Implements `lcn_sen.practice.Practice`. With `strict`, a mistake ends the episode."""
 
-    "Pick up" succeeds with the target in hand. "Open" succeeds one cell beyond the door or, if the
-    door stays locked to what the agent carries, on trying it. With `strict`, a mistake ends the episode.
-    """
-
-    def __init__(self, count: int, randomization: Randomization | None = None, strict: bool = True) -> None:
+    def __init__(
+        self,
+        count: int,
+        randomization: Randomization | None = None,
+        strict: bool = True,
+        skills: Skills = "paper",
+    ) -> None:
         self.grids = Grids(count, GRID_SIZE, GRID_SIZE)
-        self._episodes = np.zeros((count, _FIELDS), np.int64)
+        self._episodes = np.zeros((count, EPISODE_FIELDS), np.int64)
         self._episodes[:, VERDICT] = Verdict.TIMED_OUT
+        self._subgoals = np.zeros((count, len(SLOT_SIZES)), np.uint8)
         self._vary = np.array(list((randomization or Randomization()).model_dump().values()))
-        self._strict = strict
+        self._strict, self._has_all_skills = strict, skills == "all"
 
     def reset(self, seeds: NDArray[np.uint64], rows: NDArray[np.intp] | None = None) -> None:
-        rows = self.grids.checked_rows(rows, len(seeds))
-        _reset(
-            self.grids.cells, self.grids.agents, self.grids.stride, self._episodes, self._vary, seeds, rows
-        )
+        grids, rows = self.grids, self.grids.checked_rows(rows, len(seeds))
+        held = grids.cells, grids.agents, grids.stride, self._episodes, self._subgoals
+        _reset(*held, self._vary, self._has_all_skills, seeds, rows)
 
     def step(self, actions: Ints) -> Bytes:
         actions = self.grids.checked_actions(actions)
@@ -60,7 +65,7 @@ class OneRoom:
         return counts
 
     def subgoals(self) -> Bytes:
-        return _SUBGOALS[self._episodes[:, TARGET]]
+        return self._subgoals.copy()
 
 
 @kernel
@@ -69,20 +74,40 @@ def _reset(
     agents: Ints,
     stride: int,
     episodes: Ints,
+    subgoals: Bytes,
     vary: NDArray[np.bool_],
+    has_all_skills: bool,
     seeds: NDArray[np.uint64],
     rows: NDArray[np.intp],
 ) -> None:
     random = np.empty(1, np.uint64)
     for index, row in enumerate(rows):
         random[0] = seeds[index]
-        target = below(random, _OBJECT_COUNT)
-        room = draw_level(cells[row], agents[row], stride, target, vary, random)
-        episode = episodes[row]
+        episode, agent = episodes[row], agents[row]
         episode[:] = 0
-        episode[TARGET] = target
+        if has_all_skills and not chance(random, PAPER_PERCENT):
+            room = draw_skill_level(cells[row], agent, stride, episode[:ERRAND_FIELDS], vary, random)
+        else:
+            target = below(random, _OBJECT_COUNT)
+            room = draw_level(cells[row], agent, stride, target, vary, random)
+            episode[VERB] = errands.PICK_UP if target < PORTABLE_COUNT else errands.OPEN
+            episode[TARGET], episode[START] = target, agent[POSITION]
+            episode[ANCHOR] = episode[DIRECTION] = NONE
         episode[WIDTH], episode[HEIGHT] = room[1], room[2]
-        episode[FIRST_CARRIED] = agents[row, CARRIED]
+        episode[FIRST_CARRIED] = agent[CARRIED]
+        judging.look(agent, room, episode)
+        _encode(episode, agent[HEADING], subgoals[row])
+
+
+@kernel
+def _encode(errand: Ints, heading: int, slots: Bytes) -> None:
+    slots[:] = 0
+    slots[0] = errand[VERB] + 1
+    for first, thing in ((1, errand[TARGET]), (4, errand[ANCHOR])):
+        if thing != NONE:
+            slots[first], slots[first + 1] = thing // 6 + 1, thing % 6 + 1
+    if errand[DIRECTION] != NONE:
+        slots[3 if errand[ANCHOR] == NONE else 6] = _QUALIFIERS[(errand[DIRECTION] - heading) & 3]
 
 
 @kernel
@@ -91,48 +116,13 @@ def _step(cells: Bytes, agents: Ints, stride: int, episodes: Ints, actions: Ints
         episode = episodes[row]
         if episode[VERDICT] != Verdict.PLAYING:
             continue
-        verdict = _play(cells[row], agents[row], stride, episode, actions[row])
+        room = middle_room(episode[WIDTH], episode[HEIGHT], stride)
+        verdict = judging.play(cells[row], agents[row], room, episode, actions[row])
         episode[STEPS] += 1
         if verdict == Verdict.SUCCESS or (strict and verdict != Verdict.PLAYING):
             episode[VERDICT] = verdict.value
-        elif episode[STEPS] >= MAX_STEPS:
+        elif episode[STEPS] >= MAX_STEPS << (max(room[1], room[2]) > MAX_SIZE):
             episode[VERDICT] = Verdict.TIMED_OUT.value
-
-
-@kernel
-def _is_wanted(episode: Ints, code: int) -> bool:
-    return bool(grid.object_index(code) == episode[TARGET])
-
-
-@kernel
-def _play(cells: Bytes, agent: Ints, stride: int, episode: Ints, action: int) -> Verdict:
-    here = agent[POSITION]
-    ahead = here + grid.toward(agent[HEADING], stride)
-    faced = cells[ahead]
-    effect = grid.act(cells, agent, stride, action)
-    if effect == grid.NOTHING:
-        return Verdict.PLAYING
-    room = middle_room(episode[WIDTH], episode[HEIGHT], stride)
-    if effect == grid.MOVED:
-        came_from_room = rooms.is_inside(room, 2 * here - ahead)
-        if not (grid.is_door(cells[here]) and came_from_room):
-            return Verdict.PLAYING
-        return Verdict.SUCCESS if _is_wanted(episode, cells[here]) else Verdict.LEFT_ROOM
-    if effect == grid.PICKED:
-        is_target = _is_wanted(episode, faced) and rooms.is_inside(room, ahead) and ahead != episode[BROUGHT]
-        return Verdict.SUCCESS if is_target else Verdict.WRONG_OBJECT
-    if effect == grid.DROPPED:
-        if cells[ahead] == episode[FIRST_CARRIED]:
-            episode[BROUGHT] = ahead
-        needs_hands = episode[TARGET] < PORTABLE_COUNT
-        in_room = rooms.is_inside(room, ahead)
-        is_safe = needs_hands and in_room and rooms.is_passable(cells, room, here)
-        return Verdict.PLAYING if is_safe else Verdict.BAD_DROP
-    if effect == grid.EMPTIED_BOX or not (_is_wanted(episode, faced) and rooms.is_inside(room, here)):
-        return Verdict.WRONG_OBJECT
-    if effect == grid.REFUSED and agent[CARRIED] == episode[FIRST_CARRIED]:
-        return Verdict.SUCCESS
-    return Verdict.PLAYING
 
 
 @kernel

@@ -15,7 +15,8 @@ from lcn_sen_env.rooms import Room
 
 MIN_SIZE, USUAL_SIZE, MAX_SIZE = 5, 7, 8
 MAX_OBJECTS = 8
-GRID_SIZE = 3 * MAX_SIZE - 2
+LARGEST_HALL = 16
+GRID_SIZE = LARGEST_HALL + 2 * (MAX_SIZE - 1)
 
 # In the order of the fields of `Randomization`.
 POSITIONS, DISTRACTORS, DOORS, HANDS, SIZE, BEYOND = range(6)
@@ -43,7 +44,7 @@ def draw_level(
     _draw_objects(cells, agent, room, target, vary, random)
     for wall in range(4):
         if doors[wall] >= 0:
-            _draw_next_room(cells, room, wall, doors[wall], target, vary[BEYOND], random)
+            draw_next_room(cells, room, wall, doors[wall], target, vary[BEYOND], random)
     return room
 
 
@@ -128,7 +129,7 @@ def _draw_objects(
 
 
 @kernel
-def _draw_next_room(
+def draw_next_room(
     cells: Bytes,
     room: Room,
     wall: int,
@@ -138,11 +139,14 @@ def _draw_next_room(
     random: NDArray[np.uint64],
 ) -> None:
     corner, width, height, stride = room
-    beyond = (corner + toward(wall, stride) * ((height if wall & 1 else width) - 1), width, height, stride)
+    across = height if wall & 1 else width
+    depth = min(max(across, 4), MAX_SIZE)
+    corner += toward(wall, stride) * ((across if wall < 2 else depth) - 1)
+    beyond = (corner, width, depth, stride) if wall & 1 else (corner, depth, height, stride)
     rooms.hollow(cells, beyond)
     if not furnish:
         return
-    for _ in range(below(random, 5)):
+    for _ in range(min(below(random, 5), (beyond[1] - 2) * (beyond[2] - 2) - 1)):
         thing = target if target < PORTABLE_COUNT and chance(random, 25) else below(random, PORTABLE_COUNT)
         cells[rooms.free_cell(cells, beyond, door + toward(wall, stride), random)] = KEY + thing
     for far_wall in range(4):

@@ -5,12 +5,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.tiles import EMPTY, KEY, Bytes
-from lcn_sen_env.grid import object_index
+from lcn_sen.tiles import EMPTY, GOAL, KEY, Bytes
+from lcn_sen_env.grid import Ints, is_door, object_index, toward
 from lcn_sen_env.jit import below, kernel
 
 Room: TypeAlias = tuple[int, int, int, int]
-"""Corner, width, height and the grid's stride. At most 8x8, so that a room's cells fit 64 bits."""
+"""Corner, width, height and the grid's stride."""
 
 
 @kernel
@@ -53,41 +53,73 @@ def free_cell(cells: Bytes, room: Room, taken: int, random: NDArray[np.uint64]) 
 
 
 @kernel
-def is_passable(cells: Bytes, room: Room, start: int) -> bool:
-    """Whether one can walk from `start`, in the room or a doorway, up to every object and door."""
+def reach(cells: Bytes, room: Room, start: int) -> Ints:
+    """The cells that one can stand on or face, walking from `start`: a bit mask for each row of the room."""
     corner, width, height, stride = room
-    # One bit per cell, eight to a row. The last column and row of an 8x8 room are wall, so
-    # neither shifting nor the sign bit ever touches a free cell.
-    free = wanted = 0
+    free, reached, near = np.zeros((3, height + 1), np.int64)
+    for y in range(1, height - 1):
+        for x in range(1, width - 1):
+            code = cells[corner + y * stride + x]
+            free[y] |= (code == EMPTY or code >= GOAL) << x
+    y, x = divmod(start - corner, stride)
+    reached[y] = 1 << x
+    has_grown = True
+    while has_grown:
+        has_grown = False
+        # The spare last row stands in for those above the first and below the last.
+        for y in range(height):
+            near[y] = reached[y] | reached[y] << 1 | reached[y] >> 1 | reached[y - 1] | reached[y + 1]
+            has_grown |= near[y] & free[y] & ~reached[y] != 0
+            reached[y] |= near[y] & free[y]
+    return near
+
+
+@kernel
+def is_marked(masks: Ints, room: Room, position: int) -> bool:
+    y, x = divmod(position - room[0], room[3])
+    return bool(masks[y] >> x & 1)
+
+
+@kernel
+def out_of_reach(cells: Bytes, room: Room, start: int) -> int:
+    """How many objects and doors one cannot walk up to from `start`, in the room or a doorway."""
+    corner, width, height, stride = room
+    near, count = reach(cells, room, start), 0
     for y in range(height):
         for x in range(width):
-            code = cells[corner + y * stride + x]
-            if code == EMPTY:
-                free |= 1 << (8 * y + x)
-            elif object_index(code) >= 0:
-                wanted |= 1 << (8 * y + x)
-    y, x = divmod(start - corner, stride)
-    reached = 1 << (8 * y + x)
-    while True:
-        near = reached | reached << 1 | reached >> 1 | reached << 8 | reached >> 8
-        if near & free & ~reached == 0:
-            return wanted & ~near == 0
-        reached |= near & free
+            count += object_index(cells[corner + y * stride + x]) >= 0 and not near[y] >> x & 1
+    return count
+
+
+@kernel
+def is_passable(cells: Bytes, room: Room, start: int) -> bool:
+    return out_of_reach(cells, room, start) == 0
+
+
+@kernel
+def is_safe_place(cells: Bytes, room: Room, start: int, place: int) -> bool:
+    """Whether an object there is in reach of `start`, stands before no door, and cuts nothing off."""
+    if not is_inside(room, place) or place == start:
+        return False
+    for heading in range(4):
+        if is_door(cells[place + toward(heading, room[3])]):
+            return False
+    found = cells[place]
+    cells[place] = EMPTY
+    without = out_of_reach(cells, room, start)
+    cells[place] = KEY
+    is_safe = out_of_reach(cells, room, start) == without
+    cells[place] = found
+    return is_safe
 
 
 @kernel
 def has_safe_drop(cells: Bytes, room: Room, start: int) -> bool:
-    """Whether something can be put down in reach of `start` and leave the room passable."""
     corner, width, height, stride = room
     for y in range(1, height - 1):
         for x in range(1, width - 1):
-            position = corner + y * stride + x
-            if cells[position] != EMPTY or position == start:
-                continue
-            cells[position] = KEY
-            safe = is_passable(cells, room, start)
-            cells[position] = EMPTY
-            if safe:
+            place = corner + y * stride + x
+            if cells[place] == EMPTY and is_safe_place(cells, room, start, place):
                 return True
     return False
 

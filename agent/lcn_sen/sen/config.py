@@ -4,12 +4,13 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from lcn_sen.practice import Randomization
+from lcn_sen.practice import Randomization, Skills
 
 
 class SenConfig(BaseModel, frozen=True, extra="forbid"):
     network: Literal["film", "paper"] = "film"
     width: int = Field(default=128, ge=8, le=1024)
+    skills: Skills = "paper"
     randomization: Randomization = Randomization()
     strict: bool = True
     """Whether a mistake ends a training episode."""
@@ -30,7 +31,7 @@ class SenConfig(BaseModel, frozen=True, extra="forbid"):
 
 
 SEN_RECIPES = {
-    "default": SenConfig(),
+    "default": SenConfig(skills="all", width=160, frames=90_000_000, envs=1024, discount=0.98),
     "paper": SenConfig(
         network="paper",
         strict=False,

@@ -39,7 +39,7 @@ def evaluate_sen(
     executor: Executor, factory: PracticeFactory, episodes: int, seed: int, *, strict: bool = True
 ) -> SenScore:
     """With every element randomized. If `strict`, any mistake is a failure; if not, none is counted."""
-    practice = factory(episodes, Randomization(), strict)
+    practice = factory(episodes, Randomization(), strict, "paper")
     practice.reset(derive(seed, Stream.EVALUATION, np.arange(episodes)))
     subgoals = practice.subgoals()
     verdicts, steps = execute(executor, practice, subgoals, seed)

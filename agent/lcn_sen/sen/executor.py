@@ -15,14 +15,14 @@ from numpy.typing import NDArray
 from lcn_sen import tiles
 from lcn_sen.devices import choose_device
 from lcn_sen.errors import InputError, checking
+from lcn_sen.practice import Skills, check_skill
+from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
-from lcn_sen.sen.networks import ACTION_COUNT, SenNetwork, build_network
+from lcn_sen.sen.networks import SenNetwork, build_network
 from lcn_sen.tiles import TILE, TILE_COUNT, VIEW, Bytes
-from lcn_sen.vocabulary import PAPER_SUBGOALS, SLOT_SIZES, encode_subgoals
+from lcn_sen.vocabulary import decode_subgoal
 from lcn_sen.weights import VERSION_LENGTH, read_weights, restore, shipped
 
-_TRAINED = np.zeros(SLOT_SIZES, bool)
-_TRAINED[tuple(encode_subgoals(PAPER_SUBGOALS).T)] = True
 _LARGEST_STATE = 1e6
 """An LSTM's cell grows by at most 1 a step."""
 
@@ -40,19 +40,25 @@ class Sen:
     """Implements `lcn_sen.roles.Executor`. A state token is the model's version, then float32 numbers."""
 
     def __init__(
-        self, network: SenNetwork, version: str = "unsaved", device: str = "cpu", recipe: str = "default"
+        self,
+        network: SenNetwork,
+        version: str = "unsaved",
+        device: str = "cpu",
+        recipe: str = "default",
+        skills: Skills = "all",
     ) -> None:
         self.device = choose_device(device)
         self.network = network.to(self.device)
-        self.version, self.recipe = version, recipe
+        self.version, self.recipe, self.skills = version, recipe, skills
         self._blank = version.encode() + bytes(4 * network.state_size)
 
     @classmethod
     def load(cls, path: Path, device: str = "cpu") -> Self:
         card, tensors = read_weights(path, "sen")
-        network = build_network(card.settings(SenConfig, path))
+        config = card.settings(SenConfig, path)
+        network = build_network(config)
         restore(network, tensors, path)
-        return cls(network, card.version, device, card.recipe)
+        return cls(network, card.version, device, card.recipe, config.skills)
 
     @classmethod
     def pretrained(cls, recipe: str = "default", device: str = "cpu") -> Self:
@@ -72,10 +78,9 @@ class Sen:
         for name, count in {"views": len(views), "states": len(states), "draws": len(draws)}.items():
             if count != len(subgoals):
                 raise InputError(f"{name}: {count} for {len(subgoals)} subgoals; they must be equally many")
-        if not (np.all(subgoals < SLOT_SIZES) and _TRAINED[tuple(subgoals.T)].all()):
-            raise InputError(
-                "subgoals: SEN is trained to pick up keys, balls and boxes and to open doors, nothing else"
-            )
+        with checking("subgoals: "):
+            for slots in set(map(tuple, subgoals.tolist())):
+                check_skill(decode_subgoal(slots), self.skills)
         if not np.all((draws >= 0) & (draws < 1)):
             raise InputError("draws: each must be at least 0 and below 1")
         with checking("views: "):
@@ -88,11 +93,12 @@ class Sen:
             torch.tensor(array, device=self.device).unsqueeze(0)
             for array in (inputs.views, inputs.subgoals, inputs.states)
         )
-        memory, last_actions = state[0, :, :-ACTION_COUNT], state[..., -ACTION_COUNT:]
-        logits, _, memory = self.network(seen, goals, last_actions, memory, state.new_ones(1, len(memory)))
+        memory, odometers = state[0, :, : -odometry.FIELDS], state[..., -odometry.FIELDS :].long()
+        logits, _, memory = self.network(seen, goals, odometers, memory, state.new_ones(1, len(memory)))
         thresholds = logits[0].softmax(1).cumsum(1)[:, :-1].cpu().numpy()
         actions = (inputs.draws[:, None] >= thresholds).sum(axis=1)
-        following = np.hstack([memory.cpu().numpy(), np.eye(ACTION_COUNT, dtype=np.float32)[actions]])
+        odometers = odometry.advance(odometers[0], torch.tensor(actions, device=self.device))
+        following = torch.cat([memory, odometers], dim=1).cpu().numpy()
         version = self.version.encode()
         return actions, [version + row.tobytes() for row in following]
 
@@ -102,7 +108,9 @@ class Sen:
             raise InputError(f"states: one does not come from these weights (version {self.version})")
         joined = np.frombuffer(b"".join([state or self._blank for state in states]), np.uint8)
         numbers = joined.reshape(-1, size)[:, len(version) :].copy().view(np.float32)
-        if not np.all(np.abs(numbers) <= _LARGEST_STATE):
+        if not (
+            np.all(np.abs(numbers) <= _LARGEST_STATE) and odometry.is_sound(numbers[:, -odometry.FIELDS :])
+        ):
             raise InputError("states: one is damaged; pass each back exactly as it came")
         return numbers
 

@@ -7,12 +7,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from lcn_sen.devices import has_fast_bfloat16
 from lcn_sen.muon import Muon
 from lcn_sen.practice import PracticeFactory, Verdict
 from lcn_sen.seeding import Stream, derive
+from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.level_pool import LevelPool
-from lcn_sen.sen.networks import ACTION_COUNT, build_network
+from lcn_sen.sen.networks import build_network
 
 CLIP = 0.2
 VALUE_WEIGHT = 0.5
@@ -24,7 +26,7 @@ class Rollout(NamedTuple):
 
     views: Tensor
     subgoals: Tensor
-    last_actions: Tensor
+    odometers: Tensor
     continues: Tensor
     actions: Tensor
     log_probabilities: Tensor
@@ -42,7 +44,7 @@ class SenLearner:
         self.optimizers = self._build_optimizers()
         self.experience_per_update = config.envs * config.horizon
         self.total_updates = -(-config.frames // self.experience_per_update)
-        self._practice = practice(config.envs, config.randomization, config.strict)
+        self._practice = practice(config.envs, config.randomization, config.strict, config.skills)
 
     def _build_optimizers(self) -> list[torch.optim.Optimizer]:
         parameters, rate = list(self.network.parameters()), self.config.learning_rate
@@ -67,7 +69,7 @@ class SenLearner:
         self._levels, self._is_new = np.zeros(envs, np.uint64), np.ones(envs, bool)
         self._restart(np.arange(envs))
         self._memory = torch.zeros(envs, 2 * self.network.width, device=self.device)
-        self._last_actions = torch.zeros(envs, ACTION_COUNT, device=self.device)
+        self._odometers = torch.zeros(envs, odometry.FIELDS, dtype=torch.long, device=self.device)
         self._continues = torch.zeros(envs, device=self.device)
 
     def update(self, update: int) -> dict[str, float]:
@@ -95,11 +97,17 @@ class SenLearner:
     def _observe(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         views = torch.from_numpy(self._practice.views()).to(self.device)
         subgoals = torch.from_numpy(self._practice.subgoals()).to(self.device)
-        return views, subgoals, self._last_actions, self._continues
+        return views, subgoals, self._odometers, self._continues
+
+    def _unroll(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        is_fast = self.config.algorithm == "ppo" and has_fast_bfloat16(self.device)
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_fast):
+            outputs: tuple[Tensor, Tensor, Tensor] = self.network(*inputs)
+        return outputs
 
     def _forward(self, inputs: tuple[Tensor, Tensor, Tensor, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        views, subgoals, last_actions, continues = (field.unsqueeze(0) for field in inputs)
-        logits, values, memory = self.network(views, subgoals, last_actions, self._memory, continues)
+        views, subgoals, odometers, continues = (field.unsqueeze(0) for field in inputs)
+        logits, values, memory = self._unroll(views, subgoals, odometers, self._memory, continues)
         return logits[0], values[0], memory
 
     @torch.no_grad()
@@ -119,7 +127,9 @@ class SenLearner:
             judged = torch.from_numpy(verdicts).to(self.device)
             steps.append((*inputs, actions, log_policy.gather(1, actions)[:, 0], values, judged))
             self._continues = (judged == Verdict.PLAYING).float()
-            self._last_actions = torch.zeros_like(logits).scatter_(1, actions, self._continues.unsqueeze(1))
+            self._odometers = (
+                odometry.advance(self._odometers, actions[:, 0]) * (judged == Verdict.PLAYING)[:, None]
+            )
         _, last_values, _ = self._forward(self._observe())
         return (
             Rollout(*(torch.stack(field) for field in zip(*steps, strict=True))),
@@ -138,7 +148,7 @@ class SenLearner:
     def _descend(
         self, part: Rollout, advantages: Tensor, memory: Tensor, remaining: float
     ) -> dict[str, float]:
-        logits, values, _ = self.network(part.views, part.subgoals, part.last_actions, memory, part.continues)
+        logits, values, _ = self._unroll(part.views, part.subgoals, part.odometers, memory, part.continues)
         log_policy = logits.log_softmax(2)
         log_probabilities = log_policy.gather(2, part.actions)[..., 0]
         value_loss = (values - (part.values + advantages)).square().mean()

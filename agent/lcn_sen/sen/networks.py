@@ -11,12 +11,13 @@ import torch
 from torch import Tensor, nn
 
 from lcn_sen import tiles
+from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
-from lcn_sen.subgoal_embedding import SubgoalEmbedding
 from lcn_sen.tiles import TILE, TILE_COUNT, VIEW
-from lcn_sen.vocabulary import COLORS, OBJECTS, Action
+from lcn_sen.vocabulary import COLORS, OBJECTS, SLOT_SIZES, Action
 
 ACTION_COUNT = len(Action)
+_THING_SLOTS = SLOT_SIZES[1:3]
 
 
 class TileConvolution(nn.Module):
@@ -41,12 +42,12 @@ class TileConvolution(nn.Module):
 
 
 class SenNetwork(nn.Module, ABC):
-    """An encoder, an LSTM and two heads. The state is the LSTM's, then the last action, one-hot."""
+    """An encoder, an LSTM and two heads. The state is the LSTM's, then the odometer."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.width = width
-        self.state_size = 2 * width + ACTION_COUNT
+        self.state_size = 2 * width + odometry.FIELDS
         self.from_features = nn.Linear(width, 4 * width)
         self.from_hidden = nn.Linear(width, 4 * width, bias=False)
         self.outputs = nn.Linear(width, ACTION_COUNT + 1)
@@ -54,7 +55,7 @@ class SenNetwork(nn.Module, ABC):
             self.outputs.weight *= 0.1
 
     @abstractmethod
-    def encode(self, views: Tensor, subgoals: Tensor, last_actions: Tensor) -> Tensor:
+    def encode(self, views: Tensor, subgoals: Tensor, odometers: Tensor) -> Tensor:
         """Features for the LSTM, from `[n, 7, 7]` tile codes or `[n, 56, 56, 3]` pixels."""
 
     @abstractmethod
@@ -62,7 +63,7 @@ class SenNetwork(nn.Module, ABC):
         """What the action and value heads read."""
 
     def forward(
-        self, views: Tensor, subgoals: Tensor, last_actions: Tensor, memory: Tensor, continues: Tensor
+        self, views: Tensor, subgoals: Tensor, odometers: Tensor, memory: Tensor, continues: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Unroll over `[time, n, ...]` inputs; return logits, values and the LSTM's last memory.
 
@@ -70,57 +71,82 @@ class SenNetwork(nn.Module, ABC):
         """
         time, count = continues.shape
         subgoals = subgoals.flatten(0, 1)
-        features = self.encode(views.flatten(0, 1), subgoals, last_actions.flatten(0, 1))
-        hidden, cell = memory.chunk(2, dim=1)
+        features = self.encode(views.flatten(0, 1), subgoals, odometers.flatten(0, 1))
+        hidden, cell = memory.to(features.dtype).chunk(2, dim=1)
         history = []
         # Written out because torch's LSTM cannot clear its memory in mid-sequence.
         inputs = self.from_features(features).view(time, count, -1)
-        for gates, keep in zip(inputs.unbind(), continues.unsqueeze(2).unbind(), strict=True):
+        for gates, keep in zip(inputs.unbind(), continues.to(cell.dtype).unsqueeze(2).unbind(), strict=True):
             gates = torch.addmm(gates, hidden * keep, self.from_hidden.weight.T)
             admit, retain, emit, news = gates.sigmoid().chunk(4, dim=1)
             cell = torch.addcmul(retain * (cell * keep), admit, 2 * news - 1)
             hidden = emit * cell.tanh()
             history.append(hidden)
-        outputs = self.outputs(self.decode(features, torch.cat(history), subgoals)).view(time, count, -1)
+        decoded = self.decode(features, torch.cat(history), subgoals)
+        # Advantages are small differences of values, too fine for bfloat16.
+        with torch.autocast("cpu", enabled=False):
+            outputs = self.outputs(decoded.float()).view(time, count, -1)
         return outputs[..., :-1], outputs[..., -1], torch.cat([hidden, cell], dim=1)
 
 
 class FilmNetwork(SenNetwork):
-    """The subgoal scales and shifts each tile's features, so the later layers see "target" or not."""
+    """Each target scales and shifts each tile's features, so the later layers see "target" or not.
+
+    The verb, the qualifier and the odometer do the same to the features of the whole view.
+    """
 
     TILE_FEATURES, CHANNELS = 48, 8
+    things: Tensor
 
     def __init__(self, width: int) -> None:
         super().__init__(width)
         self.tiles = TileConvolution(self.TILE_FEATURES)
-        self.film = SubgoalEmbedding(2 * self.TILE_FEATURES)
+        self.register_buffer(
+            "things", torch.cartesian_prod(*map(torch.arange, _THING_SLOTS)), persistent=False
+        )
+        self.kinds, self.colors = (
+            nn.Parameter(0.4 * torch.randn(size, 2 * self.TILE_FEATURES)) for size in _THING_SLOTS
+        )
         self.squeeze = nn.Sequential(
             nn.ReLU(),
             nn.Linear(self.TILE_FEATURES, self.TILE_FEATURES),
             nn.ReLU(),
-            nn.Linear(self.TILE_FEATURES, self.CHANNELS),
+            nn.Linear(self.TILE_FEATURES, 2 * self.CHANNELS),
         )
         self.whole_view = nn.Linear(VIEW * VIEW * self.CHANNELS, 2 * width)
+        self.situation = nn.Linear(odometry.SITUATION_SIZE, 5 * width, bias=False)
         self.mix = nn.Linear(2 * width, width)
-        self.last_action = nn.Linear(ACTION_COUNT, width, bias=False)
         self.head = nn.Linear(2 * width, width)
         for layer in (self.squeeze[1], self.squeeze[3], self.whole_view, self.mix, self.head):
             nn.init.kaiming_normal_(cast(Tensor, layer.weight))
 
-    def _modulate(self, tile_features: Tensor, subgoals: Tensor) -> Tensor:
-        scale, shift = self.film(subgoals).unsqueeze(1).chunk(2, dim=2)
+    def _modulate(self, tile_features: Tensor, things: Tensor) -> Tensor:
+        """`[n, tiles, 2, CHANNELS]`: the channels for each thing as the first target, and as the second."""
+        scale, shift = (self.kinds[things[:, 0]] + self.colors[things[:, 1]]).unsqueeze(1).chunk(2, dim=2)
         channels: Tensor = self.squeeze(tile_features * (1 + scale) + shift)
-        return channels
+        return channels.unflatten(2, (2, self.CHANNELS)) * 0.7
 
-    def encode(self, views: Tensor, subgoals: Tensor, last_actions: Tensor) -> Tensor:
+    def _see(self, views: Tensor, subgoals: Tensor) -> Tensor:
+        first, second = subgoals[:, 1:3], subgoals[:, 4:6]
         if views.dim() == 4:
-            channels = self._modulate(self.tiles(views).flatten(1, 2), subgoals)
-        else:
-            distinct, which = self.film.distinct(subgoals)
-            table = self._modulate(self.tiles.table(), distinct).flatten(0, 1)
-            channels = nn.functional.embedding(views.flatten(1) + TILE_COUNT * which.unsqueeze(1), table)
-        seen = self.whole_view(channels.flatten(1)).relu()
-        return torch.relu(self.mix(seen) + self.last_action(last_actions))
+            features = self.tiles(views).flatten(1, 2)
+            return self._modulate(features, first)[:, :, 0] + self._modulate(features, second)[:, :, 1]
+        # In float32, since the gradient of a look-up sums over thousands of cells.
+        tables, count = self._modulate(self.tiles.table(), self.things).float(), len(self.things)
+        first, second = (thing[:, 0] * _THING_SLOTS[1] + thing[:, 1] for thing in (first, second))
+        pairs, which = (first * count + second).unique(return_inverse=True)
+        table = tables[:, :, 0].index_select(0, pairs // count) + tables[:, :, 1].index_select(
+            0, pairs % count
+        )
+        rows = views.flatten(1) + TILE_COUNT * which.unsqueeze(1)
+        return nn.functional.embedding(rows, table.flatten(0, 1))
+
+    def encode(self, views: Tensor, subgoals: Tensor, odometers: Tensor) -> Tensor:
+        subgoals, width = subgoals.long(), self.width
+        situation = self.situation(odometry.situation(subgoals, odometers))
+        scale, shift, bias = situation.split([2 * width, 2 * width, width], dim=1)
+        seen = self.whole_view(self._see(views, subgoals).reshape(len(views), -1))
+        return torch.relu(self.mix(torch.addcmul(seen + shift, seen, scale).relu()) + bias)
 
     def decode(self, features: Tensor, hidden: Tensor, subgoals: Tensor) -> Tensor:
         return torch.relu(self.head(torch.cat([features, hidden], dim=1)))
@@ -140,7 +166,7 @@ class PaperNetwork(SenNetwork):
         for layer in (self.per_tile[1], self.whole_view, self.from_features, self.head[0], self.head[2]):
             nn.init.kaiming_normal_(cast(Tensor, layer.weight))
 
-    def encode(self, views: Tensor, subgoals: Tensor, last_actions: Tensor) -> Tensor:
+    def encode(self, views: Tensor, subgoals: Tensor, odometers: Tensor) -> Tensor:
         if views.dim() == 4:
             channels = self.per_tile(self.tiles(views))
         else:

@@ -6,7 +6,7 @@ from lcn_sen.api.v1 import common_pb2 as pb
 from lcn_sen.errors import InputError
 from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen.roles import Grounding
-from lcn_sen.vocabulary import OBJECT_INDEX, Color, Contents, Kind, Qualifier, Subgoal, Target, Verb
+from lcn_sen.vocabulary import Color, Contents, Kind, Qualifier, Subgoal, Target, Verb
 from lcn_sen.wire.fields import Numbering, read_each
 
 _COLORS = Numbering(Color, pb.Color, "COLOR")
@@ -39,14 +39,16 @@ def _target(message: pb.Target, place: str) -> Target:
 @cache
 def write_subgoal(subgoal: Subgoal) -> pb.Subgoal:
     """The message is shared: put it into others, but do not change it."""
-    second = _write_target(subgoal.second) if subgoal.second else None
-    return pb.Subgoal(verb=_VERBS.write(subgoal.verb), target=_write_target(subgoal.target), second=second)
+    target, second = (_write_target(each) if each else None for each in subgoal[1:])
+    return pb.Subgoal(verb=_VERBS.write(subgoal.verb), target=target, second=second)
 
 
 def read_subgoal(message: pb.Subgoal, place: str = "") -> Subgoal:
+    verb = _VERBS.read(message.verb, f"{place}verb")
+    has_target = verb is not Verb.LOOK_AROUND or message.HasField("target")
     return Subgoal(
-        _VERBS.read(message.verb, f"{place}verb"),
-        _target(message.target, f"{place}target."),
+        verb,
+        _target(message.target, f"{place}target.") if has_target else None,
         _target(message.second, f"{place}second.") if message.HasField("second") else None,
     )
 
@@ -62,9 +64,8 @@ def read_room(message: pb.Room) -> Contents:
 
 def _object(message: pb.Target) -> Target:
     target = _target(message, "")
-    if target not in OBJECT_INDEX:
-        field = "qualifier" if target.qualifier else "kind"
-        raise InputError(f"{field}: a room holds only keys, balls, boxes and doors, with no qualifiers")
+    if target.qualifier:
+        raise InputError("qualifier: what a room holds has none")
     return target
 
 

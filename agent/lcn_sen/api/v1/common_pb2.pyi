@@ -99,9 +99,15 @@ class _VerbEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Verb.ValueType],
     VERB_OPEN: _Verb.ValueType  # 2
     """Open a door, if it is shut, and step one cell beyond it."""
     VERB_GO_TO: _Verb.ValueType  # 3
+    """Face an object or a door from the next cell, or step onto a goal square."""
     VERB_PUT_NEXT_TO: _Verb.ValueType  # 4
     VERB_PUT_DOWN: _Verb.ValueType  # 5
+    """Drop what is carried where it blocks nothing."""
     VERB_MOVE_ASIDE: _Verb.ValueType  # 6
+    """Pick up an object, and drop it where it blocks nothing."""
+    VERB_CLOSE: _Verb.ValueType  # 7
+    VERB_LOOK_AROUND: _Verb.ValueType  # 8
+    """See all of the room. It takes no target."""
 
 class Verb(_Verb, metaclass=_VerbEnumTypeWrapper):
     """What a subgoal asks for."""
@@ -111,9 +117,15 @@ VERB_PICK_UP: Verb.ValueType  # 1
 VERB_OPEN: Verb.ValueType  # 2
 """Open a door, if it is shut, and step one cell beyond it."""
 VERB_GO_TO: Verb.ValueType  # 3
+"""Face an object or a door from the next cell, or step onto a goal square."""
 VERB_PUT_NEXT_TO: Verb.ValueType  # 4
 VERB_PUT_DOWN: Verb.ValueType  # 5
+"""Drop what is carried where it blocks nothing."""
 VERB_MOVE_ASIDE: Verb.ValueType  # 6
+"""Pick up an object, and drop it where it blocks nothing."""
+VERB_CLOSE: Verb.ValueType  # 7
+VERB_LOOK_AROUND: Verb.ValueType  # 8
+"""See all of the room. It takes no target."""
 Global___Verb: _TypeAlias = Verb  # noqa: Y015
 
 class _Qualifier:
@@ -130,7 +142,9 @@ class _QualifierEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Qualifier.V
     QUALIFIER_BEHIND: _Qualifier.ValueType  # 4
 
 class Qualifier(_Qualifier, metaclass=_QualifierEnumTypeWrapper):
-    """Tells twins apart, as seen from where the agent stands when the subgoal begins."""
+    """Tells twins apart, as seen from where the agent stands when the subgoal begins. For a door it names
+    the wall, and for anything else the half of the room.
+    """
 
 QUALIFIER_UNSPECIFIED: Qualifier.ValueType  # 0
 """Any of the twins will do."""
@@ -209,7 +223,9 @@ Global___Target: _TypeAlias = Target  # noqa: Y015
 
 @_typing.final
 class Subgoal(_message.Message):
-    """One thing for SEN to do, such as "open the red door". Verb and target are required."""
+    """One thing for SEN to do, such as "open the red door". The verb is required, and so is the target unless
+    the verb is VERB_LOOK_AROUND.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -240,8 +256,9 @@ Global___Subgoal: _TypeAlias = Subgoal  # noqa: Y015
 
 @_typing.final
 class Room(_message.Message):
-    """What a room holds: at most 100 keys, balls, boxes and doors, in any order, twins repeated, with no
-    qualifiers. What the agent carries is not listed.
+    """What a room holds: at most 100 keys, balls, boxes, doors and goal squares, in any order, twins repeated,
+    with no qualifiers. A stored room leaves out what the agent carries. For LCN, list that too if a
+    sentence may name it.
     """
 
     DESCRIPTOR: _descriptor.Descriptor

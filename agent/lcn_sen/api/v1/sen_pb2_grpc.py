@@ -59,8 +59,8 @@ class SenServiceServicer:
         """Chooses the next action for each of 1 to 1,024 episodes. Call it once per step, passing back each
         state, until you see that the subgoal is done: SEN does not say so.
 
-        INVALID_ARGUMENT: also for a subgoal that the weights were not trained on. The shipped ones pick up
-        keys, balls and boxes and open doors, with no qualifiers.
+        INVALID_ARGUMENT: also for a subgoal that the weights were not trained on. The "paper" ones only
+        pick up keys, balls and boxes and open doors, with no qualifiers.
         FAILED_PRECONDITION: the server does not hold the weights that `model_version` or the states name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

@@ -23,8 +23,8 @@ class SenServiceStub:
     """Chooses the next action for each of 1 to 1,024 episodes. Call it once per step, passing back each
     state, until you see that the subgoal is done: SEN does not say so.
 
-    INVALID_ARGUMENT: also for a subgoal that the weights were not trained on. The shipped ones pick up
-    keys, balls and boxes and open doors, with no qualifiers.
+    INVALID_ARGUMENT: also for a subgoal that the weights were not trained on. The "paper" ones only
+    pick up keys, balls and boxes and open doors, with no qualifiers.
     FAILED_PRECONDITION: the server does not hold the weights that `model_version` or the states name.
     """
     GetModels: _grpc.UnaryUnaryMultiCallable[_sen_pb2.SenServiceGetModelsRequest, _sen_pb2.SenServiceGetModelsResponse]
@@ -45,8 +45,8 @@ class SenServiceServicer(metaclass=_abc_1.ABCMeta):
         """Chooses the next action for each of 1 to 1,024 episodes. Call it once per step, passing back each
         state, until you see that the subgoal is done: SEN does not say so.
 
-        INVALID_ARGUMENT: also for a subgoal that the weights were not trained on. The shipped ones pick up
-        keys, balls and boxes and open doors, with no qualifiers.
+        INVALID_ARGUMENT: also for a subgoal that the weights were not trained on. The "paper" ones only
+        pick up keys, balls and boxes and open doors, with no qualifiers.
         FAILED_PRECONDITION: the server does not hold the weights that `model_version` or the states name.
         """
 
