@@ -13,6 +13,7 @@ KIND_NOUNS = {
     Kind.DOOR: ("door", "gate", "doorway"),
 }
 """The usual noun comes first."""
+GENERAL_NOUNS = frozenset({"object", "objects", "thing", "things", "item", "items", "something", "anything"})
 
 _WORD = r"[^\W_]+"
 # Deleted rather than split on, so that "don't" and "dont" are one word: apostrophes, and the
@@ -29,13 +30,17 @@ KIND_WORDS = {
 }
 
 
+def plain(text: str) -> str:
+    """In lower case, without apostrophes or invisible characters."""
+    return unicodedata.normalize("NFKC", text).casefold().translate(_DELETED)
+
+
 @lru_cache(maxsize=4096)
 def words_of(sentence: str) -> tuple[str, ...]:
     # Imported here because it takes over a second, which most commands of the store can do without.
     from nltk.tokenize import regexp_tokenize
 
-    plain = unicodedata.normalize("NFKC", sentence).casefold().translate(_DELETED)
-    return tuple("grey" if word == "gray" else word for word in regexp_tokenize(plain, _WORD))
+    return tuple("grey" if word == "gray" else word for word in regexp_tokenize(plain(sentence), _WORD))
 
 
 def color_named(sentence: str) -> Color | None:

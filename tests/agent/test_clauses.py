@@ -1,0 +1,131 @@
+from itertools import product
+from random import Random
+
+import pytest
+
+from lcn_sen import InputError
+from lcn_sen.clauses import MAX_CLAUSES, MAX_MISSION_CHARACTERS, split_mission
+
+
+def stages(text):
+    return " > ".join(" & ".join(stage) for stage in split_mission(text))
+
+
+def test_every_shape_of_babyai_mission_comes_apart_word_for_word():
+    random = Random(0)
+    colors = ["", "red ", "grey "]
+    places = ["", " on your left", " on your right", " in front of you", " behind you"]
+
+    def thing():
+        parts = (["a ", "the "], colors, ["key", "ball", "box", "door", "object"], places)
+        return "".join(map(random.choice, parts))
+
+    def clause():
+        verb = random.choice(["go to", "pick up", "open", "put"])
+        return f"{verb} {thing()}" + (f" next to {thing()}" if verb == "put" else "")
+
+    for sizes in list(product((1, 2), repeat=2)) * 500:
+        first, second = (tuple(clause() for _ in range(size)) for size in sizes)
+        if random.random() < 0.1:
+            second = first
+        one, other = " and ".join(first), " and ".join(second)
+        assert split_mission(one) == [first]
+        assert split_mission(f"{one}, then {other}") == [first, second]
+        assert split_mission(f"{one} after you {other}") == [second, first]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "find the key and pick it up",
+        "go ahead and open the door",
+        "find and open the red door",
+        "go to the ball and grab it",
+        "open the door and go through it",
+        "the red key, pick it up",
+        "the goal is to open the door",
+        "open a door, it doesnt matter which",
+        "open the door when you can",
+        "open the door and dance",
+        "dance",
+        "pick it up",
+    ],
+)
+def test_a_single_request_stays_whole(text):
+    assert split_mission(text) == [(text,)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Open the door before you get the key.", "open the door > get the key"),
+        ("Before you open the door, get the key.", "get the key > open the door"),
+        ("After you get the key, open the door.", "get the key > open the door"),
+        ("after you put a key next to a box open the door", "put a key next to a box > open the door"),
+        ("Once you've picked up the key, open the door.", "pick up the key > open the door"),
+        ("Open the door after picking up the key.", "pick up the key > open the door"),
+        ("Open the door, but first get the key.", "get the key > open the door"),
+        ("Go to a box. Open the door. Before that, get a key.", "go to a box > get a key > open the door"),
+        ("Get the key. After you get the key, open the door.", "get the key > open the door"),
+        ("get a key, open a door, and go to a box", "get a key > open a door > go to a box"),
+        ("1. Get a key\n2) Open a door\r\nStep 3: look around", "get a key > open a door > look around"),
+        ("Tasks:\n- get a key\n* open a door\n\u2022 go to a box", "get a key > open a door > go to a box"),
+        ("pick up\nthe red\nkey\nput the ball\tdown", "pick up the red key > put the ball down"),
+        ("Get the key.\nOpen the door", "get the key > open the door"),
+        ("open the red door then the blue door", "open the red door > open the blue door"),
+        ("put a key and a ball next to a box", "put a key next to a box & put a ball next to a box"),
+        ("use the key to open the door and then get to the goal", "open the door > get to the goal"),
+        (
+            "get the red key from the blue room, unlock the red door and go to the goal",
+            "get the red key > unlock the red door & go to the goal",
+        ),
+        ("Hello! Here are a few things to do. Thank you very much.", ""),
+        ("", ""),
+    ],
+)
+def test_clauses_come_in_the_order_of_doing(text, expected):
+    assert stages(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("get a red key and put it next to the box", "get a red key > put the red key next to the box"),
+        ("Get the key on your left. Drop it.", "get the key on your left > drop the key"),
+        ("Go to the left door. Open it.", "go to the left door > open the left door"),
+        ("Get a key. Open a door. Drop it.", "get a key > open a door > drop the key"),
+        ("Open a door. Get a key. Close it.", "open a door > get a key > close the door"),
+        ("Go to a box. Put a key next to it.", "go to a box > put a key next to the box"),
+        ("There is a blue ball behind you. Pick it up.", "pick the blue ball behind you up"),
+        ("get the key and use it to open the door", "get the key > open the door"),
+        ("Get a key. Find a ball and pick it up.", "get a key > find a ball and pick it up"),
+    ],
+)
+def test_it_is_the_last_thing_that_suits_the_verb(text, expected):
+    assert stages(text) == expected
+
+
+def test_a_long_paragraph():
+    paragraph = """Hi there! First, look around. Then pick up the red key. Next, open the red door.
+    After that, put it down. Walk over to the green box and move it out of the way. Now close the door.
+    When you're done, grab a ball; set it beside the grey box. Finally, get to the goal. Good luck!"""
+    assert [clause for (clause,) in split_mission(paragraph)] == [
+        "look around",
+        "pick up the red key",
+        "open the red door",
+        "put the red key down",
+        "walk over to the green box",
+        "move the green box out of the way",
+        "close the door",
+        "grab a ball",
+        "set the ball beside the grey box",
+        "get to the goal",
+    ]
+
+
+def test_the_limits():
+    assert len(split_mission("open a door. " * MAX_CLAUSES)) == MAX_CLAUSES
+    with pytest.raises(InputError, match="100 clauses"):
+        split_mission("open a door. " * (MAX_CLAUSES + 1))
+    with pytest.raises(InputError, match="10,000 characters"):
+        split_mission(" " * (MAX_MISSION_CHARACTERS + 1))
