@@ -7,6 +7,8 @@ MAX_ATTEMPTS = 4 * MAX_STEPS
 MAX_BATCH = 1024
 MAX_CHARACTERS = 400
 """Of a sentence."""
+MAX_MISSION = 10_000
+"""Characters."""
 MAX_OBJECTS = 100
 """In a room."""
 MAX_CURVE = 200

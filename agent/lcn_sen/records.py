@@ -13,6 +13,7 @@ from lcn_sen.limits import (
     MAX_EPISODES,
     MAX_ERROR,
     MAX_KNOWLEDGE_DEPTH,
+    MAX_MISSION,
     MAX_OBJECTS,
     MAX_SEED,
     MAX_STEPS,
@@ -53,6 +54,8 @@ class TaskRef(BaseModel, frozen=True, extra="forbid"):
     digest: Identifier
     definition: str = Field(max_length=64 * 1024)
     """For the environment alone, to draw the levels. The agent passes it on unread."""
+    is_level: bool = False
+    """Whether it is a level of the minigrid package, which gives no room counts."""
 
 
 class Outcome(StrEnum):
@@ -65,6 +68,8 @@ class Outcome(StrEnum):
     TIMED_OUT = "timed out"
     REFUSED = "refused"
     """LCN gave no subgoal."""
+    ABANDONED = "abandoned"
+    """Something came into view that called for another subgoal."""
     CUT_SHORT = "cut short"
     """The episode ended first."""
 
@@ -113,6 +118,8 @@ class Trajectory(BaseModel, frozen=True, extra="forbid"):
     """All that was tried, in order."""
     actions: Actions
     """One digit per step: MiniGrid's number for the action."""
+    mission: str = Field(default="", max_length=MAX_MISSION)
+    """The level's instruction. Empty if the agent was given none."""
 
     @property
     def id(self) -> str:
@@ -170,6 +177,8 @@ class Run(BaseModel, frozen=True, extra="forbid"):
     replays: Count = 0
     """Successes that kept to the stored solution."""
     env_steps: int = Field(default=0, ge=0, le=MAX_EPISODES * MAX_STEPS)
+    total_return: float = Field(default=0.0, allow_inf_nan=False)
+    """The sum of its episodes' rewards."""
     first_success_episode: Episode | None = None
     first_replay_episode: Episode | None = None
     curve: tuple[Point, ...] = Field(default=(), max_length=MAX_CURVE)

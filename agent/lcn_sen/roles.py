@@ -46,10 +46,15 @@ class Observation(NamedTuple):
     views: Bytes
     """Tile codes, `[episodes, 7, 7]`. The agent's own cell shows what it carries."""
     counts: Bytes
-    """How many of each of the 24 objects are in the agent's room, `[episodes, 24]`."""
+    """How many of each of the 24 objects are in the agent's room, `[episodes, 24]`.
+
+    A level of the minigrid package gives none: `[episodes, 0]`.
+    """
     rewards: NDArray[np.float32]
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
+    missions: tuple[str, ...] = ()
+    """On a level, each episode's instruction, or "" where it is withheld. Empty on task files."""
 
     @property
     def ended(self) -> NDArray[np.bool_]:

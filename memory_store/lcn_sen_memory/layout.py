@@ -11,7 +11,7 @@ Shelves, where TASK, KEY, WORD and SENTENCE are hashes, and OUTCOME is "solved" 
     all/OUTCOME                      "TIME RUN EPISODE"
     task/TASK/OUTCOME                the same
     run/RUN/OUTCOME                  the same
-    said/TASK/OUTCOME/SENTENCE       the same, for the trajectories that hold a sentence
+    said/TASK/OUTCOME/SENTENCE       the same, for the trajectories that hold a sentence or mission
     word/WORD                        the names of the `said` shelves whose sentence holds a word
     solutions/KEY                    "SENTENCES TIME RUN EPISODE"
     episodes/RUN                     "EPISODE SUCCESS REPLAYED STEPS"
@@ -137,6 +137,8 @@ class Filing(NamedTuple):
         entry = f"{stamp(trajectory.created)} {trajectory.run_id} {trajectory.episode:08d}"
         ending = outcome(trajectory.success)
         sentences = {each.sentence for each in trajectory.attempts} | set(trajectory.sentences)
+        if trajectory.mission:
+            sentences.add(trajectory.mission)
         solution = f"solutions/{tag(trajectory.key)}", f"{len(trajectory.solution):05d} {entry}"
         return cls(
             f"trajectory/{trajectory.id}",

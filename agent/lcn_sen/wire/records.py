@@ -18,10 +18,11 @@ STATES = Numbering(RunState, pb.RunState, "RUN_STATE")
 _OUTCOMES = Numbering(Outcome, pb.Outcome, "OUTCOME")
 _JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
 
-_TRAJECTORY_FIELDS = ("run_id", "episode", "task", "key", "success", "replayed", "actions")
+_TRAJECTORY_FIELDS = ("run_id", "episode", "task", "key", "success", "replayed", "actions", "mission")
 _SUMMARY_FIELDS = ("run_id", "episode", "success", "replayed", "steps")
+_TASK_FIELDS = ("name", "digest", "definition", "is_level")
 _RUN_FIELDS = ("id", "recipe", "seed", "episodes_wanted", "fresh", "recalled", "error")
-_RUN_COUNTS = ("episodes", "successes", "replays", "env_steps")
+_RUN_COUNTS = ("episodes", "successes", "replays", "env_steps", "total_return")
 """These have the same name and value in a record and in its message."""
 
 
@@ -41,12 +42,12 @@ def read_time(message: Timestamp, field: str) -> datetime:
 
 
 def write_task(task: TaskRef) -> common_pb2.Task:
-    return common_pb2.Task(name=task.name, digest=task.digest, definition=task.definition)
+    return common_pb2.Task(**{name: getattr(task, name) for name in _TASK_FIELDS})
 
 
 def read_task(message: common_pb2.Task) -> TaskRef:
     with checking("task."):
-        return TaskRef(name=message.name, digest=message.digest, definition=message.definition)
+        return TaskRef(**{name: getattr(message, name) for name in _TASK_FIELDS})
 
 
 def write_task_source(task: TaskRef | str) -> common_pb2.TaskSource:

@@ -10,7 +10,6 @@ from lcn_sen.api.v1 import environment_pb2
 from lcn_sen.errors import InputError
 from lcn_sen.roles import Observation
 from lcn_sen.tiles import TILE, VIEW, Bytes
-from lcn_sen.vocabulary import OBJECTS
 
 _SHAPES: dict[pb.ViewFormat.ValueType, tuple[int, ...]] = {
     pb.VIEW_FORMAT_UNSPECIFIED: (VIEW, VIEW, 3),
@@ -58,14 +57,16 @@ def write_observation(seen: Observation, view_format: int) -> environment_pb2.Ob
         rewards=seen.rewards.tolist(),
         terminated=seen.terminated.tolist(),
         truncated=seen.truncated.tolist(),
+        missions=seen.missions,
     )
 
 
 def read_observation(message: environment_pb2.Observation) -> Observation:
     return Observation(
         read_views(message.views).copy(),
-        np.frombuffer(message.room_counts, np.uint8).reshape(-1, len(OBJECTS)).copy(),
+        np.frombuffer(message.room_counts, np.uint8).reshape(len(message.rewards), -1).copy(),
         np.array(message.rewards[:], np.float32),
         np.array(message.terminated[:], bool),
         np.array(message.truncated[:], bool),
+        tuple(message.missions),
     )

@@ -364,25 +364,38 @@ class TaskSource(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     TOML_FIELD_NUMBER: _builtins.int
     JSON_FIELD_NUMBER: _builtins.int
+    MISSIONS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """A built-in task's name or Gymnasium id, such as "nine-room"."""
+    """A built-in task's name or Gymnasium id, such as "nine-room", or the id of a level that the minigrid
+    package registers, such as "BabyAI-GoToLocal-v0".
+    """
     toml: _builtins.str
     """The text of a task file, at most 64 KiB."""
     json: _builtins.str
     """The same fields as JSON, such as the `definition` of a Task."""
+    missions: _builtins.bool
+    """Only with a level's id in `name`: whether the agent is told each episode's mission. If absent, it is
+    on BabyAI-* levels and on no others.
+    """
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         toml: _builtins.str = ...,
         json: _builtins.str = ...,
+        missions: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["json", b"json", "name", b"name", "source", b"source", "toml", b"toml"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_missions", b"_missions", "json", b"json", "missions", b"missions", "name", b"name", "source", b"source", "toml", b"toml"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["json", b"json", "name", b"name", "source", b"source", "toml", b"toml"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_missions", b"_missions", "json", b"json", "missions", b"missions", "name", b"name", "source", b"source", "toml", b"toml"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__missions: _TypeAlias = _typing.Literal["missions"]  # noqa: Y015
+    _WhichOneofArgType__missions: _TypeAlias = _typing.Literal["_missions", b"_missions"]  # noqa: Y015
     _WhichOneofReturnType_source: _TypeAlias = _typing.Literal["name", "toml", "json"]  # noqa: Y015
     _WhichOneofArgType_source: _TypeAlias = _typing.Literal["source", b"source"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__missions) -> _WhichOneofReturnType__missions | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType_source) -> _WhichOneofReturnType_source | None: ...
 
 Global___TaskSource: _TypeAlias = TaskSource  # noqa: Y015
@@ -396,21 +409,25 @@ class Task(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     DIGEST_FIELD_NUMBER: _builtins.int
     DEFINITION_FIELD_NUMBER: _builtins.int
+    IS_LEVEL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     digest: _builtins.str
     """A hash of the parsed task. Comments, spacing and line endings do not count."""
     definition: _builtins.str
     """All that it takes to draw the task's levels, for TaskSource.json."""
+    is_level: _builtins.bool
+    """Whether it is a level of the minigrid package, which gives no room counts."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         digest: _builtins.str = ...,
         definition: _builtins.str = ...,
+        is_level: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "digest", b"digest", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "digest", b"digest", "is_level", b"is_level", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -68,15 +68,17 @@ class Observation(_message.Message):
     REWARDS_FIELD_NUMBER: _builtins.int
     TERMINATED_FIELD_NUMBER: _builtins.int
     TRUNCATED_FIELD_NUMBER: _builtins.int
+    MISSIONS_FIELD_NUMBER: _builtins.int
     room_counts: _builtins.bytes
     """24 bytes for each row: how many keys, balls, boxes and doors its agent's room holds, each kind in
     the order red, green, blue, purple, yellow, grey. A doorway belongs to the room just left.
+    Empty on a level of the minigrid package.
     """
     @_builtins.property
     def views(self) -> _common_pb2.Views: ...
     @_builtins.property
     def rewards(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """1 on the step that picks up the goal object, and otherwise 0."""
+        """1 on the step that picks up the goal object, and otherwise 0. A level pays its own rewards."""
 
     @_builtins.property
     def terminated(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
@@ -84,6 +86,10 @@ class Observation(_message.Message):
 
     @_builtins.property
     def truncated(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]: ...
+    @_builtins.property
+    def missions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """On a level, each row's instruction, or "" where it is withheld. Empty on task files."""
+
     def __init__(
         self,
         *,
@@ -92,10 +98,11 @@ class Observation(_message.Message):
         rewards: _abc.Iterable[_builtins.float] | None = ...,
         terminated: _abc.Iterable[_builtins.bool] | None = ...,
         truncated: _abc.Iterable[_builtins.bool] | None = ...,
+        missions: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["views", b"views"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["rewards", b"rewards", "room_counts", b"room_counts", "terminated", b"terminated", "truncated", b"truncated", "views", b"views"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["missions", b"missions", "rewards", b"rewards", "room_counts", b"room_counts", "terminated", b"terminated", "truncated", b"truncated", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

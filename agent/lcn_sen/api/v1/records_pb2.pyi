@@ -38,6 +38,8 @@ class _OutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Outcome.Value
     """LCN gave no subgoal."""
     OUTCOME_CUT_SHORT: _Outcome.ValueType  # 6
     """The episode ended first."""
+    OUTCOME_ABANDONED: _Outcome.ValueType  # 7
+    """Something came into view that called for another subgoal."""
 
 class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper):
     """How an attempt at a sentence ended, as the agent tells it from its own views and actions."""
@@ -53,6 +55,8 @@ OUTCOME_REFUSED: Outcome.ValueType  # 5
 """LCN gave no subgoal."""
 OUTCOME_CUT_SHORT: Outcome.ValueType  # 6
 """The episode ended first."""
+OUTCOME_ABANDONED: Outcome.ValueType  # 7
+"""Something came into view that called for another subgoal."""
 Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
 
 class _RunState:
@@ -167,6 +171,7 @@ class Trajectory(_message.Message):
     SOLUTION_FIELD_NUMBER: _builtins.int
     ATTEMPTS_FIELD_NUMBER: _builtins.int
     ACTIONS_FIELD_NUMBER: _builtins.int
+    MISSION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """"RUN_ID-EPISODE". Ignored in writes."""
     run_id: _builtins.str
@@ -181,6 +186,8 @@ class Trajectory(_message.Message):
     """Whether the agent kept to a stored solution throughout, with no exploring."""
     actions: _builtins.str
     """One digit per step: 0 left, 1 right, 2 forward, 3 pick up, 4 drop, 5 toggle, 6 wait."""
+    mission: _builtins.str
+    """The level's instruction, at most 10,000 characters. Empty if the agent was given none."""
     @_builtins.property
     def created(self) -> _timestamp_pb2.Timestamp:
         """Kept to the microsecond."""
@@ -207,10 +214,11 @@ class Trajectory(_message.Message):
         solution: _abc.Iterable[Global___Line] | None = ...,
         attempts: _abc.Iterable[Global___Attempt] | None = ...,
         actions: _builtins.str = ...,
+        mission: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["created", b"created"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "attempts", b"attempts", "created", b"created", "episode", b"episode", "id", b"id", "key", b"key", "replayed", b"replayed", "run_id", b"run_id", "solution", b"solution", "success", b"success", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "attempts", b"attempts", "created", b"created", "episode", b"episode", "id", b"id", "key", b"key", "mission", b"mission", "replayed", b"replayed", "run_id", b"run_id", "solution", b"solution", "success", b"success", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -297,6 +305,7 @@ class Run(_message.Message):
     SOLUTION_FIELD_NUMBER: _builtins.int
     KNOWLEDGE_FIELD_NUMBER: _builtins.int
     FRESH_FIELD_NUMBER: _builtins.int
+    TOTAL_RETURN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """1 to 64 ASCII letters, digits, "-" and "_"."""
     recipe: _builtins.str
@@ -324,6 +333,8 @@ class Run(_message.Message):
     """
     fresh: _builtins.bool
     """Whether it was told to ignore earlier runs."""
+    total_return: _builtins.float
+    """The sum of the stored episodes' rewards. Finite."""
     @_builtins.property
     def task(self) -> _common_pb2.Task: ...
     @_builtins.property
@@ -359,10 +370,11 @@ class Run(_message.Message):
         solution: _abc.Iterable[Global___Line] | None = ...,
         knowledge: _builtins.str = ...,
         fresh: _builtins.bool = ...,
+        total_return: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "created", b"created", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "task", b"task"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "created", b"created", "curve", b"curve", "env_steps", b"env_steps", "episodes", b"episodes", "episodes_wanted", b"episodes_wanted", "error", b"error", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "fresh", b"fresh", "id", b"id", "key", b"key", "knowledge", b"knowledge", "recalled", b"recalled", "recipe", b"recipe", "replays", b"replays", "seed", b"seed", "solution", b"solution", "state", b"state", "successes", b"successes", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "created", b"created", "curve", b"curve", "env_steps", b"env_steps", "episodes", b"episodes", "episodes_wanted", b"episodes_wanted", "error", b"error", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "fresh", b"fresh", "id", b"id", "key", b"key", "knowledge", b"knowledge", "recalled", b"recalled", "recipe", b"recipe", "replays", b"replays", "seed", b"seed", "solution", b"solution", "state", b"state", "successes", b"successes", "task", b"task", "total_return", b"total_return"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__first_replay_episode: _TypeAlias = _typing.Literal["first_replay_episode"]  # noqa: Y015
     _WhichOneofArgType__first_replay_episode: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode"]  # noqa: Y015
