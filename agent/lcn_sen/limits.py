@@ -6,7 +6,8 @@ MAX_STEPS = 10_000
 MAX_ATTEMPTS = 4 * MAX_STEPS
 MAX_BATCH = 1024
 MAX_CHARACTERS = 400
-"""Of a sentence."""
+MAX_WORDS = 40
+"""Both of a sentence."""
 MAX_MISSION = 10_000
 """Characters."""
 MAX_OBJECTS = 100

@@ -17,7 +17,7 @@ Skills: TypeAlias = Literal["paper", "all"]
 """Which subgoals are asked for: the paper's 24, or every verb, with qualifiers."""
 
 
-_KINDS = {
+VERB_KINDS: dict[Verb, tuple[Kind | None, ...]] = {
     Verb.PICK_UP: PORTABLE_KINDS,
     Verb.OPEN: (Kind.DOOR,),
     Verb.GO_TO: tuple(Kind),
@@ -36,7 +36,7 @@ def check_skill(subgoal: Subgoal, skills: Skills) -> None:
         raise InputError(
             "these weights are trained to pick up keys, balls and boxes and to open doors, nothing else"
         )
-    fits = (target.kind if target else None) in _KINDS[verb]
+    fits = (target.kind if target else None) in VERB_KINDS[verb]
     fits &= second is not None and second.kind in OBJECT_KINDS if verb is Verb.PUT_NEXT_TO else second is None
     if not fits:
         raise InputError(f"SEN is not trained to {subgoal}")

@@ -132,16 +132,20 @@ def contents_of(targets: Iterable[Target]) -> Contents:
     return tuple(sorted(targets, key=THING_INDEX.__getitem__))
 
 
+EVERYTHING = contents_of(2 * THINGS)
+"""A room in which whatever a sentence names is present."""
+
+
 def contents_from_counts(counts: NDArray[np.uint8]) -> Contents:
     return tuple(OBJECTS[index] for index, count in enumerate(counts.tolist()) if count for _ in range(count))
 
 
 def counts_of(rooms: Sequence[Contents]) -> NDArray[np.uint8]:
-    """The abstract observation of each room: `[rooms, 24]`."""
-    counts = np.zeros((len(rooms), len(OBJECTS)), np.uint8)
+    """How many of each of the `THINGS` each room holds: `[rooms, 30]`."""
+    counts = np.zeros((len(rooms), len(THINGS)), np.uint8)
     for row, contents in zip(counts, rooms, strict=True):
         for target in contents:
-            row[OBJECT_INDEX[target]] += 1
+            row[THING_INDEX[target]] += 1
     return counts
 
 

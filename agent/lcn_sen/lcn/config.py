@@ -6,13 +6,13 @@ from pydantic import BaseModel, Field
 
 
 class LcnConfig(BaseModel, frozen=True, extra="forbid"):
-    network: Literal["per_subgoal", "paper"] = "per_subgoal"
+    network: Literal["branching", "paper"] = "branching"
     word_size: int = Field(default=32, ge=4, le=256)
-    width: int = Field(default=80, ge=8, le=1024)
+    width: int = Field(default=96, ge=8, le=1024)
 
-    corpus_sentences: int = Field(default=60_000, ge=100)
+    corpus_sentences: int = Field(default=100_000, ge=100)
     """How many sentences Word2Vec reads. Their words are the vocabulary."""
-    episodes: int = Field(default=1_500_000, ge=1)
+    episodes: int = Field(default=1_200_000, ge=1)
     envs: int = Field(default=192, ge=1)
     replay_capacity: int = Field(default=200_000, ge=1)
     batch: int = Field(default=288, ge=1)
@@ -20,4 +20,7 @@ class LcnConfig(BaseModel, frozen=True, extra="forbid"):
     exploration: float = 0.4
 
 
-LCN_RECIPES = {"default": LcnConfig(), "paper": LcnConfig(network="paper", episodes=1_500_000)}
+LCN_RECIPES = {
+    "default": LcnConfig(),
+    "paper": LcnConfig(network="paper", width=80, corpus_sentences=60_000, episodes=1_500_000),
+}

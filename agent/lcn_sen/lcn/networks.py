@@ -1,4 +1,4 @@
-"""LCN's Q-networks: for each of the 24 subgoals, the chance that it carries out the sentence."""
+"""LCN's Q-networks: for each choice, the chance that it carries out the sentence."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,17 +8,21 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from lcn_sen.lcn import parts
 from lcn_sen.lcn.config import LcnConfig
-from lcn_sen.subgoal_embedding import SubgoalEmbedding
-from lcn_sen.vocabulary import OBJECTS, PAPER_SUBGOALS, encode_subgoals
+from lcn_sen.limits import MAX_WORDS
+from lcn_sen.practice import Skills
+from lcn_sen.vocabulary import COLORS, OBJECTS, PAPER_SUBGOALS, Kind, Verb
 from lcn_sen.words import words_of
 
-MAX_WORDS = 40
 GROUP_SIZE = 96
 
 
 class LcnNetwork(nn.Module, ABC):
     """Word vectors and an LSTM, whose reading of the sentence is joined with the room's counts."""
+
+    skills: Skills
+    options: int
 
     def __init__(self, config: LcnConfig, vocabulary: Sequence[str]) -> None:
         super().__init__()
@@ -35,7 +39,7 @@ class LcnNetwork(nn.Module, ABC):
         return numbers
 
     def forward(self, words: Tensor, counts: Tensor) -> Tensor:
-        """`[n, 24]` scores, which `values` turns into Q-values."""
+        """`[n, options]` scores, which `values` turns into Q-values."""
         lengths = (words > 0).sum(1).clamp(min=1)
         order, scores = lengths.argsort(stable=True), []
         # Sentences of like length go together, which spares the LSTM most of the padding.
@@ -54,27 +58,34 @@ class LcnNetwork(nn.Module, ABC):
     def loss(self, scores: Tensor, targets: Tensor) -> Tensor: ...
 
 
-class PerSubgoalNetwork(LcnNetwork):
-    """One small network scores every subgoal, so it holds in rooms fuller than any it trained in."""
+class BranchingNetwork(LcnNetwork):
+    """Scores each of the `parts` of a subgoal. A thing is as good as the least of its kind, its color and
+    its presence, so the network holds in rooms fuller than any it trained in.
+    """
 
-    subgoals: Tensor
+    skills = "all"
+    options = parts.PARTS[-1].stop
+    _SIZES = (len(Verb), *2 * (len(Kind), len(COLORS), len(parts.QUALIFIERS)))
 
     def __init__(self, config: LcnConfig, vocabulary: Sequence[str]) -> None:
         super().__init__(config, vocabulary)
-        size = config.width // 2
-        self.register_buffer("subgoals", torch.from_numpy(encode_subgoals(PAPER_SUBGOALS)), persistent=False)
-        self.meaning = nn.Linear(2 * config.width, size)
-        self.subgoal = SubgoalEmbedding(2 * size)
-        self.presence = nn.Linear(1, size)
-        self.head = nn.Sequential(nn.ReLU(), nn.Linear(size, size), nn.ReLU(), nn.Linear(size, 1))
+        size = 2 * config.width
+        self.head = nn.Sequential(nn.Linear(size, size), nn.ReLU(), nn.Linear(size, sum(self._SIZES)))
+        self.presence = nn.Parameter(torch.zeros(2))
 
     def score(self, states: Tensor, lengths: Tensor, counts: Tensor) -> Tensor:
         is_padding = torch.arange(states.shape[1], device=states.device) >= lengths.unsqueeze(1)
         strongest = states.masked_fill(is_padding.unsqueeze(2), -1).max(1).values
-        meaning = self.meaning(torch.cat([strongest, _last(states, lengths)], dim=1)).unsqueeze(1)
-        scale, shift = self.subgoal(self.subgoals).chunk(2, dim=1)
-        scores: Tensor = self.head(meaning * scale + shift + self.presence(counts.clamp(max=1).unsqueeze(2)))
-        return scores.squeeze(2)
+        verbs, *mentions = self.head(torch.cat([strongest, _last(states, lengths)], dim=1)).split(
+            self._SIZES, 1
+        )
+        # Scaled so that these two numbers keep pace with the layers.
+        presence = 10 * self.presence[counts.clamp(max=1).long()]
+        targets, anchors = (
+            -torch.logaddexp(torch.logaddexp(-kinds.unsqueeze(2), -colors.unsqueeze(1)).flatten(1), -presence)
+            for kinds, colors in (mentions[:2], mentions[3:5])
+        )
+        return torch.cat([verbs, targets, mentions[2], anchors[:, : len(OBJECTS)], mentions[5]], dim=1)
 
     def values(self, scores: Tensor) -> Tensor:
         return scores.sigmoid()
@@ -86,6 +97,9 @@ class PerSubgoalNetwork(LcnNetwork):
 class PaperNetwork(LcnNetwork):
     """The LSTM's last state and a dense layer over the counts, joined, then dense layers."""
 
+    skills = "paper"
+    options = len(PAPER_SUBGOALS)
+
     def __init__(self, config: LcnConfig, vocabulary: Sequence[str]) -> None:
         super().__init__(config, vocabulary)
         width = config.width
@@ -95,7 +109,9 @@ class PaperNetwork(LcnNetwork):
         )
 
     def score(self, states: Tensor, lengths: Tensor, counts: Tensor) -> Tensor:
-        scores: Tensor = self.head(torch.cat([_last(states, lengths), self.room(counts)], dim=1))
+        scores: Tensor = self.head(
+            torch.cat([_last(states, lengths), self.room(counts[:, : len(OBJECTS)])], dim=1)
+        )
         return scores
 
     def values(self, scores: Tensor) -> Tensor:
@@ -110,4 +126,4 @@ def _last(states: Tensor, lengths: Tensor) -> Tensor:
 
 
 def build_network(config: LcnConfig, vocabulary: Sequence[str]) -> LcnNetwork:
-    return (PerSubgoalNetwork if config.network == "per_subgoal" else PaperNetwork)(config, vocabulary)
+    return (BranchingNetwork if config.network == "branching" else PaperNetwork)(config, vocabulary)

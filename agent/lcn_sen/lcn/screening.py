@@ -9,11 +9,15 @@ from itertools import pairwise
 
 from nltk.metrics import edit_distance
 
-from lcn_sen.lcn.networks import MAX_WORDS
-from lcn_sen.limits import MAX_CHARACTERS
-from lcn_sen.words import COLOR_WORDS, KIND_WORDS, words_of
+from lcn_sen.limits import MAX_CHARACTERS, MAX_WORDS
+from lcn_sen.practice import Skills
+from lcn_sen.words import COLOR_WORDS, GENERAL_NOUNS, KIND_WORDS, words_of
 
-ABILITIES = "I can pick up a key, a ball or a box, or open a door"
+ABILITIES: dict[Skills, str] = {
+    "paper": "I can pick up a key, a ball or a box, or open a door",
+    "all": "I can go to a thing, pick up a key, a ball or a box, put it down, aside or next to another, "
+    "open or close a door, or look around",
+}
 
 _NEGATIONS = {
     *("not", "no", "never", "nothing", "none", "non", "neither", "nor", "cannot", "except", "without"),
@@ -25,45 +29,67 @@ _IDIOMS = re.compile(
     r"|throw open)\b"
 )
 """These negate nothing and name no place."""
-_PLACES = {"left", "right", "behind", "front", "near", "beside", "nearest", "closest", "farthest", "furthest"}
-_OTHER_ACTIONS = {"drop", "put", "place", "close", "shut", "lock", "throw", "kick", "break", "toggle"}
-_GENERAL_NOUNS = {"object", "objects", "thing", "things", "item", "items", "something", "anything"}
+_COMPARISONS = {"nearest", "closest", "farthest", "furthest"}
+_PLACES = {
+    "all": _COMPARISONS,
+    "paper": {*_COMPARISONS, "left", "right", "behind", "front", "near", "beside"},
+}
+_ROUGH_ACTIONS = {"lock", "throw", "kick", "break", "toggle"}
+_OTHER_ACTIONS = {"all": _ROUGH_ACTIONS, "paper": {*_ROUGH_ACTIONS, "drop", "put", "place", "close", "shut"}}
+_NOUN = "|".join([*KIND_WORDS, *GENERAL_NOUNS])
+_LINK = r"(?:next|close|adjacent) to|beside|near|by|alongside"
+_NAME = rf"\b(?:{_NOUN}|{'|'.join(COLOR_WORDS)})\b"
+_PLACING = re.compile(
+    r"\b(put|plac|drop|set|lay|leave|mov|position|bring|carry|deposit|goes|belongs"
+    r"|take\b.*(?<!next)(?<!close)(?<!adjacent) to )"
+)
+"""'Take the ball next to the box' may say where the ball lies, so only a bare 'to' makes taking a placing."""
+_TWO_THINGS = re.compile(rf"(.*{_NAME}.*?) (?:{_LINK}|to) (.*{_NAME}.*)")
+_BY_ANOTHER = re.compile(rf"\b(?:{_NOUN}) (?:.* )?({_LINK})\b")
 _ORDINALS = {"first", "second", "next"}
 _NAMES = {*COLOR_WORDS, *KIND_WORDS}
 _TRAITS = re.compile(
-    r"\b(locked|closed|nearby|big|large|small|little|bright|shiny|(that is|which is|thats) (open|unlocked)"
+    r"\b(locked|(?<!be )closed|nearby|big|large|small|little|bright|shiny|(that is|which is|thats) (open|unlocked)"
     rf"|(the|an|any) (open|opened|unlocked)(?= ({'|'.join(KIND_WORDS)})))\b"
 )
 """Harmless beside a color, but without one they would be the only thing that picks the object out."""
 
 
-def objection(sentence: str, vocabulary: Collection[str]) -> str:
+def objection(sentence: str, vocabulary: Collection[str], skills: Skills) -> str:
     """Why LCN cannot read this sentence, or "" if it can."""
     if len(sentence) > MAX_CHARACTERS or len(words := words_of(sentence)) > MAX_WORDS:
         return f"the sentence is too long: the limit is {MAX_WORDS} words and {MAX_CHARACTERS} characters"
     if not words:
         return "the sentence has no words"
-    for word, following in pairwise((*_IDIOMS.sub("", " ".join(words)).split(), "")):
+    text = " ".join(words)
+    for word, following in pairwise((*_IDIOMS.sub("", text).split(), "")):
         if word in _NEGATIONS:
             return f"I cannot represent a negation or an exception ({word!r}); name the object that you want"
-        if (
-            word in _PLACES
-            or (word, following) == ("next", "to")
-            or (word in _ORDINALS and following in _NAMES)
-        ):
-            return f"I cannot represent where an object is ({word!r}); name its color and kind"
-        if word in _OTHER_ACTIONS:
-            return f"I cannot represent the action {word!r}; {ABILITIES}"
+        if word in _PLACES[skills] or (word in _ORDINALS and following in _NAMES):
+            return _misplaced(word)
+        if word in _OTHER_ACTIONS[skills]:
+            return f"I cannot represent the action {word!r}; {ABILITIES[skills]}"
     for word in words:
         if word not in vocabulary:
             return f"I do not know the word {word!r}{_suggestion(word)}"
+    is_placing = skills == "all" and _PLACING.search(text)
+    halves = _TWO_THINGS.fullmatch(text) if is_placing else None
+    return next(filter(None, map(_not_one_thing, halves.groups() if halves else [text])), "")
+
+
+def _misplaced(word: str) -> str:
+    return f"I cannot represent where an object is ({word!r}); name its color and kind"
+
+
+def _not_one_thing(text: str) -> str:
+    words = text.split()
     colors = [word for word in words if word in COLOR_WORDS]
-    nouns = [word for word in words if word in KIND_WORDS or word in _GENERAL_NOUNS]
+    nouns = [word for word in words if word in KIND_WORDS or word in GENERAL_NOUNS]
+    if link := _BY_ANOTHER.search(text):
+        return _misplaced(link[1])
     if len(set(colors)) > 1 or len(set(nouns)) > 1 or (len(nouns) > 1 and "and" in words):
         return "I cannot represent a sentence about more than one object or color; ask for one at a time"
-    if nouns and "by" in words[words.index(nouns[0]) :]:
-        return "I cannot represent where an object is ('by'); name its color and kind"
-    if not colors and (trait := _TRAITS.search(" ".join(words))):
+    if not colors and (trait := _TRAITS.search(text)):
         return f"I cannot tell objects apart by {trait[0]!r}; name the color"
     return ""
 
