@@ -7,10 +7,11 @@
 
 import gymnasium
 
-from lcn_sen_env.environment import LocalEnvironment, reference
+from lcn_sen_env.environment import LocalEnvironment
+from lcn_sen_env.references import level_reference, reference
 from lcn_sen_env.task import BUILT_IN, load_task
 
-__all__ = ["LocalEnvironment", "load_task", "reference"]
+__all__ = ["LocalEnvironment", "level_reference", "load_task", "reference"]
 
 for _id, _task in {
     "LcnSen/OneRoom-v0": None,

@@ -1,12 +1,14 @@
 """Pictures of whole grids."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from lcn_sen import tiles
 from lcn_sen.errors import InputError
 from lcn_sen.tiles import AGENT_X, AGENT_Y, Bytes
+from lcn_sen_env.batches import check_row
 from lcn_sen_env.grid import Grids
 
 MAX_TILE_SIZE = 64
@@ -15,20 +17,38 @@ MAX_SIDE = 2048
 _FORWARD = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 
 
+class Scene(NamedTuple):
+    """One episode at one moment."""
+
+    cells: Bytes
+    """`[width, height]` tile codes."""
+    x: int
+    y: int
+    heading: int
+    view: Bytes
+
+
 @cache
 def _tile(code: int, size: int, heading: int | None, lit: bool) -> Bytes:
     return tiles.draw_tile(code, size, heading=heading, lit=lit)
 
 
+def scene_in(grids: Grids, row: int) -> Scene:
+    check_row(row, len(grids.cells))
+    return Scene(grids.layout(row).copy(), *grids.pose(row), grids.views()[row])
+
+
 def draw_grid(grids: Grids, row: int, tile_size: int = 32) -> Bytes:
+    return draw_scene(scene_in(grids, row), tile_size)
+
+
+def draw_scene(scene: Scene, tile_size: int = 32) -> Bytes:
     """One grid as MiniGrid draws it, with the cells in the agent's view lit."""
-    if not 0 <= row < len(grids.cells):
-        raise InputError(f"row: must be from 0 to {len(grids.cells) - 1}")
     if not 1 <= tile_size <= MAX_TILE_SIZE:
         raise InputError(f"tile_size: must be from 1 to {MAX_TILE_SIZE}")
-    tile_size = min(tile_size, MAX_SIDE // max(grids.width, grids.height))
-    x, y, heading = grids.pose(row)
-    across, along = np.nonzero(grids.views()[row] != tiles.UNSEEN)
+    cells, x, y, heading, view = scene
+    tile_size = min(tile_size, MAX_SIDE // max(cells.shape))
+    across, along = np.nonzero(view != tiles.UNSEEN)
     seen = (
         np.array([x, y])
         + np.outer(AGENT_Y - along, _FORWARD[heading])
@@ -42,6 +62,6 @@ def draw_grid(grids: Grids, row: int, tile_size: int = 32) -> Bytes:
                 for j, code in enumerate(column)
             ]
         )
-        for i, column in enumerate(grids.layout(row).tolist())
+        for i, column in enumerate(cells.tolist())
     ]
     return np.hstack(columns)

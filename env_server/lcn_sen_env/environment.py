@@ -3,39 +3,35 @@
 >>> episodes = LocalEnvironment().open(reference(load_task("nine-room")), seed=0, episodes=range(1, 9))
 >>> episodes.step(actions).counts.shape
 (8, 24)
+>>> LocalEnvironment().open(level_reference("BabyAI-GoToObj-v0"), 0, range(1, 9)).observe().missions
 """
 
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.errors import InputError
-from lcn_sen.limits import MAX_SEED
 from lcn_sen.records import TaskRef
 from lcn_sen.roles import Observation
-from lcn_sen.seeding import Stream, derive
 from lcn_sen.tiles import Bytes
-from lcn_sen_env.drawing import draw_grid
+from lcn_sen_env.batches import check_restarts, first_seeds, level_seeds
+from lcn_sen_env.drawing import Scene, draw_scene, scene_in
+from lcn_sen_env.level_episodes import LevelEpisodes
+from lcn_sen_env.levels import Level
 from lcn_sen_env.multi_room import MultiRoom
-from lcn_sen_env.task import Task, parse_definition
-
-
-def reference(task: Task) -> TaskRef:
-    return TaskRef(name=task.name, digest=task.digest(), definition=task.model_dump_json())
+from lcn_sen_env.references import defined_task
+from lcn_sen_env.task import Task
 
 
 class LocalEpisodes:
     """Implements `lcn_sen.roles.Episodes`."""
 
     def __init__(self, task: Task, seed: int, episodes: range) -> None:
-        if not 0 <= seed <= MAX_SEED:
-            raise InputError(f"seed: must be from 0 to {MAX_SEED}")
-        if not (episodes and episodes[0] >= 1 and episodes[-1] <= MAX_SEED):
-            raise InputError(f"first_episode: episodes are numbered from 1 to {MAX_SEED}")
+        seeds = first_seeds(seed, episodes)
         self._seed = seed
         self.levels = MultiRoom(task, len(episodes))
-        self.levels.reset(derive(seed, Stream.LEVEL, episodes))
+        self.levels.reset(seeds)
         self._rewards = np.zeros(len(episodes), np.float32)
         self._terminated, self._truncated = np.zeros((2, len(episodes)), bool)
 
@@ -44,29 +40,37 @@ class LocalEpisodes:
         return Observation(views, counts, self._rewards, self._terminated, self._truncated)
 
     def step(self, actions: NDArray[np.int64], restarts: Mapping[int, int] | None = None) -> Observation:
-        for row, episode in (restarts or {}).items():
-            if not (0 <= row < len(self._rewards) and 1 <= episode <= MAX_SEED):
-                raise InputError(
-                    f"restarts: rows run from 0 to {len(self._rewards) - 1}, episodes from 1 to {MAX_SEED}"
-                )
+        check_restarts(restarts or {}, len(self._rewards))
         paid, out_of_time = self.levels.step(actions)
         if restarts:
             rows = np.array(list(restarts))
-            self.levels.reset(derive(self._seed, Stream.LEVEL, list(restarts.values())), rows)
+            self.levels.reset(level_seeds(self._seed, list(restarts.values())), rows)
             paid[rows] = out_of_time[rows] = False
         self._rewards = (paid & ~self._terminated).astype(np.float32)
         self._terminated, self._truncated = paid, out_of_time
         return self.observe()
 
+    def scene(self, row: int) -> Scene:
+        return scene_in(self.levels.grids, row)
+
     def render(self, row: int, tile_size: int = 32) -> Bytes:
-        return draw_grid(self.levels.grids, row, tile_size)
+        return draw_scene(self.scene(row), tile_size)
 
     def close(self) -> None:
         """There is nothing to release."""
 
 
+HostedEpisodes: TypeAlias = LocalEpisodes | LevelEpisodes
+
+
+def open_episodes(task: Task | Level, seed: int, episodes: range) -> HostedEpisodes:
+    if isinstance(task, Level):
+        return LevelEpisodes(task, seed, episodes)
+    return LocalEpisodes(task, seed, episodes)
+
+
 class LocalEnvironment:
     """Implements `lcn_sen.roles.Environment`."""
 
-    def open(self, task: TaskRef, seed: int, episodes: range) -> LocalEpisodes:
-        return LocalEpisodes(parse_definition(task.definition, task.name), seed, episodes)
+    def open(self, task: TaskRef, seed: int, episodes: range) -> HostedEpisodes:
+        return open_episodes(defined_task(task.definition, task.name), seed, episodes)

@@ -29,6 +29,7 @@ from lcn_sen.tiles import (
     Bytes,
 )
 from lcn_sen.vocabulary import Action
+from lcn_sen_env.batches import checked_actions
 from lcn_sen_env.jit import kernel
 
 Ints: TypeAlias = NDArray[np.int64]
@@ -63,12 +64,7 @@ class Grids:
 
     # Compiled code checks no bounds, so what reaches it is checked here.
     def checked_actions(self, actions: ArrayLike) -> Ints:
-        given = np.asarray(actions)
-        if given.shape != (len(self.cells),) or given.dtype.kind not in "iu":
-            raise InputError(f"actions: expected {len(self.cells)} integers, got {given.dtype} {given.shape}")
-        if given.min() < 0 or given.max() >= len(Action):
-            raise InputError(f"actions: they are numbered from 0 to {len(Action) - 1}")
-        return np.ascontiguousarray(given, np.int64)
+        return checked_actions(actions, len(self.cells))
 
     def checked_rows(self, rows: NDArray[np.intp] | None, seed_count: int) -> NDArray[np.intp]:
         every = np.arange(len(self.cells))

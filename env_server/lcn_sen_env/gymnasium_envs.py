@@ -7,9 +7,11 @@ An observation is a dict:
 - `carrying`: the carried object, one-hot over the same 24, or all zeros;
 - `subgoal`, in the one-room task only: the instruction, as in `lcn_sen.vocabulary.encode_subgoals`.
 
-Success pays 1 and nothing else pays.
+Success pays 1 and nothing else pays. A level of the minigrid package pays its own rewards, and gives
+`mission` in place of `room`.
 """
 
+import string
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -25,15 +27,16 @@ from numpy.typing import NDArray
 
 from lcn_sen import tiles
 from lcn_sen.errors import InputError
+from lcn_sen.limits import MAX_MISSION
 from lcn_sen.practice import Randomization
 from lcn_sen.roles import Environment, Episodes, Observation
-from lcn_sen.tiles import AGENT_X, AGENT_Y, Bytes
+from lcn_sen.tiles import AGENT_X, AGENT_Y
 from lcn_sen.vocabulary import OBJECTS, SLOT_SIZES, Action
-from lcn_sen_env.environment import LocalEnvironment, reference
+from lcn_sen_env.environment import LocalEnvironment
 from lcn_sen_env.one_room_episodes import OneRoomEpisodes
-from lcn_sen_env.task import load_task
+from lcn_sen_env.references import named_task_or_file, reference
 
-Observations: TypeAlias = dict[str, Bytes]
+Observations: TypeAlias = dict[str, Any]
 Flags: TypeAlias = NDArray[np.bool_]
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": 8}
@@ -41,7 +44,7 @@ _CARRYING = np.eye(tiles.TILE_COUNT, len(OBJECTS), k=-tiles.HANDS - 1, dtype=np.
 
 
 class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
-    """`num_envs` episodes of a task, by name or path, or of the one-room task if `task` is None.
+    """`num_envs` episodes of a task, by name, path or level id, or of the one-room task if `task` is None.
 
     An ended episode restarts on its next step, which ignores the action. Each seed has levels of its
     own: adjacent seeds share none. With `server`, such as "localhost:50053", that environment server
@@ -65,6 +68,7 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
         self.metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs, self.render_mode = num_envs, render_mode
         self._connection = ExitStack()
+        self._is_level = False
         self._open: Callable[[range], Episodes] = partial(OneRoomEpisodes, randomization=randomization)
         if task is not None:
             environment: Environment = LocalEnvironment()
@@ -72,7 +76,8 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
                 from lcn_sen.clients import EnvironmentClient
 
                 environment = self._connection.enter_context(EnvironmentClient(server))
-            self._open = partial(environment.open, reference(load_task(task)), 0)
+            found = reference(named_task_or_file(task))
+            self._open, self._is_level = partial(environment.open, found, 0), found.is_level
         self._pixels = pixels
         self._episodes: Episodes | None = None
         self._ended = np.zeros(num_envs, bool)
@@ -84,6 +89,9 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
         }
         if task is None:
             parts["subgoal"] = spaces.MultiDiscrete(list(SLOT_SIZES), np.uint8)
+        if self._is_level:
+            del parts["room"]
+            parts["mission"] = spaces.Text(MAX_MISSION, min_length=0, charset=string.printable)
         self.single_observation_space = spaces.Dict(parts)
         self.single_action_space = spaces.Discrete(len(Action))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -131,9 +139,9 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
 
     def _note(self, seen: Observation) -> Observations:
         self._ended = seen.ended
-        observations = {
+        observations: Observations = {
             "image": tiles.to_pixels(seen.views) if self._pixels else tiles.to_symbolic(seen.views),
-            "room": seen.counts,
+            **({"mission": seen.missions} if self._is_level else {"room": seen.counts}),
             "carrying": _CARRYING[seen.views[:, AGENT_X, AGENT_Y]],
         }
         if isinstance(self._episodes, OneRoomEpisodes):

@@ -10,17 +10,19 @@ from pydantic import TypeAdapter
 
 from lcn_sen.api.v1 import common_pb2
 from lcn_sen.api.v1 import environment_pb2 as pb
-from lcn_sen.errors import InputError, checking
+from lcn_sen.errors import InputError, NotFoundError, checking
 from lcn_sen.limits import MAX_BATCH, MAX_SEED
 from lcn_sen.records import Actions, Identifier
 from lcn_sen.serving import Servicer
 from lcn_sen.wire.fields import check_length
 from lcn_sen.wire.records import write_task
 from lcn_sen.wire.views import check_format, write_observation
-from lcn_sen_env.environment import LocalEpisodes, reference
+from lcn_sen_env.environment import LocalEpisodes, open_episodes
+from lcn_sen_env.levels import Level, find_level, level_ids, looks_like_level, measure, suggestion_for
 from lcn_sen_env.multi_room import grid_size
-from lcn_sen_env.sessions import Session, Sessions
-from lcn_sen_env.task import BUILT_IN, MAX_FILE_BYTES, Task, built_in_task, parse_definition, parse_task
+from lcn_sen_env.references import defined_task, reference
+from lcn_sen_env.sessions import Sessions, Terms
+from lcn_sen_env.task import BUILT_IN, MAX_FILE_BYTES, Task, built_in_task, parse_task
 
 _SESSIONS = Gauge("lcn_sen_sessions", "Open sessions of the environment server.")
 _STEPS = Counter("lcn_sen_env_steps", "Actions that the environment server was sent.")
@@ -40,7 +42,8 @@ class EnvironmentServicer(Servicer):
         self._sessions.expire()
 
     def list_tasks(self, request: pb.ListTasksRequest) -> pb.ListTasksResponse:
-        return pb.ListTasksResponse(specs=(_spec(built_in_task(name)) for name in BUILT_IN))
+        specs = (_spec(built_in_task(name)) for name in BUILT_IN)
+        return pb.ListTasksResponse(specs=specs, level_ids=level_ids())
 
     def get_task(self, request: pb.GetTaskRequest) -> pb.GetTaskResponse:
         return pb.GetTaskResponse(spec=_spec(_task(request.task)))
@@ -53,15 +56,10 @@ class EnvironmentServicer(Servicer):
             session_id = _IDENTIFIER.validate_python(request.session_id or secrets.token_hex(16))
         task, first = _task(request.task), request.first_episode or 1
         numbers = range(first, first + (request.rows or 1))
-        terms = task, request.seed, numbers, request.view_format
-        session = self._sessions.open(
-            session_id,
-            terms,
-            lambda: Session(LocalEpisodes(task, request.seed, numbers), request.view_format, terms),
-        )
+        seen = self._sessions.open(session_id, Terms(task, request.seed, numbers, request.view_format))
         return pb.OpenResponse(
             session_id=session_id,
-            observation=write_observation(session.first_observation(), session.view_format),
+            observation=write_observation(seen, request.view_format),
             idle_seconds=self._sessions.idle_seconds,
         )
 
@@ -71,7 +69,7 @@ class EnvironmentServicer(Servicer):
         session = self._sessions.use(request.session_id)
         seen = session.step(request.sequence, request.actions[:], dict(request.restarts))
         _STEPS.inc(len(request.actions))
-        return pb.StepResponse(observation=write_observation(seen, session.view_format))
+        return pb.StepResponse(observation=write_observation(seen, session.terms.view_format))
 
     def render(self, request: pb.RenderRequest) -> pb.RenderResponse:
         picture = self._sessions.use(request.session_id).render(request.row, request.tile_size or 32)
@@ -89,33 +87,46 @@ class EnvironmentServicer(Servicer):
         if request.episode > MAX_SEED:
             raise InputError(f"episode: must be at most {MAX_SEED}")
         number = request.episode or 1
-        episode = LocalEpisodes(_task(request.task), request.seed, range(number, number + 1))
-        grids = episode.levels.grids
-        cells = grids.layout(0).flatten()
-        response = pb.ReplayResponse(width=grids.width, height=grids.height, cells=cells.tobytes())
+        episode = open_episodes(_task(request.task), request.seed, range(number, number + 1))
+        scene, has_ended = episode.scene(0), False
+        width, height = scene.cells.shape
+        response = pb.ReplayResponse(width=width, height=height, cells=scene.cells.tobytes())
         for action in (None, *actions):
-            seen = episode.observe() if action is None else episode.step(np.array([int(action)]))
-            before, cells = cells, grids.layout(0).flatten()
-            changes = {index: int(cells[index]) for index in np.flatnonzero(cells != before).tolist()}
-            x, y, heading = grids.pose(0)
-            response.frames.add(x=x, y=y, heading=heading, view=seen.views.tobytes(), changes=changes)
+            before = scene.cells
+            if action is not None and not has_ended:
+                has_ended = episode.step(np.array([int(action)])).ended[0]
+                scene = episode.scene(0)
+            cells, x, y, heading, view = scene
+            changes = {index: int(cells.flat[index]) for index in np.flatnonzero(cells != before).tolist()}
+            response.frames.add(x=x, y=y, heading=heading, view=view.tobytes(), changes=changes)
         return response
 
 
-def _task(source: common_pb2.TaskSource) -> Task:
+def _task(source: common_pb2.TaskSource) -> Task | Level:
     form = source.WhichOneof("source")
     if form is None:
         raise InputError("task: one of name, toml and json is required")
     check_length(f"task.{form}", getattr(source, form).encode(), MAX_FILE_BYTES)
+    missions = source.missions if source.HasField("missions") else None
+    if form == "name" and looks_like_level(source.name):
+        with checking("task.name: "):
+            return find_level(source.name, missions)
+    if missions is not None:
+        raise InputError("task.missions: goes only with a level's id in `name`")
     if form == "toml":
         return parse_task(source.toml.removeprefix("\ufeff"), "task.toml")
     if form == "json":
-        return parse_definition(source.json, "task.json")
-    with checking("task.name: "):
+        return defined_task(source.json, "task.json")
+    try:
         return built_in_task(source.name)
+    except NotFoundError as error:
+        raise NotFoundError(f"task.name: {error} or a level{suggestion_for(source.name)}") from None
 
 
-def _spec(task: Task) -> pb.TaskSpec:
+def _spec(task: Task | Level) -> pb.TaskSpec:
+    if isinstance(task, Level):
+        measures = measure(task.name)._asdict()
+        return pb.TaskSpec(task=write_task(reference(task)), gymnasium_id=task.name, **measures)
     is_built_in = task.name in BUILT_IN and task == built_in_task(task.name)
     width, height = grid_size(task)
     return pb.TaskSpec(

@@ -2,48 +2,115 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
 from lcn_sen.errors import ConflictError, ExhaustedError, NotFoundError
 from lcn_sen.roles import Observation
 from lcn_sen.tiles import Bytes
-from lcn_sen_env.environment import LocalEpisodes
+from lcn_sen_env.environment import HostedEpisodes, open_episodes
+from lcn_sen_env.grid import MARGIN
+from lcn_sen_env.levels import Level, measure
+from lcn_sen_env.multi_room import grid_size
+from lcn_sen_env.task import Task
 
-MAX_CELLS = 512 * 2**20
-"""In all sessions together. A cell takes one byte."""
+MAX_BYTES = 512 * 2**20
+"""For the grids of all sessions together."""
+LARGE_BATCH = 32
+MAX_LARGE_BATCHES = 3
+"""Generating a large batch of levels takes seconds. Only so many threads may, so that others stay free."""
+
+_WAIT_SECONDS = 1
+# minigrid keeps an object for each wall cell.
+_LEVEL_BYTES, _LEVEL_BYTES_PER_CELL = 16_000, 200
+_large_batches = threading.BoundedSemaphore(MAX_LARGE_BATCHES)
+
+
+class Terms(NamedTuple):
+    task: Task | Level
+    seed: int
+    episodes: range
+    view_format: int
+
+    def size(self) -> int:
+        """In bytes."""
+        if isinstance(self.task, Level):
+            *_, width, height = measure(self.task.name)
+            return len(self.episodes) * (_LEVEL_BYTES + _LEVEL_BYTES_PER_CELL * width * height)
+        width, height = grid_size(self.task)
+        return len(self.episodes) * (width + 2 * MARGIN) * (height + 2 * MARGIN)
 
 
 class Session:
-    def __init__(self, episodes: LocalEpisodes, view_format: int, terms: object) -> None:
-        self.view_format, self.terms = view_format, terms
-        self.cells = episodes.levels.grids.cells.size
+    def __init__(self, terms: Terms) -> None:
+        self.terms, self.size = terms, terms.size()
         self.used = time.monotonic()
-        self._episodes = episodes
+        self._episodes: HostedEpisodes | None = None
         self._lock = threading.Lock()
         self._sequence = 0
         self._latest: object = None
 
     def first_observation(self) -> Observation:
-        with self._lock:
+        with self._turn():
             if self._sequence:
                 raise ConflictError("session_id: that session has been stepped already")
-            return self._episodes.observe()
+            return self._opened().observe()
 
     def step(self, sequence: int, actions: Sequence[int], restarts: Mapping[int, int]) -> Observation:
-        with self._lock:
+        with self._turn():
             if (sequence, actions, restarts) == self._latest:
-                return self._episodes.observe()
+                return self._opened().observe()
             if sequence != self._sequence + 1:
                 raise ConflictError(f"sequence: the session's next step is number {self._sequence + 1}")
-            seen = self._episodes.step(np.array(actions, np.int64), restarts)
+            episodes = self._opened()
+            with self._generating(len(restarts)):
+                seen = episodes.step(np.array(actions, np.int64), restarts)
             self._sequence, self._latest = sequence, (sequence, actions, restarts)
             return seen
 
     def render(self, row: int, tile_size: int) -> Bytes:
-        with self._lock:
-            return self._episodes.render(row, tile_size)
+        with self._turn():
+            return self._opened().render(row, tile_size)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._lock.locked()
+
+    @property
+    def is_open(self) -> bool:
+        return self._episodes is not None
+
+    def _opened(self) -> HostedEpisodes:
+        if self._episodes is None:
+            task, seed, episodes, _ = self.terms
+            with self._generating(len(episodes)):
+                self._episodes = open_episodes(task, seed, episodes)
+        return self._episodes
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        # Retries that queued up behind a slow call would take all the threads.
+        if not self._lock.acquire(timeout=_WAIT_SECONDS):
+            raise ExhaustedError("session_id: that session is busy with an earlier call; try again")
+        try:
+            yield
+        finally:
+            self.used = time.monotonic()
+            self._lock.release()
+
+    @contextmanager
+    def _generating(self, count: int) -> Iterator[None]:
+        is_large = count > LARGE_BATCH and isinstance(self.terms.task, Level)
+        if is_large and not _large_batches.acquire(blocking=False):
+            raise ExhaustedError(f"{MAX_LARGE_BATCHES} large batches of levels are being made; try again")
+        try:
+            yield
+        finally:
+            if is_large:
+                _large_batches.release()
 
 
 class Sessions:
@@ -55,21 +122,14 @@ class Sessions:
     def __len__(self) -> int:
         return len(self._sessions)
 
-    def open(self, session_id: str, terms: object, make: Callable[[], Session]) -> Session:
-        """Make a session, or find the one that an earlier try made on equal `terms`."""
-        self.expire()
-        with self._lock:
-            if session := self._sessions.get(session_id):
-                if session.terms != terms:
-                    raise ConflictError("session_id: that session was opened with other fields")
-                return session
-            if len(self._sessions) >= self._limit:
-                raise ExhaustedError(f"{self._limit:,} sessions are open already; close one, or wait")
-            session = make()
-            if session.cells + sum(each.cells for each in self._sessions.values()) > MAX_CELLS:
-                raise ExhaustedError("rows: the open sessions' grids are too large to add these; close one")
-            self._sessions[session_id] = session
-            return session
+    def open(self, session_id: str, terms: Terms) -> Observation:
+        """Make a session, or find the one that an earlier try made on equal terms."""
+        session = self._reserve(session_id, Session(terms))
+        try:
+            return session.first_observation()
+        finally:
+            if not (session.is_open or session.is_busy):
+                self.close(session_id)
 
     def use(self, session_id: str) -> Session:
         session = self._sessions.get(session_id)
@@ -84,7 +144,24 @@ class Sessions:
         with self._lock:
             self._sessions.pop(session_id, None)
 
+    def _reserve(self, session_id: str, new: Session) -> Session:
+        """Its levels are made later, so that no other session waits for them."""
+        self.expire()
+        with self._lock:
+            if session := self._sessions.get(session_id):
+                if session.terms != new.terms:
+                    raise ConflictError("session_id: that session was opened with other fields")
+                return session
+            if len(self._sessions) >= self._limit:
+                raise ExhaustedError(f"{self._limit:,} sessions are open already; close one, or wait")
+            if new.size + sum(each.size for each in self._sessions.values()) > MAX_BYTES:
+                raise ExhaustedError("rows: the open sessions' grids are too large to add these; close one")
+            self._sessions[session_id] = new
+            return new
+
     def expire(self) -> None:
         oldest = time.monotonic() - self.idle_seconds
         with self._lock:
-            self._sessions = {name: each for name, each in self._sessions.items() if each.used >= oldest}
+            self._sessions = {
+                name: each for name, each in self._sessions.items() if each.used >= oldest or each.is_busy
+            }

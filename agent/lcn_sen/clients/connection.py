@@ -115,17 +115,22 @@ class Client:
         other._patience, other._called_off = patience, called_off or threading.Event()
         return other
 
-    def _call(self, method: "grpc.UnaryUnaryMultiCallable[Request, Response]", request: Request) -> Response:
-        retries = self._retries()
+    def _call(
+        self,
+        method: "grpc.UnaryUnaryMultiCallable[Request, Response]",
+        request: Request,
+        extra_seconds: float = 0,
+    ) -> Response:
+        retries, timeout = self._retries(), self._timeout + extra_seconds
         while True:
             if self._called_off.is_set():
                 raise CalledOffError
             try:
-                return method(request, timeout=self._timeout, metadata=self._metadata)
+                return method(request, timeout=timeout, metadata=self._metadata)
             except grpc.RpcError as failure:
                 is_late = failure.code() is grpc.StatusCode.DEADLINE_EXCEEDED
                 try:
-                    retries(self._error(failure, self._timeout))
+                    retries(self._error(failure, timeout))
                 except UnavailableError as error:
                     raise (self._with_cause(error) if is_late else error) from None
 

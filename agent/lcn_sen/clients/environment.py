@@ -25,6 +25,8 @@ from lcn_sen.wire.records import read_task, write_task_source
 from lcn_sen.wire.views import read_observation
 
 _CLOSE_SECONDS = 1
+_SECONDS_PER_LEVEL = 0.05
+"""What minigrid may take to generate one."""
 
 
 class TaskSpec(NamedTuple):
@@ -52,7 +54,9 @@ class Replay(NamedTuple):
 
 
 class EnvironmentClient(Client):
-    """Implements `lcn_sen.roles.Environment`. Wherever it takes a task, a string is a built-in name."""
+    """Implements `lcn_sen.roles.Environment`. Wherever it takes a task, a string is a built-in name or a
+    level's id.
+    """
 
     service = directory.ENVIRONMENT
     # A session lives in one server.
@@ -64,6 +68,9 @@ class EnvironmentClient(Client):
 
     def tasks(self) -> list[TaskSpec]:
         return [_spec(each) for each in self._call(self._stub.ListTasks, pb.ListTasksRequest()).specs]
+
+    def level_ids(self) -> list[str]:
+        return self._call(self._stub.ListTasks, pb.ListTasksRequest()).level_ids[:]
 
     def task(self, task: TaskRef | str | common_pb2.TaskSource) -> TaskSpec:
         source = task if isinstance(task, common_pb2.TaskSource) else write_task_source(task)
@@ -82,7 +89,7 @@ class EnvironmentClient(Client):
             view_format=common_pb2.VIEW_FORMAT_TILES,
             session_id=secrets.token_hex(16),
         )
-        return RemoteEpisodes(self, self._call(self._stub.Open, request))
+        return RemoteEpisodes(self, self._call(self._stub.Open, request, len(episodes) * _SECONDS_PER_LEVEL))
 
     def replay(self, task: TaskRef | str, seed: int, episode: int, actions: str) -> Replay:
         """Play actions, such as a stored trajectory's, and return what to draw."""
@@ -117,7 +124,10 @@ class RemoteEpisodes:
             )
         except (TypeError, ValueError):
             raise InputError("actions: expected one integer from 0 to 6 for each row") from None
-        self._seen = read_observation(self._client._call(self._client._stub.Step, request).observation)
+        response = self._client._call(
+            self._client._stub.Step, request, len(request.restarts) * _SECONDS_PER_LEVEL
+        )
+        self._seen = read_observation(response.observation)
         self._steps += 1
         return self._seen
 

@@ -51,7 +51,7 @@ def read_task(message: common_pb2.Task) -> TaskRef:
 
 
 def write_task_source(task: TaskRef | str) -> common_pb2.TaskSource:
-    """A string is a built-in task's name."""
+    """A string is a built-in task's name or a level's id."""
     if isinstance(task, str):
         return common_pb2.TaskSource(name=task)
     return common_pb2.TaskSource(json=task.definition)

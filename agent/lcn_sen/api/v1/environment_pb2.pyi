@@ -30,10 +30,11 @@ class TaskSpec(_message.Message):
     WIDTH_FIELD_NUMBER: _builtins.int
     HEIGHT_FIELD_NUMBER: _builtins.int
     gymnasium_id: _builtins.str
-    """Empty unless the task is built in."""
+    """Empty unless the task is built in or a level."""
     max_steps: _builtins.int
-    """An episode is truncated after this many actions."""
+    """An episode is truncated after this many actions. 0 on a level where that depends on the mission."""
     rooms: _builtins.int
+    """0 on a level that is no grid of rooms."""
     width: _builtins.int
     """In cells, walls included."""
     height: _builtins.int
@@ -128,16 +129,24 @@ class ListTasksResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SPECS_FIELD_NUMBER: _builtins.int
+    LEVEL_IDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def specs(self) -> _containers.RepeatedCompositeFieldContainer[Global___TaskSpec]: ...
+    def specs(self) -> _containers.RepeatedCompositeFieldContainer[Global___TaskSpec]:
+        """The built-in tasks."""
+
+    @_builtins.property
+    def level_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The levels that this server can play, in alphabetical order. GetTask describes one."""
+
     def __init__(
         self,
         *,
         specs: _abc.Iterable[Global___TaskSpec] | None = ...,
+        level_ids: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["specs", b"specs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["level_ids", b"level_ids", "specs", b"specs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

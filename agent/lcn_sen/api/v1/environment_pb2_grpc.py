@@ -26,8 +26,9 @@ if _version_not_supported:
 
 
 class EnvironmentServiceStub:
-    """The simulator. Its default port is 50053. A level depends on the task, the seed and the episode's
-    number alone. Sessions live in one server's memory: they end when closed, when left unused for too
+    """The simulator of task files, and the host of the minigrid package's levels, which minigrid itself plays.
+    Its default port is 50053. An episode depends on the task, the seed and its number alone.
+    Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.
     """
 
@@ -75,13 +76,14 @@ class EnvironmentServiceStub:
 
 
 class EnvironmentServiceServicer:
-    """The simulator. Its default port is 50053. A level depends on the task, the seed and the episode's
-    number alone. Sessions live in one server's memory: they end when closed, when left unused for too
+    """The simulator of task files, and the host of the minigrid package's levels, which minigrid itself plays.
+    Its default port is 50053. An episode depends on the task, the seed and its number alone.
+    Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.
     """
 
     def ListTasks(self, request, context):
-        """Lists the built-in tasks.
+        """Lists the built-in tasks and the levels.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -90,7 +92,8 @@ class EnvironmentServiceServicer:
     def GetTask(self, request, context):
         """Checks a task and describes it.
 
-        NOT_FOUND: no built-in task has that name.
+        INVALID_ARGUMENT: the level needs a package that is missing, or lacks the 7x7 view or the 7 actions.
+        NOT_FOUND: no built-in task or level has that name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -99,8 +102,9 @@ class EnvironmentServiceServicer:
     def Open(self, request, context):
         """Starts a batch of episodes, one in each row of a new session.
 
-        NOT_FOUND: no built-in task has that name.
-        RESOURCE_EXHAUSTED: the server holds as many sessions, or grid cells, as it may.
+        NOT_FOUND: no built-in task or level has that name.
+        RESOURCE_EXHAUSTED: the server holds as many sessions, or grid cells, as it may, or `rows` is over
+        32 and it is generating three such batches of levels already. Allow a level 50 ms for each row.
         FAILED_PRECONDITION: `session_id` names a session that was opened otherwise, or has been stepped.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -112,6 +116,7 @@ class EnvironmentServiceServicer:
 
         NOT_FOUND: the session has ended.
         FAILED_PRECONDITION: the request is neither the next nor a repeat of the latest.
+        RESOURCE_EXHAUSTED: the session is busy with an earlier call, or as for Open, with over 32 `restarts`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -136,7 +141,7 @@ class EnvironmentServiceServicer:
     def Replay(self, request, context):
         """Plays given actions, such as a stored episode's, and returns what to draw. It needs no session.
 
-        NOT_FOUND: no built-in task has that name.
+        NOT_FOUND: no built-in task or level has that name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -189,8 +194,9 @@ def add_EnvironmentServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class EnvironmentService:
-    """The simulator. Its default port is 50053. A level depends on the task, the seed and the episode's
-    number alone. Sessions live in one server's memory: they end when closed, when left unused for too
+    """The simulator of task files, and the host of the minigrid package's levels, which minigrid itself plays.
+    Its default port is 50053. An episode depends on the task, the seed and its number alone.
+    Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.
     """
 

@@ -13,24 +13,27 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class EnvironmentServiceStub:
-    """The simulator. Its default port is 50053. A level depends on the task, the seed and the episode's
-    number alone. Sessions live in one server's memory: they end when closed, when left unused for too
+    """The simulator of task files, and the host of the minigrid package's levels, which minigrid itself plays.
+    Its default port is 50053. An episode depends on the task, the seed and its number alone.
+    Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.
     """
 
     def __init__(self, channel: _grpc.Channel) -> None: ...
     ListTasks: _grpc.UnaryUnaryMultiCallable[_environment_pb2.ListTasksRequest, _environment_pb2.ListTasksResponse]
-    """Lists the built-in tasks."""
+    """Lists the built-in tasks and the levels."""
     GetTask: _grpc.UnaryUnaryMultiCallable[_environment_pb2.GetTaskRequest, _environment_pb2.GetTaskResponse]
     """Checks a task and describes it.
 
-    NOT_FOUND: no built-in task has that name.
+    INVALID_ARGUMENT: the level needs a package that is missing, or lacks the 7x7 view or the 7 actions.
+    NOT_FOUND: no built-in task or level has that name.
     """
     Open: _grpc.UnaryUnaryMultiCallable[_environment_pb2.OpenRequest, _environment_pb2.OpenResponse]
     """Starts a batch of episodes, one in each row of a new session.
 
-    NOT_FOUND: no built-in task has that name.
-    RESOURCE_EXHAUSTED: the server holds as many sessions, or grid cells, as it may.
+    NOT_FOUND: no built-in task or level has that name.
+    RESOURCE_EXHAUSTED: the server holds as many sessions, or grid cells, as it may, or `rows` is over
+      32 and it is generating three such batches of levels already. Allow a level 50 ms for each row.
     FAILED_PRECONDITION: `session_id` names a session that was opened otherwise, or has been stepped.
     """
     Step: _grpc.UnaryUnaryMultiCallable[_environment_pb2.StepRequest, _environment_pb2.StepResponse]
@@ -38,6 +41,7 @@ class EnvironmentServiceStub:
 
     NOT_FOUND: the session has ended.
     FAILED_PRECONDITION: the request is neither the next nor a repeat of the latest.
+    RESOURCE_EXHAUSTED: the session is busy with an earlier call, or as for Open, with over 32 `restarts`.
     """
     Render: _grpc.UnaryUnaryMultiCallable[_environment_pb2.RenderRequest, _environment_pb2.RenderResponse]
     """Draws one row's whole grid, with the agent's view lit.
@@ -49,12 +53,13 @@ class EnvironmentServiceStub:
     Replay: _grpc.UnaryUnaryMultiCallable[_environment_pb2.ReplayRequest, _environment_pb2.ReplayResponse]
     """Plays given actions, such as a stored episode's, and returns what to draw. It needs no session.
 
-    NOT_FOUND: no built-in task has that name.
+    NOT_FOUND: no built-in task or level has that name.
     """
 
 class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The simulator. Its default port is 50053. A level depends on the task, the seed and the episode's
-    number alone. Sessions live in one server's memory: they end when closed, when left unused for too
+    """The simulator of task files, and the host of the minigrid package's levels, which minigrid itself plays.
+    Its default port is 50053. An episode depends on the task, the seed and its number alone.
+    Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.
     """
 
@@ -64,7 +69,7 @@ class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _environment_pb2.ListTasksRequest,
         context: _grpc.ServicerContext,
     ) -> _environment_pb2.ListTasksResponse:
-        """Lists the built-in tasks."""
+        """Lists the built-in tasks and the levels."""
 
     @_abc_1.abstractmethod
     def GetTask(
@@ -74,7 +79,8 @@ class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _environment_pb2.GetTaskResponse:
         """Checks a task and describes it.
 
-        NOT_FOUND: no built-in task has that name.
+        INVALID_ARGUMENT: the level needs a package that is missing, or lacks the 7x7 view or the 7 actions.
+        NOT_FOUND: no built-in task or level has that name.
         """
 
     @_abc_1.abstractmethod
@@ -85,8 +91,9 @@ class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _environment_pb2.OpenResponse:
         """Starts a batch of episodes, one in each row of a new session.
 
-        NOT_FOUND: no built-in task has that name.
-        RESOURCE_EXHAUSTED: the server holds as many sessions, or grid cells, as it may.
+        NOT_FOUND: no built-in task or level has that name.
+        RESOURCE_EXHAUSTED: the server holds as many sessions, or grid cells, as it may, or `rows` is over
+          32 and it is generating three such batches of levels already. Allow a level 50 ms for each row.
         FAILED_PRECONDITION: `session_id` names a session that was opened otherwise, or has been stepped.
         """
 
@@ -100,6 +107,7 @@ class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
 
         NOT_FOUND: the session has ended.
         FAILED_PRECONDITION: the request is neither the next nor a repeat of the latest.
+        RESOURCE_EXHAUSTED: the session is busy with an earlier call, or as for Open, with over 32 `restarts`.
         """
 
     @_abc_1.abstractmethod
@@ -129,7 +137,7 @@ class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _environment_pb2.ReplayResponse:
         """Plays given actions, such as a stored episode's, and returns what to draw. It needs no session.
 
-        NOT_FOUND: no built-in task has that name.
+        NOT_FOUND: no built-in task or level has that name.
         """
 
 def add_EnvironmentServiceServicer_to_server(servicer: EnvironmentServiceServicer, server: _grpc.Server) -> None: ...
