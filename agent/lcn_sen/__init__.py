@@ -9,14 +9,27 @@ from typing import TYPE_CHECKING
 from lcn_sen.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
+    from lcn_sen.agent import Agent
     from lcn_sen.lcn.planner import Lcn
     from lcn_sen.loop import Loop
     from lcn_sen.sen.executor import Sen
     from lcn_sen.vocabulary import Color, Kind, Subgoal, Target, Verb
 
-__all__ = ["Color", "InputError", "Kind", "Lcn", "Loop", "Sen", "ServiceError", "Subgoal", "Target", "Verb"]
+__all__ = [
+    "Agent",
+    "Color",
+    "InputError",
+    "Kind",
+    "Lcn",
+    "Loop",
+    "Sen",
+    "ServiceError",
+    "Subgoal",
+    "Target",
+    "Verb",
+]
 
-_MODULES = {"Lcn": "lcn.planner", "Loop": "loop", "Sen": "sen.executor"}
+_MODULES = {"Agent": "agent", "Lcn": "lcn.planner", "Loop": "loop", "Sen": "sen.executor"}
 
 
 def __getattr__(name: str) -> object:

@@ -49,7 +49,8 @@ _BY_ANOTHER = re.compile(rf"\b(?:{_NOUN}) (?:.* )?({_LINK})\b")
 _ORDINALS = {"first", "second", "next"}
 _NAMES = {*COLOR_WORDS, *KIND_WORDS}
 _TRAITS = re.compile(
-    r"\b(locked|(?<!be )closed|nearby|big|large|small|little|bright|shiny|(that is|which is|thats) (open|unlocked)"
+    r"\b(locked|(?<!be )closed|nearby|big|large|small|little|bright|shiny"
+    r"|(that is|which is|thats) (open|unlocked)"
     rf"|(the|an|any) (open|opened|unlocked)(?= ({'|'.join(KIND_WORDS)})))\b"
 )
 """Harmless beside a color, but without one they would be the only thing that picks the object out."""

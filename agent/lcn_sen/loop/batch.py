@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from lcn_sen.loop.journey import Journey
 from lcn_sen.loop.monitor import Crossed, Event, Monitor, Picked, carried_in
 from lcn_sen.loop.recipe import Recipe, Strategy
+from lcn_sen.loop.results import Result
 from lcn_sen.records import Attempt, Outcome
 from lcn_sen.roles import Episodes, Executor, Planner
 from lcn_sen.seeding import Stream, derive, uniform
@@ -38,6 +39,16 @@ class Played:
     state: bytes = b""
     success: bool = False
     actions: str = ""
+
+    def result(self) -> Result:
+        return Result(
+            reward=float(self.success),
+            replayed=self.strategy.replaying,
+            refuted=self.strategy.refuted,
+            solution=self.strategy.solution() if self.success else (),
+            attempts=tuple(self.journey.attempts),
+            actions=self.actions,
+        )
 
 
 class Batch:

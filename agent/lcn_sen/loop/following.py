@@ -1,4 +1,4 @@
-"""Following one instruction in the first room of a level."""
+"""Following one instruction from the start of an episode."""
 
 from contextlib import closing
 from random import Random
@@ -9,9 +9,13 @@ from pydantic import JsonValue
 from lcn_sen.loop.batch import Batch
 from lcn_sen.loop.default_recipe import DefaultRecipe
 from lcn_sen.loop.journey import Journey
-from lcn_sen.records import Attempt, Line, TaskRef
+from lcn_sen.loop.levels import fly
+from lcn_sen.missions.agendas import Clause, Mission
+from lcn_sen.missions.crew import Flight
+from lcn_sen.records import Attempt, Line, Outcome, TaskRef
 from lcn_sen.roles import Environment, Executor, Grounding, Planner
-from lcn_sen.vocabulary import Contents, contents_from_counts
+from lcn_sen.seeding import Stream, derive
+from lcn_sen.vocabulary import EVERYTHING, PAPER_SUBGOALS, Contents, contents_from_counts
 
 
 class Followed(NamedTuple):
@@ -59,7 +63,16 @@ def follow(
     numbers = range(episode, episode + 1)
     with closing(environment.open(task, seed, numbers)) as episodes:
         room = contents_from_counts(episodes.observe().counts[0])
-        (grounding,) = planner.ground([instruction], [room])
+        # A level does not say what its rooms hold, so the agent has to search.
+        (grounding,) = planner.ground([instruction], [EVERYTHING if task.is_level else room])
+        shares = grounding.probabilities
+        if not shares:
+            return Followed(room, grounding, (Attempt(instruction, None, 0, Outcome.REFUSED),), "")
+        if task.is_level or not set(shares) <= set(PAPER_SUBGOALS):
+            mission = Mission([[Clause.of(shares)]])
+            flight = Flight(mission, int(derive(seed, Stream.ACTION, episode)[0]))
+            fly(planner, executor, episodes, [flight], lambda: mission.is_done)
+            return Followed(room, grounding, tuple(flight.attempts), "".join(map(str, flight.actions)))
         batch = Batch(planner, executor, _Obedience(instruction), episodes, seed, numbers)
         (played,) = batch.play(to_the_end=False)
     return Followed(room, grounding, tuple(played.journey.attempts), played.actions)

@@ -6,21 +6,27 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from pydantic import JsonValue
+
 from lcn_sen.errors import InputError
 from lcn_sen.limits import MAX_BATCH, MAX_CURVE, MAX_EPISODES, MAX_SEED
-from lcn_sen.loop.batch import Batch, Played
+from lcn_sen.loop.batch import Batch
 from lcn_sen.loop.default_recipe import DefaultRecipe
+from lcn_sen.loop.levels import level_batch_size, play_level
 from lcn_sen.loop.paper_recipe import PaperRecipe
 from lcn_sen.loop.recipe import Recipe
+from lcn_sen.loop.results import Result
 from lcn_sen.records import Line, Point, Run, RunState, TaskRef, Trajectory
 from lcn_sen.roles import Environment, Executor, Memory, Planner
 
 RECIPES: dict[str, Callable[[Planner, Run], Recipe]] = {"default": DefaultRecipe, "paper": PaperRecipe}
 
 
-def check_recipe(recipe: str) -> None:
+def check_recipe(recipe: str, task: TaskRef | None = None) -> None:
     if recipe not in RECIPES:
         raise InputError(f"recipe: {recipe[:40]!r} is not one of {', '.join(RECIPES)}")
+    if task and task.is_level and recipe == "paper":
+        raise InputError("recipe: 'paper' needs the room counts of a task file, which levels do not give")
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ class Loop:
         self, task: TaskRef, *, episodes: int, seed: int = 0, recipe: str = "default", fresh: bool = False
     ) -> Run:
         """Make a run that begins with what earlier runs found, unless it is to be `fresh`."""
-        check_recipe(recipe)
+        check_recipe(recipe, task)
         if not 1 <= episodes <= MAX_EPISODES:
             raise InputError(f"episodes: must be from 1 to {MAX_EPISODES:,}")
         if not 0 <= seed <= MAX_SEED:
@@ -72,14 +78,9 @@ class Loop:
 
     def advance(self, run: Run) -> tuple[Run, list[Trajectory]]:
         """Play and commit one batch."""
-        recipe = RECIPES[run.recipe](self.planner, run)
-        size = min(recipe.batch_size, MAX_BATCH, run.episodes_wanted - run.episodes)
-        numbers = range(run.episodes + 1, run.episodes + 1 + size)
-        with closing(self.environment.open(run.task, run.seed, numbers)) as episodes:
-            batch = Batch(self.planner, self.executor, recipe, episodes, run.seed, numbers).play()
-        trajectories = [
-            _trajectory(run, number, played) for number, played in zip(numbers, batch, strict=True)
-        ]
+        batch, knowledge = (self._play_level(run), None) if run.task.is_level else self._play_task(run)
+        numbers = _next_numbers(run, len(batch))
+        trajectories = [_trajectory(run, *each) for each in zip(numbers, batch, strict=True)]
         rewarded = [trajectory for trajectory in trajectories if trajectory.success]
         replays = [trajectory.episode for trajectory in rewarded if trajectory.replayed]
         reached = Point(numbers[-1], run.successes + len(rewarded))
@@ -91,17 +92,33 @@ class Loop:
                 "curve": _thinned((*run.curve, reached)),
                 "replays": run.replays + len(replays),
                 "first_replay_episode": run.first_replay_episode or next(iter(replays), None),
-                "env_steps": run.env_steps + sum(len(played.actions) for played in batch),
+                "env_steps": run.env_steps + sum(len(result.actions) for result in batch),
+                "total_return": run.total_return + sum(result.reward for result in batch),
                 "first_success_episode": run.first_success_episode
                 or (rewarded[0].episode if rewarded else None),
-                "solution": _solution(run, rewarded, all(played.strategy.refuted for played in batch)),
-                "knowledge": recipe.learn(
-                    [played.journey for played in batch if not played.strategy.replaying]
-                ),
+                "solution": _solution(run, rewarded, all(result.refuted for result in batch)),
+                "knowledge": knowledge,
             }
         )
         self.memory.commit(run, trajectories)
         return run, trajectories
+
+    def _play_task(self, run: Run) -> tuple[list[Result], JsonValue]:
+        recipe = RECIPES[run.recipe](self.planner, run)
+        numbers = _next_numbers(run, recipe.batch_size)
+        with closing(self.environment.open(run.task, run.seed, numbers)) as episodes:
+            batch = Batch(self.planner, self.executor, recipe, episodes, run.seed, numbers).play()
+        results = [played.result() for played in batch]
+        return results, recipe.learn([played.journey for played in batch if not played.strategy.replaying])
+
+    def _play_level(self, run: Run) -> list[Result]:
+        numbers = _next_numbers(run, level_batch_size(run))
+        with closing(self.environment.open(run.task, run.seed, numbers)) as episodes:
+            return play_level(self.planner, self.executor, episodes, run, numbers)
+
+
+def _next_numbers(run: Run, size: int) -> range:
+    return range(run.episodes + 1, min(run.episodes + min(size, MAX_BATCH), run.episodes_wanted) + 1)
 
 
 def _thinned(curve: tuple[Point, ...]) -> tuple[Point, ...]:
@@ -117,16 +134,17 @@ def _solution(run: Run, rewarded: list[Trajectory], refuted: bool) -> tuple[Line
     return min([*kept, *(trajectory.solution for trajectory in rewarded)], key=len, default=())
 
 
-def _trajectory(run: Run, number: int, played: Played) -> Trajectory:
+def _trajectory(run: Run, number: int, result: Result) -> Trajectory:
     return Trajectory(
         run_id=run.id,
         episode=number,
         task=run.task.name,
         key=run.key,
         created=datetime.now(UTC),
-        success=played.success,
-        replayed=played.strategy.replaying,
-        solution=played.strategy.solution() if played.success else (),
-        attempts=tuple(played.journey.attempts),
-        actions=played.actions,
+        success=result.reward > 0,
+        replayed=result.replayed,
+        solution=result.solution,
+        attempts=result.attempts,
+        actions=result.actions,
+        mission=result.mission,
     )

@@ -1,6 +1,6 @@
-"""What is left to do in an episode: a mission's clauses or, with no mission, what has yet to be tried."""
+"""What is left to do in an episode: clauses, and the order in which a mission wants them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -19,13 +19,10 @@ class Clause:
     excluded: frozenset[Thing] = frozenset()
 
     @classmethod
-    def of(cls, meanings: Sequence[Subgoal]) -> Self:
-        """From LCN's subgoals, likeliest first."""
-        same = [each for each in meanings if each.verb is meanings[0].verb]
-        targets, anchors = (
-            frozenset(filter(None, part)) for part in zip(*(each[1:] for each in same), strict=True)
-        )
-        return cls(meanings[0].verb, targets, anchors)
+    def of(cls, shares: Mapping[Subgoal, float]) -> Self:
+        """From LCN's distribution, whose subgoals share their verb."""
+        verbs, targets, anchors = zip(*shares, strict=True)
+        return cls(verbs[0], frozenset(filter(None, targets)), frozenset(filter(None, anchors)))
 
     def wants(self, thing: Thing | None, sketch: Sketch) -> bool:
         return thing not in self.excluded and _fits(self.targets, thing, sketch)

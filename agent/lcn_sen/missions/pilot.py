@@ -1,14 +1,15 @@
 """One episode's subgoals: which one is under way, and when it has ended."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from lcn_sen.missions.agendas import Agenda, arrived_at
 from lcn_sen.missions.pointing import Pose, meant_by, point_at
-from lcn_sen.missions.sketch import DOORS, LOCKED, PORTABLE, Sketch, Thing, distance
+from lcn_sen.missions.sketch import LOCKED, PORTABLE, Sketch, Thing, distance
 from lcn_sen.missions.tactics import Intent, Tactics
 from lcn_sen.records import Outcome
 from lcn_sen.tiles import Bytes
-from lcn_sen.vocabulary import Action, Contents, Subgoal, Target, Verb, contents_of
+from lcn_sen.vocabulary import EVERYTHING, Action, Contents, Subgoal, Target, Verb, contents_of
 
 PATIENCE = 24
 """The steps that SEN gets for a subgoal, and one more for every three cells of floor."""
@@ -57,7 +58,9 @@ class Pilot:
         """The abstract observation: what has been seen in this room, and what is in hand."""
         sketch, room = self.sketch, self.sketch.room()
         things = [thing for cell, thing in sketch.things.items() if room.holds(cell)] + [sketch.carried]
-        return contents_of(thing.target for thing in things if thing)
+        # LCN needs to know only whether a thing has a twin, and a server limits the size of a room.
+        seen = Counter(thing.target for thing in things if thing) & Counter(EVERYTHING)
+        return contents_of(seen.elements())
 
     def observe(self, action: int, view: Bytes) -> Outcome | None:
         """Take in a step. Return how the subgoal ended, if it did."""

@@ -34,10 +34,6 @@ def _split(text: str) -> list[tuple[str, ...]] | InputError:
 
 
 def _mission(stages: list[tuple[str, ...]], answers: dict[str, Grounding]) -> Mission | InputError:
-    def clause(sentence: str) -> Clause:
-        shares = answers[sentence].probabilities
-        return Clause.of(sorted(shares, key=lambda subgoal: -shares[subgoal]))
-
     for sentence in (sentence for stage in stages for sentence in stage if answers[sentence].refusal):
         return InputError(f"mission: {sentence[:100]!r}: {answers[sentence].refusal}")
-    return Mission([list(map(clause, stage)) for stage in stages])
+    return Mission([[Clause.of(answers[each].probabilities) for each in stage] for stage in stages])
