@@ -2,11 +2,17 @@
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from lcn_sen.directory import ORCHESTRATOR
 from lcn_sen.limits import MAX_SEED
+
+if TYPE_CHECKING:
+    from lcn_sen.loop import Loop
+    from lcn_sen.roles import Memory
 
 recipe = click.option(
     "--recipe",
@@ -50,6 +56,17 @@ server = click.option(
     metavar="HOST:PORT",
     help="The orchestrator.",
 )
+remote = click.option(
+    "--server",
+    envvar="LCN_SEN_SERVER",
+    metavar="HOST:PORT",
+    help="Have this orchestrator play, such as localhost:50050.  [default: play here]",
+)
+missions = click.option(
+    "--missions/--no-missions",
+    default=None,
+    help="Whether the agent is told a level's missions. If not, it explores.  [default: on BabyAI-* only]",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
@@ -71,6 +88,29 @@ def echo_table(columns: dict[str, list[str]]) -> None:
     widths = [max(map(len, column)) for column in cells]
     for row in zip(*cells, strict=True):
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def refuse_beside_server(*names: str) -> None:
+    context = click.get_current_context()
+    for name in names:
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            remedy = (
+                "use `lcn-sen trajectories show --gif`" if name == "gif" else "the servers have their own"
+            )
+            raise click.UsageError(f"--{name} does not go with --server: {remedy}")
+
+
+def local_loop(
+    memory: "Memory", recipe: str, weights: Path | None, device: str, threads: int | None
+) -> "Loop":
+    from lcn_sen import Lcn, Loop, Sen
+    from lcn_sen.devices import set_threads
+    from lcn_sen_env import LocalEnvironment
+
+    set_threads(threads)
+    planner = Lcn.load(weights_file(weights, recipe, "lcn"), device)
+    executor = Sen.load(weights_file(weights, recipe, "sen"), device)
+    return Loop(planner, executor, LocalEnvironment(), memory)
 
 
 def weights_file(folder: Path | None, recipe: str, model: str) -> Path:

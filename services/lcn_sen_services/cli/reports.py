@@ -48,17 +48,28 @@ def narrate(run: "Run", batch: list["Trajectory"]) -> None:
     for episode in batch:
         is_first_success = episode.episode == run.first_success_episode
         if not episode.replayed and (is_first_success or episode.episode <= NARRATED_EPISODES):
-            ending = "found the goal" if episode.success else "ran out of steps"
             count = f"{len(episode.attempts)} subgoals, {len(episode.actions)} steps"
-            click.echo(f"episode {episode.episode}: explored and {ending} ({count})", err=True)
+            click.echo(f"episode {episode.episode}: {_story(run, episode)} ({count})", err=True)
             if episode.episode <= NARRATED_EPISODES:
                 tried = (
                     each.sentence + ("" if each.outcome == "done" else f" [{each.outcome}]")
                     for each in episode.attempts
                 )
                 click.echo(click.wrap_text(", ".join(tried), 100, "    ", "    "), err=True)
+    show_batch(run, batch)
+
+
+def show_batch(run: "Run", batch: list["Trajectory"]) -> None:
     if len(batch) >= NARRATED_EPISODES:
         _show_progress(run)
+
+
+def _story(run: "Run", episode: "Trajectory") -> str:
+    if episode.mission:
+        return f"{'solved' if episode.success else 'failed'} {episode.mission!r}"
+    # A level can also end in lava, or with a wrong move.
+    failure = "failed" if run.task.is_level else "ran out of steps"
+    return f"explored and {'found the goal' if episode.success else failure}"
 
 
 def summary(run: "Run") -> dict[str, object]:
@@ -70,6 +81,7 @@ def summary(run: "Run") -> dict[str, object]:
         "replays",
         "first_success_episode",
         "env_steps",
+        "total_return",
         "recalled",
     }
     return {
@@ -81,12 +93,19 @@ def summary(run: "Run") -> dict[str, object]:
 
 
 def _print(run: "Run") -> None:
-    if run.solution:
+    from lcn_sen_services.levels import gives_missions
+
+    # Each mission has a solution of its own, so nothing is replayed.
+    explores = not gives_missions(run.task)
+    if explores and run.solution:
         click.echo(f"The solution, in {len(run.solution)} sentences:")
         for number, line in enumerate(run.solution, start=1):
             click.echo(f"{number:>4}. {line.sentence}")
     click.echo(f"Solved {run.successes:,} of {run.episodes:,} episodes ({run.successes / run.episodes:.2%}).")
-    if run.first_success_episode:
+    if run.task.is_level:
+        steps = run.env_steps / run.episodes
+        click.echo(f"The mean return was {run.total_return / run.episodes:.3f}, in {steps:.1f} steps.")
+    if explores and run.first_success_episode:
         click.echo(f"The first success came in episode {run.first_success_episode:,}.")
         if chances := run.episodes_with_solution:
             count = f"{run.replays:,} of the {chances:,} episodes with a known solution"
@@ -94,11 +113,11 @@ def _print(run: "Run") -> None:
     click.echo(f"Stored as run {run.id}.")
 
 
-def draw(path: Path, run: "Run", trajectory: "Trajectory") -> None:
+def draw(path: Path, run: "Run", trajectory: "Trajectory", option: str = "--gif") -> None:
     from lcn_sen_env.gifs import save_gif
 
     try:
         save_gif(path, run, trajectory)
     except OSError as error:
-        raise click.BadParameter(f"{path}: {error.strerror}", param_hint="--gif") from None
+        raise click.BadParameter(f"{path}: {error.strerror}", param_hint=option) from None
     click.echo(f"Drew episode {trajectory.episode} in {path}.", err=True)

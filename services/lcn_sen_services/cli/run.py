@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-from click.core import ParameterSource
 
 from lcn_sen.errors import NotFoundError
 from lcn_sen.limits import MAX_EPISODES
@@ -29,14 +28,10 @@ if TYPE_CHECKING:
 )
 @options.seed
 @options.recipe
+@options.missions
 @click.option("--fresh", is_flag=True, help="Ignore earlier runs, without deleting them.")
 @options.store
-@click.option(
-    "--server",
-    envvar="LCN_SEN_SERVER",
-    metavar="HOST:PORT",
-    help="Have this orchestrator play the run, such as localhost:50050.  [default: play it here]",
-)
+@options.remote
 @click.option(
     "--gif",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
@@ -51,6 +46,7 @@ def run(
     episodes: int,
     seed: int,
     recipe: str,
+    missions: bool | None,
     fresh: bool,
     store: str | None,
     server: str | None,
@@ -62,16 +58,17 @@ def run(
 ) -> None:
     """Solve TASK: explore it, store the solution as sentences, and replay them.
 
-    TASK is three-room, five-room, nine-room, random-nine-room, the Gymnasium id of one of them, or
-    the path of a task file.
+    TASK is three-room, five-room, nine-room, random-nine-room, the Gymnasium id of one of them, the
+    path of a task file, or a level of the minigrid package, such as BabyAI-GoToLocal-v0. Given a level's
+    missions, the agent follows them instead.
     """
     if gif and not gif.parent.is_dir():
         raise click.BadParameter(f"there is no folder {gif.parent}", param_hint="--gif")
     if server:
-        _refuse_local_options()
-    from lcn_sen_env import LocalEnvironment, load_task, reference
+        options.refuse_beside_server("store", "gif", "weights", "device", "threads")
+    from lcn_sen_env.references import named_task_or_file, reference
 
-    wanted = reference(load_task(task))
+    wanted = reference(named_task_or_file(task, missions))
     if server:
         from lcn_sen.clients import OrchestratorClient
 
@@ -84,13 +81,7 @@ def run(
     from lcn_sen_memory import Query, open_store
 
     with closing(open_store(store)) as memory:
-        from lcn_sen import Lcn, Loop, Sen
-        from lcn_sen.devices import set_threads
-
-        set_threads(threads)
-        planner = Lcn.load(options.weights_file(weights, recipe, "lcn"), device)
-        executor = Sen.load(options.weights_file(weights, recipe, "sen"), device)
-        loop = Loop(planner, executor, LocalEnvironment(), memory)
+        loop = options.local_loop(memory, recipe, weights, device, threads)
         begun = loop.start(wanted, episodes=episodes, seed=seed, recipe=recipe, fresh=fresh)
         with _cancelling_if_interrupted(memory, begun):
             _announce(begun, fresh)
@@ -125,18 +116,13 @@ def _cancelling_if_interrupted(memory: "Store", run: "Run") -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
-def _refuse_local_options() -> None:
-    context = click.get_current_context()
-    for name in ("store", "gif", "weights", "device", "threads"):
-        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
-            remedy = (
-                "use `lcn-sen trajectories show --gif`" if name == "gif" else "the servers have their own"
-            )
-            raise click.UsageError(f"--{name} does not go with --server: {remedy}")
-
-
 def _announce(run: "Run", fresh: bool) -> None:
-    opening = (
-        "replaying a stored solution" if run.recalled else "exploring (--fresh)" if fresh else "exploring"
-    )
+    from lcn_sen_services.levels import gives_missions
+
+    if gives_missions(run.task):
+        opening = "following its missions"
+    elif run.recalled:
+        opening = "replaying a stored solution"
+    else:
+        opening = "exploring (--fresh)" if fresh else "exploring"
     click.echo(f"{run.task.name}, run {run.id}: {opening}", err=True)

@@ -98,10 +98,12 @@ def show(trajectory_id: str, gif: Path | None, store: str | None, as_json: bool)
         ]
         options.echo_json(_summary(found) | {"attempts": attempts, "actions": list(map(int, found.actions))})
         return
-    how = "replaying" if found.replayed else "exploring"
+    how = "following its mission" if found.mission else "replaying" if found.replayed else "exploring"
     click.echo(
         f"{found.task}, episode {found.episode}: {_outcome(found)} after {len(found.actions)} steps of {how}"
     )
+    if found.mission:
+        click.echo(f"Mission: {found.mission}")
     click.echo("Tried:")
     for attempt in found.attempts:
         click.echo(f"  step {attempt.first_step:>4}  {attempt.sentence} [{attempt.outcome}]")
@@ -247,7 +249,7 @@ def _summary(trajectory: "Trajectory") -> dict[str, object]:
     return {
         "id": trajectory.id,
         **trajectory.model_dump(
-            mode="json", include={"run_id", "episode", "task", "created", "success", "replayed"}
+            mode="json", include={"run_id", "episode", "task", "created", "success", "replayed", "mission"}
         ),
         "steps": len(trajectory.actions),
         "sentences": trajectory.sentences,
