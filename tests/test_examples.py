@@ -26,6 +26,12 @@ def test_driving_minigrid(output):
     assert output("drive_minigrid.py", "sen").count(": done after") == 10
 
 
+def test_playing_babyai_over_grpc(output):
+    printed = output("play_babyai_over_grpc.py", "orchestrator")
+    assert printed.count(": solved by ") >= 4
+    assert "go to the " in printed.partition(": solved by ")[2].splitlines()[0]
+
+
 def test_querying_trajectories(output, stack):
     with stack["orchestrator"].client() as orchestrator:
         *_, run = orchestrator.watch(orchestrator.start("three-room", episodes=2).id)

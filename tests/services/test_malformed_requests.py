@@ -32,6 +32,7 @@ SOUND = {
     "Replay": {"task": TASK, "actions": "012"},
     "StartRun": {"task": TASK, "episodes": 1},
     "FollowInstruction": {"task": TASK, "instruction": "dance"},
+    "Play": {"image": bytes([1, 0, 0] * 49), "mission": "go to a key"},
     "Commit": {"run": RUN, "trajectories": [EPISODE]},
     "Import": {"records": [{"run": RUN}, {"trajectory": EPISODE}], "last": True},
     "EnqueueRun": {"run": write_run(a_run("queued"))},
@@ -193,6 +194,9 @@ def test_a_state_with_nan_or_a_huge_number_is_refused(channels, place, number):
         ("orchestrator", "StartRun", {"episodes": 10_000_001}, "episodes"),
         ("orchestrator", "ListRuns", {"query": {"state": 9}}, "query.state"),
         ("orchestrator", "FollowInstruction", {"instruction": "a" * 401}, "instruction"),
+        ("orchestrator", "Play", {"image": bytes(148)}, "image"),
+        ("orchestrator", "Play", {"mission": " " * 10_001}, "mission"),
+        ("orchestrator", "Play", {"seed": 2**63}, "seed"),
     ],
 )
 def test_input_just_past_a_limit_is_refused(channels, name, method, change, field):

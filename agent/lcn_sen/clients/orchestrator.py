@@ -7,6 +7,7 @@ from functools import cached_property
 from lcn_sen import directory
 from lcn_sen.api.v1 import orchestrator_pb2 as pb
 from lcn_sen.api.v1 import orchestrator_pb2_grpc
+from lcn_sen.clients.agent import RemoteAgent
 from lcn_sen.clients.connection import Client
 from lcn_sen.limits import MAX_EPISODES, MAX_SEED
 from lcn_sen.loop.following import Followed
@@ -19,7 +20,7 @@ from lcn_sen.wire.subgoals import read_grounding, read_room
 
 
 class OrchestratorClient(Client):
-    """Wherever it takes a task, a string is a built-in name."""
+    """Wherever it takes a task, a string is a built-in name or a level's id."""
 
     service = directory.ORCHESTRATOR
     # Longer than its own calls take to time out, so that the error names the service at fault.
@@ -37,12 +38,13 @@ class OrchestratorClient(Client):
         seed: int = 0,
         recipe: str = "default",
         fresh: bool = False,
+        missions: bool | None = None,
     ) -> Run:
-        """Queue a run. It goes on whether or not this client stays."""
+        """Queue a run. It goes on whether or not this client stays. `missions` goes with a level's id."""
         check_range("episodes", episodes, 1, MAX_EPISODES)
         check_range("seed", seed, 0, MAX_SEED)
         request = pb.StartRunRequest(
-            task=write_task_source(task),
+            task=write_task_source(task, missions),
             episodes=episodes,
             seed=seed,
             recipe=recipe,
@@ -68,6 +70,10 @@ class OrchestratorClient(Client):
 
     def resume(self, run_id: str) -> Run:
         return read_run(self._call(self._stub.ResumeRun, pb.ResumeRunRequest(run_id=run_id)).run)
+
+    def play(self) -> RemoteAgent:
+        """An agent for a level that the caller steps. It holds one of the server's streams until closed."""
+        return RemoteAgent(self)
 
     def follow(
         self,

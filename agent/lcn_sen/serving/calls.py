@@ -26,8 +26,6 @@ from lcn_sen.wire.statuses import code_of
 
 THREADS = 8
 POLL_SECONDS = 0.1
-SILENCE_SECONDS = 60
-"""How long a stream of requests may stall."""
 
 
 class _RefusalError(Exception):
@@ -66,12 +64,13 @@ class Calls:
         kind = message_factory.GetMessageClass(method.input_type)
         is_read = method.GetOptions().idempotency_level == MethodOptions.NO_SIDE_EFFECTS
         needed = Rights.READ if is_read else Rights.WRITE
+        silence = self._settings.silence_seconds
 
         async def answer(data: Any, context: Any) -> bytes:
             async with self._admitted(method.name, "call", needed, context) as servicer:
                 work = getattr(servicer, name)
                 if method.client_streaming:
-                    request: Any = _requests(kind, context, asyncio.get_running_loop())
+                    request: Any = _requests(kind, context, silence, asyncio.get_running_loop())
                 else:
                     request = _parse(kind, data)
                 is_async = inspect.iscoroutinefunction(work)
@@ -88,6 +87,17 @@ class Calls:
                     if self.is_stopping:
                         raise _RefusalError(StatusCode.UNAVAILABLE, "the service is stopping")
 
+        async def converse(_: Any, context: Any) -> None:
+            async with self._admitted(method.name, "stream", needed, context) as servicer:
+                reply = getattr(servicer, name)()
+                while (request := await _next_request(kind, context, silence)) is not None:
+                    response = await self._in_thread(reply, request)
+                    # A client that sends but never reads would otherwise keep its place for ever.
+                    async with _within(silence, "no answer was read"):
+                        await context.write(response.SerializeToString())
+
+        if method.server_streaming and method.client_streaming:
+            return grpc.stream_stream_rpc_method_handler(converse)
         if method.server_streaming:
             return grpc.unary_stream_rpc_method_handler(stream)
         if method.client_streaming:
@@ -147,15 +157,28 @@ def _parse(kind: type[Message], data: bytes) -> Message:
         raise InputError(f"the request is not a valid {kind.DESCRIPTOR.name}") from None
 
 
-def _requests(kind: type[Message], context: Any, loop: asyncio.AbstractEventLoop) -> Iterator[Message]:
-    async def read() -> Any:
-        return await context.read()
+@asynccontextmanager
+async def _within(seconds: float, complaint: str) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise _RefusalError(StatusCode.DEADLINE_EXCEEDED, f"{complaint} for {seconds:g} s") from None
 
-    while True:
-        try:
-            data = asyncio.run_coroutine_threadsafe(read(), loop).result(SILENCE_SECONDS)
-        except TimeoutError:
-            raise _RefusalError(StatusCode.DEADLINE_EXCEEDED, f"no request for {SILENCE_SECONDS} s") from None
-        if not isinstance(data, bytes):
-            return
-        yield _parse(kind, data)
+
+async def _next_request(kind: type[Message], context: Any, silence: float) -> Message | None:
+    async with _within(silence, "no request"):
+        data = await context.read()
+    return _parse(kind, data) if isinstance(data, bytes) else None
+
+
+def _requests(
+    kind: type[Message], context: Any, silence: float, loop: asyncio.AbstractEventLoop
+) -> Iterator[Message]:
+    def read() -> Message | None:
+        # The timeout matters only if the loop has stopped meanwhile.
+        return asyncio.run_coroutine_threadsafe(_next_request(kind, context, silence), loop).result(
+            silence + 5
+        )
+
+    return iter(read, None)

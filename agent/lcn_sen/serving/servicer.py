@@ -8,6 +8,7 @@ class Servicer:
     - For a stream of answers it is a generator of lists. An empty list means "nothing yet": the host
       waits a moment before it asks again, so an open stream holds no thread.
     - For a stream of requests it takes an iterator.
+    - For a stream both ways it takes nothing, and returns the function that answers each request in turn.
 
     `InputError` and `ServiceError` become status codes.
     """

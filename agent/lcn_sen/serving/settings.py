@@ -33,6 +33,8 @@ class Settings:
     tls_key: Path | None = None
     max_calls: int = 256
     max_streams: int = 128
+    silence_seconds: float = 60
+    """How long a stream of requests may stall."""
     supervised: bool = False
     """Whether to stop when standard input closes, as it does if `lcn-sen up` dies."""
 

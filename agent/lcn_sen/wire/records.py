@@ -50,11 +50,11 @@ def read_task(message: common_pb2.Task) -> TaskRef:
         return TaskRef(**{name: getattr(message, name) for name in _TASK_FIELDS})
 
 
-def write_task_source(task: TaskRef | str) -> common_pb2.TaskSource:
+def write_task_source(task: TaskRef | str, missions: bool | None = None) -> common_pb2.TaskSource:
     """A string is a built-in task's name or a level's id."""
     if isinstance(task, str):
-        return common_pb2.TaskSource(name=task)
-    return common_pb2.TaskSource(json=task.definition)
+        return common_pb2.TaskSource(name=task, missions=missions)
+    return common_pb2.TaskSource(json=task.definition, missions=missions)
 
 
 def write_attempt(attempt: Attempt) -> pb.Attempt:

@@ -69,6 +69,12 @@ tls_ca = setting("--tls-ca", "Reach the services over TLS, trusting this PEM aut
 load = together(
     setting("--max-calls", "More at once are refused.", default=256, type=click.IntRange(1, 65536)),
     setting("--max-streams", "More at once are refused.", default=128, type=click.IntRange(1, 65536)),
+    setting(
+        "--silence-seconds",
+        "A stream of requests ends once none has come for this long.",
+        default=60.0,
+        type=click.FloatRange(0.1, 86400),
+    ),
 )
 policy = together(
     setting(

@@ -1,6 +1,6 @@
 """The orchestrator service. `orchestrator.proto` is its contract."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from pydantic import TypeAdapter
 
@@ -19,6 +19,7 @@ from lcn_sen.wire.records import write_attempt, write_run
 from lcn_sen.wire.subgoals import write_grounding, write_room
 from lcn_sen.words import words_of
 from lcn_sen_services.orchestrator.peers import Peers
+from lcn_sen_services.orchestrator.play_stream import PlayStream
 from lcn_sen_services.orchestrator.workers import Workers
 
 DEFAULT_EPISODES = 1000
@@ -93,9 +94,9 @@ class OrchestratorServicer(Servicer):
         check_length("instruction", request.instruction, MAX_CHARACTERS)
         if request.episode > MAX_EPISODES:
             raise InputError(f"episode: must be at most {MAX_EPISODES:,}")
-        check_recipe(recipe := request.recipe or "default")
         lcn, sen, environment, _ = self._peers
         task = environment.task(request.task).task
+        check_recipe(recipe := request.recipe or "default", task)
         room, grounding, attempts, actions = follow(
             lcn.pinned(recipe),
             sen.pinned(recipe),
@@ -111,6 +112,9 @@ class OrchestratorServicer(Servicer):
             attempts=map(write_attempt, attempts),
             actions=actions,
         )
+
+    def play(self) -> Callable[[pb.PlayRequest], pb.PlayResponse]:
+        return PlayStream(self._peers).answer
 
     def _run(self, run_id: str) -> Run:
         if (run := self._workers.unrecorded_failure(run_id) or self._peers.store.run(run_id)) is None:

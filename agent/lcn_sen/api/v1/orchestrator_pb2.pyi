@@ -328,7 +328,7 @@ class FollowInstructionResponse(_message.Message):
     """As in Trajectory.actions."""
     @_builtins.property
     def room(self) -> _common_pb2.Room:
-        """What the first room held."""
+        """What the first room held. Empty on a level of the minigrid package."""
 
     @_builtins.property
     def grounding(self) -> _common_pb2.Grounding:
@@ -353,3 +353,67 @@ class FollowInstructionResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FollowInstructionResponse: _TypeAlias = FollowInstructionResponse  # noqa: Y015
+
+@_typing.final
+class PlayRequest(_message.Message):
+    """One observation. MiniGrid's `direction` is not needed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGE_FIELD_NUMBER: _builtins.int
+    MISSION_FIELD_NUMBER: _builtins.int
+    NEW_EPISODE_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    image: _builtins.bytes
+    """MiniGrid's obs["image"]: 147 bytes, as in VIEW_FORMAT_SYMBOLIC."""
+    mission: _builtins.str
+    """MiniGrid's obs["mission"], in every request. At most 10,000 characters. If empty, the agent explores."""
+    new_episode: _builtins.bool
+    """Set it on an episode's first observation. A stream's first request begins an episode in any case, and
+    so does one with another mission than the last.
+    """
+    seed: _builtins.int
+    """Below 2^63. Read when an episode begins: the same seed and observations give the same actions."""
+    def __init__(
+        self,
+        *,
+        image: _builtins.bytes = ...,
+        mission: _builtins.str = ...,
+        new_episode: _builtins.bool = ...,
+        seed: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "mission", b"mission", "new_episode", b"new_episode", "seed", b"seed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PlayRequest: _TypeAlias = PlayRequest  # noqa: Y015
+
+@_typing.final
+class PlayResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ACTION_FIELD_NUMBER: _builtins.int
+    SENTENCE_FIELD_NUMBER: _builtins.int
+    FINISHED_FIELD_NUMBER: _builtins.int
+    action: _builtins.int
+    """MiniGrid's number: 0 left, 1 right, 2 forward, 3 pick up, 4 drop, 5 toggle, 6 done."""
+    sentence: _builtins.str
+    """The subgoal that the action serves, such as "open the red door"."""
+    finished: _builtins.bool
+    """Whether the observations so far show the whole mission done. Asked for more, the agent begins it again."""
+    def __init__(
+        self,
+        *,
+        action: _builtins.int = ...,
+        sentence: _builtins.str = ...,
+        finished: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "finished", b"finished", "sentence", b"sentence"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PlayResponse: _TypeAlias = PlayResponse  # noqa: Y015

@@ -27,6 +27,7 @@ if _version_not_supported:
 
 class OrchestratorServiceStub:
     """The agent as a whole: it explores a task by subgoal, stores its success as sentences and replays them.
+    On a level of the minigrid package it follows the missions, if it is given them.
     Its default port is 50050. Runs live in the store, so they outlive both the client and the orchestrator,
     and any replica can answer for any run. common.proto lists the errors that all services share.
     """
@@ -72,10 +73,16 @@ class OrchestratorServiceStub:
                 request_serializer=lcn__sen_dot_api_dot_v1_dot_orchestrator__pb2.FollowInstructionRequest.SerializeToString,
                 response_deserializer=lcn__sen_dot_api_dot_v1_dot_orchestrator__pb2.FollowInstructionResponse.FromString,
                 _registered_method=True)
+        self.Play = channel.stream_stream(
+                '/lcn_sen.api.v1.OrchestratorService/Play',
+                request_serializer=lcn__sen_dot_api_dot_v1_dot_orchestrator__pb2.PlayRequest.SerializeToString,
+                response_deserializer=lcn__sen_dot_api_dot_v1_dot_orchestrator__pb2.PlayResponse.FromString,
+                _registered_method=True)
 
 
 class OrchestratorServiceServicer:
     """The agent as a whole: it explores a task by subgoal, stores its success as sentences and replays them.
+    On a level of the minigrid package it follows the missions, if it is given them.
     Its default port is 50050. Runs live in the store, so they outlive both the client and the orchestrator,
     and any replica can answer for any run. common.proto lists the errors that all services share.
     """
@@ -83,7 +90,7 @@ class OrchestratorServiceServicer:
     def StartRun(self, request, context):
         """Queues a run and returns at once. Unless `fresh`, it begins with what is stored at this moment.
 
-        NOT_FOUND: no built-in task has that name.
+        NOT_FOUND: no built-in task or level has that name.
         FAILED_PRECONDITION: a run with another task, recipe, seed, length or `fresh` has `run_id`.
         RESOURCE_EXHAUSTED: 1,000 runs are queued or running.
         """
@@ -136,11 +143,25 @@ class OrchestratorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def FollowInstruction(self, request, context):
-        """Carries out one sentence in the first room of a task's level: LCN grounds it and SEN acts. Nothing
+        """Carries out one sentence from the start of an episode: LCN grounds it and SEN acts. Nothing
         is stored. To draw it, give the same task, seed and episode, and the actions, to
         EnvironmentService.Replay.
 
-        NOT_FOUND: no built-in task has that name.
+        NOT_FOUND: no built-in task or level has that name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Play(self, request_iterator, context):
+        """Plays a MiniGrid or BabyAI level that the client steps: each observation gets one action. The client
+        must take that action, since the agent maps the level by its own actions. Nothing is stored.
+        An episode lives in its stream and ends with it, and any error ends the stream.
+
+        INVALID_ARGUMENT: no level gives that image, or the mission cannot be read.
+        FAILED_PRECONDITION: the episode has had 10,000 actions, or a restarted server has lost its weights.
+        RESOURCE_EXHAUSTED: as many streams are open as the server allows: 128 by default, WatchRun's included.
+        DEADLINE_EXCEEDED: the client has sent nothing, or read nothing, for too long: 60 s by default.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -184,6 +205,11 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     request_deserializer=lcn__sen_dot_api_dot_v1_dot_orchestrator__pb2.FollowInstructionRequest.FromString,
                     response_serializer=lcn__sen_dot_api_dot_v1_dot_orchestrator__pb2.FollowInstructionResponse.SerializeToString,
             ),
+            'Play': grpc.stream_stream_rpc_method_handler(
+                    servicer.Play,
+                    request_deserializer=lcn__sen_dot_api_dot_v1_dot_orchestrator__pb2.PlayRequest.FromString,
+                    response_serializer=lcn__sen_dot_api_dot_v1_dot_orchestrator__pb2.PlayResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'lcn_sen.api.v1.OrchestratorService', rpc_method_handlers)
@@ -194,6 +220,7 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class OrchestratorService:
     """The agent as a whole: it explores a task by subgoal, stores its success as sentences and replays them.
+    On a level of the minigrid package it follows the missions, if it is given them.
     Its default port is 50050. Runs live in the store, so they outlive both the client and the orchestrator,
     and any replica can answer for any run. common.proto lists the errors that all services share.
     """
@@ -377,6 +404,33 @@ class OrchestratorService:
             '/lcn_sen.api.v1.OrchestratorService/FollowInstruction',
             lcn__sen_dot_api_dot_v1_dot_orchestrator__pb2.FollowInstructionRequest.SerializeToString,
             lcn__sen_dot_api_dot_v1_dot_orchestrator__pb2.FollowInstructionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Play(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/lcn_sen.api.v1.OrchestratorService/Play',
+            lcn__sen_dot_api_dot_v1_dot_orchestrator__pb2.PlayRequest.SerializeToString,
+            lcn__sen_dot_api_dot_v1_dot_orchestrator__pb2.PlayResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -14,6 +14,7 @@ GRPC_VERSION: str
 
 class OrchestratorServiceStub:
     """The agent as a whole: it explores a task by subgoal, stores its success as sentences and replays them.
+    On a level of the minigrid package it follows the missions, if it is given them.
     Its default port is 50050. Runs live in the store, so they outlive both the client and the orchestrator,
     and any replica can answer for any run. common.proto lists the errors that all services share.
     """
@@ -22,7 +23,7 @@ class OrchestratorServiceStub:
     StartRun: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.StartRunRequest, _orchestrator_pb2.StartRunResponse]
     """Queues a run and returns at once. Unless `fresh`, it begins with what is stored at this moment.
 
-    NOT_FOUND: no built-in task has that name.
+    NOT_FOUND: no built-in task or level has that name.
     FAILED_PRECONDITION: a run with another task, recipe, seed, length or `fresh` has `run_id`.
     RESOURCE_EXHAUSTED: 1,000 runs are queued or running.
     """
@@ -49,15 +50,26 @@ class OrchestratorServiceStub:
     RESOURCE_EXHAUSTED: 1,000 runs are queued or running.
     """
     FollowInstruction: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.FollowInstructionRequest, _orchestrator_pb2.FollowInstructionResponse]
-    """Carries out one sentence in the first room of a task's level: LCN grounds it and SEN acts. Nothing
+    """Carries out one sentence from the start of an episode: LCN grounds it and SEN acts. Nothing
     is stored. To draw it, give the same task, seed and episode, and the actions, to
     EnvironmentService.Replay.
 
-    NOT_FOUND: no built-in task has that name.
+    NOT_FOUND: no built-in task or level has that name.
+    """
+    Play: _grpc.StreamStreamMultiCallable[_orchestrator_pb2.PlayRequest, _orchestrator_pb2.PlayResponse]
+    """Plays a MiniGrid or BabyAI level that the client steps: each observation gets one action. The client
+    must take that action, since the agent maps the level by its own actions. Nothing is stored.
+    An episode lives in its stream and ends with it, and any error ends the stream.
+
+    INVALID_ARGUMENT: no level gives that image, or the mission cannot be read.
+    FAILED_PRECONDITION: the episode has had 10,000 actions, or a restarted server has lost its weights.
+    RESOURCE_EXHAUSTED: as many streams are open as the server allows: 128 by default, WatchRun's included.
+    DEADLINE_EXCEEDED: the client has sent nothing, or read nothing, for too long: 60 s by default.
     """
 
 class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
     """The agent as a whole: it explores a task by subgoal, stores its success as sentences and replays them.
+    On a level of the minigrid package it follows the missions, if it is given them.
     Its default port is 50050. Runs live in the store, so they outlive both the client and the orchestrator,
     and any replica can answer for any run. common.proto lists the errors that all services share.
     """
@@ -70,7 +82,7 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _orchestrator_pb2.StartRunResponse:
         """Queues a run and returns at once. Unless `fresh`, it begins with what is stored at this moment.
 
-        NOT_FOUND: no built-in task has that name.
+        NOT_FOUND: no built-in task or level has that name.
         FAILED_PRECONDITION: a run with another task, recipe, seed, length or `fresh` has `run_id`.
         RESOURCE_EXHAUSTED: 1,000 runs are queued or running.
         """
@@ -133,11 +145,27 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _orchestrator_pb2.FollowInstructionRequest,
         context: _grpc.ServicerContext,
     ) -> _orchestrator_pb2.FollowInstructionResponse:
-        """Carries out one sentence in the first room of a task's level: LCN grounds it and SEN acts. Nothing
+        """Carries out one sentence from the start of an episode: LCN grounds it and SEN acts. Nothing
         is stored. To draw it, give the same task, seed and episode, and the actions, to
         EnvironmentService.Replay.
 
-        NOT_FOUND: no built-in task has that name.
+        NOT_FOUND: no built-in task or level has that name.
+        """
+
+    @_abc_1.abstractmethod
+    def Play(
+        self,
+        request_iterator: _abc.Iterator[_orchestrator_pb2.PlayRequest],
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_orchestrator_pb2.PlayResponse]:
+        """Plays a MiniGrid or BabyAI level that the client steps: each observation gets one action. The client
+        must take that action, since the agent maps the level by its own actions. Nothing is stored.
+        An episode lives in its stream and ends with it, and any error ends the stream.
+
+        INVALID_ARGUMENT: no level gives that image, or the mission cannot be read.
+        FAILED_PRECONDITION: the episode has had 10,000 actions, or a restarted server has lost its weights.
+        RESOURCE_EXHAUSTED: as many streams are open as the server allows: 128 by default, WatchRun's included.
+        DEADLINE_EXCEEDED: the client has sent nothing, or read nothing, for too long: 60 s by default.
         """
 
 def add_OrchestratorServiceServicer_to_server(servicer: OrchestratorServiceServicer, server: _grpc.Server) -> None: ...
