@@ -82,7 +82,7 @@ class BranchingNetwork(LcnNetwork):
         # Scaled so that these two numbers keep pace with the layers.
         presence = 10 * self.presence[counts.clamp(max=1).long()]
         targets, anchors = (
-            -torch.logaddexp(torch.logaddexp(-kinds.unsqueeze(2), -colors.unsqueeze(1)).flatten(1), -presence)
+            -torch.logaddexp(-_lesser(kinds.unsqueeze(2), colors.unsqueeze(1)).flatten(1), -presence)
             for kinds, colors in (mentions[:2], mentions[3:5])
         )
         return torch.cat([verbs, targets, mentions[2], anchors[:, : len(OBJECTS)], mentions[5]], dim=1)
@@ -119,6 +119,11 @@ class PaperNetwork(LcnNetwork):
 
     def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
         return nn.functional.mse_loss(scores, targets)
+
+
+def _lesser(first: Tensor, second: Tensor) -> Tensor:
+    """The greater counts a little too, or else one that is wrongly high would never be corrected."""
+    return torch.minimum(first, second) + 0.2 * torch.maximum(first, second)
 
 
 def _last(states: Tensor, lengths: Tensor) -> Tensor:

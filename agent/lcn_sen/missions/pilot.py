@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from lcn_sen.missions.agendas import Agenda, arrived_at
-from lcn_sen.missions.pointing import Pose, meant_by, point_at
+from lcn_sen.missions.detours import detour_for, has_served
+from lcn_sen.missions.pointing import Pose, point_at, rivals_of
 from lcn_sen.missions.sketch import LOCKED, PORTABLE, Sketch, Thing, distance
 from lcn_sen.missions.tactics import Intent, Tactics
 from lcn_sen.records import Outcome
@@ -30,8 +31,9 @@ class _Effort:
     pose: Pose
     floor_cell: int
     """Any cell of the room in which it began."""
+    purpose: Intent | None
+    """What it is a detour for."""
     steps: int = 0
-    is_detour: bool = False
 
 
 class Pilot:
@@ -41,15 +43,12 @@ class Pilot:
         self._effort: _Effort | None = None
 
     def begin(self) -> Subgoal:
-        sketch, intent = self.sketch, self._tactics.choose()
+        sketch, wish = self.sketch, self._tactics.choose()
+        was_detour = self._effort is not None and self._effort.purpose is not None
+        detour = None if was_detour or sketch.is_in_doorway else detour_for(wish, sketch, self._tactics)
+        intent, pose = detour or wish, Pose(sketch.cell, sketch.heading)
         named = self._name(intent)
-        was_detour = self._effort is not None and self._effort.is_detour
-        landmark = None if was_detour else self._landmark(intent, named)
-        if landmark:
-            intent = Intent(Verb.GO_TO, landmark)
-            named = self._name(intent)
-        pose, floor_cell = Pose(sketch.cell, sketch.heading), min(sketch.room().floor)
-        self._effort = _Effort(intent, named, pose, floor_cell, is_detour=landmark is not None)
+        self._effort = _Effort(intent, named, pose, min(sketch.room().floor), wish if detour else None)
         if intent.verb is Verb.PUT_NEXT_TO and sketch.carried:
             return Subgoal(intent.verb, sketch.carried.target, named)
         return Subgoal(intent.verb, named)
@@ -78,40 +77,12 @@ class Pilot:
         return outcome
 
     def _name(self, intent: Intent) -> Target | None:
-        if intent.thing is None or intent.thing.cell is None:
-            return intent.thing.target if intent.thing else None
-        return point_at(intent.thing, intent.also_fine, self.sketch)
+        return point_at(intent.thing, intent.also_fine, self.sketch) if intent.thing else None
 
-    def _confusable(self, intent: Intent, named: Target | None, pose: Pose) -> list[Thing]:
-        if named is None or intent.verb is Verb.PUT_DOWN:
-            return []
-        meant = meant_by(named, pose, self.sketch.room(), self.sketch)
-        return [each for each in meant if each is not intent.thing and each not in intent.also_fine]
-
-    def _landmark(self, intent: Intent, named: Target | None) -> Thing | None:
-        """If words do not single the thing out from here, or have failed, something to go to first."""
-        sketch, pose, thing = self.sketch, Pose(self.sketch.cell, self.sketch.heading), intent.thing
-        if thing is None or (goal := thing.cell) is None:
-            return None
-        twins = [twin.cell for twin in self._confusable(intent, named, pose) if twin.cell is not None]
-        is_nearest = all(distance(pose.cell, goal) < distance(pose.cell, twin) for twin in twins)
-        if is_nearest and self._tactics.failures_at(thing) < 2:
-            return None
-        room = sketch.room()
-        marks = [
-            (distance(cell, goal), cell)
-            for cell, mark in sketch.things.items()
-            if room.holds(cell)
-            and cell not in (goal, pose.cell, sketch.ahead)
-            and not self._tactics.failures_at(mark)
-        ]
-        for _, cell in sorted(marks):
-            going = Intent(Verb.GO_TO, sketch.things[cell])
-            if not self._confusable(going, self._name(going), pose) and distance(cell, goal) < distance(
-                pose.cell, goal
-            ):
-                return going.thing
-        return None
+    def _doubts(self, intent: Intent, named: Target | None, pose: Pose) -> int:
+        if intent.thing is None or named is None or intent.verb is Verb.PUT_DOWN:
+            return 0
+        return len(rivals_of(intent.thing, intent.also_fine, named, pose, self.sketch))
 
     def _judge(self, effort: _Effort, action: int, left: int) -> Outcome | None:
         sketch, (verb, thing, also_fine, _) = self.sketch, effort.intent
@@ -127,7 +98,7 @@ class Pilot:
             return _done_if(sketch.things[sketch.cell] is thing)
         if verb is Verb.GO_TO and arrived_at(sketch) in fine:
             return Outcome.DONE
-        if verb is Verb.LOOK_AROUND and room.is_whole and not sketch.is_in_doorway:
+        if verb is Verb.LOOK_AROUND and room.is_whole and not (sketch.is_in_doorway or effort.purpose):
             return Outcome.DONE
         return Outcome.TIMED_OUT if effort.steps >= PATIENCE + len(room.floor) // 3 else None
 
@@ -149,14 +120,18 @@ class Pilot:
     def _is_outdated(self, effort: _Effort, has_advanced: bool) -> bool:
         """Whether what has just been seen or done calls for another subgoal, or for other words."""
         sketch, intent = self.sketch, effort.intent
-        is_occupied = intent.verb is Verb.MOVE_ASIDE or effort.is_detour
-        if sketch.is_in_doorway or is_occupied:
+        now = Pose(sketch.cell, sketch.heading)
+        if sketch.is_in_doorway:
+            return False
+        if effort.purpose:
+            return now.cell != effort.pose.cell and has_served(effort.purpose, sketch, self._tactics)
+        if intent.verb is Verb.MOVE_ASIDE:
             return False
         faced = sketch.things.get(sketch.ahead)
         faces_twin = (
             faced and intent.thing and faced.target == intent.thing.target and faced is not intent.thing
         )
-        if faces_twin and faced not in intent.also_fine and Pose(sketch.cell, sketch.heading) != effort.pose:
+        if faces_twin and faced not in intent.also_fine and now != effort.pose:
             return intent.verb is not Verb.PUT_DOWN
         has_opened = sketch.deed is not None and sketch.deed.verb is Verb.OPEN
         if not (has_advanced or sketch.has_news or has_opened):
@@ -167,9 +142,8 @@ class Pilot:
         ):
             return True
         effort.intent = intent._replace(also_fine=better.also_fine)
-        now = Pose(sketch.cell, sketch.heading)
-        doubts = self._confusable(effort.intent, effort.named, effort.pose)
-        return len(self._confusable(better, self._name(better), now)) < len(doubts)
+        doubts = self._doubts(effort.intent, effort.named, effort.pose)
+        return self._doubts(better, self._name(better), now) < doubts
 
 
 def _done_if(is_right: bool) -> Outcome:

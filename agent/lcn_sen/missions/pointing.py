@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from lcn_sen.missions.sketch import Room, Sketch, Thing, distance_along
-from lcn_sen.tiles import AGENT_X
+from lcn_sen.tiles import AGENT_X, AGENT_Y
 from lcn_sen.vocabulary import Qualifier, Target
 
 TURNS = {Qualifier.FRONT: 0, Qualifier.RIGHT: 1, Qualifier.BEHIND: 2, Qualifier.LEFT: 3}
@@ -26,19 +26,32 @@ def fits_mission(target: Target, thing: Thing, sketch: Sketch) -> bool:
     return distance_along(TURNS[target.qualifier], 0, thing.origin) > 0
 
 
-def meant_by(target: Target, pose: Pose, room: Room, sketch: Sketch) -> list[Thing]:
-    """What SEN may take for the target of a subgoal that began in `pose`."""
+def is_in_view(cell: int, pose: Pose) -> bool:
+    """For a cell of the agent's room, in which nothing hides anything."""
+    ahead, aside = (distance_along(pose.heading + turns, pose.cell, cell) for turns in (0, 1))
+    return 0 <= ahead <= AGENT_Y and abs(aside) <= AGENT_X
+
+
+def rivals_of(
+    thing: Thing, also_fine: Collection[Thing], named: Target, pose: Pose, sketch: Sketch
+) -> list[Thing]:
+    """What SEN may wrongly take for the thing, if it was `named` so in `pose`."""
+    room = sketch.room()
     twins = [
-        thing for cell, thing in sketch.things.items() if thing.target[:2] == target[:2] and room.holds(cell)
+        twin
+        for cell, twin in sketch.things.items()
+        if twin.target == thing.target and twin is not thing and twin not in also_fine and room.holds(cell)
     ]
-    if target.qualifier is None:
+    if named.qualifier is None:
         return twins
-    heading = (pose.heading + TURNS[target.qualifier]) % 4
-    return [thing for thing in twins if _prominence(thing, pose.cell, heading, room) > 0]
+    heading = (pose.heading + TURNS[named.qualifier]) % 4
+    return [twin for twin in twins if _prominence(twin, pose.cell, heading, room) > 0]
 
 
 def point_at(thing: Thing, also_fine: Collection[Thing], sketch: Sketch) -> Target:
     """Name a thing so as to rule out most of its twins and, if it is out of view, to say where to turn."""
+    if thing.cell is None:
+        return thing.target
     room, pose = sketch.room(), Pose(sketch.cell, sketch.heading)
     sides = {
         qualifier: _prominence(thing, pose.cell, (pose.heading + turns) % 4, room)
@@ -47,15 +60,9 @@ def point_at(thing: Thing, also_fine: Collection[Thing], sketch: Sketch) -> Targ
     choices: list[Qualifier | None] = sorted(
         (each for each in sides if sides[each] > 0), key=lambda each: -sides[each]
     )
-    is_in_view = sides[Qualifier.FRONT] >= 0 and abs(sides[Qualifier.RIGHT]) <= AGENT_X
-    choices.insert(0 if is_in_view and thing.cell not in room.doors else len(choices), None)
-
-    def mistakes(target: Target) -> int:
-        return sum(
-            each is not thing and each not in also_fine for each in meant_by(target, pose, room, sketch)
-        )
-
-    return min((thing.target._replace(qualifier=each) for each in choices), key=mistakes)
+    choices.insert(0 if is_in_view(thing.cell, pose) and thing.cell not in room.doors else len(choices), None)
+    names = (thing.target._replace(qualifier=each) for each in choices)
+    return min(names, key=lambda named: len(rivals_of(thing, also_fine, named, pose, sketch)))
 
 
 def _prominence(thing: Thing, start: int, heading: int, room: Room) -> int:

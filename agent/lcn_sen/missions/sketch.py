@@ -40,7 +40,8 @@ DOORS = range(CLOSED_DOOR, WALL)
 LOCKED = range(LOCKED_DOOR, OPEN_DOOR)
 OPEN = range(OPEN_DOOR, WALL)
 BARRIERS = frozenset((tiles.LAVA, *range(WALL, tiles.FLOOR)))
-_WALKABLE = frozenset((EMPTY, tiles.LAVA, *OPEN, *range(tiles.FLOOR, HANDS)))
+FLOORS = frozenset((EMPTY, *range(tiles.FLOOR, HANDS)))
+_WALKABLE = frozenset((*FLOORS, tiles.LAVA, *OPEN))
 _TARGETS = {
     **{code: OBJECTS[code - KEY] for code in PORTABLE},
     **{code: Target(Kind.DOOR, COLORS[(code - CLOSED_DOOR) % 6]) for code in DOORS},
@@ -82,6 +83,12 @@ def distance_along(heading: int, start: int, cell: int) -> int:
 
 def distance(start: int, cell: int) -> int:
     return abs(distance_along(0, start, cell)) + abs(distance_along(1, start, cell))
+
+
+def is_within_sight(start: int, cell: int) -> bool:
+    """Whether the view would reach the cell, after turning on the spot."""
+    near, far = sorted(abs(distance_along(heading, start, cell)) for heading in (0, 1))
+    return near <= AGENT_X and far <= AGENT_Y
 
 
 class Sketch:

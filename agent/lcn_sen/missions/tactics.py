@@ -5,9 +5,19 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeAlias
 
 from lcn_sen.missions.agendas import Agenda, Clause
-from lcn_sen.missions.sketch import BARRIERS, DOORS, LOCKED, OPEN, PORTABLE, STEPS, Sketch, Thing
+from lcn_sen.missions.sketch import (
+    BARRIERS,
+    DOORS,
+    LOCKED,
+    OPEN,
+    PORTABLE,
+    STEPS,
+    Sketch,
+    Thing,
+    is_within_sight,
+)
 from lcn_sen.missions.ways import OBJECT_COST, Ways
-from lcn_sen.vocabulary import Kind, Verb
+from lcn_sen.vocabulary import PORTABLE_KINDS, Kind, Verb
 
 # In steps, roughly.
 FAILURE_COST, OPEN_DOOR_COST, FIRST_THINGS_FIRST = 15, 4, 1000
@@ -51,6 +61,19 @@ class Tactics:
         self._chores.clear()
 
     def choose(self) -> Intent:
+        intent, sketch = self._wish(), self._sketch
+        blocker = sketch.things.get(sketch.ahead) if sketch.is_in_doorway else None
+        if blocker is None or blocker.target.kind not in PORTABLE_KINDS:
+            return intent
+        # The way in is blocked, and the only free floor is behind the agent.
+        if intent.thing is blocker and intent.verb in (Verb.GO_TO, Verb.PUT_NEXT_TO):
+            return intent
+        if sketch.carried:
+            self._chores.append(_Chore(blocker, sketch.ahead))
+            return Intent(Verb.PUT_DOWN, sketch.carried)
+        return intent if intent.thing is blocker else Intent(Verb.MOVE_ASIDE, blocker)
+
+    def _wish(self) -> Intent:
         self._ways = Ways(self._sketch)
         self._chores = [chore for chore in self._chores if self._is_pending(chore)]
         if self._chores:
@@ -122,8 +145,10 @@ class Tactics:
                 return self._ways.costs[cell] + FAILURE_COST * failures, lambda: self._approach(cell, _LOOK)
             if failures:
                 return 4 * FAILURE_COST * (failures - 1), lambda: self._approach(cell, _LOOK)
-            # Objects hide nothing, so they are in the way only once looking has failed.
-            return 0, lambda: _LOOK
+            # Objects hide nothing, so they are in the way only if they keep the agent too far off to see.
+            if any(is_within_sight(start, cell) for start in self._ways.open_floor):
+                return 0, lambda: _LOOK
+            return 1, lambda: self._approach(cell, _LOOK)
 
         floor = self._sketch.room().floor
         return list(map(option, self._ways.unseen))
@@ -132,12 +157,7 @@ class Tactics:
         sketch, gates, path = self._sketch, self._ways.gates(cell), self._ways.path(cell)
         if sketch.is_in_doorway and path[:1] != [sketch.ahead]:
             # SEN cannot see the door underfoot, so it has to step in before it can turn back.
-            blocker = sketch.things.get(sketch.ahead)
-            return (
-                Intent(Verb.MOVE_ASIDE, blocker)
-                if blocker and sketch.codes[sketch.ahead] in PORTABLE
-                else _LOOK
-            )
+            return _LOOK
         if not gates:
             return on_arrival
         first, place = gates[0], _cell_of(gates[0])

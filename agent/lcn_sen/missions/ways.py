@@ -2,8 +2,9 @@
 
 import heapq
 from collections import defaultdict
+from functools import cached_property
 
-from lcn_sen.missions.sketch import BARRIERS, DOORS, LOCKED, PORTABLE, STEPS, Sketch, Thing
+from lcn_sen.missions.sketch import BARRIERS, DOORS, FLOORS, LOCKED, PORTABLE, STEPS, Sketch, Thing
 from lcn_sen.vocabulary import Color, Kind
 
 # In steps, roughly.
@@ -30,6 +31,15 @@ class Ways:
             if cell not in self.costs:
                 self.costs[cell], self._previous[cell] = cost, previous
                 self._visit(cell, cost)
+
+    @cached_property
+    def open_floor(self) -> list[int]:
+        """The cells that can be walked to past no door or object."""
+        sketch, cells = self._sketch, [self._sketch.cell]
+        for here in cells:
+            nearby = (here + step for step in STEPS)
+            cells += [each for each in nearby if sketch.codes.get(each) in FLOORS and each not in cells]
+        return cells
 
     def gates(self, cell: int) -> list[Thing]:
         """The doors and objects to get past before `cell`, in order."""
