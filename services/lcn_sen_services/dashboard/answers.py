@@ -9,6 +9,7 @@ from lcn_sen import records
 from lcn_sen.clients import environment
 from lcn_sen.loop.following import Followed
 from lcn_sen.records import Outcome, RunState
+from lcn_sen_services.levels import gives_missions
 
 _Tiles: TypeAlias = Annotated[
     list[list[int]], Field(description="`[x][y]`, in the codes of VIEW_FORMAT_TILES in common.proto.")
@@ -48,6 +49,9 @@ class Task(_Answer):
 
 class Tasks(_Answer):
     tasks: list[Task]
+    """The built-in ones."""
+    levels: list[str]
+    """The ids of the minigrid package's levels that can be played."""
 
 
 class TaskStatistics(_Answer):
@@ -72,6 +76,10 @@ class Point(_Answer):
 class Run(_Answer):
     id: str
     task: str
+    is_level: bool
+    """Whether the task is a level of the minigrid package."""
+    missions: bool
+    """Whether the agent follows the level's missions. It then neither explores nor replays."""
     recipe: str
     seed: int
     created: datetime
@@ -84,6 +92,8 @@ class Run(_Answer):
     episodes: int
     successes: int
     env_steps: int
+    total_return: float
+    """The sum of its episodes' rewards."""
     first_success_episode: int | None
     first_replay_episode: int | None
     """The first success that kept to a stored solution, with no exploring."""
@@ -95,7 +105,8 @@ class Run(_Answer):
     @classmethod
     def of(cls, run: records.Run) -> Self:
         solution = [line.sentence for line in run.solution]
-        return cls.model_validate(dict(run) | {"task": run.task.name, "solution": solution})
+        task = {"task": run.task.name, "is_level": run.task.is_level, "missions": gives_missions(run.task)}
+        return cls.model_validate(dict(run) | task | {"solution": solution})
 
 
 class Runs(_Answer):
@@ -120,6 +131,8 @@ class Trajectory(_Answer):
     run_id: str
     episode: int
     task: str
+    mission: str
+    """The level's instruction. Empty if the agent was given none."""
     created: datetime
     success: bool
     replayed: bool

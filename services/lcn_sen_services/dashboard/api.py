@@ -54,12 +54,13 @@ def list_services(backends: _Backends) -> answers.Services:
 
 @router.get("/tasks")
 def list_tasks(backends: _Backends) -> answers.Tasks:
-    """The built-in tasks."""
+    """The built-in tasks and the levels."""
     specs = backends.environment.tasks()
     return answers.Tasks(
         tasks=[
             answers.Task(name=spec.task.name, rooms=spec.rooms, max_steps=spec.max_steps) for spec in specs
-        ]
+        ],
+        levels=backends.environment.level_ids(),
     )
 
 

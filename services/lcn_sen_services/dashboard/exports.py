@@ -12,7 +12,19 @@ from lcn_sen.records import Record, Trajectory
 from lcn_sen.storage import Query, Store
 from lcn_sen_memory.json_lines import every, export_lines
 
-COLUMNS = ("id", "run_id", "episode", "task", "created", "success", "replayed", "steps", "solution", "tried")
+COLUMNS = (
+    "id",
+    "run_id",
+    "episode",
+    "task",
+    "created",
+    "success",
+    "replayed",
+    "steps",
+    "solution",
+    "tried",
+    "mission",
+)
 _LINES_PER_CHUNK = 200
 _BEFORE_FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@])')
 """Where a cell may begin: in some countries, spreadsheets split at semicolons."""
@@ -61,6 +73,7 @@ def _row(trajectory: Trajectory) -> tuple[object, ...]:
         len(trajectory.actions),
         " | ".join(trajectory.sentences),
         " | ".join(attempt.sentence for attempt in trajectory.attempts),
+        trajectory.mission,
     )
 
 

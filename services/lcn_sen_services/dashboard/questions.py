@@ -58,20 +58,22 @@ class TrajectorySearch(_Paging, TrajectoryFilters):
 
 class NewRun(_Question, strict=True):
     task: _Short
-    """A built-in task's name."""
+    """A built-in task's name, or a level's id."""
     episodes: Episode = 1000
     seed: _Seed = 0
     recipe: Identifier = "default"
     """`default` or `paper`."""
     fresh: bool = False
     """Ignore what earlier runs found."""
+    missions: bool | None = None
+    """Only for a level: whether the agent is told its missions. If null, it is on BabyAI-* levels only."""
 
 
 class Instruction(_Question, strict=True):
     instruction: Sentence
     """Such as "pick up the red key"."""
     task: _Short
-    """A built-in task's name. The agent starts in its first room."""
+    """A built-in task's name, or a level's id. The agent acts from the start of an episode."""
     seed: _Seed = 0
     """Which level to draw."""
     recipe: Identifier = "default"

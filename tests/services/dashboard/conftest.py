@@ -143,7 +143,9 @@ def odd_records(markup):
         successes=1,
         solution=(Line(markup),),
     )
-    return run, episode_of(run, 1, f" @{markup};+2\n-3", success=True)
+    episode = episode_of(run, 1, f" @{markup};+2\n-3", success=True)
+    attempts = (episode.attempts[0]._replace(outcome=Outcome.ABANDONED),)
+    return run, episode.model_copy(update={"mission": markup, "attempts": attempts})
 
 
 def episode_of(run, episode, sentence, success):

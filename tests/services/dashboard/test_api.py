@@ -45,6 +45,14 @@ def test_a_run_starts_on_the_terms_given(dashboard):
     assert run.items() >= (terms | {"episodes_wanted": 7, "recalled": False, "state": "cancelled"}).items()
 
 
+@pytest.mark.parametrize(("missions", "is_told"), [(None, True), (False, False)])
+def test_a_run_starts_on_a_listed_level_with_or_without_missions(dashboard, missions, is_told):
+    terms = {"task": dashboard.api.get("tasks").json()["levels"][0], "episodes": 1, "missions": missions}
+    run = dashboard.api.post("runs", json=terms).json()
+    dashboard.api.post(f"runs/{run['id']}/cancel")
+    assert (run["task"], run["is_level"], run["missions"]) == (terms["task"], True, is_told)
+
+
 def test_a_run_shows_its_curve_milestones_and_solution(dashboard, solved_run):
     run = dashboard.api.get(f"runs/{solved_run.id}").json()
     assert run["curve"][-1] == {"episodes": 3, "successes": 3}
@@ -96,6 +104,7 @@ def test_an_export_can_be_imported(archive, store, markup):
 def test_no_csv_cell_begins_a_formula(archive, markup):
     (row,) = csv.DictReader(io.StringIO(archive.api.get("trajectories.csv?run_id=-odd").text))
     assert (row["id"], row["task"], row["steps"]) == ("'-odd-1", f"'{markup}", "3")
+    assert row["mission"] == f"'{markup}"
     assert row["solution"] == row["tried"] == f"' @{markup};'+2\n'-3"
 
 
@@ -159,6 +168,9 @@ def test_an_instruction_is_grounded_and_carried_out(dashboard):
         ("runs", '{"task": "three-room", "seed": NaN}', 400, "^seed: "),
         ("runs", '{"task": "three-room", "seed": 9223372036854775808}', 400, "^seed: "),
         ("runs", '{"task": "three-room", "recipe": "mine"}', 400, "recipe: "),
+        ("runs", '{"task": "three-room", "missions": true}', 400, "missions: "),
+        ("runs", '{"task": "BabyAI-Open-v0", "recipe": "paper"}', 400, "recipe: "),
+        ("runs", '{"task": "BabyAI-Opn-v0"}', 404, "did you mean BabyAI-Open-v0"),
         ("runs", r'{"task": "three-room", "\ud800": 1}', 400, "unicode"),
         ("instructions", r'{"task": "three-room", "instruction": "\ud800"}', 400, "^instruction: "),
     ],

@@ -92,6 +92,7 @@ def test_the_player_follows_the_keyboard_and_highlights_the_sentence(visit, dash
         return picture(page, "#grid"), picture(page, "#view")
 
     start = check(0, 0)
+    expect(page.locator("#mission")).to_be_hidden()
     page.keyboard.press("Shift+ArrowRight")
     assert not set(check(attempts[1]["first_step"], 1)) & set(start)
     expect(page.locator("#carrying")).to_have_text(attempts[0]["sentence"].removeprefix("pick up the "))
@@ -135,6 +136,41 @@ def test_the_playground_starts_and_cancels_a_run(visit, dashboard, stack):
     assert (run.task.name, run.episodes_wanted, run.state) == ("five-room", 5000, "cancelled")
 
 
+def test_a_run_on_a_level_is_started_listed_and_played_with_its_mission(visit, dashboard):
+    page = visit(dashboard, "playground")
+    section = page.get_by_label("New run")
+    missions = section.get_by_label("Give the missions")
+    expect(missions).to_be_hidden()
+    section.get_by_label("Task").select_option("MiniGrid-DoorKey-5x5-v0")
+    expect(missions).to_be_visible()
+    expect(missions).not_to_be_checked()
+    section.get_by_label("Task").select_option("BabyAI-GoToLocal-v0")
+    section.get_by_label("Episodes").fill("3")
+    button(section, "Start run").click()
+    card = section.locator(".run")
+    expect(card).to_contain_text(re.compile(r"finished.*with missions.*mean return 0\.\d\d"))
+    expect(card.locator(".exploring, .first-replay, details:visible")).to_have_count(0)
+    card.get_by_role("link", name="Episodes").click()
+    link = page.locator("#rows a").first
+    trajectory = dashboard.api.get(f"trajectories/{link.text_content()}").json()
+    assert trajectory["mission"].startswith("go to ")
+    expect(page.locator("#rows tr").first).to_contain_text(re.compile(f"instructed.*{trajectory['mission']}"))
+    link.click()
+    expect(page.locator("#mission strong")).to_have_text(trajectory["mission"])
+    expect(page.locator("#sentences .badge")).to_have_text(
+        [each["outcome"] for each in trajectory["attempts"]]
+    )
+    start = picture(page, "#grid")
+    page.keyboard.press("End")
+    assert picture(page, "#grid") != start
+
+
+def test_an_abandoned_sentence_is_not_shown_as_a_failure(visit, archive):
+    badge = visit(archive, "episode?id=-odd-1").locator("#sentences .badge")
+    expect(badge).to_have_text("abandoned")
+    expect(badge).to_have_attribute("title", re.compile("^Not a failure"))
+
+
 def test_the_read_only_token_is_offered_no_changes(visit, archive):
     expect(button(visit(archive), "Resume")).to_be_visible()
     page = visit(archive, token=archive.read_token)
@@ -175,7 +211,12 @@ def test_a_form_on_another_site_cannot_resume_a_run(visit, dashboard, endless_ru
 
 @pytest.mark.parametrize(
     ("path", "place"),
-    [("", ".run .notice:visible"), ("trajectories?run_id=-odd", ".task"), ("episode?id=-odd-1", ".words")],
+    [
+        ("", ".run .notice:visible"),
+        ("trajectories?run_id=-odd", ".task"),
+        ("episode?id=-odd-1", ".words"),
+        ("episode?id=-odd-1", "#mission"),
+    ],
 )
 def test_stored_text_stays_text_and_fits_a_narrow_window(visit, archive, markup, path, place):
     page = visit(archive, path, viewport={"width": 360, "height": 700})

@@ -15,7 +15,7 @@ export function drawCurve(run) {
     shape(
       "svg",
       { role: "img", "aria-label": `Success rate by episode: ${rate} after ${number(run.episodes)}` },
-      exploringBand(run, across),
+      !run.missions && exploringBand(run, across),
       ...[0, 50, 100].flatMap(rateTick),
       ...episodeTicks(last, across),
       points.length && trace(points),

@@ -16,15 +16,22 @@ function filled(node, attributes, children) {
 
 const TONES = {
   good: ["healthy", "finished", "solved", "done"],
-  busy: ["running", "replaying"],
+  busy: ["running", "replaying", "instructed"],
   wary: ["not ready", "exploring", "locked", "missed", "timed out"],
   bad: ["unreachable", "failed", "refused"],
 };
 
+const MEANINGS = {
+  abandoned: "Not a failure: something came into view that called for another subgoal",
+  "cut short": "The episode ended first",
+};
+
 export function badge(word) {
   const tone = Object.keys(TONES).find((name) => TONES[name].includes(word)) ?? "";
-  return element("span", { class: `badge ${tone}` }, word);
+  return element("span", { class: `badge ${tone}`, title: MEANINGS[word] ?? "" }, word);
 }
+
+export const mode = ({ mission, replayed }) => (mission ? "instructed" : replayed ? "replaying" : "exploring");
 
 export const number = (value) => value.toLocaleString("en");
 

@@ -68,10 +68,17 @@ function showAnswer(answer) {
   play();
 }
 
-function offerTasks({ tasks }) {
-  for (const form of [askForm, startForm]) {
-    form.elements.task.append(...tasks.map(({ name }) => new Option(name, name)));
-  }
+function offerTasks({ tasks, levels }) {
+  const names = tasks.map(({ name }) => name);
+  const options = (values) => values.map((value) => new Option(value, value));
+  askForm.elements.task.append(...options(names));
+  startForm.elements.task.append(...options(names), element("optgroup", { label: "Levels" }, ...options(levels)));
+}
+
+function offerMissions() {
+  const { task, missions } = startForm.elements;
+  byId("missions-choice").hidden = !task.selectedOptions[0].closest("optgroup");
+  missions.checked = task.value.startsWith("BabyAI-");
 }
 
 // Both are asked for again until they come, so the page mends itself once a service is back.
@@ -95,13 +102,19 @@ askForm.onsubmit = (event) => {
 };
 for (const name of ["task", "seed"]) askForm.elements[name].onchange = showLevel;
 
+startForm.elements.task.onchange = offerMissions;
 startForm.onsubmit = async (event) => {
   event.preventDefault();
-  const { episodes, fresh } = startForm.elements;
+  const { episodes, fresh, missions } = startForm.elements;
+  const terms = {
+    episodes: episodes.valueAsNumber,
+    fresh: fresh.checked,
+    missions: byId("missions-choice").hidden ? null : missions.checked,
+  };
   const button = startForm.querySelector("button");
   button.disabled = true;
   await loadStarted(
-    () => post("runs", { ...level(startForm), episodes: episodes.valueAsNumber, fresh: fresh.checked }),
+    () => post("runs", { ...level(startForm), ...terms }),
     (run) => {
       cards.set(run.id, new RunCard(run));
       byId("runs").prepend(cards.get(run.id).element);

@@ -27,7 +27,8 @@ export class RunCard {
         () => post(`runs/${run.id}/${COMMANDS[this.#run.state].toLowerCase()}`),
         (changed) => this.show(changed),
       );
-    const terms = [`run ${run.id}`, `${run.recipe} recipe`, `seed ${run.seed}`, run.recalled && "from memory"];
+    const start = run.missions ? "with missions" : run.recalled && "from memory";
+    const terms = [`run ${run.id}`, `${run.recipe} recipe`, `seed ${run.seed}`, start];
     this.element = element(
       "article",
       { class: "card run", "aria-label": `Run ${run.id}` },
@@ -63,7 +64,7 @@ export class RunCard {
     this.#button.hidden = !COMMANDS[run.state];
     this.#button.textContent = COMMANDS[run.state] ?? "";
     this.#figures.replaceChildren(figures(run));
-    this.#details.hidden = !run.solution.length;
+    this.#details.hidden = run.missions || !run.solution.length;
     this.#summary.textContent = `Solution in ${count(run.solution.length, "sentence")}`;
     this.#solution.replaceChildren(...run.solution.map((sentence) => element("li", {}, sentence)));
     const milestones = `${run.first_success_episode} ${run.first_replay_episode}`;
@@ -71,6 +72,8 @@ export class RunCard {
     this.#milestones = milestones;
   }
 }
+
+const meanReturn = (run) => (run.total_return / run.episodes).toFixed(2);
 
 function figures(run) {
   return element(
@@ -85,6 +88,7 @@ function figures(run) {
         {},
         element("strong", {}, run.episodes ? percent(run.successes, run.episodes) : "–"),
         element("span", { class: "quiet" }, " solved"),
+        run.is_level && run.episodes && element("span", { class: "quiet" }, ` · mean return ${meanReturn(run)}`),
       ),
       element(
         "div",
@@ -105,8 +109,10 @@ function legend(run) {
       `${label} `,
       episode ? episodeLink(`${run.id}-${episode}`, `episode ${number(episode)}`) : "none",
     );
+  const firstSuccess = entry("first-success", "First success:", run.first_success_episode);
+  if (run.missions) return [firstSuccess];
   return [
-    entry("first-success", "First success:", run.first_success_episode),
+    firstSuccess,
     entry("first-replay", "First replay:", run.first_replay_episode),
     element("span", { class: "exploring" }, "Exploring"),
   ];

@@ -1,7 +1,7 @@
 // Searching trajectories. The filters live in the page's address, so a search can be bookmarked.
 
 import { address, get } from "./api.js";
-import { badge, byId, element, episodeLink, number, time } from "./dom.js";
+import { badge, byId, element, episodeLink, mode, number, time } from "./dom.js";
 import { loader } from "./notice.js";
 import { Pager } from "./pager.js";
 
@@ -54,21 +54,21 @@ function search() {
 }
 
 function row(trajectory) {
-  const { id, task, success, replayed, actions, attempts, created } = trajectory;
+  const { id, task, mission, success, actions, attempts, created } = trajectory;
   const tried = attempts.slice(0, SENTENCES_SHOWN).map((attempt) => attempt.sentence);
   return element(
     "tr",
     {},
     element("td", { class: "id" }, episodeLink(id, id)),
-    element("td", { class: "task" }, task),
+    element("td", { class: "task", title: task }, task),
     element("td", {}, badge(success ? "solved" : "failed")),
-    element("td", { class: "optional quiet" }, replayed ? "replaying" : "exploring"),
+    element("td", { class: "optional quiet" }, mode(trajectory)),
     element("td", { class: "number" }, number(actions.length)),
     element(
       "td",
-      { class: "optional tried", title: tried.join("\n") },
+      { class: "optional tried", title: mission || tried.join("\n") },
       element("span", { class: "badge" }, number(attempts.length)),
-      ` ${tried.join(", ")}`,
+      ` ${mission || tried.join(", ")}`,
     ),
     element("td", { class: "optional quiet" }, time(created)),
   );
