@@ -49,13 +49,16 @@ def test_the_grpcurl_examples_run(api_examples, need):
         "open the blue door",
         '"actions":[3]',
         "room_counts",
+        "missions",
     ):
         assert expected.replace(" ", "") in "".join(printed.split())
 
 
-def test_the_client_example_runs(api_examples, capsys):
+def test_the_client_examples_run(api_examples, capsys):
     exec(api_examples("python"), {})
-    assert re.search(r"finished \d+ of 20\n$", capsys.readouterr().out)
+    printed = capsys.readouterr().out
+    assert re.match(r"[0-6] (go to|look around)", printed)
+    assert re.search(r"finished \d+ of 20\n$", printed)
 
 
 def test_the_api_page_names_every_method():
