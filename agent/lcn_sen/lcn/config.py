@@ -12,7 +12,7 @@ class LcnConfig(BaseModel, frozen=True, extra="forbid"):
 
     corpus_sentences: int = Field(default=100_000, ge=100)
     """How many sentences Word2Vec reads. Their words are the vocabulary."""
-    episodes: int = Field(default=1_200_000, ge=1)
+    episodes: int = Field(default=1_000_000, ge=1)
     envs: int = Field(default=192, ge=1)
     replay_capacity: int = Field(default=200_000, ge=1)
     batch: int = Field(default=288, ge=1)

@@ -1,16 +1,27 @@
 """Scores a planner in one-room episodes that no training run draws. A refusal counts as wrong."""
 
+from itertools import product
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
-from lcn_sen.lcn.phrasings import Detail, Phrasebook
+from lcn_sen.lcn.lessons import SkillLessons
+from lcn_sen.lcn.phrasings import Detail, Instruction, Phrasebook
+from lcn_sen.lcn.planner import Lcn
+from lcn_sen.lcn.skill_phrasings import SkillPhrasebook
 from lcn_sen.practice import PracticeFactory, Randomization, Verdict
-from lcn_sen.roles import Executor, Planner
+from lcn_sen.roles import Executor, Grounding, Planner
 from lcn_sen.seeding import Stream, derive
 from lcn_sen.sen.evaluation import execute
-from lcn_sen.vocabulary import OBJECTS, PAPER_SUBGOALS, contents_from_counts, encode_subgoals
+from lcn_sen.vocabulary import (
+    EVERYTHING,
+    OBJECTS,
+    PAPER_SUBGOALS,
+    THINGS,
+    contents_from_counts,
+    encode_subgoals,
+)
 
 
 class LcnScore(NamedTuple):
@@ -27,7 +38,7 @@ class LcnScore(NamedTuple):
 
 
 def evaluate_lcn(
-    planner: Planner,
+    planner: Lcn,
     executor: Executor,
     factory: PracticeFactory,
     episodes: int,
@@ -36,12 +47,12 @@ def evaluate_lcn(
     held_out: bool,
 ) -> LcnScore:
     random, phrasebook = Random(seed), Phrasebook(int(derive(seed, Stream.EVALUATION)[0]), held_out=held_out)
-    practice = factory(episodes, Randomization(), True)
+    practice = factory(episodes, Randomization(), True, "paper")
     practice.reset(derive(seed, Stream.EVALUATION, np.arange(episodes)))
     rooms = [contents_from_counts(counts) for counts in practice.counts()]
     decode = dict(zip(map(bytes, encode_subgoals(PAPER_SUBGOALS)), PAPER_SUBGOALS, strict=True))
     wanted = [decode[bytes(row)] for row in practice.subgoals()]
-    targets = [subgoal.target for subgoal in wanted]
+    targets = [subgoal.target for subgoal in wanted if subgoal.target]
 
     def refused(sentences: list[str]) -> float:
         return sum(bool(answer.refusal) for answer in planner.ground(sentences, rooms)) / episodes
@@ -70,11 +81,29 @@ def evaluate_lcn(
         even.append(np.abs(got - 1 / len(got)).max() <= 0.05)
 
     absent = [random.choice([target for target in OBJECTS if target not in room]) for room in rooms]
+    is_skilled = planner.network.skills == "all"
+    odd = SkillPhrasebook(random.getrandbits(63), held_out=held_out) if is_skilled else phrasebook
     return LcnScore(
         exact=float(np.mean(right)),
         vague_mass=float(np.mean(masses)),
         vague_even=float(np.mean(even)),
         absent_refused=refused([phrasebook.instruction(target, "exact").sentence for target in absent]),
-        unsupported_refused=refused([phrasebook.unsupported(target).sentence for target in targets]),
+        unsupported_refused=refused([odd.unsupported(target).sentence for target in targets]),
         executed=float(np.mean((verdicts == Verdict.SUCCESS) & [bool(share) for share in shares])),
     )
+
+
+def evaluate_requests(planner: Planner, count: int, seed: int, *, held_out: bool) -> float:
+    """How often the subgoals are exactly those that fit a request with any verb, as a mission is read."""
+    lessons_seed = int(derive(seed, Stream.EVALUATION)[0])
+    lessons = SkillLessons(lessons_seed, 0, SkillPhrasebook(lessons_seed + 1, held_out=held_out))
+    requests = [lessons.request(THINGS) for _ in range(count)]
+    answers = planner.ground([each.sentence for each in requests], [EVERYTHING] * count)
+    return float(np.mean(list(map(_is_understood, requests, answers))))
+
+
+def _is_understood(request: Instruction, answer: Grounding) -> bool:
+    targets = [each._replace(qualifier=request.qualifier) for each in request.fits]
+    anchors = [each._replace(qualifier=request.anchor_qualifier) for each in request.anchors]
+    absent = [None]
+    return set(product([request.verb], targets or absent, anchors or absent)) == set(answer.probabilities)

@@ -65,9 +65,9 @@ class PaperLessons:
 class SkillLessons:
     """Each part of a subgoal is chosen and paid on its own, which spares a search among 100,000 subgoals."""
 
-    def __init__(self, seed: int, exploration: float) -> None:
+    def __init__(self, seed: int, exploration: float, phrasebook: SkillPhrasebook | None = None) -> None:
         self._random, self._exploration = Random(seed), exploration
-        self._phrasebook = SkillPhrasebook(seed + 1, noisy=True)
+        self._phrasebook = phrasebook or SkillPhrasebook(seed + 1, noisy=True)
 
     def furnish(self, room: Contents) -> Contents:
         """The abstract observation of a one-room task has no goal squares."""
@@ -78,7 +78,10 @@ class SkillLessons:
         random = self._random
         if random.random() < UNSUPPORTED_SHARE:
             return self._phrasebook.unsupported(random.choice(room))
-        subgoal = draw_subgoal(room if random.random() >= ANY_OBJECT_SHARE else THINGS, random)
+        return self.request(room if random.random() >= ANY_OBJECT_SHARE else THINGS)
+
+    def request(self, room: Contents) -> Instruction:
+        subgoal = draw_subgoal(room, self._random)
         is_on_doors = subgoal.verb in (Verb.OPEN, Verb.CLOSE)
         details = (self._detail(each, is_on_doors) for each in subgoal[1:])
         return self._phrasebook.request(subgoal, *details)

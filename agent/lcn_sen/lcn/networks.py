@@ -65,20 +65,25 @@ class BranchingNetwork(LcnNetwork):
 
     skills = "all"
     options = parts.PARTS[-1].stop
-    _SIZES = (len(Verb), *2 * (len(Kind), len(COLORS), len(parts.QUALIFIERS)))
+    _TRAIT_SIZES = 2 * (len(Kind), len(COLORS), len(parts.QUALIFIERS))
 
     def __init__(self, config: LcnConfig, vocabulary: Sequence[str]) -> None:
         super().__init__(config, vocabulary)
-        size = 2 * config.width
-        self.head = nn.Sequential(nn.Linear(size, size), nn.ReLU(), nn.Linear(size, sum(self._SIZES)))
+        width = config.width
+        self.verbs = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, len(Verb)))
+        # Each trait attends to its own words, which keeps the colors of two objects apart.
+        self.attention = nn.Linear(width, len(self._TRAIT_SIZES))
+        self.traits = nn.ModuleList(nn.Linear(width, size) for size in self._TRAIT_SIZES)
         self.presence = nn.Parameter(torch.zeros(2))
 
     def score(self, states: Tensor, lengths: Tensor, counts: Tensor) -> Tensor:
-        is_padding = torch.arange(states.shape[1], device=states.device) >= lengths.unsqueeze(1)
-        strongest = states.masked_fill(is_padding.unsqueeze(2), -1).max(1).values
-        verbs, *mentions = self.head(torch.cat([strongest, _last(states, lengths)], dim=1)).split(
-            self._SIZES, 1
+        is_padding = (torch.arange(states.shape[1], device=states.device) >= lengths.unsqueeze(1)).unsqueeze(
+            2
         )
+        strongest = states.masked_fill(is_padding, -1).max(1).values
+        verbs = self.verbs(torch.cat([strongest, _last(states, lengths)], dim=1))
+        attended = (3 * self.attention(states)).masked_fill(is_padding, -torch.inf).softmax(1).mT @ states
+        mentions = [3 * trait(each) for trait, each in zip(self.traits, attended.unbind(1), strict=True)]
         # Scaled so that these two numbers keep pace with the layers.
         presence = 10 * self.presence[counts.clamp(max=1).long()]
         targets, anchors = (

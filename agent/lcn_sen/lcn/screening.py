@@ -38,7 +38,7 @@ _ROUGH_ACTIONS = {"lock", "throw", "kick", "break", "toggle"}
 _OTHER_ACTIONS = {"all": _ROUGH_ACTIONS, "paper": {*_ROUGH_ACTIONS, "drop", "put", "place", "close", "shut"}}
 _NOUN = "|".join([*KIND_WORDS, *GENERAL_NOUNS])
 _LINK = r"(?:next|close|adjacent) to|beside|near|by|alongside"
-_NAME = rf"\b(?:{_NOUN}|{'|'.join(COLOR_WORDS)})\b"
+_NAME = rf"\b(?:{_NOUN}|whatever|{'|'.join(COLOR_WORDS)})\b"
 _PLACING = re.compile(
     r"\b(put|plac|drop|set|lay|leave|mov|position|bring|carry|deposit|goes|belongs"
     r"|take\b.*(?<!next)(?<!close)(?<!adjacent) to )"

@@ -54,11 +54,11 @@ class SkillPhrasebook(Phrasebook):
 
     def _say(self, subgoal: Subgoal, detail: Detail, second_detail: Detail, is_plain: bool) -> str:
         verb, target, second = subgoal
-        name, other = verb.name.lower(), ""
+        name, link, anchor = verb.name.lower(), "", ""
         if second:
             link = self._mostly_first(self.grammar["links"], 1 if is_plain else 0.4)
             noun = self._mostly_first(self._nouns(second, second_detail, is_plain), 0.3)
-            other = f"{link} {self._qualified(self._phrase(noun, second, is_plain), second, is_plain)}"
+            anchor = self._qualified(self._phrase(noun, second, is_plain), second, is_plain)
         nouns = self._nouns(target, detail, is_plain) if target else self.grammar["nouns"]["exact"]
         if verb is Verb.PUT_DOWN and detail == "any":
             nouns = nouns + self.grammar["in_hand"]
@@ -68,7 +68,7 @@ class SkillPhrasebook(Phrasebook):
             else self._shape(name, nouns)
         )
         phrase = self._qualified(self._phrase(noun, target, is_plain), target, is_plain) if target else ""
-        sentence = frame.format(do=action.format(it=phrase, other=other))
+        sentence = frame.format(do=action.format(it=phrase, other=f"{link} {anchor}", anchor=anchor))
         return sentence if is_plain else self._garbled(sentence, action in self.grammar[f"{name}_whole"])
 
     def _nouns(self, target: Target, detail: Detail, is_plain: bool) -> list[str]:

@@ -1,9 +1,19 @@
 import pytest
 
 from lcn_sen import Lcn, Target
-from lcn_sen.lcn.evaluation import evaluate_lcn
+from lcn_sen.lcn.evaluation import evaluate_lcn, evaluate_requests
 from lcn_sen.lcn.phrasings import Phrasebook
-from lcn_sen.vocabulary import OBJECTS, PAPER_SUBGOALS, contents_of
+from lcn_sen.practice import VERB_KINDS
+from lcn_sen.vocabulary import (
+    EVERYTHING,
+    OBJECT_KINDS,
+    OBJECTS,
+    THINGS,
+    Qualifier,
+    Subgoal,
+    Verb,
+    contents_of,
+)
 from lcn_sen.words import recolor
 from lcn_sen_env.one_room import OneRoom
 
@@ -26,6 +36,7 @@ def test_the_shipped_default_lcn_meets_its_targets(lcn, sen, held_out):
     assert score.absent_refused >= 0.999
     assert score.unsupported_refused >= 0.97
     assert score.executed >= 0.995
+    assert evaluate_requests(lcn, 2000, seed=70, held_out=held_out) >= 0.995
 
 
 def test_the_shipped_paper_lcn_has_learned(sen):
@@ -42,8 +53,22 @@ def test_held_out_phrasings_are_not_trained_on():
 
 
 def test_it_understands_all_that_it_says_even_in_a_room_that_holds_everything(lcn):
-    answers = lcn.ground(lcn.describe(PAPER_SUBGOALS), [OBJECTS] * 24)
-    assert [answer.probabilities for answer in answers] == [{goal: 1.0} for goal in PAPER_SUBGOALS]
+    def named(kinds):
+        things = [thing for thing in THINGS if thing.kind in kinds]
+        return [thing._replace(qualifier=each) for thing in things for each in (None, *Qualifier)]
+
+    goals = [Subgoal(Verb.LOOK_AROUND)] + [
+        Subgoal(verb, target, anchor)
+        for verb, kinds in VERB_KINDS.items()
+        for target in named(kinds)
+        for anchor in (named(OBJECT_KINDS) if verb is Verb.PUT_NEXT_TO else [None])
+    ]
+    answers = lcn.ground(lcn.describe(goals), [EVERYTHING] * len(goals))
+    assert [goal for goal, (shares, _) in zip(goals, answers, strict=True) if shares != {goal: 1.0}] == []
+
+
+def test_the_paper_lcn_refuses_the_other_verbs():
+    assert "the action 'close'" in ground(Lcn.pretrained("paper"), "close the red door")[1]
 
 
 @pytest.mark.parametrize(
@@ -87,9 +112,11 @@ def test_what_fits_gets_equal_shares(lcn, sentence, meant):
         ("don\u2019t open the red door", "negation"),
         ("pick up a key that is not red", "negation"),
         ("open any door except the blue one", "negation"),
-        ("open the door on your right", "where an object is"),
+        ("open the nearest door", "where an object is"),
+        ("put the red key next to the purple box", "there is no purple box in this room"),
+        ("take the red key next to the green box", "where an object is"),
         ("pick up the key next to the box", "where an object is"),
-        ("close the red door", "the action 'close'"),
+        ("lock the red door", "the action 'lock'"),
         ("pick up the red key and open the red door", "more than one"),
         ("pick up a red object and a key", "more than one"),
         ("open the locked door", "apart by 'locked'"),
@@ -99,7 +126,7 @@ def test_what_fits_gets_equal_shares(lcn, sentence, meant):
         ("open the second door", "where an object is"),
         ("open the door by the red one", "where an object is"),
         ("pick up the red key and throw it", "the action 'throw'"),
-        ("go to the red ball", "cannot represent that request"),
+        ("walk past the red ball", "cannot represent that request"),
         ("open the green box", "cannot represent that request"),
         ("pick up the red door", "cannot represent that request"),
         ("is the red door open?", "cannot represent that request"),
