@@ -12,7 +12,6 @@ from lcn_sen.errors import InputError
 from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import OBJECT_KINDS, PAPER_SUBGOALS, PORTABLE_KINDS, Kind, Subgoal, Verb
 
-
 Skills: TypeAlias = Literal["paper", "all"]
 """Which subgoals are asked for: the paper's 24, or every verb, with qualifiers."""
 

@@ -4,7 +4,7 @@ It needs the sentences alone. It keeps the set of palettes under which they fit 
 commits to a color only when a sentence names it. At a dead end it returns to the last such choice.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from lcn_sen.loop import palettes
@@ -14,7 +14,7 @@ from lcn_sen.loop.palettes import ANY, SENDING, Palettes
 from lcn_sen.loop.routes import Router, Situation
 from lcn_sen.records import Line, Outcome
 from lcn_sen.roles import Planner
-from lcn_sen.vocabulary import OBJECTS, Color, Contents, Kind, Subgoal, Target
+from lcn_sen.vocabulary import OBJECTS, Color, Contents, Kind, Subgoal, Target, Verb
 from lcn_sen.words import color_named, recolor
 
 MAX_MISHAPS = 5
@@ -33,9 +33,14 @@ class Cue(NamedTuple):
 def read_cues(solution: Sequence[Line], planner: Planner) -> tuple[Cue, ...]:
     answers = planner.ground([line.sentence for line in solution], [OBJECTS] * len(solution))
     return tuple(
-        Cue(*line, color_named(line.sentence), frozenset(goal.target.kind for goal in answer.probabilities))
+        Cue(*line, color_named(line.sentence), _kinds(answer.probabilities))
         for line, answer in zip(solution, answers, strict=True)
     )
+
+
+def _kinds(subgoals: Collection[Subgoal]) -> frozenset[Kind]:
+    """A task file's solution only picks up and opens. Any other sentence fits no room."""
+    return frozenset(thing.kind for thing in OBJECTS if Subgoal.on(thing) in subgoals)
 
 
 class _Progress(NamedTuple):
@@ -68,7 +73,7 @@ class Replayer:
         self._mishaps = 0 if attempt.outcome is Outcome.DONE else self._mishaps + 1
         if self._is_reciting and attempt.outcome is Outcome.DONE:
             said, _, holding, possible = self._progress
-            if attempt.subgoal and attempt.subgoal.target.kind is not Kind.DOOR:
+            if attempt.subgoal and attempt.subgoal.verb is Verb.PICK_UP:
                 holding = attempt.subgoal.target
             self._progress = _Progress((*said, attempt.sentence), journey.place, holding, possible)
         elif self._is_reciting and attempt.outcome is Outcome.REFUSED:

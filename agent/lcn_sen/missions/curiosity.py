@@ -26,8 +26,8 @@ class Curiosity:
         self.is_replaying = paid is not None
         self._clauses: Sequence[Clause] = _EVERY_DEED
         if paid:
-            kinds = ([target.kind] if target else [] for target in paid[1:])
-            self._clauses = [Clause(paid.verb, *map(_in_any_color, kinds))]
+            targets, anchors = (_in_any_color([target.kind] if target else []) for target in paid[1:])
+            self._clauses = [Clause(paid.verb, targets, anchors)]
 
     def clauses(self) -> Sequence[Clause]:
         return self._clauses

@@ -1,4 +1,4 @@
-"""Where no words single a thing out from its twins, SEN takes the first that it sees. So go elsewhere first."""
+"""Where no words tell twins apart, SEN takes the first that it sees. So the agent goes elsewhere first."""
 
 from collections.abc import Sequence
 

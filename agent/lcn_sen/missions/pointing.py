@@ -57,9 +57,8 @@ def point_at(thing: Thing, also_fine: Collection[Thing], sketch: Sketch) -> Targ
         qualifier: _prominence(thing, pose.cell, (pose.heading + turns) % 4, room)
         for qualifier, turns in TURNS.items()
     }
-    choices: list[Qualifier | None] = sorted(
-        (each for each in sides if sides[each] > 0), key=lambda each: -sides[each]
-    )
+    ranked = sorted(sides, key=lambda each: -sides[each])
+    choices: list[Qualifier | None] = [each for each in ranked if sides[each] > 0]
     choices.insert(0 if is_in_view(thing.cell, pose) and thing.cell not in room.doors else len(choices), None)
     names = (thing.target._replace(qualifier=each) for each in choices)
     return min(names, key=lambda named: len(rivals_of(thing, also_fine, named, pose, sketch)))

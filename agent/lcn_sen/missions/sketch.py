@@ -156,7 +156,7 @@ class Sketch:
             self.carried.cell, self.deed = None, Deed(Verb.PICK_UP, self.carried)
         elif action == Action.DROP and self.carried and before == EMPTY and after in PORTABLE:
             self.things[self.ahead], self.carried.cell = self.carried, self.ahead
-            self.carried, self.deed = None, Deed(Verb.PUT_DOWN, self.carried)
+            self.deed, self.carried = Deed(Verb.PUT_DOWN, self.carried), None
         elif action == Action.TOGGLE and before in DOORS:
             self.deed = Deed(Verb.OPEN if after in OPEN else Verb.CLOSE, self.things[self.ahead])
 

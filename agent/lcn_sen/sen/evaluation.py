@@ -8,7 +8,7 @@ from lcn_sen.practice import Practice, PracticeFactory, Randomization, Verdict
 from lcn_sen.roles import Executor
 from lcn_sen.seeding import Stream, derive, uniform
 from lcn_sen.tiles import Bytes
-from lcn_sen.vocabulary import PAPER_SUBGOALS, encode_subgoals
+from lcn_sen.vocabulary import PAPER_SUBGOALS, Verb, encode_subgoals
 
 
 class SenScore(NamedTuple):
@@ -51,3 +51,14 @@ def evaluate_sen(
         wrong_object=float((verdicts == Verdict.WRONG_OBJECT).mean()),
         mean_steps=steps / episodes,
     )
+
+
+def evaluate_skills(
+    executor: Executor, factory: PracticeFactory, episodes: int, seed: int
+) -> dict[str, float]:
+    """Each verb's success rate, where any mistake is a failure."""
+    practice = factory(episodes, Randomization(), True, "all")
+    practice.reset(derive(seed, Stream.EVALUATION, np.arange(episodes)))
+    subgoals = practice.subgoals()
+    succeeded = execute(executor, practice, subgoals, seed)[0] == Verdict.SUCCESS
+    return {verb.value: float(succeeded[subgoals[:, 0] == slot].mean()) for slot, verb in enumerate(Verb, 1)}

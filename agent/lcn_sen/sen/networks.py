@@ -123,8 +123,8 @@ class FilmNetwork(SenNetwork):
     def _modulate(self, tile_features: Tensor, things: Tensor) -> Tensor:
         """`[n, tiles, 2, CHANNELS]`: the channels for each thing as the first target, and as the second."""
         scale, shift = (self.kinds[things[:, 0]] + self.colors[things[:, 1]]).unsqueeze(1).chunk(2, dim=2)
-        channels: Tensor = self.squeeze(tile_features * (1 + scale) + shift)
-        return channels.unflatten(2, (2, self.CHANNELS)) * 0.7
+        channels: Tensor = self.squeeze(tile_features * (1 + scale) + shift).unflatten(2, (2, self.CHANNELS))
+        return channels * 0.7
 
     def _see(self, views: Tensor, subgoals: Tensor) -> Tensor:
         first, second = subgoals[:, 1:3], subgoals[:, 4:6]

@@ -5,7 +5,7 @@ from minigrid.wrappers import RGBImgPartialObsWrapper
 
 from lcn_sen import InputError, Sen, Subgoal, Target, Verb, tiles
 from lcn_sen.seeding import derive, uniform
-from lcn_sen.sen.evaluation import evaluate_sen
+from lcn_sen.sen.evaluation import evaluate_sen, evaluate_skills
 from lcn_sen.vocabulary import encode_subgoals
 from lcn_sen_env.one_room import OneRoom
 
@@ -15,6 +15,10 @@ def test_the_shipped_default_sen_meets_its_targets(sen):
     assert score.success >= 0.998
     assert score.weakest_subgoal >= 0.99
     assert score.wrong_object < 0.005
+
+
+def test_the_shipped_default_sen_knows_every_verb(sen):
+    assert min(evaluate_skills(sen, OneRoom, 6000, seed=70).values()) >= 0.99
 
 
 def test_the_shipped_paper_sen_has_learned():

@@ -1,0 +1,66 @@
+import gymnasium
+import pytest
+
+from lcn_sen import InputError
+from lcn_sen.loop.following import follow
+from lcn_sen.records import Outcome
+from lcn_sen.seeding import Stream, derive
+from lcn_sen_env import level_reference, load_task, reference
+
+
+def play(loop, level, episodes, missions=None):
+    trajectories = []
+    run = loop.start(level_reference(level, missions), episodes=episodes, seed=70)
+    return loop.finish(run, lambda run, batch: trajectories.extend(batch)), trajectories
+
+
+def test_the_stored_actions_earn_the_stored_return_in_minigrid_itself(loop):
+    run, trajectories = play(loop, "BabyAI-SynthSeq-v0", 8)
+    earned = 0
+    for each in trajectories:
+        env = gymnasium.make("BabyAI-SynthSeq-v0")
+        observation, _ = env.reset(seed=int(derive(70, Stream.LEVEL, each.episode)[0]))
+        earned += sum(env.step(int(action))[1] for action in each.actions)
+        assert each.mission == observation["mission"]
+        assert bool(each.sentences) == each.success
+    assert run.successes >= 7
+    assert run.total_return == pytest.approx(earned)
+
+
+@pytest.mark.parametrize(
+    ("level", "paying"),
+    [("MiniGrid-DoorKey-8x8-v0", "go to the green goal"), ("MiniGrid-KeyCorridorS6R3-v0", "ball")],
+)
+def test_with_no_mission_it_finds_what_pays_and_replays_that(loop, level, paying):
+    run, trajectories = play(loop, level, 12)
+    assert not trajectories[0].replayed
+    assert not any(each.mission for each in trajectories)
+    assert paying in run.solution[-1].sentence
+    assert run.replays >= 10
+    assert play(loop, level, 1)[0].replays == 1
+
+
+def test_a_mission_that_cannot_be_read_is_refused_and_the_agent_explores(loop):
+    _, (episode,) = play(loop, "MiniGrid-LockedRoom-v0", 1, missions=True)
+    refusal, *others = episode.attempts
+    assert (refusal.sentence, refusal.outcome) == (episode.mission, Outcome.REFUSED)
+    assert others
+
+
+def test_the_paper_recipe_cannot_play_a_level(loop):
+    with pytest.raises(InputError, match="room counts"):
+        loop.start(level_reference("BabyAI-GoToObj-v0"), episodes=1, recipe="paper")
+
+
+@pytest.mark.parametrize(
+    ("task", "instruction", "last"),
+    [
+        (reference(load_task("three-room")), "walk to the red key", "go to the red key"),
+        (reference(load_task("three-room")), "put the red key by the green ball", "next to the green ball"),
+        (level_reference("MiniGrid-DoorKey-8x8-v0"), "open a door", "open the yellow door"),
+    ],
+)
+def test_following_an_instruction_ends_when_it_is_done(loop, task, instruction, last):
+    followed = follow(loop.planner, loop.executor, loop.environment, instruction, task)
+    assert last in followed.attempts[-1].sentence
+    assert followed.attempts[-1].outcome is Outcome.DONE

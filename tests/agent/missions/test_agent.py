@@ -1,0 +1,132 @@
+import gymnasium
+import minigrid  # noqa: F401
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lcn_sen import Agent, InputError, Lcn, Sen, tiles
+from lcn_sen.lcn import networks as lcn_networks
+from lcn_sen.lcn.config import LcnConfig
+from lcn_sen.sen import networks as sen_networks
+from lcn_sen.sen.config import SenConfig
+
+
+@pytest.fixture(scope="module")
+def agent(lcn, sen):
+    return Agent(lcn, sen)
+
+
+def play(agent, level, seed, edit=lambda observation: observation):
+    env = gymnasium.make(level)
+    observation, _ = env.reset(seed=seed)
+    agent.reset()
+    actions, ended = [], False
+    while not ended:
+        actions.append(agent.act(edit(observation)))
+        observation, reward, terminated, truncated, _ = env.step(actions[-1])
+        ended = terminated or truncated
+    return reward, actions
+
+
+def solved(agent, level, count):
+    return sum(play(agent, level, seed)[0] > 0 for seed in range(70_000, 70_000 + count))
+
+
+@pytest.mark.parametrize(
+    "level",
+    [
+        "BabyAI-GoToLocal-v0",
+        "BabyAI-PickupLoc-v0",
+        "BabyAI-PutNextLocal-v0",
+        "BabyAI-UnblockPickup-v0",
+        "BabyAI-GoToImpUnlock-v1",
+        "BabyAI-BlockedUnlockPickup-v0",
+        "BabyAI-KeyCorridorS4R3-v0",
+        "BabyAI-OpenDoorsOrderN4Debug-v1",
+        "BabyAI-PutNextS6N3Carrying-v1",
+        "BabyAI-BossLevel-v0",
+    ],
+)
+def test_it_solves_a_level_from_its_observations(agent, level):
+    assert solved(agent, level, 10) >= 9
+
+
+def test_the_pretrained_agent_repeats_itself_however_the_observation_is_passed(agent):
+    def as_json(observation):
+        return {"image": observation["image"].tolist(), "mission": observation["mission"].upper() + "!\r\n"}
+
+    first = play(agent, "BabyAI-SynthSeq-v0", 70_001)
+    assert first[0] > 0
+    assert play(Agent.pretrained(), "BabyAI-SynthSeq-v0", 70_001, as_json) == first
+
+
+def test_with_no_mission_it_explores(agent):
+    assert play(agent, "MiniGrid-DoorKey-8x8-v0", 70_000, lambda seen: {"image": seen["image"]})[0] > 0
+
+
+def test_every_action_is_the_one_that_sen_chose(lcn, sen):
+    class Overheard:
+        def act(self, *request):
+            actions, states = sen.act(*request)
+            chosen.extend(actions.tolist())
+            return actions, states
+
+    chosen = []
+    assert play(Agent(lcn, Overheard()), "BabyAI-Unlock-v1", 70_002)[1] == chosen
+
+
+@pytest.mark.parametrize("part", ["planner", "executor"])
+def test_random_weights_in_either_network_make_success_collapse(lcn, sen, part):
+    class Untrained:
+        """Reads the mission as ever, so that only the subgoals are lost."""
+
+        describe = lcn.describe
+        network = Lcn(lcn_networks.build_network(LcnConfig(), list(lcn.network.word_numbers)))
+
+        def ground(self, sentences, rooms):
+            return (lcn if len(rooms[0]) > 50 else self.network).ground(sentences, rooms)
+
+    torch.manual_seed(0)
+    random_sen = Sen(sen_networks.build_network(SenConfig()))
+    agent = Agent(Untrained(), sen) if part == "planner" else Agent(lcn, random_sen)
+    assert solved(agent, "BabyAI-PutNextLocal-v0", 5) <= 1
+
+
+VIEW = np.tile(np.uint8([1, 0, 0]), (7, 7, 1))
+
+
+@pytest.mark.parametrize(
+    ("observation", "cause"),
+    [
+        ((VIEW, {}), "observation: must be the dict"),
+        ({"image": np.zeros((56, 56, 3), np.uint8)}, r"image: .* not \(56, 56, 3\)"),
+        ({"image": VIEW / 1}, "image: .*float64"),
+        ({"image": VIEW + 99}, "image: .*no MiniGrid cell"),
+        ({"image": VIEW, "mission": [3, 4]}, "mission: must be text"),
+        ({"image": VIEW, "mission": "open a door, then eat the banana"}, "'eat'"),
+        ({"image": VIEW, "mission": "thanks"}, "asks for nothing"),
+        ({"image": VIEW, "mission": "open a door. " * 1000}, "too long"),
+    ],
+)
+def test_a_bad_observation_is_refused_and_loses_nothing(agent, observation, cause):
+    def after_a_mistake(seen):
+        with pytest.raises(InputError, match=cause):
+            agent.act(observation)
+        return seen
+
+    level = "BabyAI-PutNextLocal-v0"
+    assert play(agent, level, 70_000, after_a_mistake) == play(agent, level, 70_000)
+
+
+@given(
+    st.integers(0, 2**32), st.sampled_from(["", "put a ball next to a key and open a door", "go to a box"])
+)
+def test_views_that_contradict_its_actions_still_get_an_action(agent, seed, mission):
+    random = np.random.default_rng(seed)
+    agent.reset()
+    for _ in range(25):
+        codes = np.where(random.random((7, 7)) < 0.6, tiles.EMPTY, random.integers(0, tiles.HANDS, (7, 7)))
+        codes[3, 6] = tiles.HANDS + random.integers(0, 19) * random.integers(0, 2)
+        assert agent.act({"image": tiles.to_symbolic(codes), "mission": mission}) in range(7)

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from lcn_sen import tiles
+from lcn_sen.practice import Verdict, check_skill
+from lcn_sen.seeding import derive
+from lcn_sen.vocabulary import Action, Qualifier, Verb, contents_from_counts, decode_subgoal
+from lcn_sen_env import errands, grid, judging
+from lcn_sen_env.one_room import OneRoom
+from lcn_sen_env.one_room_levels import middle_room
+
+CODES = {"#": tiles.GREY_WALL, ".": tiles.EMPTY, "k": tiles.KEY, "b": tiles.BOX, "_": tiles.OPEN_DOOR}
+ACTIONS = dict(zip("<>^pdt", Action, strict=False))
+KEY, BALL, BOX, DOOR, NONE = 0, 6, 12, 18, errands.NONE
+SOUTH, NORTH = 1, 3
+
+
+def test_every_verb_and_qualifier_is_drawn_about_things_that_are_there():
+    practice = OneRoom(2000, skills="all")
+    practice.reset(derive(1, np.arange(2000)))
+    subgoals = [decode_subgoal(tuple(row)) for row in practice.subgoals().tolist()]
+    assert {each.verb for each in subgoals} == set(Verb)
+    assert {each.target.qualifier for each in subgoals if each.target} == {None, *Qualifier}
+    for subgoal, counts in zip(subgoals, practice.counts(), strict=True):
+        check_skill(subgoal, "all")
+        last = subgoal.second or subgoal.target
+        if subgoal.verb not in (Verb.LOOK_AROUND, Verb.PUT_DOWN) and last.kind != "goal":
+            assert last._replace(qualifier=None) in contents_from_counts(counts)
+
+
+def play(floor, errand, actions, carried):
+    """The agent stands at the west end of a 3x3 room's middle row, facing east."""
+    practice = OneRoom(1)
+    stride = practice.grids.stride
+    top, left = divmod(middle_room(5, 5, stride)[0], stride)
+    rows = ["#####", *(f"#{row}".ljust(5, "#") for row in floor.split()), "#####"]
+    practice.grids.layout(0)[left : left + 5, top : top + 5] = np.array(
+        [[CODES[c] for c in row] for row in rows]
+    ).T
+    start = top * stride + left + 2 * stride + 1
+    practice.grids.agents[0, [grid.POSITION, grid.HEADING, grid.CARRIED]] = start, 0, carried
+    episode = practice._episodes[0]
+    episode[: errands.ERRAND_FIELDS] = *errand, start
+    episode[[judging.VERDICT, judging.WIDTH, judging.HEIGHT, judging.FIRST_CARRIED]] = 0, 5, 5, carried
+    verdicts = [practice.step([ACTIONS[action]])[0] for action in actions]
+    assert not any(verdicts[:-1])
+    return verdicts[-1]
+
+
+@pytest.mark.parametrize(
+    ("floor", "errand", "actions", "carried", "verdict"),
+    [
+        ("... ..k ...", (errands.GO_TO, KEY, NONE, NONE), "^", tiles.EMPTY, Verdict.SUCCESS),
+        ("k.. ... k..", (errands.GO_TO, KEY, NONE, SOUTH), "<>>", tiles.EMPTY, Verdict.SUCCESS),
+        ("k.. ... k..", (errands.PICK_UP, KEY, NONE, NORTH), ">p", tiles.EMPTY, Verdict.WRONG_OBJECT),
+        ("... ..b ...", (errands.PUT_NEXT_TO, BALL, BOX, NONE), "d", tiles.BALL, Verdict.SUCCESS),
+        ("..b ... ...", (errands.PUT_NEXT_TO, BALL, BOX, NONE), "d", tiles.BALL, Verdict.BAD_DROP),
+        ("... ..._ ...", (errands.PUT_DOWN, BALL, NONE, NONE), "<d", tiles.BALL, Verdict.SUCCESS),
+        ("... ..._ ...", (errands.PUT_DOWN, BALL, NONE, NONE), "^d", tiles.BALL, Verdict.BAD_DROP),
+        ("... ..b_ ...", (errands.MOVE_ASIDE, BOX, NONE, NONE), "^p<d", tiles.EMPTY, Verdict.SUCCESS),
+        ("... .b. ...", (errands.MOVE_ASIDE, BOX, NONE, NONE), "pd", tiles.EMPTY, Verdict.BAD_DROP),
+        ("... ..._ ...", (errands.CLOSE, DOOR, NONE, NONE), "^^t", tiles.EMPTY, Verdict.SUCCESS),
+        ("... ... ...", (errands.LOOK_AROUND, NONE, NONE, NONE), "<<<", tiles.EMPTY, Verdict.SUCCESS),
+    ],
+)
+def test_verdicts(floor, errand, actions, carried, verdict):
+    assert play(floor, errand, actions, carried) == verdict
