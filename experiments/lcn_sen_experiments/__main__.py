@@ -8,12 +8,21 @@ from pathlib import Path
 import click
 
 from lcn_sen.devices import set_threads
-from lcn_sen_experiments import kill_drill, query_speed, scores, simulator_speed, soak, tables
+from lcn_sen_experiments import bot, kill_drill, levels, query_speed, scores, simulator_speed, soak, tables
 
 _SCORES = {
     "networks": scores.measure_networks,
     "tasks": scores.measure_tasks,
     "generated": scores.measure_generated,
+}
+_LEVEL_SCORES: dict[str, Callable[[range], dict[str, object]]] = {
+    "levels": lambda seeds: levels.measure_levels(),
+    "sample": lambda seeds: levels.measure_sample(),
+    "untold": levels.measure_untold,
+}
+_YARDSTICKS: dict[str, Callable[[], object]] = {
+    "simulator": simulator_speed.measure_simulator,
+    "bot": bot.measure_bot,
 }
 _DRILLS: dict[str, Callable[[Path], object]] = {
     "kills": kill_drill.drill,
@@ -23,7 +32,7 @@ _DRILLS: dict[str, Callable[[Path], object]] = {
 
 
 @click.command()
-@click.argument("what", type=click.Choice(["simulator", *_SCORES, *_DRILLS, "tables"]))
+@click.argument("what", type=click.Choice([*_YARDSTICKS, *_SCORES, *_LEVEL_SCORES, *_DRILLS, "tables"]))
 @click.option("--recipe", type=click.Choice(["default", "paper"]), default="default", show_default=True)
 @click.option("--seeds", type=click.IntRange(min=2), default=5, show_default=True, help="How many, from 0.")
 def main(what: str, recipe: str, seeds: int) -> None:
@@ -31,8 +40,11 @@ def main(what: str, recipe: str, seeds: int) -> None:
     set_threads(1)
     if what == "tables":
         click.echo("\n\n".join(tables.tables(Path("experiments/results")).values()))
-    elif what == "simulator":
-        click.echo(json.dumps(simulator_speed.measure_simulator(), indent=1))
+    elif what in _YARDSTICKS:
+        click.echo(json.dumps(_YARDSTICKS[what](), indent=1))
+    elif what in _LEVEL_SCORES:
+        weights = {"weights": scores.versions("default")}
+        click.echo(json.dumps(weights | _LEVEL_SCORES[what](range(seeds)), indent=1))
     elif what in _DRILLS:
         with tempfile.TemporaryDirectory() as folder:
             click.echo(json.dumps(_DRILLS[what](Path(folder)), indent=1))

@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any
 
 from lcn_sen import Lcn, Loop, Sen
-from lcn_sen.lcn.evaluation import evaluate_lcn
-from lcn_sen.sen.evaluation import evaluate_sen
+from lcn_sen.lcn.evaluation import evaluate_lcn, evaluate_requests
+from lcn_sen.sen.evaluation import evaluate_sen, evaluate_skills
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.one_room import OneRoom
 from lcn_sen_env.task import Task
@@ -24,14 +24,14 @@ def _networks(recipe: str) -> tuple[Lcn, Sen]:
     return Lcn.pretrained(recipe), Sen.pretrained(recipe)
 
 
-def _versions(recipe: str) -> dict[str, str]:
+def versions(recipe: str) -> dict[str, str]:
     lcn, sen = _networks(recipe)
     return {"lcn": lcn.version, "sen": sen.version}
 
 
 def measure_networks(recipe: str, seeds: range) -> dict[str, Any]:
     lcn, sen = _networks(recipe)
-    results: dict[str, Any] = {"weights": _versions(recipe)}
+    results: dict[str, Any] = {"weights": versions(recipe)}
     for name, strict in {"sen": True, "sen, mistakes allowed": False}.items():
         results[name] = [
             evaluate_sen(sen, OneRoom, ONE_ROOM_EPISODES, seed, strict=strict)._asdict() for seed in seeds
@@ -41,18 +41,24 @@ def measure_networks(recipe: str, seeds: range) -> dict[str, Any]:
             evaluate_lcn(lcn, sen, OneRoom, ONE_ROOM_EPISODES, seed, held_out=held_out)._asdict()
             for seed in seeds
         ]
+        if lcn.network.skills == "all":
+            results[f"{name}, every verb"] = [
+                evaluate_requests(lcn, ONE_ROOM_EPISODES, seed, held_out=held_out) for seed in seeds
+            ]
+    if sen.skills == "all":
+        results["skills"] = [evaluate_skills(sen, OneRoom, 2 * ONE_ROOM_EPISODES, seed) for seed in seeds]
     return results
 
 
 def measure_tasks(recipe: str, seeds: range) -> dict[str, Any]:
-    return {"weights": _versions(recipe)} | {
+    return {"weights": versions(recipe)} | {
         name: [_run(load_task(name), recipe, episodes, seed) for seed in seeds]
         for name, episodes in TEST_EPISODES.items()
     }
 
 
 def measure_generated(recipe: str, seeds: range) -> dict[str, Any]:
-    return {"weights": _versions(recipe)} | {
+    return {"weights": versions(recipe)} | {
         family: [_run(generate(seed), recipe, GENERATED_EPISODES, seed) for seed in seeds]
         for family, generate in FAMILIES.items()
     }

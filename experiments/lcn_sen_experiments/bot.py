@@ -1,0 +1,33 @@
+"""minigrid's BabyAI bot, as a yardstick. It reads the level's own objects, and the agent never uses it."""
+
+from statistics import fmean
+from typing import Any
+
+from lcn_sen_env.batches import first_seeds
+from lcn_sen_env.levels import generate
+from lcn_sen_experiments.levels import EPISODES, PUBLISHED_LEVELS, SEED
+
+
+def measure_bot() -> dict[str, Any]:
+    """On the same episodes as the agent."""
+    seeds = first_seeds(SEED, range(1, EPISODES + 1)).tolist()
+    results = {}
+    for level in PUBLISHED_LEVELS:
+        returns, steps = zip(*(_play(level, seed) for seed in seeds), strict=True)
+        results[level] = {
+            "successes": sum(each > 0 for each in returns),
+            "mean_return": fmean(returns),
+            "mean_steps": fmean(steps),
+        }
+    return results
+
+
+def _play(level: str, seed: int) -> tuple[float, int]:
+    from minigrid.utils.baby_ai_bot import BabyAIBot
+
+    env, _ = generate(level, seed)
+    bot = BabyAIBot(env)
+    while True:
+        _, reward, terminated, truncated, _ = env.step(bot.replan())
+        if terminated or truncated:
+            return float(reward), env.step_count
