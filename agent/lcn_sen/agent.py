@@ -79,9 +79,7 @@ def _read(observation: Mapping[str, Any]) -> tuple[Bytes, str]:
         raise InputError("observation: must be the dict that a level returns, with its `image`")
     image, mission = np.asarray(observation["image"]), observation.get("mission", "")
     if image.shape != (VIEW, VIEW, 3) or not np.issubdtype(image.dtype, np.integer):
-        raise InputError(
-            f"image: must be a level's own 7x7x3 integers, not {image.shape} of {image.dtype}"
-        )
+        raise InputError(f"image: must be a level's own 7x7x3 integers, not {image.shape} of {image.dtype}")
     if not isinstance(mission, str):
         raise InputError(f"mission: must be text, not {type(mission).__name__}")
     with checking("image: "):

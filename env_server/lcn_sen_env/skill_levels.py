@@ -1,6 +1,6 @@
 """Element randomization for every skill: draw a room, and then something that can be done in it.
 
-Beyond the paper's levels, these bring closets, corridors and halls, twin doors, blocked ways and goal squares.
+To the paper's levels these add closets, corridors and halls, twin doors, blocked ways and goal squares.
 """
 
 import numpy as np
@@ -195,7 +195,7 @@ def _draw_errand(
 
 @kernel
 def _can_roam(cells: Bytes, room: Room, near: Ints) -> bool:
-    corner, width, height, stride = room
+    _, width, height, _ = room
     shut_off = 0
     for y in range(1, height - 1):
         for x in range(1, width - 1):

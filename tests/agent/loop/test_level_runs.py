@@ -41,7 +41,7 @@ def test_with_no_mission_it_finds_what_pays_and_replays_that(loop, level, paying
 
 
 def test_a_mission_that_cannot_be_read_is_refused_and_the_agent_explores(loop):
-    _, (episode,) = play(loop, "MiniGrid-LockedRoom-v0", 1, missions=True)
+    _, (episode,) = play(loop, "MiniGrid-LavaGapS5-v0", 1, missions=True)
     refusal, *others = episode.attempts
     assert (refusal.sentence, refusal.outcome) == (episode.mission, Outcome.REFUSED)
     assert others
