@@ -7,7 +7,7 @@ from lcn_sen.seeding import derive
 from lcn_sen.vocabulary import Action, Qualifier, Verb, contents_from_counts, decode_subgoal
 from lcn_sen_env import errands, grid, judging
 from lcn_sen_env.one_room import OneRoom
-from lcn_sen_env.one_room_levels import middle_room
+from lcn_sen_env.one_room_levels import MAX_SIZE
 
 CODES = {"#": tiles.GREY_WALL, ".": tiles.EMPTY, "k": tiles.KEY, "b": tiles.BOX, "_": tiles.OPEN_DOOR}
 ACTIONS = dict(zip("<>^pdt", Action, strict=False))
@@ -32,12 +32,12 @@ def play(floor, errand, actions, carried):
     """The agent stands at the west end of a 3x3 room's middle row, facing east."""
     practice = OneRoom(1)
     stride = practice.grids.stride
-    top, left = divmod(middle_room(5, 5, stride)[0], stride)
+    top = left = MAX_SIZE - 1
     rows = ["#####", *(f"#{row}".ljust(5, "#") for row in floor.split()), "#####"]
     practice.grids.layout(0)[left : left + 5, top : top + 5] = np.array(
         [[CODES[c] for c in row] for row in rows]
     ).T
-    start = top * stride + left + 2 * stride + 1
+    start = grid.position_of(left + 1, top + 2, stride)
     practice.grids.agents[0, [grid.POSITION, grid.HEADING, grid.CARRIED]] = start, 0, carried
     episode = practice._episodes[0]
     episode[: errands.ERRAND_FIELDS] = *errand, start

@@ -100,6 +100,9 @@ class Loop:
                 "knowledge": knowledge,
             }
         )
+        if any(result.mission for result in batch):
+            # Each mission has a solution of its own.
+            run = run.model_copy(update={"solution": (), "recalled": False})
         self.memory.commit(run, trajectories)
         return run, trajectories
 

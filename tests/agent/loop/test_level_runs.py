@@ -24,6 +24,7 @@ def test_the_stored_actions_earn_the_stored_return_in_minigrid_itself(loop):
         assert each.mission == observation["mission"]
         assert bool(each.sentences) == each.success
     assert run.successes >= 7
+    assert not run.solution
     assert run.total_return == pytest.approx(earned)
 
 
