@@ -14,6 +14,7 @@ from lcn_sen.missions.sketch import (
     STEPS,
     Sketch,
     Thing,
+    distance,
     is_within_sight,
 )
 from lcn_sen.missions.ways import OBJECT_COST, Ways
@@ -44,6 +45,7 @@ class _Chore(NamedTuple):
 
 _Option: TypeAlias = tuple[int, Callable[[], Intent]]
 _LOOK = Intent(Verb.LOOK_AROUND)
+_NEED_FREE_HANDS = (Verb.PICK_UP, Verb.MOVE_ASIDE, Verb.PUT_DOWN)
 
 
 class Tactics:
@@ -52,6 +54,10 @@ class Tactics:
         self._chores: list[_Chore] = []
         self._failures: Counter[int | None] = Counter()
         """By the cell of a thing, or by that of the floor where looking around failed."""
+        self._burden: Thing | None = None
+        """What SEN found no place for."""
+        self._aim = sketch.cell
+        """Where the latest wish leads."""
 
     def failures_at(self, thing: Thing) -> int:
         return self._failures[thing.cell]
@@ -59,9 +65,14 @@ class Tactics:
     def note_failure(self, intent: Intent) -> None:
         self._failures.update([intent.thing.cell] if intent.thing else self._sketch.room().floor)
         self._chores.clear()
+        if intent.verb in _NEED_FREE_HANDS:
+            self._burden = self._sketch.carried
 
     def choose(self) -> Intent:
         intent, sketch = self._wish(), self._sketch
+        is_burdened = sketch.carried is not None and sketch.carried is self._burden
+        if is_burdened and intent.verb in _NEED_FREE_HANDS and not sketch.is_in_doorway:
+            return self._unloading() or intent
         blocker = sketch.things.get(sketch.ahead) if sketch.is_in_doorway else None
         if blocker is None or blocker.target.kind not in PORTABLE_KINDS:
             return intent
@@ -73,8 +84,20 @@ class Tactics:
             return Intent(Verb.PUT_DOWN, sketch.carried)
         return intent if intent.thing is blocker else Intent(Verb.MOVE_ASIDE, blocker)
 
+    def _unloading(self) -> Intent | None:
+        """Left to itself, SEN drops nothing where that blocks a door. So say what to put it next to."""
+        sketch, room = self._sketch, self._sketch.room()
+        way_out = next((cell for cell in self._ways.path(self._aim) if cell in room.doors), self._aim)
+        clearances = {}
+        for cell, anchor in sketch.things.items():
+            places = [cell + step for step in STEPS if cell + step in self._ways.open_floor]
+            clearance = min((distance(place, way_out) for place in places), default=0)
+            if room.holds(cell) and clearance > 1:
+                clearances[anchor] = clearance - FAILURE_COST * self._failures[cell]
+        return Intent(Verb.PUT_NEXT_TO, max(clearances, key=clearances.__getitem__)) if clearances else None
+
     def _wish(self) -> Intent:
-        self._ways = Ways(self._sketch)
+        self._ways, self._aim = Ways(self._sketch), self._sketch.cell
         self._chores = [chore for chore in self._chores if self._is_pending(chore)]
         if self._chores:
             return self._do(self._chores[-1])
@@ -155,6 +178,7 @@ class Tactics:
 
     def _approach(self, cell: int, on_arrival: Intent) -> Intent:
         sketch, gates, path = self._sketch, self._ways.gates(cell), self._ways.path(cell)
+        self._aim = cell
         if sketch.is_in_doorway and path[:1] != [sketch.ahead]:
             # SEN cannot see the door underfoot, so it has to step in before it can turn back.
             return _LOOK

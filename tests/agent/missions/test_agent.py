@@ -53,6 +53,10 @@ def test_it_solves_a_level_from_its_observations(agent, level):
     assert solved(agent, level, 10) >= 9
 
 
+def test_it_frees_its_hands_in_a_corridor_where_every_cell_is_before_a_door(agent):
+    assert solved(agent, "BabyAI-KeyCorridorS3R2-v0", 10) >= 9
+
+
 def test_the_pretrained_agent_repeats_itself_however_the_observation_is_passed(agent):
     def as_json(observation):
         return {"image": observation["image"].tolist(), "mission": observation["mission"].upper() + "!\r\n"}
