@@ -1,10 +1,12 @@
-"""The tables of `docs/results.md`, from the raw results."""
+"""The tables of `docs/results.md` and `docs/operations.md`, from the raw results."""
 
 import json
-from collections.abc import Iterable, Sequence
 from pathlib import Path
-from statistics import fmean, median, stdev
+from statistics import median
 from typing import Any
+
+from lcn_sen_experiments import drill_tables, level_tables
+from lcn_sen_experiments.markdown import Runs, percent, spread, success, table
 
 PAPER_SUCCESS = {
     "three-room": "79 ± 14",
@@ -13,8 +15,6 @@ PAPER_SUCCESS = {
     "random-nine-room": "6 ± 8",
 }
 """From Table I of Li et al. (2022)."""
-
-Runs = list[dict[str, Any]]
 
 
 def tables(folder: Path) -> dict[str, str]:
@@ -25,35 +25,17 @@ def tables(folder: Path) -> dict[str, str]:
     return {
         "tasks": _tasks(read("tasks-default")),
         "generated": _generated(read("generated-default")),
+        "levels": level_tables.beside_the_bot(read("levels-default"), read("bot")),
+        "sample": level_tables.sample(read("sample-default")),
+        "untold": level_tables.untold(read("untold-default")),
+        "skills": _skills(default["skills"]),
         "sen": _sen(default, paper),
         "lcn": _lcn(default, paper),
         "simulator": _simulator(read("simulator")),
+        "kills": drill_tables.kills(read("kills")),
+        "soak": drill_tables.soak(read("soak")),
+        "queries": drill_tables.queries(read("queries")),
     }
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    return "\n".join(
-        "| " + " | ".join(map(str, row)) + " |" for row in [header, ["---"] * len(header), *rows]
-    )
-
-
-def _percent(shares: Iterable[float]) -> str:
-    values = [100 * share for share in shares]
-    return f"{fmean(values):.2f} ± {stdev(values):.2f}"
-
-
-def _success(runs: Runs) -> str:
-    return _percent(run["successes"] / run["episodes"] for run in runs)
-
-
-def _spread(values: Sequence[int | None]) -> str:
-    """The median and range of the values that exist."""
-    found = [value for value in values if value]
-    if not found:
-        return "none"
-    span = f" ({min(found):,} to {max(found):,})" if min(found) < max(found) else ""
-    missing = f", none in {len(values) - len(found)}" if len(found) < len(values) else ""
-    return f"{median(found):,g}{span}{missing}"
 
 
 def _tasks(results: dict[str, Runs]) -> str:
@@ -61,26 +43,26 @@ def _tasks(results: dict[str, Runs]) -> str:
     rows = [
         ["Episodes", *(f"{runs[0]['episodes']:,}" for runs in columns)],
         ["The paper, success %", *PAPER_SUCCESS.values()],
-        ["Success %", *map(_success, columns)],
+        ["Success %", *map(success, columns)],
     ]
     for label, field in (("First success", "first_success_episode"), ("Sentences", "sentences")):
-        rows.append([label, *(_spread([run[field] for run in runs]) for runs in columns)])
-    return _table(["", *PAPER_SUCCESS], rows)
+        rows.append([label, *(spread([run[field] for run in runs]) for runs in columns)])
+    return table(["", *PAPER_SUCCESS], rows)
 
 
 def _generated(results: dict[str, Runs]) -> str:
     rows = [
         [
             family,
-            _success(runs),
-            _spread([run["first_success_episode"] for run in runs]),
-            _spread([run["sentences"] for run in runs]),
+            success(runs),
+            spread([run["first_success_episode"] for run in runs]),
+            spread([run["sentences"] for run in runs]),
             f"{sum(run['sentences'] == run['fewest_sentences'] for run in runs)} of {len(runs)}",
         ]
         for family, runs in results.items()
         if family != "weights"
     ]
-    return _table(["Family", "Success %", "First success", "Sentences", "Shortest found"], rows)
+    return table(["Family", "Success %", "First success", "Sentences", "Shortest found"], rows)
 
 
 def _sen(default: dict[str, Runs], paper: dict[str, Runs]) -> str:
@@ -91,13 +73,19 @@ def _sen(default: dict[str, Runs], paper: dict[str, Runs]) -> str:
         ("Success if mistakes are allowed", "sen, mistakes allowed", "success"),
     ]
     rows = [
-        [label, *(_percent(score[field] for score in results[part]) for results in (default, paper))]
+        [label, *(percent(score[field] for score in results[part]) for results in (default, paper))]
         for label, part, field in measures
     ]
-    return _table(["%", "`default`", "`paper`"], rows)
+    return table(["%", "`default`", "`paper`"], rows)
 
 
-def _lcn(default: dict[str, Runs], paper: dict[str, Runs]) -> str:
+def _skills(scores: Runs) -> str:
+    return table(
+        ["%", *scores[0]], [["Success", *(percent(each[verb] for each in scores) for verb in scores[0])]]
+    )
+
+
+def _lcn(default: dict[str, Any], paper: dict[str, Any]) -> str:
     measures = {
         "exact": "Exact instruction: right subgoal",
         "executed": "Exact instruction: carried out by SEN with no mistake",
@@ -108,10 +96,12 @@ def _lcn(default: dict[str, Runs], paper: dict[str, Runs]) -> str:
     }
     columns = [results[part] for results in (default, paper) for part in ("lcn", "lcn, held-out phrasings")]
     rows = [
-        [label, *(_percent(score[field] for score in scores) for scores in columns)]
+        [label, *(percent(score[field] for score in scores) for scores in columns)]
         for field, label in measures.items()
     ]
-    return _table(["%", "`default`", "`default`, held out", "`paper`", "`paper`, held out"], rows)
+    every_verb = (percent(default[f"{part}, every verb"]) for part in ("lcn", "lcn, held-out phrasings"))
+    rows.append(["Any verb, qualifiers, two objects: exactly the subgoals that fit", *every_verb, "", ""])
+    return table(["%", "`default`", "`default`, held out", "`paper`", "`paper`, held out"], rows)
 
 
 def _simulator(results: dict[str, Any]) -> str:
@@ -119,7 +109,7 @@ def _simulator(results: dict[str, Any]) -> str:
         [name, _rate(each["steps_per_second"]), f"{each['times_minigrid']:,}"]
         for name, each in results.items()
     ]
-    return _table(["", "Steps per second", "Times minigrid"], rows)
+    return table(["", "Steps per second", "Times minigrid"], rows)
 
 
 def _rate(rates: list[int]) -> str:

@@ -67,7 +67,7 @@ def test_an_executor_names_what_it_refuses(role, views):
         ("views", views[:3]),
         ("views", views[:, :5]),
         ("views", views + 200),
-        ("subgoals", encode_subgoals([Subgoal(Verb.GO_TO, ROOM[0])] * 4)),
+        ("subgoals", encode_subgoals([Subgoal(Verb.PUT_NEXT_TO, ROOM[0])] * 4)),
         ("states", [b"foreign"] * 4),
         ("draws", DRAWS + 1),
     ]:
@@ -80,7 +80,7 @@ def test_a_level_depends_on_its_seed_and_number_alone(role):
     alone = LocalEnvironment().open(TASK, 7, range(6, 7))
     with closing(role("environment").open(TASK, 7, range(5, 8))) as batch:
         for row in actions:
-            for ours, theirs in zip(batch.step(row), alone.step(row[1:2]), strict=True):
+            for ours, theirs in zip(batch.step(row)[:-1], alone.step(row[1:2])[:-1], strict=True):
                 assert (ours[1:2].tolist(), ours.dtype) == (theirs.tolist(), theirs.dtype)
         assert np.array_equal(batch.render(1, 8), alone.render(0, 8))
         assert batch.observe().truncated.all()

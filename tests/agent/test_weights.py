@@ -17,7 +17,8 @@ GOOD = shipped("default", "sen")
 def test_shipped_weights_were_made_by_their_recipe_as_it_stands(recipe, model):
     card, _ = read_weights(shipped(recipe, model), model)
     assert card.recipe == recipe
-    assert card.config == {"sen": SEN_RECIPES, "lcn": LCN_RECIPES}[model][recipe].model_dump()
+    config = {"sen": SEN_RECIPES, "lcn": LCN_RECIPES}[model][recipe]
+    assert config.model_validate(card.config) == config
     assert card.command.startswith(f"lcn-sen train {model} --recipe {recipe} --seed {card.seed}")
 
 

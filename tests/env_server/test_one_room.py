@@ -5,7 +5,7 @@ from lcn_sen import tiles
 from lcn_sen.practice import Randomization, Verdict
 from lcn_sen.seeding import derive
 from lcn_sen.vocabulary import PAPER_SUBGOALS, Action, encode_subgoals
-from lcn_sen_env import grid, one_room
+from lcn_sen_env import errands, grid, one_room
 from lcn_sen_env.one_room import OneRoom
 
 ELEMENTS = list(Randomization.model_fields)
@@ -76,6 +76,12 @@ def play(middle_row, target, actions, carried=tiles.EMPTY, strict=True):
     practice.grids.agents[0, :3] = grid.position_of(CORNER + 1, CORNER + 2, practice.grids.stride), 0, carried
     fields = [one_room.VERDICT, one_room.TARGET, one_room.WIDTH, one_room.HEIGHT, one_room.FIRST_CARRIED]
     practice._episodes[0, fields] = Verdict.PLAYING, target, 5, 5, carried
+    verb = errands.OPEN if target == RED_DOOR else errands.PICK_UP
+    practice._episodes[0, [errands.VERB, errands.ANCHOR, errands.DIRECTION]] = (
+        verb,
+        errands.NONE,
+        errands.NONE,
+    )
     verdicts = [practice.step([action])[0] for action in actions]
     assert not any(verdicts[:-1])
     return verdicts[-1]

@@ -11,7 +11,7 @@ RESULTS = ROOT / "experiments" / "results"
 
 
 def test_the_docs_show_the_raw_results():
-    page = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
+    page = "".join((ROOT / "docs" / name).read_text("utf-8") for name in ("results.md", "operations.md"))
     assert [name for name, table in tables(RESULTS).items() if table not in page] == []
 
 

@@ -114,7 +114,10 @@ def test_eval_with_no_level_takes_the_benchmark(monkeypatch):
 
 def test_stdout_holds_nothing_but_the_json():
     command = [sys.executable, "-m", "lcn_sen_services", "eval", LEVEL, "--episodes", "30", "--json"]
-    assert json.loads(subprocess.check_output(command))["levels"][0]["episodes"] == 30
+    result = json.loads(subprocess.check_output(command))
+    assert (result["task"], result["episodes"]) == (LEVEL, 30)
+    for field in ("successes", "mean_return", "mean_steps"):
+        assert result[field] == result["levels"][0][field]
 
 
 @pytest.mark.parametrize(

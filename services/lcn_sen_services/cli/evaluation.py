@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -112,7 +113,7 @@ def evaluate(
             if failures:
                 _draw(failures, run, score.failed_episodes[:MAX_GIFS], memory)
     if as_json:
-        options.echo_json({"seed": seed, "levels": [score._asdict() for score in scores]})
+        options.echo_json(_overall(scores) | {"seed": seed, "levels": [score._asdict() for score in scores]})
     else:
         _print(scores)
 
@@ -183,6 +184,16 @@ def _score(run: "Run", memory: "Store") -> _Score:
         actions_per_subgoal=actions / max(subgoals, 1),
         failed_episodes=sorted(failed),
     )
+
+
+def _overall(scores: list[_Score]) -> dict[str, Any]:
+    return {
+        "task": ", ".join(each.level for each in scores),
+        "episodes": sum(each.episodes for each in scores),
+        "successes": sum(each.successes for each in scores),
+        "mean_return": fmean(each.mean_return for each in scores),
+        "mean_steps": fmean(each.mean_steps for each in scores),
+    }
 
 
 def _print(scores: list[_Score]) -> None:

@@ -84,7 +84,7 @@ GOOD = {
         ({"views": np.ones((1, 5, 5), np.uint8)}, "views: must be"),
         ({"views": np.full((1, 7, 7), 200, np.uint8)}, "views: tile codes"),
         ({"views": np.full((1, 7, 7, 3), 77, np.uint8)}, "no MiniGrid cell"),
-        ({"subgoals": encode_subgoals([Subgoal(Verb.GO_TO, RED_KEY)])}, "trained to pick up"),
+        ({"subgoals": encode_subgoals([Subgoal(Verb.OPEN, RED_KEY)])}, "not trained to open"),
         ({"states": [b"junk"]}, "does not come from these weights"),
         ({"states": []}, "equally many"),
     ],

@@ -71,11 +71,12 @@ def test_a_search_is_in_local_time_and_is_what_gets_exported(visit, archive):
     button(page, "Search").click()
     expect(page.locator("#rows a")).to_have_text(["plain-20", "plain-10"])
     expect(page.get_by_label("From")).to_have_value("2026-01-01T19:00")
-    for name, file in (("Export CSV", "trajectories.csv"), ("Export JSON Lines", "trajectories.jsonl")):
+    # Beside the two episodes, a CSV has its header, and JSON Lines their run and the end line.
+    for name, file, lines in (("CSV", "trajectories.csv", 3), ("JSON Lines", "trajectories.jsonl", 4)):
         with page.expect_download() as download:
-            page.get_by_role("link", name=name).click()
+            page.get_by_role("link", name=f"Export {name}").click()
         assert download.value.suggested_filename == file
-        assert len(download.value.path().read_text().splitlines()) == 3
+        assert len(download.value.path().read_text().splitlines()) == lines
     page.get_by_label("Words").fill("unicorn")
     page.keyboard.press("Enter")
     expect(page.get_by_text("No trajectories match")).to_be_visible()
