@@ -46,6 +46,7 @@ _PLACING = re.compile(
 """'Take the ball next to the box' may say where the ball lies, so only a bare 'to' makes taking a placing."""
 _TWO_THINGS = re.compile(rf"(.*{_NAME}.*?) (?:{_LINK}|to) (.*{_NAME}.*)")
 _BY_ANOTHER = re.compile(rf"\b(?:{_NOUN}) (?:.* )?({_LINK})\b")
+_BY_A_SIDE = re.compile(r"\b(behind|(?:left|right|front|back|ahead) of) (?:it|the|an?|that)\b")
 _ORDINALS = {"first", "second", "next"}
 _NAMES = {*COLOR_WORDS, *KIND_WORDS}
 _TRAITS = re.compile(
@@ -70,6 +71,10 @@ def objection(sentence: str, vocabulary: Collection[str], skills: Skills) -> str
             return _misplaced(word)
         if word in _OTHER_ACTIONS[skills]:
             return f"I cannot represent the action {word!r}; {ABILITIES[skills]}"
+    if side := _BY_A_SIDE.search(text):
+        return _misplaced(side[1])
+    if re.search(r"\b(next|first|second) room\b", text):
+        return "I cannot tell rooms apart; name a door to go through, or a thing to go to"
     for word in words:
         if word not in vocabulary:
             return f"I do not know the word {word!r}{_suggestion(word)}"

@@ -69,7 +69,7 @@ def follow(
         if not shares:
             return Followed(room, grounding, (Attempt(instruction, None, 0, Outcome.REFUSED),), "")
         if task.is_level or not set(shares) <= set(PAPER_SUBGOALS):
-            mission = Mission([[Clause.of(shares)]])
+            mission = Mission([[Clause.of(instruction, shares)]])
             flight = Flight(mission, int(derive(seed, Stream.ACTION, episode)[0]))
             fly(planner, executor, episodes, [flight], lambda: mission.is_done)
             return Followed(room, grounding, tuple(flight.attempts), "".join(map(str, flight.actions)))

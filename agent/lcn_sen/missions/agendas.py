@@ -7,6 +7,9 @@ from typing import Protocol, Self
 from lcn_sen.missions.pointing import fits_mission
 from lcn_sen.missions.sketch import OPEN, STEPS, Sketch, Thing
 from lcn_sen.vocabulary import Kind, Subgoal, Target, Verb
+from lcn_sen.words import words_of
+
+_CROSSING_WORDS = {"through", "thru", "enter", "exit", "leave", "inside"}
 
 
 @dataclass(frozen=True)
@@ -17,12 +20,17 @@ class Clause:
     targets: frozenset[Target] = frozenset()
     anchors: frozenset[Target] = frozenset()
     excluded: frozenset[Thing] = frozenset()
+    crosses: bool = False
+    """Whether a door is to be gone through. LCN has one verb for that and for opening it."""
 
     @classmethod
-    def of(cls, shares: Mapping[Subgoal, float]) -> Self:
+    def of(cls, sentence: str, shares: Mapping[Subgoal, float]) -> Self:
         """From LCN's distribution, whose subgoals share their verb."""
         verbs, targets, anchors = zip(*shares, strict=True)
-        return cls(verbs[0], frozenset(filter(None, targets)), frozenset(filter(None, anchors)))
+        crosses = verbs[0] is Verb.OPEN and not _CROSSING_WORDS.isdisjoint(words_of(sentence))
+        return cls(
+            verbs[0], frozenset(filter(None, targets)), frozenset(filter(None, anchors)), crosses=crosses
+        )
 
     def wants(self, thing: Thing | None, sketch: Sketch) -> bool:
         return thing not in self.excluded and _fits(self.targets, thing, sketch)
@@ -34,6 +42,8 @@ class Clause:
         """By the last step."""
         if self.verb is Verb.LOOK_AROUND:
             return sketch.room().is_whole
+        if self.crosses:
+            return self.wants(sketch.crossed, sketch)
         if self.verb is Verb.GO_TO:
             return self.wants(arrived_at(sketch), sketch)
         if self.verb is Verb.CLOSE and sketch.deed is None:
@@ -70,22 +80,27 @@ class Agenda(Protocol):
 
 
 class Mission:
-    """If the episode outlasts its last stage, the agent must have misjudged one, so it begins again."""
+    """If the episode outlasts its last stage, the agent must have misjudged one, so it begins again.
+
+    First it looks around for a step: a caller who stops at `is_done` learns of it only with the next action.
+    """
 
     def __init__(self, stages: Sequence[Sequence[Clause]]) -> None:
         self._stages, self._stage = stages, 0
         self._open = list(stages[0])
-        self.is_done = False
+        self.is_done = self._is_pausing = False
 
     def clauses(self) -> Sequence[Clause]:
-        return self._open
+        return [Clause(Verb.LOOK_AROUND)] if self._is_pausing else self._open
 
     def note(self, sketch: Sketch) -> bool:
         remaining = [clause for clause in self._open if not clause.is_fulfilled(sketch)]
-        has_advanced, self._open = len(remaining) < len(self._open), remaining
+        has_advanced = self._is_pausing or len(remaining) < len(self._open)
+        self._open, self._is_pausing = remaining, False
         if not remaining:
             self._stage = (self._stage + 1) % len(self._stages)
             self._open = list(self._stages[self._stage])
+            self._is_pausing = self._stage == 0 and not self.is_done
             self.is_done |= self._stage == 0
         return has_advanced
 

@@ -36,4 +36,4 @@ def _split(text: str) -> list[tuple[str, ...]] | InputError:
 def _mission(stages: list[tuple[str, ...]], answers: dict[str, Grounding]) -> Mission | InputError:
     for sentence in (sentence for stage in stages for sentence in stage if answers[sentence].refusal):
         return InputError(f"mission: {sentence[:100]!r}: {answers[sentence].refusal}")
-    return Mission([[Clause.of(answers[each].probabilities) for each in stage] for stage in stages])
+    return Mission([[Clause.of(each, answers[each].probabilities) for each in stage] for stage in stages])

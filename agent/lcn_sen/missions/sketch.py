@@ -98,6 +98,8 @@ class Sketch:
         self.things: dict[int, Thing] = {}
         self.deed: Deed | None = None
         """What the last action did."""
+        self.crossed: Thing | None = None
+        """The door that the last step left by its far side."""
         self.has_news = False
         """Whether the last view showed a thing for the first time."""
         hands = int(view[AGENT_X, AGENT_Y])
@@ -116,11 +118,13 @@ class Sketch:
 
     def advance(self, action: int, view: Bytes) -> None:
         """Take in an action and the view after it."""
-        self.deed, self.has_news = None, False
+        self.deed, self.crossed, self.has_news = None, None, False
         before, after = self.codes.get(self.ahead, WALL), int(view[AGENT_X, AGENT_Y - 1])
         if action in (Action.LEFT, Action.RIGHT):
             self.heading = (self.heading + (1 if action == Action.RIGHT else -1)) % 4
         elif action == Action.FORWARD and before in _WALKABLE:
+            if self.is_in_doorway and self.ahead != self._last_floor:
+                self.crossed = self.things[self.cell]
             self.cell = self.ahead
             self._last_floor = self._last_floor if self.is_in_doorway else self.cell
         elif before != after:

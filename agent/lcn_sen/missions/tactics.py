@@ -125,10 +125,10 @@ class Tactics:
             option
             for thing in sketch.things.values()
             if thing in wanted
-            for option in self._acts(verb, thing, wanted)
+            for option in self._acts(verb, thing, wanted, clause.crosses)
         ]
 
-    def _acts(self, verb: Verb, thing: Thing, wanted: frozenset[Thing]) -> Iterable[_Option]:
+    def _acts(self, verb: Verb, thing: Thing, wanted: frozenset[Thing], crosses: bool) -> Iterable[_Option]:
         if (cell := thing.cell) not in self._ways.costs or cell is None:
             return
         cost, code = self._ways.costs[cell] + FAILURE_COST * self._failures[cell], self._sketch.codes[cell]
@@ -136,6 +136,8 @@ class Tactics:
             if key := self._ways.keys.get(thing.target.color):
                 fetching = 0 if key.cell is None else 2 * self._ways.costs[key.cell]
                 yield cost + fetching, lambda: self._take_on(thing, cell)
+        elif crosses:
+            yield cost, lambda: self._approach(cell, Intent(verb, thing, wanted))
         elif verb is Verb.OPEN and code in OPEN:
             # Opening takes a toggle, so an open door has to be closed first.
             yield cost + OPEN_DOOR_COST, lambda: self._approach(cell, Intent(Verb.CLOSE, thing, wanted))

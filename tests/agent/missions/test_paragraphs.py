@@ -2,7 +2,7 @@ import pytest
 from minigrid.core.mission import MissionSpace
 from minigrid.core.roomgrid import RoomGrid
 
-from lcn_sen import Agent
+from lcn_sen import Agent, InputError
 
 PARAGRAPH = """Hello! Here is what I need today.
 First, pick up the red ball. Put it next to the grey box. Then open the green door.
@@ -63,10 +63,44 @@ def test_a_paragraph_is_carried_out_in_order(lcn, sen, seed):
     env, agent = ThreeRooms(), Agent(lcn, sen)
     observation, _ = env.reset(seed=seed)
     events, truncated = [], False
-    while (action := agent.act(observation)) is not None and not (agent.finished or truncated):
-        observation, _, _, truncated, _ = env.step(action)
+    while not (agent.finished or truncated):
+        observation, _, _, truncated, _ = env.step(action := agent.act(observation))
         events += env.events(action)
     remaining = iter(events)
     assert [each for each in WANTED if each not in remaining] == []
     assert agent.finished
-    assert "hold grey box" in events[-2:]
+    assert (env.carrying.color, env.carrying.type) == ("grey", "box")
+
+
+@pytest.mark.parametrize(
+    ("mission", "room", "is_open"),
+    [
+        ("Open the green door.", 0, True),
+        ("Go through the green door.", 1, True),
+        ("Open the green door. Go through it and close it behind you.", 1, False),
+        ("Walk through the yellow door.", 2, True),
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_going_through_a_door_is_more_than_opening_it(lcn, sen, seed, mission, room, is_open):
+    env, agent = ThreeRooms(), Agent(lcn, sen)
+    observation, truncated = env.reset(seed=seed)[0], False
+    while (action := agent.act(observation | {"mission": mission})) is not None and not agent.finished:
+        observation, _, _, truncated, _ = env.step(action)
+        assert not truncated
+    assert env.room_from_pos(*env.agent_pos) is env.get_room(room, 0)
+    assert env.get_room(0, 0).doors[0].is_open == is_open
+
+
+@pytest.mark.parametrize(
+    ("mission", "cause"),
+    [
+        ("Open the red door and pick up the ball behind it.", "where an object is .'behind'"),
+        ("Put the red ball to the left of the blue box.", "where an object is .'left of'"),
+        ("Go to the next room.", "cannot tell rooms apart"),
+        ("Put the key next to the ball and the box.", "more than one object"),
+    ],
+)
+def test_what_would_be_misread_is_refused(lcn, sen, mission, cause):
+    with pytest.raises(InputError, match=cause):
+        Agent(lcn, sen).act(ThreeRooms().reset(seed=0)[0] | {"mission": mission})

@@ -1,39 +1,31 @@
-"""Splits a mission into clauses of one command each, and orders them. What a clause means is left to LCN.
-
->>> split_mission("open a door after you go to the key and pick up a ball")
-[('go to the key', 'pick up a ball'), ('open a door',)]
->>> split_mission("Pick up the red key. Put it next to the box.")
-[('pick up the red key',), ('put the red key next to the box',)]
-"""
+"""Cuts a text into sentences and clauses, and puts them in the order of doing."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
+from lcn_sen.clauses.mentions import ANCHOR, COLOR, IT, LETTING_GO, MENTION, NOUN, Piece
+from lcn_sen.clauses.referents import Referents
 from lcn_sen.errors import InputError
-from lcn_sen.vocabulary import Kind
-from lcn_sen.words import COLOR_WORDS, GENERAL_NOUNS, KIND_NOUNS, KIND_WORDS, plain
+from lcn_sen.words import plain
 
 MAX_MISSION_CHARACTERS = 10_000
 MAX_CLAUSES = 100
 
-_COLOR = "|".join([*COLOR_WORDS, "gray"])
-_NOUN = "|".join([*KIND_WORDS, *sorted(GENERAL_NOUNS)])
-_SIDE = r"(?:on|to|at) (?:your|the) (?:left|right)(?: hand)?(?: side)?"
-_PLACE = rf"(?:{_SIDE}|(?:in front|ahead|left|right) of you|behind you|straight ahead)"
-_MENTION = re.compile(
-    r"\b(?:(?:the|an?|any|some|that|this|your) )?(?P<side>(?:left|right|front) )?"
-    rf"(?P<name>(?:(?:{_COLOR}) )?(?:{_NOUN}|goal(?! is\b)(?: square)?)|(?:{_COLOR}) (?:one|square))\b"
-    rf"(?P<trait>(?: (?:that is|thats|which is))? (?:{_COLOR})\b)?"
-    rf"(?P<place>(?: (?:that is|thats|which is))? {_PLACE})?"
-)
-_DOOR = re.compile(rf"\b({'|'.join(KIND_NOUNS[Kind.DOOR])})")
-_IT = re.compile(r"(?<!appreciate )(?<!love )(?<!about )\bit\b(?! (is|would|doesnt|does|possible)\b)")
 _LOOKING = re.compile(r"\b(look (a?round|about)|(scan|survey|explore|search) (the|this) room)\b")
 
-_LIST_MARK = re.compile(r"(?:^|(?<=\s))(?:(?:step )?\(?\d{1,3}[.):]|step \w+:|^\s*\(?[a-z]\))", re.MULTILINE)
-_WRAPPED = re.compile(rf"\b(the|an?|to|up|your|of|you|next|on|in|and|{_COLOR}) *\r?\n *(?=[a-z])")
+_LIST_MARK = re.compile(
+    r"(?:^|(?<=\s))(?:step \d+\b[.):]?|step \w+:|\(?\d{1,3}[.):]|\(?[a-z]\)|^\s*\(?(?:[a-z]|[ivx]+)[.)])",
+    re.MULTILINE,
+)
+_REWORDINGS = {
+    rf"\b(?:the|an?) ({NOUN})[,.] +the ({COLOR}) one\b": r"the \2 \1",
+    r"\b(open|close|shut|pick up) and (?:then )?(open|close|shut|drop) ([\w ]+)": r"\1 \3 then \2 it",
+    r"(?s)\b((?:open|through)\b.{0,200}?\b(?:close|shut) (?:it|the (?:\w+ )?door)) behind you\b": r"\1",
+    r"\bbut (?!first)([\w ]{1,200}) first\b": r"but first \1",
+    r"\b(?:but )?only (?=after|once|when)": "",
+}
+_WRAPPED = re.compile(rf"\b(the|an?|to|up|your|of|you|next|on|in|and|{COLOR}) *\r?\n *(?=[a-z])")
 """A line that ends in mid-phrase."""
 _ORDER_WORDS = (
     r"first(?:ly)?|second(?:ly)?|third(?:ly)?|fourth|fifth|sixth|seventh|eighth|ninth|tenth|next(?! to\b)|now"
@@ -65,9 +57,9 @@ _BASE_FORMS = {
     for form in forms[1:]
 }
 _MEANS = re.compile(
-    rf"\b(?:use|using) (?:it|(?:the|a|that|your) (?:(?:{_COLOR}) )?key)(?: to|,)? (?=open|unlock)"
-    rf"|(?<=door) (?:with|using) (?:it|(?:the|a|that|your) (?:(?:{_COLOR}) )?key)\b"
-    rf"|^(?:traverse the rooms to|find the opening and) | from the (?:{_COLOR}) room\b"
+    rf"\b(?:use|using) (?:it|(?:the|a|that|your) (?:(?:{COLOR}) )?key)(?: to|,)? (?=open|unlock)"
+    rf"|(?<=door) (?:with|using) (?:it|(?:the|a|that|your) (?:(?:{COLOR}) )?key)\b"
+    rf"|^(?:traverse the rooms to|find the opening and) | from the (?:{COLOR}) room\b"
 )
 """Advice on how to get there. The agent finds keys and ways by itself."""
 _PLEASANTRIES = frozenset(
@@ -77,16 +69,6 @@ _PLEASANTRIES = frozenset(
     tasks thank thanks that thats the there these things this to today very want we welcome well what will
     work would you your youre""".split()  # noqa: SIM905
 )
-_LETTING_GO = re.compile(r"\b(put|place|drop|set|lay|leave|release|let go|close|shut|move|aside|way)\b")
-_DESCRIBING = re.compile(r"^(there is|theres|(you (will |can |should )?|youll |do you )?(see|notice))\b")
-_TAKING = re.compile(r"\b(pick|grab|take|fetch|collect|lift|get(?! to\b))\b")
-_ANCHOR = re.compile(r" (next to|beside|near|by) .*")
-
-
-class _Clause(NamedTuple):
-    text: str
-    joined: bool = False
-    """Whether a bare "and" ties it to the clause before."""
 
 
 def split_mission(text: str) -> list[tuple[str, ...]]:
@@ -102,17 +84,18 @@ def split_mission(text: str) -> list[tuple[str, ...]]:
 @lru_cache(maxsize=1024)
 def _stages(text: str) -> tuple[tuple[str, ...], ...]:
     stages: list[list[str]] = []
-    referents, latest = _Referents(), 0
+    referents, latest = Referents(), 0
     for sentence in _sentences(text):
         sentence, is_earlier = _EARLIER.subn("", sentence)
         own: list[list[str]] = []
         for part in _THEN.split(sentence):
             spoken, is_reversed = _halves(part)
-            first, second = (referents.stages_of(half) for half in spoken)
+            first, second = (referents.stages_of(half, _clauses(half)) for half in spoken)
             # "Open the door. After you open the door, ..." asks for it once.
             if first and second and first[-1:] == (own or stages)[-1:] and not is_reversed:
                 first.pop()
             own += second + first if is_reversed else first + second
+        referents.end_sentence()
         if own:
             latest = latest if is_earlier else len(stages)
             stages[latest:latest] = own
@@ -123,7 +106,10 @@ def _stages(text: str) -> tuple[tuple[str, ...], ...]:
 
 def _sentences(text: str) -> Iterator[str]:
     unlisted = _LIST_MARK.sub(".", plain(text))
-    for sentence in re.split(r"[.!?;\r\n\u2022\u3002]", _WRAPPED.sub(_unwrap, unlisted)):
+    text = _WRAPPED.sub(_unwrap, unlisted)
+    for pattern, plainer in _REWORDINGS.items():
+        text = re.sub(pattern, plainer, text)
+    for sentence in re.split(r"[.!?;\r\n\u2022\u3002]", text):
         commas = re.sub(r":|\s[-*]+\s|[\u2013\u2014]", ",", sentence.replace("&", " and "))
         yield " ".join(re.findall(r"[^\W_]+|,", commas)).replace(" ,", ",").strip(", ")
 
@@ -145,8 +131,8 @@ def _halves(part: str) -> tuple[tuple[str, str], bool]:
     if _names_something(main):
         return (main, rest), not is_before
     fronted, comma, main = rest.partition(",")
-    if not comma and (mention := _MENTION.search(rest)):
-        anchor = _ANCHOR.match(rest, mention.end()) and _MENTION.search(rest, mention.end())
+    if not comma and (mention := MENTION.search(rest)):
+        anchor = ANCHOR.match(rest, mention.end()) and MENTION.search(rest, mention.end())
         end = (anchor or mention).end()
         fronted, main = rest[:end], rest[end:]
     return (fronted, main), is_before
@@ -157,18 +143,18 @@ def _trim(text: str) -> str:
 
 
 def _names_something(text: str) -> bool:
-    is_named = _MENTION.search(text) or _IT.search(text) or _LOOKING.search(text)
+    is_named = MENTION.search(text) or IT.search(text) or _LOOKING.search(text)
     return bool(is_named) and not _is_pleasantry(text)
 
 
 def _is_pleasantry(text: str) -> bool:
-    return _PLEASANTRIES.issuperset(text.replace(",", " ").split())
+    return "go to it" not in text and _PLEASANTRIES.issuperset(text.replace(",", " ").split())
 
 
-def _clauses(text: str) -> list[_Clause]:
+def _clauses(text: str) -> list[Piece]:
     """Cut at commas and "and", wherever each side is a command of its own."""
     pieces = ["", *re.split(r"(,? and |, )", _MEANS.sub("", _trim(text)))]
-    clauses: list[_Clause] = []
+    clauses: list[Piece] = []
     lead, joined = "", False
     for link, piece in zip(pieces[::2], pieces[1::2], strict=True):
         if not lead:
@@ -180,79 +166,20 @@ def _clauses(text: str) -> list[_Clause]:
         elif clauses and not lead and _continues(clauses[-1].text, piece):
             clauses[-1] = clauses[-1]._replace(text=clauses[-1].text + link + piece)
         else:
-            clauses.append(_Clause(_trim(lead + link + piece), joined))
+            clauses.append(Piece(_trim(lead + link + piece), joined))
             lead = ""
     if lead and clauses:
         clauses[-1] = clauses[-1]._replace(text=clauses[-1].text + lead)
     elif _trim(lead):
-        clauses.append(_Clause(_trim(lead)))
+        clauses.append(Piece(_trim(lead)))
     return clauses
 
 
 def _continues(before: str, piece: str) -> bool:
     """Whether the two are one request, as are "find the key" and "pick it up"."""
-    if _MENTION.search(piece) or _LOOKING.search(piece) or _LETTING_GO.search(piece):
+    if ANCHOR.search(before) and MENTION.fullmatch(piece):
+        # "Next to the ball and the box" is ambiguous. Left whole, it is refused.
+        return True
+    if MENTION.search(piece) or _LOOKING.search(piece) or LETTING_GO.search(piece):
         return False
-    return bool(_MENTION.search(before)) and not _LETTING_GO.search(before)
-
-
-class _Referents:
-    """What has been said so far, which gives "it" a meaning and a bare noun its verb."""
-
-    def __init__(self) -> None:
-        self._things: list[str] = []
-        self._last = ""
-
-    def stages_of(self, text: str) -> list[list[str]]:
-        stages: list[list[str]] = []
-        clauses = _clauses(text)
-        for clause, following in zip(clauses, [*clauses[1:], _Clause("")], strict=False):
-            said = self._with_verb(clause.text)
-            resolved = self._resolve(said)
-            leans = resolved != said or bool(re.search(r"\b(use|using|with) it\b", text))
-            # "Put the key and the ball next to the box."
-            shared = _ANCHOR.search(following.text) if _MENTION.match(following.text) else None
-            if shared and _LETTING_GO.search(said) and not _ANCHOR.search(said):
-                resolved += shared[0]
-            self._note(resolved)
-            if _DESCRIBING.match(said) and not _IT.search(said):
-                continue
-            if stages and clause.joined and not leans:
-                stages[-1].append(resolved)
-            else:
-                stages.append([resolved])
-        return stages
-
-    def _with_verb(self, clause: str) -> str:
-        """Complete the second half of "open the red door, then the blue door"."""
-        own, earlier = _MENTION.match(clause), _MENTION.search(self._last)
-        if not (own and earlier):
-            return clause
-        verb = self._last[: earlier.start()]
-        if own.end() == len(clause):
-            return verb + clause + self._last[earlier.end() :]
-        return verb + clause if _ANCHOR.match(clause, own.end()) else clause
-
-    def _resolve(self, clause: str) -> str:
-        if not (it := _IT.search(clause)):
-            return clause
-        before, after = clause[: it.start()], clause[it.end() :]
-        things = self._things
-        if _MENTION.search(before):
-            if not re.search(r"\b(to|beside|near|by) $", before):
-                return clause
-        elif re.search(r"\b(open|close|shut|unlock|through)\b", clause):
-            things = [thing for thing in things if _DOOR.search(thing)] or things
-        elif _LETTING_GO.search(clause) or _TAKING.search(clause):
-            things = [thing for thing in things if not _DOOR.search(thing)] or things
-        return before + things[-1] + after if things else clause
-
-    def _note(self, clause: str) -> None:
-        self._last = clause
-        if mention := _MENTION.search(clause):
-            name = mention["name"] + (mention["trait"] or "")
-            # Once it has been handled, a thing is no longer where it was.
-            if not _DOOR.search(name) and (_TAKING.search(clause) or _LETTING_GO.search(clause)):
-                self._things.append(f"the {name}")
-            else:
-                self._things.append(f"the {mention['side'] or ''}{name}{mention['place'] or ''}")
+    return bool(MENTION.search(before)) and not LETTING_GO.search(before)
