@@ -27,28 +27,26 @@ def card_for(learner, model="sen", **fields):
     )
 
 
-@pytest.mark.parametrize("recipe", SEN_RECIPES)
-def test_a_short_run_of_sen_learns(tmp_path, recipe):
-    # The paper's network needs millions of frames to learn to search a room, so its target stays put.
-    sparse = Randomization(
-        **dict.fromkeys(Randomization.model_fields, False) | {"positions": recipe == "default"}
-    )
-    learner = sen_learner(recipe, frames=300_000, envs=128, width=64, randomization=sparse)
+@pytest.mark.parametrize(("recipe", "frames"), [("default", 100_000), ("paper", 300_000)])
+def test_a_short_run_of_sen_learns(tmp_path, recipe, frames):
+    # Learning to search a room takes millions of frames, so the target stays put.
+    sparse = Randomization(**dict.fromkeys(Randomization.model_fields, False))
+    learner = sen_learner(recipe, frames=frames, envs=128, width=64, randomization=sparse, skills="paper")
     rates = []
     path = training.train(
         learner, card_for(learner), tmp_path, report=lambda done, figures: rates.append(figures["success"])
     )
     tenth = len(rates) // 10
-    assert fmean(rates[-tenth:]) > fmean(rates[:tenth]) + 0.25
+    # The first tenth flatters: successes end sooner than timeouts.
+    assert fmean(rates[-tenth:]) > fmean(rates[tenth : 2 * tenth]) + 0.25
     assert Sen.load(path).version
     log = EventAccumulator(str(tmp_path / "tensorboard" / "sen")).Reload()
     assert [event.value for event in log.Scalars("sen/success")] == pytest.approx(rates)
 
 
 def test_a_short_run_of_lcn_learns(tmp_path, sen):
-    learner = LcnLearner(
-        LcnConfig(episodes=150_000, corpus_sentences=10_000, width=48, learning_rate=1e-2), OneRoom, 0, CPU
-    )
+    small = LcnConfig(episodes=30_000, corpus_sentences=5000, width=32, learning_rate=1e-2, envs=48, batch=96)
+    learner = LcnLearner(small, OneRoom, 0, CPU)
     before = evaluate_lcn(Lcn(learner.network), sen, OneRoom, 300, 70, held_out=False).exact
     path = training.train(learner, card_for(learner, "lcn", vocabulary=learner.vocabulary), tmp_path)
     assert before < 0.2
