@@ -95,6 +95,10 @@ class MultiRoom:
     def counts(self) -> Bytes:
         return self._counts.copy()
 
+    def goal_cells(self) -> Ints:
+        """Where each row's goal lies. It is for the experiments: the agent is never told."""
+        return self._episodes[:, GOAL_AT].copy()
+
 
 def _blueprint(task: Task, corners: Ints) -> Blueprint:
     number = {room.at: index for index, room in enumerate(task.rooms)}

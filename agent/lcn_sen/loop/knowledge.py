@@ -1,7 +1,7 @@
 """What exploring has taught about a task, and how it lines up with the episode under way."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel
 
@@ -22,14 +22,15 @@ class Knowledge(BaseModel, frozen=True):
     colors_vary: bool = False
     shortcut_episodes: int = 0
     """How many episodes went on looking for a shorter solution."""
+    allowed: ClassVar[Palettes] = ANY
 
     def recall(self, seen: Chart) -> Chart:
         """What this episode has `seen`, filled out from memory."""
         return self._recall(seen)[0]
 
-    def including(self, seen: Chart, *, sought_shortcut: bool = False) -> "Knowledge":
+    def including(self, seen: Chart, *, sought_shortcut: bool = False) -> Self:
         chart, recolored = self._recall(seen)
-        return Knowledge(
+        return type(self)(
             rooms=tuple(chart.rooms.items()),
             doors=tuple(chart.doors.values()),
             picks=tuple(chart.picks.items()),
@@ -43,7 +44,7 @@ class Knowledge(BaseModel, frozen=True):
         known = Chart(dict(self.rooms), {door.wall: door for door in self.doors}, dict(self.picks), self.goal)
         fits = []
         for turns in range(4):
-            possible, conflicts, agreements = ANY, 0, 0
+            possible, conflicts, agreements = self.allowed, 0, 0
             for allowed, is_overlap in _evidence(known, seen, turns):
                 if possible & allowed:
                     possible &= allowed
@@ -56,6 +57,12 @@ class Knowledge(BaseModel, frozen=True):
             fits.append((conflicts, is_far_fetched, -agreements, turns, possible))
         *_, turns, possible = min(fits)
         return seen.over(known.transformed(turns, palettes.first(possible))), not possible & UNCHANGED
+
+
+class LiteralKnowledge(Knowledge, frozen=True):
+    """It never supposes that colors have changed."""
+
+    allowed: ClassVar[Palettes] = UNCHANGED
 
 
 def _evidence(known: Chart, seen: Chart, turns: int) -> Iterator[tuple[Palettes, bool]]:

@@ -59,6 +59,9 @@ class Monitor:
         self._underfoot = np.full(count, tiles.EMPTY, np.uint8)
         self._arrival_headings = np.zeros(count, np.int64)
 
+    def restart(self, rows: NDArray[np.bool_]) -> None:
+        self._headings[rows], self._underfoot[rows] = 0, tiles.EMPTY
+
     def events(self, before: Bytes, actions: NDArray[np.int64], after: Bytes) -> Iterator[tuple[int, Event]]:
         """Yield each row's event, if this step brought one. Call once for every step."""
         ahead = before[:, AGENT_X, AGENT_Y - 1]

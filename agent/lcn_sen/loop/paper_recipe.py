@@ -20,14 +20,14 @@ class PaperRecipe:
         # The rest of the batch that first succeeds still explores: a few percent more episodes.
         self.batch_size = max(1, 3 * run.replays, run.episodes // 8)
 
-    def strategy(self, journey: Journey, random: Random) -> "_Strategy":
-        return _Strategy(journey, random, self._planner, self._sentences)
+    def strategy(self, journey: Journey, random: Random) -> "PaperStrategy":
+        return PaperStrategy(journey, random, self._planner, self._sentences)
 
     def learn(self, journeys: list[Journey]) -> JsonValue:
         return None
 
 
-class _Strategy:
+class PaperStrategy:
     refuted = False
 
     def __init__(self, journey: Journey, random: Random, planner: Planner, sentences: list[str]) -> None:
@@ -44,8 +44,7 @@ class _Strategy:
             self._fallbacks = related(sentence)
             return sentence
         self.replaying = False
-        things = list(dict.fromkeys(self._journey.room))
-        return Subgoal.on(self._random.choice(things)) if things else None
+        return any_subgoal(self._journey, self._random)
 
     def hear(self) -> None:
         if self._journey.attempts[-1].outcome is not Outcome.REFUSED:
@@ -53,6 +52,11 @@ class _Strategy:
 
     def solution(self) -> tuple[Line, ...]:
         return tuple(map(Line, self._planner.describe(self._journey.deeds)))
+
+
+def any_subgoal(journey: Journey, random: Random) -> Subgoal | None:
+    things = list(dict.fromkeys(journey.room))
+    return Subgoal.on(random.choice(things)) if things else None
 
 
 def related(sentence: str) -> list[str]:

@@ -52,9 +52,9 @@ class _Progress(NamedTuple):
 
 
 class Replayer:
-    def __init__(self, journey: Journey, cues: tuple[Cue, ...]) -> None:
+    def __init__(self, journey: Journey, cues: tuple[Cue, ...], allowed: Palettes = ANY) -> None:
         self._journey, self._cues = journey, cues
-        self._progress = _Progress((), START, None, ANY)
+        self._progress = _Progress((), START, None, allowed)
         self._alternatives: list[_Progress] = []
         self._is_reciting = False
         self._mishaps = 0
