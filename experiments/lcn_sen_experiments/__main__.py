@@ -9,6 +9,7 @@ import click
 
 from lcn_sen.devices import set_threads
 from lcn_sen_experiments import bot, kill_drill, levels, query_speed, scores, simulator_speed, soak, tables
+from lcn_sen_experiments.shipped import versions
 
 _SCORES = {
     "networks": scores.measure_networks,
@@ -43,7 +44,7 @@ def main(what: str, recipe: str, seeds: int) -> None:
     elif what in _YARDSTICKS:
         click.echo(json.dumps(_YARDSTICKS[what](), indent=1))
     elif what in _LEVEL_SCORES:
-        weights = {"weights": scores.versions("default")}
+        weights = {"weights": versions("default")}
         click.echo(json.dumps(weights | _LEVEL_SCORES[what](range(seeds)), indent=1))
     elif what in _DRILLS:
         with tempfile.TemporaryDirectory() as folder:

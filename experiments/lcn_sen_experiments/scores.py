@@ -1,36 +1,25 @@
 """The shipped weights on seeds that neither training nor tuning used."""
 
 from contextlib import closing
-from functools import cache
 from typing import Any
 
-from lcn_sen import Lcn, Loop, Sen
+from lcn_sen import Loop
 from lcn_sen.lcn.evaluation import evaluate_lcn, evaluate_requests
 from lcn_sen.sen.evaluation import evaluate_sen, evaluate_skills
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.one_room import OneRoom
 from lcn_sen_env.task import Task
 from lcn_sen_experiments.generated_tasks import FAMILIES, fewest_subgoals
+from lcn_sen_experiments.reproduction.published import TEST_EPISODES
+from lcn_sen_experiments.shipped import networks, versions
 from lcn_sen_memory import open_store
 
 ONE_ROOM_EPISODES = 10_000
-TEST_EPISODES = {"three-room": 3000, "five-room": 8000, "nine-room": 15_000, "random-nine-room": 15_000}
-"""As in the paper's Table I."""
 GENERATED_EPISODES = 200
 
 
-@cache
-def _networks(recipe: str) -> tuple[Lcn, Sen]:
-    return Lcn.pretrained(recipe), Sen.pretrained(recipe)
-
-
-def versions(recipe: str) -> dict[str, str]:
-    lcn, sen = _networks(recipe)
-    return {"lcn": lcn.version, "sen": sen.version}
-
-
 def measure_networks(recipe: str, seeds: range) -> dict[str, Any]:
-    lcn, sen = _networks(recipe)
+    lcn, sen = networks(recipe)
     results: dict[str, Any] = {"weights": versions(recipe)}
     for name, strict in {"sen": True, "sen, mistakes allowed": False}.items():
         results[name] = [
@@ -66,7 +55,7 @@ def measure_generated(recipe: str, seeds: range) -> dict[str, Any]:
 
 def _run(task: Task, recipe: str, episodes: int, seed: int) -> dict[str, Any]:
     with closing(open_store("sqlite:///:memory:")) as memory:
-        loop = Loop(*_networks(recipe), LocalEnvironment(), memory)
+        loop = Loop(*networks(recipe), LocalEnvironment(), memory)
         run = loop.finish(loop.start(reference(task), episodes=episodes, seed=seed, recipe=recipe))
     figures = run.model_dump(include={"seed", "episodes", "successes", "first_success_episode", "env_steps"})
     return figures | {"sentences": len(run.solution), "fewest_sentences": fewest_subgoals(task)}

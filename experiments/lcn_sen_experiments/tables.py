@@ -7,14 +7,9 @@ from typing import Any
 
 from lcn_sen_experiments import drill_tables, level_tables
 from lcn_sen_experiments.markdown import Runs, percent, spread, success, table
+from lcn_sen_experiments.reproduction import published
 
-PAPER_SUCCESS = {
-    "three-room": "79 ± 14",
-    "five-room": "35 ± 15",
-    "nine-room": "28 ± 13",
-    "random-nine-room": "6 ± 8",
-}
-"""From Table I of Li et al. (2022)."""
+PAPER_SUCCESS = dict(zip(published.TEST_EPISODES, published.LCN_SEN, strict=True))
 
 
 def tables(folder: Path) -> dict[str, str]:

@@ -2,8 +2,15 @@ import json
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
-from lcn_sen import Lcn, Sen
+from lcn_sen_experiments.reproduction import plots
+from lcn_sen_experiments.reproduction.cells import Results
+from lcn_sen_experiments.reproduction.grid import FULL, jobs, shipped_recipe
+from lcn_sen_experiments.reproduction.methods import TUNED
+from lcn_sen_experiments.reproduction.report import Report
+from lcn_sen_experiments.reproduction.tuning import CANDIDATES
+from lcn_sen_experiments.shipped import versions
 from lcn_sen_experiments.tables import tables
 
 ROOT = Path(__file__).parents[2]
@@ -17,6 +24,36 @@ def test_the_docs_show_the_raw_results():
 
 @pytest.mark.parametrize("path", sorted(RESULTS.glob("*-*.json")), ids=lambda path: path.stem)
 def test_the_results_are_those_of_the_shipped_weights(path):
-    recipe = path.stem.split("-")[1]
-    shipped = {"lcn": Lcn.pretrained(recipe).version, "sen": Sen.pretrained(recipe).version}
-    assert json.loads(path.read_text())["weights"] == shipped
+    assert json.loads(path.read_text())["weights"] == versions(path.stem.split("-")[1])
+
+
+@pytest.fixture(scope="module")
+def reproduced():
+    return Results(RESULTS / "reproduction")
+
+
+def test_the_reproduction_page_shows_the_raw_results(reproduced):
+    report = Report(list(jobs(FULL)), reproduced)
+    page = (ROOT / "docs" / "reproduction.md").read_text("utf-8")
+    assert [title for title, table in report.tables().items() if table not in page] == []
+    drawn = {path.stem: Image.open(path).text["Source"] for path in reproduced.folder.glob("*.png")}
+    measured = {cell.experiment for cell in reproduced.figures} & set(plots.PLOTS)
+    assert drawn == {experiment: plots.digest(report, experiment) for experiment in measured}
+
+
+def test_every_reproduced_cell_is_of_the_full_grid_and_the_shipped_weights(reproduced):
+    assert set(reproduced.figures) <= {job.cell for job in jobs(FULL)}
+    for cell, figures in reproduced.figures.items():
+        assert figures.get("weights") == ((recipe := shipped_recipe(cell)) and versions(recipe))
+
+
+@pytest.mark.parametrize("learner", TUNED)
+def test_a_baseline_has_the_settings_that_did_best_and_with_them_masters_its_small_task(reproduced, learner):
+    tried = {
+        CANDIDATES[cell.method][1]: figures
+        for cell, figures in reproduced.figures.items()
+        if cell.experiment == "tuning" and CANDIDATES[cell.method][0] == learner
+    }
+    best = max(tried, key=lambda settings: tried[settings]["late_successes"])
+    assert (len(tried), best) == (4, TUNED[learner])
+    assert tried[best]["late_successes"] >= 0.95 * tried[best]["episodes"] / 10

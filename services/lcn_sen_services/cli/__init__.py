@@ -11,6 +11,7 @@ import click
 
 from lcn_sen.errors import InputError, ServiceError
 from lcn_sen_services.cli.evaluation import evaluate
+from lcn_sen_services.cli.reproduce import reproduce
 from lcn_sen_services.cli.run import run
 from lcn_sen_services.cli.runs import runs
 from lcn_sen_services.cli.serve import serve
@@ -32,7 +33,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[evaluate, run, runs, serve, status, subgoal, train, trajectories, up],
+    commands=[evaluate, reproduce, run, runs, serve, status, subgoal, train, trajectories, up],
     context_settings={"show_default": True},
 )
 @click.version_option(package_name="lcn-sen")

@@ -1,0 +1,99 @@
+"""The layers of the `paper` recipe's SEN, which here also get the room's counts and perhaps a sentence."""
+
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+
+from lcn_sen.sen.networks import TileConvolution
+from lcn_sen.tiles import VIEW
+from lcn_sen.vocabulary import OBJECTS
+from lcn_sen.words import words_of
+from lcn_sen_experiments.baselines.arenas import SENTENCES
+
+WIDTH, CONTEXT, CHANNELS = 128, 32, 16
+
+
+def _dense(inputs: int, outputs: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.kaiming_normal_(layer.weight)
+    return layer
+
+
+class Eyes(nn.Module):
+    """Three convolutions over the view, joined with the counts."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tiles = TileConvolution(32)
+        self.per_tile = nn.Sequential(nn.ReLU(), _dense(32, CHANNELS), nn.ReLU())
+        self.whole_view = _dense(VIEW * VIEW * CHANNELS, WIDTH)
+        self.counts = nn.Linear(len(OBJECTS), WIDTH, bias=False)
+
+    def table(self) -> Tensor:
+        """The features of every tile. They hold until the weights change."""
+        # In float32, since the gradient of a look-up sums over thousands of cells.
+        return cast(Tensor, self.per_tile(self.tiles.table()).float())
+
+    def forward(self, table: Tensor, views: Tensor, counts: Tensor) -> Tensor:
+        channels = nn.functional.embedding(views.long(), table).flatten(-3)
+        return torch.relu(self.whole_view(channels) + self.counts(counts.float()))
+
+
+class Reader(nn.Module):
+    """Word vectors and an LSTM, as in LCN. Unless it is `told` its sentence, it reads zeros."""
+
+    def __init__(self, told: bool) -> None:
+        super().__init__()
+        sentences = [words_of(sentence) for sentence in SENTENCES]
+        vocabulary = sorted({word for words in sentences for word in words})
+        numbered = [torch.tensor([1 + vocabulary.index(word) for word in words]) for words in sentences]
+        self._words = nn.utils.rnn.pad_sequence(numbered, batch_first=True, padding_side="left")
+        self._told = told
+        self.vectors = nn.Embedding(1 + len(vocabulary), CONTEXT, padding_idx=0)
+        self.lstm = nn.LSTM(CONTEXT, CONTEXT, batch_first=True)
+        # An LSTM's first outputs are small. This gives them the scale of SEN's subgoal vectors.
+        self.norm = nn.BatchNorm1d(CONTEXT, affine=False, track_running_stats=False)
+
+    def forward(self) -> Tensor:
+        """A vector for each of `SENTENCES`."""
+        if not self._told:
+            return torch.zeros(len(SENTENCES), CONTEXT)
+        with torch.autocast("cpu", enabled=False):
+            return cast(Tensor, self.norm(self.lstm(self.vectors(self._words))[0][:, -1]))
+
+
+class Head(nn.Module):
+    """Three dense layers over the features and a context, which stands for a sentence or a goal."""
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__()
+        self.features, self.context = _dense(WIDTH, WIDTH), nn.Linear(CONTEXT, WIDTH, bias=False)
+        self.middle, self.last = _dense(WIDTH, WIDTH), nn.Linear(WIDTH, outputs)
+        with torch.no_grad():
+            self.last.weight *= 0.1
+            self.last.bias.zero_()
+
+    def forward(self, features: Tensor, context: Tensor) -> Tensor:
+        hidden = self.middle(torch.relu(self.features(features) + self.context(context))).relu()
+        # Advantages are small differences of values, too fine for bfloat16.
+        with torch.autocast("cpu", enabled=False):
+            return cast(Tensor, self.last(hidden.float()))
+
+
+class Recurrent(nn.Module):
+    """Eyes, an LSTM and a head. Its memory is `[2, rows, WIDTH]`."""
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__()
+        self.eyes, self.lstm, self.head = Eyes(), nn.LSTMCell(WIDTH, WIDTH), Head(outputs)
+        nn.init.kaiming_normal_(self.lstm.weight_ih)
+
+    def remember(self, features: Tensor, memory: Tensor) -> Tensor:
+        return torch.stack(self.lstm(features, tuple(memory)))
+
+    def forward(
+        self, table: Tensor, views: Tensor, counts: Tensor, context: Tensor, memory: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        memory = self.remember(self.eyes(table, views, counts), memory)
+        return self.head(memory[0], context), memory

@@ -1,0 +1,103 @@
+"""Which cells make up each experiment, and how each is run."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from lcn_sen.devices import set_threads
+from lcn_sen_env import load_task
+from lcn_sen_experiments.reproduction import agents, embeddings, one_room, paths, tuning
+from lcn_sen_experiments.reproduction.cells import Cell, Figures, Job, Product
+from lcn_sen_experiments.reproduction.methods import METHODS, PRETRAINED, find_method
+from lcn_sen_experiments.reproduction.published import TEST_EPISODES
+from lcn_sen_experiments.reproduction.trials import Method, Trial, score
+from lcn_sen_experiments.shipped import versions
+
+ONE_ROOM = "one-room"
+TUNING_SEED, PRETRAINING_SEED = 70, 1001
+
+
+class Scale(NamedTuple):
+    episodes: dict[str, int]
+    most_seeds: int
+    curve_frames: int
+    element_frames: int
+    tuning_episodes: int
+    samples: int
+    levels: int
+
+
+FULL = Scale(TEST_EPISODES, 5, 20_000_000, 5_000_000, 15_000, 1200, 200)
+QUICK = Scale({"three-room": 128}, 1, 50_000, 16_000, 128, 240, 5)
+
+
+def jobs(scale: Scale, own_methods: Sequence[str] = ()) -> Iterator[Job]:
+    """Pretraining and tuning use seeds that no test does."""
+
+    def seeds(count: int, first: int = 0) -> range:
+        return range(first, first + min(count, scale.most_seeds))
+
+    def curve(method: str, seed: int) -> Cell:
+        return Cell("curves", method, ONE_ROOM, seed, scale.curve_frames)
+
+    for method, (learner, _) in tuning.CANDIDATES.items():
+        yield Job(Cell("tuning", method, tuning.TASK_OF[learner], TUNING_SEED, scale.tuning_episodes))
+    for method in ("HIRO", "OC4", "SEN"):
+        yield Job(curve(method, PRETRAINING_SEED))
+    for task, episodes in scale.episodes.items():
+        yield Job(Cell("paths", "search", task, 0, scale.levels))
+        for method in (*METHODS, *own_methods):
+            pretraining = curve(PRETRAINED[method], PRETRAINING_SEED) if method in PRETRAINED else None
+            count = 1 if "nine" in task else 3
+            if method == "STOCHASTIC" or method.startswith("LCN-SEN"):
+                count = 5
+            for seed in seeds(count):
+                yield Job(Cell("table", method, task, seed, episodes), pretraining)
+    for method in embeddings.NETWORKS:
+        yield from (Job(Cell("embeddings", method, ONE_ROOM, seed, scale.samples)) for seed in seeds(3))
+    for seed in seeds(3):
+        for task, episodes in scale.episodes.items():
+            yield from (Job(Cell("parts", method, task, seed, episodes)) for method in agents.ABLATIONS)
+    for seed in seeds(3, PRETRAINING_SEED):
+        for method in one_room.FIXED:
+            yield Job(Cell("elements", method, ONE_ROOM, seed, scale.element_frames))
+
+
+def run_cell(cell: Cell, weights: bytes | None) -> Product:
+    set_threads(1)
+    began = time.process_time()
+    if cell.experiment == "table":
+        product = _play(cell, find_method(cell.method), weights)
+    elif cell.experiment == "parts":
+        product = _play(cell, partial(agents.lcn_sen, make_recipe=agents.ABLATIONS[cell.method]), None)
+    else:
+        product = _RUNNERS[cell.experiment](cell)
+    notes: Figures = {"cpu_seconds": round(time.process_time() - began)}
+    if recipe := shipped_recipe(cell):
+        notes["weights"] = versions(recipe)
+    return product._replace(figures=product.figures | notes)
+
+
+def shipped_recipe(cell: Cell) -> str | None:
+    """Whose shipped weights the cell depends on."""
+    if cell.method in ("LCN-SEN paper", "paper"):
+        return "paper"
+    is_default = cell.method in ("LCN-SEN default", "FLAT", "default") or cell.experiment in (
+        "parts",
+        "elements",
+    )
+    return "default" if is_default else None
+
+
+def _play(cell: Cell, method: Method, weights: bytes | None) -> Product:
+    return Product(score(method, Trial(load_task(cell.task), cell.budget, cell.seed, weights)))
+
+
+_RUNNERS: dict[str, Callable[[Cell], Product]] = {
+    "tuning": tuning.try_settings,
+    "curves": one_room.learning_curve,
+    "paths": paths.shortest_paths,
+    "embeddings": embeddings.probe,
+    "elements": one_room.with_elements_fixed,
+}

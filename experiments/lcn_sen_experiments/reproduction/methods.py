@@ -1,0 +1,85 @@
+"""The rows of Table I."""
+
+import pkgutil
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from lcn_sen.errors import InputError
+from lcn_sen.vocabulary import Action
+from lcn_sen_experiments.baselines.actor_critic import ActorCritic
+from lcn_sen_experiments.baselines.arenas import ROWS, TaskArena
+from lcn_sen_experiments.baselines.hiro import Hiro
+from lcn_sen_experiments.baselines.learning import ONE_ROOM_SETTINGS, Learner, Settings
+from lcn_sen_experiments.baselines.option_critic import OptionCritic
+from lcn_sen_experiments.baselines.shaping import Shaped
+from lcn_sen_experiments.reproduction import agents
+from lcn_sen_experiments.reproduction.trials import Method, Played, Trial
+
+LEARNERS: dict[str, Callable[[Settings, bool], Learner]] = {
+    "VANILLA-RL": ActorCritic,
+    "SHAPING": ActorCritic,
+    "HIRO": Hiro,
+    "OC4": OptionCritic,
+}
+TUNED = {
+    "VANILLA-RL": Settings(1e-3, 0.97, 0.003),
+    "SHAPING": Settings(1e-3, 0.9, 0.003),
+    "HIRO": Settings(1e-3, 0.9, 0.003),
+    "OC4": Settings(3e-3, 0.9, 0.003),
+}
+"""Those that end best in the `tuning` experiment."""
+
+
+def stochastic(trial: Trial) -> Played:
+    arena, random = TaskArena(trial.task, trial.episodes, trial.seed), np.random.default_rng(trial.seed)
+    while not arena.is_over:
+        arena.step(random.integers(len(Action), size=ROWS))
+    return Played(arena.successes.tolist(), arena.steps)
+
+
+def learn(trial: Trial, name: str, told: bool = False, settings: Settings | None = None) -> Played:
+    """Learn throughout the trial. A pretrained learner keeps the settings of its pretraining."""
+    torch.manual_seed(trial.seed)
+    learner = LEARNERS[name](settings or TUNED[name], told)
+    if trial.weights:
+        learner.network.load_state_dict(safetensors.torch.load(trial.weights))
+    arena = TaskArena(trial.task, trial.episodes, trial.seed)
+    wrapped = Shaped(arena) if name == "SHAPING" else arena
+    while not arena.is_over:
+        learner.update(wrapped)
+    return Played(arena.successes.tolist(), arena.steps)
+
+
+METHODS: dict[str, Method] = {
+    "STOCHASTIC": stochastic,
+    "VANILLA-RL": partial(learn, name="VANILLA-RL"),
+    "SHAPING": partial(learn, name="SHAPING"),
+    "HIRO-ORI": partial(learn, name="HIRO"),
+    "HIRO-INS": partial(learn, name="HIRO", told=True),
+    "HIRO-PRE": partial(learn, name="HIRO", told=True, settings=ONE_ROOM_SETTINGS),
+    "OC4-ORI": partial(learn, name="OC4"),
+    "OC4-INS": partial(learn, name="OC4", told=True),
+    "OC4-PRE": partial(learn, name="OC4", told=True, settings=ONE_ROOM_SETTINGS),
+    "FLAT": agents.flat,
+    "LCN-SEN paper": partial(agents.lcn_sen, recipe="paper"),
+    "LCN-SEN default": agents.lcn_sen,
+}
+PRETRAINED = {"HIRO-PRE": "HIRO", "OC4-PRE": "OC4"}
+"""The learner whose one-room weights each starts from."""
+
+
+def find_method(name: str) -> Method:
+    """A row of the table, or a researcher's own as `module:function`."""
+    if name in METHODS:
+        return METHODS[name]
+    if ":" not in name:
+        raise InputError(f"{name!r} is neither module:function nor one of {', '.join(METHODS)}")
+    try:
+        method: Method = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"{name}: {error}. Its folder must be on PYTHONPATH.") from None
+    return method

@@ -1,0 +1,69 @@
+"""Training on the one-room tasks: the learning curves, and SEN with elements left unrandomized."""
+
+from statistics import fmean
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from lcn_sen import Sen
+from lcn_sen.practice import Randomization
+from lcn_sen.sen.config import SEN_RECIPES, SenConfig
+from lcn_sen.sen.evaluation import evaluate_sen
+from lcn_sen.sen.learner import SenLearner
+from lcn_sen_env import load_task
+from lcn_sen_env.one_room import OneRoom
+from lcn_sen_env.task import BUILT_IN
+from lcn_sen_experiments.baselines.arenas import ROWS, RoomArena
+from lcn_sen_experiments.baselines.learning import HORIZON, ONE_ROOM_SETTINGS
+from lcn_sen_experiments.reproduction import agents
+from lcn_sen_experiments.reproduction.cells import Cell, Product
+from lcn_sen_experiments.reproduction.methods import LEARNERS
+from lcn_sen_experiments.reproduction.trials import Trial
+
+CURVE_POINTS = 40
+FIXED = {
+    "nothing": (),
+    **{element: (element,) for element in Randomization.model_fields},
+    "everything": tuple(Randomization.model_fields),
+}
+FRAMES_PER_TEST_ROOM, FRAMES_PER_TEST_EPISODE = 1000, 50_000
+
+
+def learning_curve(cell: Cell) -> Product:
+    if cell.method == "SEN":
+        _, rates = _train_sen(SEN_RECIPES["paper"].model_copy(update={"frames": cell.budget}), cell.seed)
+        return Product({"curve": _thinned(rates)})
+    torch.manual_seed(cell.seed)
+    learner, arena = LEARNERS[cell.method](ONE_ROOM_SETTINGS, True), RoomArena(cell.seed)
+    updates, rates = -(-cell.budget // (ROWS * HORIZON)), []
+    for update in range(updates):
+        ended, successes = arena.ended, arena.successes
+        learner.update(arena, pace=1 - update / updates)
+        rates.append((arena.successes - successes) / max(1, arena.ended - ended))
+    return Product({"curve": _thinned(rates)}, safetensors.torch.save(learner.network.state_dict()))
+
+
+def with_elements_fixed(cell: Cell) -> Product:
+    """The default learner on the paper's 24 subgoals. It is tested with every element randomized."""
+    randomization = Randomization(**dict.fromkeys(FIXED[cell.method], False))
+    sen, rates = _train_sen(SenConfig(frames=cell.budget, randomization=randomization), cell.seed)
+    rooms, episodes = (-(-cell.budget // each) for each in (FRAMES_PER_TEST_ROOM, FRAMES_PER_TEST_EPISODE))
+    figures = {
+        "own_rooms": _thinned(rates)[-1],
+        "unseen_rooms": evaluate_sen(sen, OneRoom, rooms, cell.seed).success,
+    }
+    for name in BUILT_IN:
+        figures[name] = fmean(agents.lcn_sen(Trial(load_task(name), episodes, cell.seed), sen=sen).successes)
+    return Product(figures)
+
+
+def _train_sen(config: SenConfig, seed: int) -> tuple[Sen, list[float]]:
+    learner = SenLearner(config, OneRoom, seed, torch.device("cpu"))
+    learner.start(0)
+    rates = [learner.update(update)["success"] for update in range(learner.total_updates)]
+    return Sen(learner.network, skills=config.skills), rates
+
+
+def _thinned(rates: list[float]) -> list[float]:
+    return [round(float(part.mean()), 4) for part in np.array_split(rates, min(CURVE_POINTS, len(rates)))]

@@ -1,0 +1,141 @@
+"""The tables of the reproduction. A cell that has not been run says so."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean, median, stdev
+
+from lcn_sen_experiments.markdown import table
+from lcn_sen_experiments.reproduction import published, tuning
+from lcn_sen_experiments.reproduction.cells import Figures, Job, Results
+from lcn_sen_experiments.reproduction.grid import ONE_ROOM
+from lcn_sen_experiments.reproduction.published import TEST_EPISODES
+from lcn_sen_experiments.reproduction.trials import EARLY_EPISODES
+
+NOT_RUN = "not run"
+_Runs = list[Figures]
+
+
+class Report:
+    """Of those `jobs` that have results."""
+
+    def __init__(self, jobs: Sequence[Job], results: Results) -> None:
+        self._runs = defaultdict[tuple[str, str, str], _Runs](list)
+        self._methods = defaultdict[str, dict[str, None]](dict)
+        self.budgets = {job.cell.experiment: job.cell.budget for job in jobs}
+        self._tasks = [task for task in TEST_EPISODES if any(job.cell.task == task for job in jobs)]
+        for cell, _ in jobs:
+            self._methods[cell.experiment][cell.method] = None
+            if cell in results.figures:
+                self._runs[cell.experiment, cell.method, cell.task].append(results.figures[cell])
+
+    def runs(self, experiment: str) -> dict[str, _Runs]:
+        """By method, for an experiment on the one-room tasks."""
+        return {method: self._runs[experiment, method, ONE_ROOM] for method in self._methods[experiment]}
+
+    def tables(self) -> dict[str, str]:
+        return {
+            "Table I": self._table_one(),
+            "Shortest paths": self._paths(),
+            "Tuning": self._tuning(),
+            "One-room learning": self._curves(),
+            "Linear probes": self._on_one_room(
+                "embeddings", "Network", {"Color %": "color", "Kind %": "kind"}
+            ),
+            "Element randomization": self._on_one_room(
+                "elements",
+                "Not randomized",
+                {
+                    "Its own rooms": "own_rooms",
+                    "Unseen rooms": "unseen_rooms",
+                    **{task: task for task in TEST_EPISODES},
+                },
+            ),
+            "The default recipe's parts, first episodes": self._parts(_early),
+            "The default recipe's parts, whole run": self._parts(_whole),
+        }
+
+    def _table_one(self) -> str:
+        def cell(method: str, task: str) -> str:
+            theirs = dict(zip(TEST_EPISODES, published.SUCCESS.get(method, ()), strict=False)).get(task)
+            return _whole(self._runs["table", method, task]) + (f"<br>*{theirs}*" if theirs else "")
+
+        rows = [[method, *(cell(method, task) for task in self._tasks)] for method in self._methods["table"]]
+        return table(["Success %", *self._tasks], rows)
+
+    def _paths(self) -> str:
+        found = [
+            [each for run in self._runs["paths", "search", task] for each in run["steps"]]
+            for task in self._tasks
+        ]
+        ours = [f"{min(each)} to {max(each)}, median {median(each):g}" if each else NOT_RUN for each in found]
+        return table(["Steps", *self._tasks], [["Ours", *ours], ["The paper", *published.STEPS[: len(ours)]]])
+
+    def _tuning(self) -> str:
+        def cell(method: str, task: str) -> str:
+            runs = self._runs["tuning", method, task]
+            whole = _percent(run["successes"] / run["episodes"] for run in runs)
+            last_tenth = _percent(run["late_successes"] / (run["episodes"] // 10) for run in runs)
+            return f"{whole} ({last_tenth})" if runs else NOT_RUN
+
+        rows = [
+            [name, task, *(cell(each, task) for each, (of, _) in tuning.CANDIDATES.items() if of == name)]
+            for name, task in tuning.TASK_OF.items()
+        ]
+        settings = (f"{each.learning_rate}, {each.discount}" for each in tuning.SETTINGS)
+        return table(["Learner", "Task", *settings], rows)
+
+    def _curves(self) -> str:
+        def at(runs: _Runs, share: float) -> str:
+            return _percent(run["curve"][max(0, round(share * len(run["curve"])) - 1)] for run in runs)
+
+        shares = (0.1, 0.25, 0.5, 1.0)
+        rows = [
+            [method, len(runs), *(at(runs, each) for each in shares)]
+            for method, runs in self.runs("curves").items()
+        ]
+        frames = self.budgets.get("curves", 0)
+        return table(["Success %", "Seeds", *(f"{each * frames / 1e6:g}M frames" for each in shares)], rows)
+
+    def _on_one_room(self, experiment: str, title: str, columns: dict[str, str]) -> str:
+        rows = [
+            [method, len(runs), *(_percent(run[field] for run in runs) for field in columns.values())]
+            for method, runs in self.runs(experiment).items()
+        ]
+        return table([title, "Seeds", *columns], rows)
+
+    def _parts(self, cell: Callable[[_Runs], str]) -> str:
+        sources = {"all parts": ("table", "LCN-SEN default")} | {
+            name: ("parts", name) for name in self._methods["parts"]
+        }
+        rows = [
+            [name, *(cell(self._runs[experiment, method, task]) for task in self._tasks)]
+            for name, (experiment, method) in sources.items()
+        ]
+        return table(["Success %", *self._tasks], rows)
+
+
+def zero_bound(trials: int) -> float:
+    """The rate at which no success in so many trials has a chance of 5%."""
+    return float(1 - 0.05 ** (1 / trials))
+
+
+def _whole(runs: _Runs) -> str:
+    return _success([run["successes"] for run in runs], runs[0]["episodes"]) if runs else NOT_RUN
+
+
+def _early(runs: _Runs) -> str:
+    return _success([run["early_successes"] for run in runs], EARLY_EPISODES) if runs else NOT_RUN
+
+
+def _success(counts: list[int], episodes: int) -> str:
+    budget = f"{len(counts)} × {episodes:,}"  # noqa: RUF001
+    if not any(counts):
+        return f"0 of {budget} (< {100 * zero_bound(len(counts) * episodes):.2g})"
+    digits = 3 if fmean(counts) < episodes / 1000 else 2
+    return f"{_percent((count / episodes for count in counts), digits)} ({budget})"
+
+
+def _percent(shares: Iterable[float], digits: int = 1) -> str:
+    if not (values := [100 * share for share in shares]):
+        return NOT_RUN
+    return f"{fmean(values):.{digits}f}" + (f" ± {stdev(values):.{digits}f}" if len(values) > 1 else "")

@@ -1,0 +1,40 @@
+"""Runs the cells that have no result yet, and stores each as it ends."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+
+from lcn_sen_experiments.reproduction.cells import Cell, Job, Product, Results
+from lcn_sen_experiments.reproduction.pools import Pool
+
+
+def unfinished(jobs: Sequence[Job], results: Results) -> list[Job]:
+    """Pretraining is among them, even if it has a result, when its weights are needed and missing."""
+    waiting = [job for job in jobs if job.cell not in results.figures]
+    needed = [job.pretraining for job in waiting if job.pretraining]
+    missing = [Job(cell) for cell in needed if not results.weights_file(cell).exists()]
+    return list(dict.fromkeys(missing + waiting))
+
+
+def run_jobs(
+    jobs: Sequence[Job], results: Results, pool: Pool, report: Callable[[Cell], None]
+) -> dict[Cell, BaseException]:
+    """A cell that fails stops only those that need its weights. Return the failures."""
+    waiting, failures = list(jobs), dict[Cell, BaseException]()
+    running: dict[Future[Product], Cell] = {}
+    while True:
+        ready = [
+            job for job in waiting if not job.pretraining or results.weights_file(job.pretraining).exists()
+        ]
+        for job in ready[: pool.size - len(running)]:
+            weights = results.weights_file(job.pretraining).read_bytes() if job.pretraining else None
+            running[pool.submit(job.cell, weights)] = job.cell
+            waiting.remove(job)
+        if not running:
+            return failures
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            cell = running.pop(future)
+            if error := future.exception():
+                failures[cell] = error
+            else:
+                results.add(cell, future.result())
+                report(cell)

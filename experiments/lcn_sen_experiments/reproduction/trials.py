@@ -1,0 +1,42 @@
+"""What a method of Table I is given, and what it hands back."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+from lcn_sen.errors import InputError
+from lcn_sen_env.task import Task
+from lcn_sen_experiments.reproduction.cells import Figures
+
+EARLY_EPISODES = 100
+
+
+class Trial(NamedTuple):
+    task: Task
+    episodes: int
+    seed: int
+    weights: bytes | None = None
+    """From pretraining, for the methods that have any."""
+
+
+class Played(NamedTuple):
+    successes: Sequence[bool]
+    """For each episode, in the order in which they began."""
+    steps: int
+
+
+Method: TypeAlias = Callable[[Trial], Played]
+
+
+def score(method: Method, trial: Trial) -> Figures:
+    outcomes, steps = method(trial)
+    if len(outcomes) != trial.episodes:
+        raise InputError(f"the method played {len(outcomes):,} episodes, not {trial.episodes:,}")
+    solved = [number for number, success in enumerate(outcomes, 1) if success]
+    return {
+        "episodes": trial.episodes,
+        "successes": len(solved),
+        "first_success_episode": next(iter(solved), None),
+        "early_successes": sum(number <= EARLY_EPISODES for number in solved),
+        "late_successes": sum(number > trial.episodes - trial.episodes // 10 for number in solved),
+        "env_steps": int(steps),
+    }

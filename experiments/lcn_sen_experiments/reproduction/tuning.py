@@ -1,0 +1,42 @@
+"""Each learner on a small task, under each of a few settings."""
+
+from functools import partial
+
+from lcn_sen_env.task import Task
+from lcn_sen_experiments.baselines.learning import Settings
+from lcn_sen_experiments.reproduction.cells import Cell, Product
+from lcn_sen_experiments.reproduction.methods import learn
+from lcn_sen_experiments.reproduction.trials import Trial, score
+
+SETTINGS = [Settings(rate, discount, 0.003) for rate in (1e-3, 3e-3) for discount in (0.9, 0.97)]
+TASK_OF = {"VANILLA-RL": "one ball", "OC4": "one ball", "HIRO": "one door", "SHAPING": "one lock"}
+CANDIDATES = {
+    f"{name} {settings.learning_rate} {settings.discount}": (name, settings)
+    for name in TASK_OF
+    for settings in SETTINGS
+}
+
+
+def small_task(name: str) -> Task:
+    """A ball that lies beside two other things, behind a door, or behind a locked door."""
+    if name == "one ball":
+        steps, rooms, doors = 40, [["red key", "grey box", "purple ball"]], []
+    else:
+        steps, rooms = 100, [["red key"], ["purple ball"]]
+        doors = [{"between": [[0, 0], [1, 0]], "color": "red", "locked": name == "one lock"}]
+    return Task.model_validate(
+        {
+            "name": name,
+            "max_steps": steps,
+            "start": [0, 0],
+            "goal": {"room": [len(doors), 0], "object": "purple ball"},
+            "rooms": [{"at": [column, 0], "objects": objects} for column, objects in enumerate(rooms)],
+            "doors": doors,
+        }
+    )
+
+
+def try_settings(cell: Cell) -> Product:
+    name, settings = CANDIDATES[cell.method]
+    method = partial(learn, name=name, settings=settings)
+    return Product(score(method, Trial(small_task(cell.task), cell.budget, cell.seed)))

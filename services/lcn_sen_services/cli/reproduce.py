@@ -1,0 +1,123 @@
+"""`lcn-sen reproduce`."""
+
+import os
+import traceback
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from lcn_sen.errors import InputError
+from lcn_sen_services.cli import options
+
+if TYPE_CHECKING:
+    from lcn_sen_experiments.reproduction.cells import Cell, Job, Results
+
+EXPERIMENTS = ("tuning", "curves", "paths", "table", "embeddings", "parts", "elements")
+
+
+@click.command()
+@click.argument("experiments", nargs=-1, type=click.Choice(EXPERIMENTS))
+@click.option("--quick", is_flag=True, help="Run everything at a small budget, to see that it works.")
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    metavar="NAME",
+    help="Run only this row of Table I, or your own as module:function. May be repeated.",
+)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="runs/reproduction",
+    help="The folder for results, plots and the report. Cells that it holds are skipped.",
+)
+@click.option(
+    "--workers",
+    type=click.IntRange(1, 4096),
+    metavar="N",
+    help="Cells at a time.  [default: one for each core]",
+)
+@click.option("--ray", metavar="ADDRESS", help="Run on this Ray cluster instead of this machine's cores.")
+@click.option("--report-only", is_flag=True, help="Run nothing, and report what the folder holds.")
+@options.as_json
+def reproduce(
+    experiments: tuple[str, ...],
+    quick: bool,
+    methods: tuple[str, ...],
+    out: Path,
+    workers: int | None,
+    ray: str | None,
+    report_only: bool,
+    as_json: bool,
+) -> None:
+    """Run the paper's experiments, or the named ones, and print their tables."""
+    if methods and set(experiments) - {"table"}:
+        raise click.UsageError("--method goes only with the table")
+    if not (find_spec("matplotlib") and find_spec("sklearn")):
+        raise InputError("this needs matplotlib and scikit-learn: in a clone, run pip install '.[reproduce]'")
+    from lcn_sen_experiments.reproduction import grid, plots, runner
+    from lcn_sen_experiments.reproduction.cells import Results
+    from lcn_sen_experiments.reproduction.methods import METHODS, find_method
+    from lcn_sen_experiments.reproduction.report import Report
+
+    for name in methods:
+        find_method(name)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{out}: {error.strerror}") from None
+    results = Results(out)
+    named = [*methods, *(cell.method for cell in results.figures if cell.experiment == "table")]
+    own = [name for name in dict.fromkeys(named) if name not in METHODS]
+    every = list(grid.jobs(grid.QUICK if quick else grid.FULL, own))
+    chosen = [job for job in every if job.cell.experiment in (experiments or EXPERIMENTS)]
+    if methods:
+        chosen = [job for job in chosen if job.cell.experiment == "table" and job.cell.method in methods]
+    else:
+        # A module that only a results file names is never imported.
+        chosen = [job for job in chosen if job.cell.method not in own]
+    todo = [] if report_only else runner.unfinished(chosen, results)
+    failures = _run(todo, results, workers, ray) if todo else {}
+
+    report = Report(every, results)
+    text = "\n\n".join(f"## {title}\n\n{table}" for title, table in report.tables().items())
+    (out / "report.md").write_text(text + "\n", encoding="utf-8")
+    files = [out / "report.md", *plots.draw_plots(report, out)]
+    if as_json:
+        cells = [
+            job.cell._asdict() | results.figures[job.cell] for job in chosen if job.cell in results.figures
+        ]
+        options.echo_json({"cells": cells, "files": list(map(str, files))})
+    else:
+        click.echo(text)
+    click.echo(f"Wrote {', '.join(map(str, files))}", err=True)
+    for cell, failure in failures.items():
+        click.echo(f"Failed: {cell}\n{''.join(traceback.format_exception(failure))}", err=True)
+    if failures:
+        raise SystemExit(1)
+
+
+def _run(
+    jobs: "list[Job]", results: "Results", workers: int | None, ray: str | None
+) -> "dict[Cell, BaseException]":
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    from lcn_sen_experiments.reproduction import pools, runner
+
+    def report(cell: "Cell") -> None:
+        progress.advance(bar)
+        seconds = results.figures[cell]["cpu_seconds"]
+        console.print(f"{progress.tasks[0].completed:.0f} of {len(jobs)}  {cell} ({seconds} s)")
+
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
+    with (
+        pools.ray_pool(ray, workers) if ray else pools.local_pool(workers or os.cpu_count() or 1) as pool,
+        Progress(*columns, console=console, disable=not console.is_terminal) as progress,
+    ):
+        console.print(f"{len(jobs)} cells to run, {pool.size} at a time")
+        bar = progress.add_task("", total=len(jobs))
+        return runner.run_jobs(jobs, results, pool, report)

@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+import torch
+
+from lcn_sen import tiles
+from lcn_sen.vocabulary import OBJECTS, Action, Subgoal, Target, encode_subgoals
+from lcn_sen_env import LocalEnvironment, load_task, reference
+from lcn_sen_experiments.baselines.arenas import ROWS, SENTENCES, RoomArena, TaskArena
+from lcn_sen_experiments.baselines.hiro import Worker
+from lcn_sen_experiments.baselines.learning import ONE_ROOM_SETTINGS, sample
+from lcn_sen_experiments.baselines.networks import WIDTH, Reader
+from lcn_sen_experiments.baselines.option_critic import OPTIONS, OptionCritic
+from lcn_sen_experiments.baselines.segments import CAPACITY, LONGEST, Replay, Segments
+from lcn_sen_experiments.baselines.shaping import BONUS, Shaped
+from lcn_sen_experiments.reproduction.methods import LEARNERS
+from lcn_sen_experiments.reproduction.tuning import small_task
+
+
+def test_an_arena_plays_exactly_the_levels_of_a_run():
+    task = load_task("three-room")
+    arena = TaskArena(task, 5, seed=3, rows=3)
+    firsts = [arena.observe().views]
+    while not arena.is_over:
+        if arena.step(np.full(3, Action.LEFT)).ended.any():
+            firsts.append(arena.observe().views)
+    expected = LocalEnvironment().open(reference(task), 3, range(1, 6)).observe().views
+    assert np.array_equal(np.concatenate(firsts)[:5], expected)
+    assert (arena.steps, arena.successes.tolist()) == (5 * task.max_steps, [False] * 5)
+
+
+def test_the_sentence_names_the_goal_in_each_episode_s_colors():
+    def told(name):
+        return {SENTENCES[each] for each in TaskArena(load_task(name), 1, 0).observe().sentences}
+
+    assert told("nine-room") == {"pick up the green ball"}
+    assert told("random-nine-room") == {each for each in SENTENCES if each.endswith("ball")}
+
+
+def test_the_one_room_arena_pays_for_what_its_sentence_says():
+    arena, random, paid = RoomArena(70), np.random.default_rng(0), 0
+    for _ in range(100):
+        sight, step = arena.observe(), arena.step(random.integers(7, size=ROWS))
+        for row in np.flatnonzero((step.rewards > 0) & (sight.sentences < tiles.PORTABLE_COUNT)):
+            assert step.views[row, tiles.AGENT_X, tiles.AGENT_Y] == tiles.HANDS + 1 + sight.sentences[row]
+            paid += 1
+    assert 0 < paid <= arena.successes < arena.ended
+
+
+def test_only_a_told_reader_tells_sentences_apart():
+    assert len(Reader(told=True)().unique(dim=0)) == len(SENTENCES)
+    assert not Reader(told=False)().any()
+
+
+def test_shaping_pays_once_for_a_key_that_fits_and_once_for_its_door(sen):
+    arena = Shaped(TaskArena(load_task("three-room"), 1, 70, rows=1), rows=1)
+
+    def earned(thing):
+        subgoal, states, total = encode_subgoals([Subgoal.on(Target.parse(thing))]), [b""], 0
+        for _ in range(40):
+            before = arena.observe()
+            actions, states = sen.act(before.views, subgoal, states, np.array([0.5]))
+            total += arena.step(actions).rewards[0]
+            if (arena.observe().counts < before.counts).any():
+                return total
+        return pytest.fail(f"SEN did not reach the {thing}")
+
+    things = ["blue key", "red key", "green ball", "red key", "red door", "yellow key"]
+    assert list(map(earned, things)) == pytest.approx([0, BONUS, 0, 0, BONUS, BONUS])
+
+
+def best_of_500(successes):
+    return successes.reshape(-1, 500).mean(1).max()
+
+
+@pytest.mark.parametrize("name", ["VANILLA-RL", "OC4", "HIRO"])
+def test_a_learner_learns_to_fetch_a_ball(name):
+    torch.manual_seed(70)
+    learner, arena = LEARNERS[name](ONE_ROOM_SETTINGS, False), TaskArena(small_task("one ball"), 40_000, 70)
+    while not arena.is_over and best_of_500(arena.successes) < 0.6:
+        learner.update(arena)
+    assert arena.successes[:500].mean() < 0.3
+    assert best_of_500(arena.successes) >= 0.6
+
+
+def test_option_critic_trains_every_option_s_value_ending_and_policy():
+    torch.manual_seed(0)
+    learner = OptionCritic(ONE_ROOM_SETTINGS, told=True)
+    learner.update(RoomArena(70))
+    assert learner.network["policy"].head.last.bias.view(OPTIONS, -1)[:, :3].all()
+
+
+def test_relabelling_finds_the_goal_that_the_worker_was_following():
+    torch.manual_seed(0)
+    worker, segments, sight = Worker(), Segments.blank(ROWS), RoomArena(70).observe()
+    with torch.no_grad():
+        worker.head.last.weight *= 100
+        goals, memory = torch.from_numpy(sight.sentences), torch.zeros(2, ROWS, WIDTH)
+        views, counts = torch.from_numpy(sight.views), torch.from_numpy(sight.counts)
+        for step in range(LONGEST):
+            outputs, memory = worker(worker.eyes.table(), views, counts, worker.goals[goals], memory)
+            segments.views[:, step], segments.counts[:, step] = sight.views, sight.counts
+            segments.actions[:, step] = sample(outputs[:, :-1])[0]
+    segments.lengths[:], segments.reached[:] = LONGEST, sight.sentences
+    segments.goals[:] = (sight.sentences + 7) % len(OBJECTS)
+    relabelled = worker.relabel(segments)
+    assert (relabelled == goals).float().mean() > 0.6
+    assert (relabelled == torch.from_numpy(segments.goals)).float().mean() < 0.15
+
+
+def test_the_replay_memory_keeps_the_newest_segments():
+    replay, segments = Replay(), Segments.blank(CAPACITY)
+    for goal, count in ((1, CAPACITY), (2, CAPACITY // 4)):
+        segments.goals[:] = goal
+        replay.add(segments, np.arange(count))
+    assert replay.take(np.linspace(0, 1, 100, endpoint=False)).goals.mean() == pytest.approx(1.25, abs=0.011)

@@ -1,0 +1,209 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from lcn_sen import InputError, Loop, tiles
+from lcn_sen.records import Outcome
+from lcn_sen_env import LocalEnvironment, grid, load_task
+from lcn_sen_experiments.reproduction import Played, Trial, agents, plots
+from lcn_sen_experiments.reproduction.cells import Cell, Job, Product, Results
+from lcn_sen_experiments.reproduction.grid import FULL, QUICK, jobs, run_cell
+from lcn_sen_experiments.reproduction.methods import METHODS
+from lcn_sen_experiments.reproduction.paths import fewest_steps
+from lcn_sen_experiments.reproduction.pools import Pool
+from lcn_sen_experiments.reproduction.report import Report, zero_bound
+from lcn_sen_experiments.reproduction.runner import run_jobs, unfinished
+from lcn_sen_experiments.reproduction.trials import score
+from lcn_sen_services.cli import main
+from lcn_sen_services.cli.reproduce import EXPERIMENTS
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(main, ["reproduce", *map(str, arguments)], catch_exceptions=False)
+
+
+def test_the_grid_has_every_row_with_its_seeds_and_the_command_names_every_experiment():
+    cells = [job.cell for job in jobs(FULL)]
+    assert len(cells) == len(set(cells))
+    assert {cell.experiment for cell in cells} == set(EXPERIMENTS)
+
+    def seeds(method, task):
+        return sum(cell[:3] == ("table", method, task) for cell in cells)
+
+    assert len(METHODS) == 12
+    assert min(seeds(method, "five-room") for method in METHODS) == 3
+    assert seeds("LCN-SEN paper", "random-nine-room") == 5
+
+
+def test_every_kind_of_cell_runs_and_is_reported(tmp_path):
+    tiny = QUICK._replace(episodes={"three-room": 4}, curve_frames=2000, element_frames=8000, levels=2)
+    skipped = {"tuning": "SHAPING 0.001 0.9", "elements": "everything", "parts": "no recovery"}
+    chosen = [
+        job for job in jobs(tiny) if skipped.get(job.cell.experiment, job.cell.method) == job.cell.method
+    ]
+    with ThreadPoolExecutor(1) as thread:
+        assert not run_jobs(chosen, Results(tmp_path), Pool(partial(thread.submit, run_cell), 1), print)
+    report = Report(chosen, Results(tmp_path))
+    tables = report.tables()
+    assert [title for title, table in tables.items() if "not run" in table] == ["Tuning"]
+    assert "| LCN-SEN default | 100.00 (1 × 4) |" in tables["Table I"]  # noqa: RUF001
+    assert "| HIRO-PRE | 0 of 1 × 4 (< 53)<br>*39 ± 17* |" in tables["Table I"]  # noqa: RUF001
+    assert [path.name for path in plots.draw_plots(report, tmp_path)] == ["curves.png", "embeddings.png"]
+
+
+PRETRAINING, TEST, OTHER = (Cell("table", name, "three-room", 0, 1) for name in ("first", "second", "other"))
+JOBS = [Job(TEST, PRETRAINING), Job(OTHER), Job(PRETRAINING)]
+
+
+def run(folder, failing=None):
+    def play(cell, weights):
+        played.append((cell, weights))
+        if cell == failing:
+            raise RuntimeError("diverged")
+        return Product({"name": cell.method}, b"weights" if cell == PRETRAINING else None)
+
+    played, results = [], Results(folder)
+    with ThreadPoolExecutor(2) as threads:
+        failures = run_jobs(unfinished(JOBS, results), results, Pool(partial(threads.submit, play), 2), print)
+    return dict(played), list(failures)
+
+
+def test_finished_cells_are_skipped_and_weights_reach_the_cells_that_need_them(tmp_path):
+    assert run(tmp_path, failing=TEST) == ({PRETRAINING: None, OTHER: None, TEST: b"weights"}, [TEST])
+    assert run(tmp_path) == ({TEST: b"weights"}, [])
+    assert run(tmp_path) == ({}, [])
+    assert Results(tmp_path).figures == {job.cell: {"name": job.cell.method} for job in JOBS}
+
+
+def test_a_failed_pretraining_stops_only_its_dependents_and_lost_weights_are_made_again(tmp_path):
+    assert run(tmp_path, failing=PRETRAINING) == ({PRETRAINING: None, OTHER: None}, [PRETRAINING])
+    run(tmp_path, failing=TEST)
+    Results(tmp_path).weights_file(PRETRAINING).unlink()
+    assert run(tmp_path) == ({PRETRAINING: None, TEST: b"weights"}, [])
+
+
+@pytest.fixture
+def ray_address(tmp_path, monkeypatch):
+    """A Ray on loopback that reaches for nothing beyond this machine."""
+    monkeypatch.setenv("PYTHONPATH", str(EXAMPLES), prepend=":")
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    # Without this file, Ray asks the clouds' metadata servers where it runs.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    start = "ray.init('local', num_cpus=1, include_dashboard=False)"
+    command = [sys.executable, "-uc", f"import ray; print({start}.address_info['gcs_address']); input()"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as head:
+        yield head.stdout.readline().strip()
+        head.communicate("\n")
+
+
+def test_local_processes_and_ray_give_the_same_figures_for_a_method_of_one_s_own(tmp_path, ray_address):
+    def figures(*options):
+        command = [
+            sys.executable,
+            "-m",
+            "lcn_sen_services",
+            "reproduce",
+            "--quick",
+            "--workers",
+            "1",
+            "--json",
+        ]
+        methods = ["--method", "my_method:play", "--method", "FLAT"]
+        cells = json.loads(subprocess.check_output([*command, *methods, *options]))["cells"]
+        return {cell["method"]: cell | {"cpu_seconds": 0} for cell in cells}
+
+    local = figures("--out", tmp_path / "local")
+    assert local["FLAT"]["successes"] > 0
+    assert local["my_method:play"]["episodes"] == 128
+    assert figures("--out", tmp_path / "ray", "--ray", ray_address) == local
+    assert "| my_method:play | 0 of 1" in invoke("--quick", "--report-only", "--out", tmp_path / "ray").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--method", "PPO"], "neither module:function nor one of STOCHASTIC"),
+        (["--method", "absent_module:play"], "PYTHONPATH"),
+        (["curves", "--method", "FLAT"], "--method goes only with the table"),
+        ([], "table.jsonl, line 1: format"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, arguments, message):
+    (tmp_path / "table.jsonl").write_text('{"format": 2}\n')
+    result = invoke(*arguments, "--out", tmp_path)
+    assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+
+
+def test_a_score_counts_early_and_late_episodes_and_refuses_a_short_run():
+    trial = Trial(load_task("three-room"), 200, 0)
+    figures = score(lambda _: Played([number >= 91 for number in range(1, 201)], 7), trial)
+    assert list(figures.values()) == [200, 110, 91, 10, 20, 7]
+    with pytest.raises(InputError, match="played 1 episodes, not 200"):
+        score(lambda _: Played([True], 7), trial)
+
+
+def test_the_bound_on_a_zero_is_the_rule_of_three():
+    assert zero_bound(30_000) == pytest.approx(3 / 30_000, rel=0.01)
+
+
+@pytest.mark.parametrize(("row", "steps"), [("..o", 3), (".D.o", 5), ("k.L.o", 12), (".L.o", -1)])
+def test_the_search_finds_the_fewest_steps(row, steps):
+    """In a corridor, facing east. The key has to be dropped behind: two turns each way."""
+    codes = {
+        ".": tiles.EMPTY,
+        "o": tiles.BALL,
+        "k": tiles.KEY,
+        "D": tiles.CLOSED_DOOR,
+        "L": tiles.LOCKED_DOOR,
+    }
+    grids = grid.Grids(1, len(row) + 1, 1)
+    grids.layout(0)[:, 0] = [codes[each] for each in "." + row]
+    goal = grid.position_of(len(row), 0, grids.stride)
+    assert fewest_steps(grids.cells[0], grids.agents[0], goal, grids.stride) == steps
+
+
+class TestAblations:
+    @pytest.fixture
+    def without(self, lcn, sen, store, solve):
+        def without(part, task, episodes, executor=sen):
+            recipe = agents.ABLATIONS[f"no {part}"] if part else None
+            loop = Loop(lcn, executor, LocalEnvironment(), store, recipe)
+            return solve(task, episodes, using=loop, seed=70, fresh=True)
+
+        return without
+
+    def test_uniform_exploring_finds_nothing_soon(self, without):
+        assert without("exploration", "nine-room", 3)[0].successes == 0
+
+    def test_an_unshortened_solution_keeps_its_detours(self, without):
+        assert len(without("shortening", "five-room", 1)[0].solution) > 9
+
+    def test_without_recoloring_nothing_is_replayed_in_other_colors(self, without):
+        assert without("recoloring", "random-nine-room", 4)[0].replays == 0
+        assert without(None, "random-nine-room", 4)[0].replays == 3
+
+    def test_without_recovery_a_replay_ends_at_its_first_miss(self, without, sen):
+        class Clumsy:
+            def act(self, views, subgoals, states, draws):
+                actions, states = sen.act(views, subgoals, states, draws)
+                return np.where(draws < 0.15, (1000 * draws).astype(np.int64) % 4, actions), states
+
+        def went_on(part):
+            replays = [each for each in without(part, "three-room", 40, Clumsy())[1] if each.replayed]
+            misses = [[each.outcome is Outcome.MISSED for each in replay.attempts] for replay in replays]
+            assert any(map(any, misses))
+            return any(any(each[:-1]) for each in misses)
+
+        assert went_on(None)
+        assert not went_on("recovery")
