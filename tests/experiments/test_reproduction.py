@@ -107,26 +107,20 @@ def ray_address(tmp_path, monkeypatch):
         head.communicate("\n")
 
 
-def test_local_processes_and_ray_give_the_same_figures_for_a_method_of_one_s_own(tmp_path, ray_address):
-    def figures(*options):
-        command = [
-            sys.executable,
-            "-m",
-            "lcn_sen_services",
-            "reproduce",
-            "--quick",
-            "--workers",
-            "1",
-            "--json",
-        ]
-        methods = ["--method", "my_method:play", "--method", "FLAT"]
-        cells = json.loads(subprocess.check_output([*command, *methods, *options]))["cells"]
-        return {cell["method"]: cell | {"cpu_seconds": 0} for cell in cells}
+def test_local_processes_and_ray_give_the_same_figures_for_a_method_of_one_s_own(
+    tmp_path, ray_address, monkeypatch
+):
+    def figures(printed):
+        return {cell["method"]: cell | {"cpu_seconds": 0} for cell in json.loads(printed)["cells"]}
 
-    local = figures("--out", tmp_path / "local")
+    monkeypatch.syspath_prepend(EXAMPLES)
+    options = ["--quick", "--workers=1", "--json", "--method=my_method:play", "--method=FLAT", "--out"]
+    local = figures(invoke(*options, tmp_path / "local").stdout)
     assert local["FLAT"]["successes"] > 0
     assert local["my_method:play"]["episodes"] == 128
-    assert figures("--out", tmp_path / "ray", "--ray", ray_address) == local
+    # Ray's client leaves threads and signal handlers behind, so it gets a process of its own.
+    command = [sys.executable, "-m", "lcn_sen_services", "reproduce", *options, tmp_path / "ray"]
+    assert figures(subprocess.check_output([*command, "--ray", ray_address])) == local
     assert "| my_method:play | 0 of 1" in invoke("--quick", "--report-only", "--out", tmp_path / "ray").stdout
 
 

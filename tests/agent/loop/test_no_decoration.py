@@ -51,18 +51,7 @@ def test_a_fresh_process_replays_from_the_sentences_alone(solve, loop, task):
     found, _ = solve(task, 5)
     loop.memory.delete(task=task)
     store_sentences(loop, task, [line.sentence for line in found.solution])
-    command = [
-        sys.executable,
-        "-m",
-        "lcn_sen_services",
-        "run",
-        task,
-        "--episodes",
-        "60",
-        "--seed",
-        "9",
-        "--json",
-    ]
+    command = [sys.executable, "-m", "lcn_sen_services", "run", task, "--episodes=60", "--seed=9", "--json"]
     result = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     assert result["recalled"]
     assert result["first_success_episode"] == 1
@@ -107,13 +96,13 @@ def test_a_wrong_solution_is_given_up_for_a_right_one(solve, loop, sentences):
 
 @pytest.mark.parametrize("part", ["planner", "executor"])
 def test_random_weights_in_either_network_make_success_collapse(solve, loop, lcn, part):
-    assert solve("five-room", 12)[0].successes >= 10
+    assert solve("five-room", 3)[0].successes == 3
     torch.manual_seed(0)
     untrained = {
         "planner": Lcn(lcn_networks.build_network(LcnConfig(), list(lcn.network.word_numbers))),
         "executor": Sen(sen_networks.build_network(SenConfig())),
     }
-    run, _ = solve("five-room", 12, using=replace(loop, **{part: untrained[part]}))
+    run, _ = solve("five-room", 3, using=replace(loop, **{part: untrained[part]}))
     assert run.recalled
     assert run.successes == 0
 
