@@ -7,10 +7,12 @@
 import hashlib
 import json
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     Field,
@@ -90,7 +92,7 @@ class GoalSpec(BaseModel, frozen=True, extra="forbid"):
 
 class Task(BaseModel, frozen=True, extra="forbid"):
     format: Literal[1] = 1
-    name: Name
+    name: Annotated[Name, AfterValidator(lambda name: unicodedata.normalize("NFC", name))]
     max_steps: StrictInt = Field(ge=1, le=MAX_STEPS)
     start: Place
     goal: GoalSpec

@@ -44,6 +44,11 @@ def test_files_as_people_save_them_give_the_same_task(load, content):
     assert load(content).digest() == load_task("three-room").digest()
 
 
+def test_an_accent_is_the_same_composed_or_not(load):
+    composed, decomposed = (load(CLEAN.replace("three-room", name)) for name in ("caf\u00e9", "cafe\u0301"))
+    assert (decomposed.name, decomposed.digest()) == ("caf\u00e9", composed.digest())
+
+
 def test_an_edit_changes_the_digest(load):
     assert load(CLEAN.replace("green ball", "blue ball")).digest() != load_task("three-room").digest()
 
