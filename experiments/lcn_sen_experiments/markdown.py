@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean, median, stdev
 from typing import Any, TypeAlias
 
+NOT_RUN = "not run"
 Runs: TypeAlias = list[dict[str, Any]]
 
 
@@ -13,9 +14,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     )
 
 
-def percent(shares: Iterable[float]) -> str:
-    values = [100 * share for share in shares]
-    return f"{fmean(values):.2f} ± {stdev(values):.2f}"
+def percent(shares: Iterable[float], digits: int = 2) -> str:
+    if not (values := [100 * share for share in shares]):
+        return NOT_RUN
+    return f"{fmean(values):.{digits}f}" + (f" ± {stdev(values):.{digits}f}" if len(values) > 1 else "")
 
 
 def success(runs: Runs) -> str:

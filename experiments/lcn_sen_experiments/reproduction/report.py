@@ -1,25 +1,25 @@
 """The tables of the reproduction. A cell that has not been run says so."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from statistics import fmean, median, stdev
+from collections.abc import Callable, Sequence
+from functools import partial
+from statistics import fmean, median
 
-from lcn_sen_experiments.markdown import table
+from lcn_sen_experiments.markdown import NOT_RUN, Runs, percent, table
 from lcn_sen_experiments.reproduction import published, tuning
-from lcn_sen_experiments.reproduction.cells import Figures, Job, Results
+from lcn_sen_experiments.reproduction.cells import Job, Results
 from lcn_sen_experiments.reproduction.grid import ONE_ROOM
 from lcn_sen_experiments.reproduction.published import TEST_EPISODES
 from lcn_sen_experiments.reproduction.trials import EARLY_EPISODES
 
-NOT_RUN = "not run"
-_Runs = list[Figures]
+_rounded = partial(percent, digits=1)
 
 
 class Report:
     """Of those `jobs` that have results."""
 
     def __init__(self, jobs: Sequence[Job], results: Results) -> None:
-        self._runs = defaultdict[tuple[str, str, str], _Runs](list)
+        self._runs = defaultdict[tuple[str, str, str], Runs](list)
         self._methods = defaultdict[str, dict[str, None]](dict)
         self.budgets = {job.cell.experiment: job.cell.budget for job in jobs}
         self._tasks = [task for task in TEST_EPISODES if any(job.cell.task == task for job in jobs)]
@@ -28,7 +28,7 @@ class Report:
             if cell in results.figures:
                 self._runs[cell.experiment, cell.method, cell.task].append(results.figures[cell])
 
-    def runs(self, experiment: str) -> dict[str, _Runs]:
+    def runs(self, experiment: str) -> dict[str, Runs]:
         """By method, for an experiment on the one-room tasks."""
         return {method: self._runs[experiment, method, ONE_ROOM] for method in self._methods[experiment]}
 
@@ -73,8 +73,8 @@ class Report:
     def _tuning(self) -> str:
         def cell(method: str, task: str) -> str:
             runs = self._runs["tuning", method, task]
-            whole = _percent(run["successes"] / run["episodes"] for run in runs)
-            last_tenth = _percent(run["late_successes"] / (run["episodes"] // 10) for run in runs)
+            whole = _rounded(run["successes"] / run["episodes"] for run in runs)
+            last_tenth = _rounded(run["late_successes"] / (run["episodes"] // 10) for run in runs)
             return f"{whole} ({last_tenth})" if runs else NOT_RUN
 
         rows = [
@@ -85,8 +85,8 @@ class Report:
         return table(["Learner", "Task", *settings], rows)
 
     def _curves(self) -> str:
-        def at(runs: _Runs, share: float) -> str:
-            return _percent(run["curve"][max(0, round(share * len(run["curve"])) - 1)] for run in runs)
+        def at(runs: Runs, share: float) -> str:
+            return _rounded(run["curve"][max(0, round(share * len(run["curve"])) - 1)] for run in runs)
 
         shares = (0.1, 0.25, 0.5, 1.0)
         rows = [
@@ -98,12 +98,12 @@ class Report:
 
     def _on_one_room(self, experiment: str, title: str, columns: dict[str, str]) -> str:
         rows = [
-            [method, len(runs), *(_percent(run[field] for run in runs) for field in columns.values())]
+            [method, len(runs), *(_rounded(run[field] for run in runs) for field in columns.values())]
             for method, runs in self.runs(experiment).items()
         ]
         return table([title, "Seeds", *columns], rows)
 
-    def _parts(self, cell: Callable[[_Runs], str]) -> str:
+    def _parts(self, cell: Callable[[Runs], str]) -> str:
         sources = {"all parts": ("table", "LCN-SEN default")} | {
             name: ("parts", name) for name in self._methods["parts"]
         }
@@ -119,11 +119,11 @@ def zero_bound(trials: int) -> float:
     return float(1 - 0.05 ** (1 / trials))
 
 
-def _whole(runs: _Runs) -> str:
+def _whole(runs: Runs) -> str:
     return _success([run["successes"] for run in runs], runs[0]["episodes"]) if runs else NOT_RUN
 
 
-def _early(runs: _Runs) -> str:
+def _early(runs: Runs) -> str:
     return _success([run["early_successes"] for run in runs], EARLY_EPISODES) if runs else NOT_RUN
 
 
@@ -132,10 +132,4 @@ def _success(counts: list[int], episodes: int) -> str:
     if not any(counts):
         return f"0 of {budget} (< {100 * zero_bound(len(counts) * episodes):.2g})"
     digits = 3 if fmean(counts) < episodes / 1000 else 2
-    return f"{_percent((count / episodes for count in counts), digits)} ({budget})"
-
-
-def _percent(shares: Iterable[float], digits: int = 1) -> str:
-    if not (values := [100 * share for share in shares]):
-        return NOT_RUN
-    return f"{fmean(values):.{digits}f}" + (f" ± {stdev(values):.{digits}f}" if len(values) > 1 else "")
+    return f"{percent((count / episodes for count in counts), digits)} ({budget})"
