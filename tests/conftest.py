@@ -18,6 +18,11 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+
+
 @pytest.fixture(autouse=True)
 def private_store(tmp_path, monkeypatch, request):
     """No test may touch the user's own store, services or container engine."""

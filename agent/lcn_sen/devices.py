@@ -11,13 +11,15 @@ def choose_device(name: str) -> torch.device:
         raise InputError("the device 'cuda' was asked for, but torch finds no GPU; use 'cpu' or 'auto'")
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda":
+        # By default cuDNN rounds to TensorFloat-32, and its results stray from a CPU's.
+        torch.backends.cudnn.allow_tf32 = False
     return torch.device(name)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Whether it is a CPU that multiplies bfloat16 natively, and so several times faster than float32."""
-    features = torch.cpu.get_capabilities()
-    return device.type == "cpu" and bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+    return device.type == "cpu" and any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
 
 def set_threads(count: int | None) -> None:

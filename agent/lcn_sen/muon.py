@@ -14,17 +14,19 @@ from lcn_sen.devices import has_fast_bfloat16
 class Muon(torch.optim.Optimizer):
     """For weight matrices only. Steps are scaled so that Adam's learning rate suits them."""
 
-    def __init__(self, matrices: Iterable[Tensor], lr: float, momentum: float = 0.9) -> None:
+    def __init__(self, matrices: Iterable[Tensor], lr: float = 1e-3, momentum: float = 0.9) -> None:
         super().__init__(matrices, {"lr": lr, "momentum": momentum})
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for matrix in group["params"]:
-                average = self.state[matrix].setdefault("average", torch.zeros_like(matrix))
+                if not self.state[matrix]:
+                    self.state[matrix]["average"] = torch.zeros_like(matrix)
+                average = self.state[matrix]["average"]
                 average.lerp_(matrix.grad, 1 - group["momentum"])
                 direction = _orthogonalize(matrix.grad.lerp(average, group["momentum"]))
-                matrix.sub_(direction, alpha=0.2 * group["lr"] * max(matrix.shape) ** 0.5)
+                matrix.sub_(direction.float() * (0.2 * max(matrix.shape) ** 0.5 * group["lr"]))
 
 
 def _orthogonalize(matrix: Tensor) -> Tensor:

@@ -1,10 +1,10 @@
 """A one-room episode's subgoal, as compiled code holds it, and the cells that it refers to."""
 
+from lcn_sen.jit import kernel
 from lcn_sen.tiles import GOAL, Bytes
 from lcn_sen.vocabulary import OBJECTS, Verb
 from lcn_sen_env import grid, rooms
 from lcn_sen_env.grid import Ints
-from lcn_sen_env.jit import kernel
 from lcn_sen_env.rooms import Room
 
 PICK_UP, OPEN, GO_TO, PUT_NEXT_TO, PUT_DOWN, MOVE_ASIDE, CLOSE, LOOK_AROUND = range(len(Verb))

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lcn_sen import tiles
 from lcn_sen.errors import InputError
+from lcn_sen.jit import kernel
 from lcn_sen.tiles import (
     AGENT_X,
     AGENT_Y,
@@ -30,7 +31,6 @@ from lcn_sen.tiles import (
 )
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.batches import checked_actions
-from lcn_sen_env.jit import kernel
 
 Ints: TypeAlias = NDArray[np.int64]
 

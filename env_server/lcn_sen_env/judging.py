@@ -1,11 +1,11 @@
 """The rules of the one-room tasks: when a subgoal is carried out, and what is a mistake."""
 
+from lcn_sen.jit import kernel
 from lcn_sen.practice import Verdict
 from lcn_sen.tiles import AGENT_X, AGENT_Y, CLOSED_DOOR, GOAL, KEY, Bytes
 from lcn_sen_env import errands, grid, rooms
 from lcn_sen_env.errands import ERRAND_FIELDS, TARGET, VERB, is_meant
 from lcn_sen_env.grid import CARRIED, HEADING, POSITION, Ints
-from lcn_sen_env.jit import kernel
 from lcn_sen_env.one_room_levels import LARGEST_HALL
 from lcn_sen_env.rooms import Room
 

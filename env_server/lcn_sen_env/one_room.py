@@ -8,13 +8,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from lcn_sen.jit import kernel
 from lcn_sen.practice import Randomization, Skills, Verdict
 from lcn_sen.tiles import PORTABLE_COUNT, Bytes
 from lcn_sen.vocabulary import OBJECTS, SLOT_SIZES
 from lcn_sen_env import errands, judging, rooms
+from lcn_sen_env.dice import below, chance
 from lcn_sen_env.errands import ANCHOR, DIRECTION, ERRAND_FIELDS, NONE, START, TARGET, VERB
 from lcn_sen_env.grid import CARRIED, HEADING, POSITION, Grids, Ints
-from lcn_sen_env.jit import below, chance, kernel
 from lcn_sen_env.judging import EPISODE_FIELDS, FIRST_CARRIED, HEIGHT, STEPS, VERDICT, WIDTH
 from lcn_sen_env.one_room_levels import GRID_SIZE, MAX_SIZE, draw_level, middle_room
 from lcn_sen_env.skill_levels import draw_skill_level

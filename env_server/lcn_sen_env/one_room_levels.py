@@ -7,10 +7,11 @@ the next room in sight, and a twin of the target beyond an open door.
 import numpy as np
 from numpy.typing import NDArray
 
+from lcn_sen.jit import kernel
 from lcn_sen.tiles import CLOSED_DOOR, EMPTY, GREY_WALL, KEY, LOCKED_DOOR, OPEN_DOOR, PORTABLE_COUNT, Bytes
 from lcn_sen_env import rooms
+from lcn_sen_env.dice import below, chance, shuffle
 from lcn_sen_env.grid import CARRIED, HEADING, POSITION, Ints, position_of, toward
-from lcn_sen_env.jit import below, chance, kernel, shuffle
 from lcn_sen_env.rooms import Room
 
 MIN_SIZE, USUAL_SIZE, MAX_SIZE = 5, 7, 8

@@ -5,9 +5,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from lcn_sen.jit import kernel
 from lcn_sen.tiles import EMPTY, GOAL, KEY, Bytes
+from lcn_sen_env.dice import below
 from lcn_sen_env.grid import Ints, is_door, object_index, toward
-from lcn_sen_env.jit import below, kernel
 
 Room: TypeAlias = tuple[int, int, int, int]
 """Corner, width, height and the grid's stride."""

@@ -6,6 +6,7 @@ To the paper's levels these add closets, corridors and halls, twin doors, blocke
 import numpy as np
 from numpy.typing import NDArray
 
+from lcn_sen.jit import kernel
 from lcn_sen.tiles import (
     CLOSED_DOOR,
     EMPTY,
@@ -18,9 +19,9 @@ from lcn_sen.tiles import (
     Bytes,
 )
 from lcn_sen_env import errands, grid, rooms
+from lcn_sen_env.dice import below, chance
 from lcn_sen_env.errands import ANCHOR, DIRECTION, NONE, START, TARGET, VERB
 from lcn_sen_env.grid import CARRIED, HEADING, POSITION, Ints, toward
-from lcn_sen_env.jit import below, chance, kernel
 from lcn_sen_env.one_room_levels import (
     BEYOND,
     DISTRACTORS,

@@ -28,10 +28,13 @@ def card_for(learner, model="sen", **fields):
 
 
 @pytest.mark.parametrize(("recipe", "frames"), [("default", 100_000), ("paper", 300_000)])
-def test_a_short_run_of_sen_learns(tmp_path, recipe, frames):
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_a_short_run_of_sen_learns(tmp_path, recipe, frames, device):
     # Learning to search a room takes millions of frames, so the target stays put.
     sparse = Randomization(**dict.fromkeys(Randomization.model_fields, False))
-    learner = sen_learner(recipe, frames=frames, envs=128, width=64, randomization=sparse, skills="paper")
+    learner = sen_learner(
+        recipe, torch.device(device), frames=frames, envs=128, width=64, randomization=sparse, skills="paper"
+    )
     rates = []
     path = training.train(
         learner, card_for(learner), tmp_path, report=lambda done, figures: rates.append(figures["success"])
@@ -81,7 +84,7 @@ def test_training_resumes_from_its_checkpoint_only_when_asked(tmp_path, monkeypa
     assert read_weights(path, "sen")[0].updates == 6
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.gpu
 def test_both_networks_train_and_run_on_a_gpu(tmp_path):
     cuda = torch.device("cuda")
     low = sen_learner(frames=20_000, device=cuda)

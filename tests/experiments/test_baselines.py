@@ -3,17 +3,21 @@ import pytest
 import torch
 
 from lcn_sen import tiles
+from lcn_sen.sen.learner import sample
 from lcn_sen.vocabulary import OBJECTS, Action, Subgoal, Target, encode_subgoals
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_experiments.baselines.arenas import ROWS, SENTENCES, RoomArena, TaskArena
-from lcn_sen_experiments.baselines.hiro import Worker
-from lcn_sen_experiments.baselines.learning import ONE_ROOM_SETTINGS, sample
+from lcn_sen_experiments.baselines.hiro import Hiro
+from lcn_sen_experiments.baselines.learning import ONE_ROOM_SETTINGS
 from lcn_sen_experiments.baselines.networks import WIDTH, Reader
 from lcn_sen_experiments.baselines.option_critic import OPTIONS, OptionCritic
 from lcn_sen_experiments.baselines.segments import CAPACITY, LONGEST, Replay, Segments
 from lcn_sen_experiments.baselines.shaping import BONUS, Shaped
 from lcn_sen_experiments.reproduction.methods import LEARNERS
 from lcn_sen_experiments.reproduction.tuning import small_task
+
+CPU = torch.device("cpu")
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
 def test_an_arena_plays_exactly_the_levels_of_a_run():
@@ -73,9 +77,11 @@ def best_of_500(successes):
 
 
 @pytest.mark.parametrize("name", ["VANILLA-RL", "OC4", "HIRO"])
-def test_a_learner_learns_to_fetch_a_ball(name):
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_learner_learns_to_fetch_a_ball(name, device):
     torch.manual_seed(70)
-    learner, arena = LEARNERS[name](ONE_ROOM_SETTINGS, False), TaskArena(small_task("one ball"), 40_000, 70)
+    learner = LEARNERS[name](ONE_ROOM_SETTINGS, Reader(told=False), torch.device(device))
+    arena = TaskArena(small_task("one ball"), 40_000, 70)
     while not arena.is_over and best_of_500(arena.successes) < 0.6:
         learner.update(arena)
     assert arena.successes[:500].mean() < 0.3
@@ -84,27 +90,24 @@ def test_a_learner_learns_to_fetch_a_ball(name):
 
 def test_option_critic_trains_every_option_s_value_ending_and_policy():
     torch.manual_seed(0)
-    learner = OptionCritic(ONE_ROOM_SETTINGS, told=True)
+    learner = OptionCritic(ONE_ROOM_SETTINGS, Reader(told=True), CPU)
     learner.update(RoomArena(70))
     assert learner.network["policy"].head.last.bias.view(OPTIONS, -1)[:, :3].all()
 
 
 def test_relabelling_finds_the_goal_that_the_worker_was_following():
     torch.manual_seed(0)
-    worker, segments, sight = Worker(), Segments.blank(ROWS), RoomArena(70).observe()
+    hiro, sight = Hiro(ONE_ROOM_SETTINGS, Reader(told=False), CPU), RoomArena(70).observe()
+    policy, goals = hiro.worker.policy, torch.from_numpy(sight.sentences)
+    views, counts = (torch.from_numpy(np.stack([each] * LONGEST)) for each in sight[:2])
     with torch.no_grad():
-        worker.head.last.weight *= 100
-        goals, memory = torch.from_numpy(sight.sentences), torch.zeros(2, ROWS, WIDTH)
-        views, counts = torch.from_numpy(sight.views), torch.from_numpy(sight.counts)
-        for step in range(LONGEST):
-            outputs, memory = worker(worker.eyes.table(), views, counts, worker.goals[goals], memory)
-            segments.views[:, step], segments.counts[:, step] = sight.views, sight.counts
-            segments.actions[:, step] = sample(outputs[:, :-1])[0]
-    segments.lengths[:], segments.reached[:] = LONGEST, sight.sentences
-    segments.goals[:] = (sight.sentences + 7) % len(OBJECTS)
-    relabelled = worker.relabel(segments)
+        policy.head.last.weight *= 100
+        hidden = policy.unroll(views, counts, torch.zeros(2, ROWS, WIDTH), torch.ones(LONGEST, ROWS))
+        actions = sample(policy.head(hidden, hiro.worker.contexts()[goals])[..., 1:])
+    given, by_row = (goals + 7) % len(OBJECTS), [each.transpose(0, 1) for each in (views, counts, actions)]
+    relabelled = hiro.relabel(*by_row, torch.full([ROWS], LONGEST), given, goals)
     assert (relabelled == goals).float().mean() > 0.6
-    assert (relabelled == torch.from_numpy(segments.goals)).float().mean() < 0.15
+    assert (relabelled == given).float().mean() < 0.15
 
 
 def test_the_replay_memory_keeps_the_newest_segments():

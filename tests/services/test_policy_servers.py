@@ -148,7 +148,7 @@ def test_asking_for_an_absent_gpu_is_an_error(tmp_path):
     assert "Traceback" not in server.log.read_text()
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.gpu
 def test_the_servers_agree_on_the_gpu_with_the_cpu(tmp_path, lcn, sen):
     with ServiceProcess("sen", tmp_path, device="cuda") as server, server.ready().client() as client:
         assert client.models().device == "cuda"

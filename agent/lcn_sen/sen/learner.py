@@ -6,8 +6,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import Parameter
 
 from lcn_sen.devices import has_fast_bfloat16
+from lcn_sen.graphs import Graphed
 from lcn_sen.muon import Muon
 from lcn_sen.practice import PracticeFactory, Verdict
 from lcn_sen.seeding import Stream, derive
@@ -15,6 +17,7 @@ from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.level_pool import LevelPool
 from lcn_sen.sen.networks import build_network
+from lcn_sen.tiles import Bytes
 
 CLIP = 0.2
 VALUE_WEIGHT = 0.5
@@ -26,7 +29,7 @@ class Rollout(NamedTuple):
 
     views: Tensor
     subgoals: Tensor
-    odometers: Tensor
+    situations: Tensor
     continues: Tensor
     actions: Tensor
     log_probabilities: Tensor
@@ -45,19 +48,17 @@ class SenLearner:
         self.experience_per_update = config.envs * config.horizon
         self.total_updates = -(-config.frames // self.experience_per_update)
         self._practice = practice(config.envs, config.randomization, config.strict, config.skills)
+        self._memory = torch.zeros(config.envs, 2 * config.width, device=device)
+        self._graphed_act, self._graphed_learn = Graphed(self._act, device), Graphed(self._learn, device)
 
     def _build_optimizers(self) -> list[torch.optim.Optimizer]:
-        parameters, rate = list(self.network.parameters()), self.config.learning_rate
+        parameters = list(self.network.parameters())
         if self.config.algorithm == "a2c":
-            return [torch.optim.Adam(parameters, rate, fused=True)]
+            return [adam(parameters)]
         is_hidden = [weights.dim() == 2 and min(weights.shape) >= 48 for weights in parameters]
         return [
-            Muon([weights for weights, hidden in zip(parameters, is_hidden, strict=True) if hidden], rate),
-            torch.optim.Adam(
-                [weights for weights, hidden in zip(parameters, is_hidden, strict=True) if not hidden],
-                rate,
-                fused=True,
-            ),
+            Muon([weights for weights, hidden in zip(parameters, is_hidden, strict=True) if hidden]),
+            adam([weights for weights, hidden in zip(parameters, is_hidden, strict=True) if not hidden]),
         ]
 
     def start(self, update: int) -> None:
@@ -68,36 +69,55 @@ class SenLearner:
         self._pool = LevelPool(seed, self.config.retry_share)
         self._levels, self._is_new = np.zeros(envs, np.uint64), np.ones(envs, bool)
         self._restart(np.arange(envs))
-        self._memory = torch.zeros(envs, 2 * self.network.width, device=self.device)
-        self._odometers = torch.zeros(envs, odometry.FIELDS, dtype=torch.long, device=self.device)
-        self._continues = torch.zeros(envs, device=self.device)
+        self._odometers = np.zeros((envs, odometry.FIELDS), np.float32)
+        self._continues = np.zeros(envs, bool)
 
     def update(self, update: int) -> dict[str, float]:
-        remaining = 1 - update / self.total_updates
-        for optimizer in self.optimizers:
-            optimizer.param_groups[0]["lr"] = self.config.learning_rate * remaining
-        first_memory = self._memory
-        rollout, last_values, verdicts = self._collect()
+        first_memory = self._memory.clone()
+        rollout, verdicts = self._collect()
         ended = max(1, sum(verdicts) - verdicts[Verdict.PLAYING])
         rates = {verdict.name.lower(): verdicts[verdict] / ended for verdict in list(Verdict)[1:]}
-
-        penalty = self.config.failure_penalty * rates["success"] ** 4
-        failures = rollout.verdicts > Verdict.SUCCESS
-        rewards = (rollout.verdicts == Verdict.SUCCESS).float() - penalty * failures
-        advantages = self._advantages(rollout, rewards, last_values)
-        for envs in torch.randperm(self.config.envs, device=self.device).chunk(self.config.minibatches):
-            part = Rollout(*(field[:, envs] for field in rollout))
-            losses = self._descend(part, advantages[:, envs], first_memory[envs], remaining)
+        penalty, remaining = (
+            self.config.failure_penalty * rates["success"] ** 4,
+            1 - update / self.total_updates,
+        )
+        order = torch.randperm(self.config.envs)
+        value_loss, entropy = self._graphed_learn(
+            order, penalty, remaining, first_memory, *self._observe(), *rollout
+        )
+        losses = {"value_loss": value_loss.item(), "entropy": entropy.item()}
         return rates | losses | {"episode_steps": sum(verdicts) / ended}
 
     def _restart(self, rows: NDArray[np.intp]) -> None:
         self._levels[rows], self._is_new[rows] = self._pool.draw(len(rows))
         self._practice.reset(self._levels[rows], rows)
 
-    def _observe(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        views = torch.from_numpy(self._practice.views()).to(self.device)
-        subgoals = torch.from_numpy(self._practice.subgoals()).to(self.device)
-        return views, subgoals, self._odometers, self._continues
+    def _observe(self) -> tuple[Bytes, Bytes, Bytes, NDArray[np.bool_]]:
+        subgoals = self._practice.subgoals()
+        return (
+            self._practice.views(),
+            subgoals,
+            odometry.situations(subgoals, self._odometers),
+            self._continues,
+        )
+
+    def _collect(self) -> tuple[Rollout, list[int]]:
+        """Return the steps, and how often each verdict fell on new levels."""
+        steps = []
+        tally = np.zeros(len(Verdict), np.int64)
+        for _ in range(self.config.horizon):
+            inputs = self._observe()
+            chosen = self._graphed_act(*inputs)
+            actions = chosen[0].cpu().numpy()
+            verdicts = self._practice.step(actions)
+            tally += np.bincount(verdicts[self._is_new], minlength=len(Verdict))
+            self._pool.add_failures(self._levels[(verdicts > Verdict.SUCCESS) & self._is_new])
+            self._restart(np.flatnonzero(verdicts))
+            steps.append((*map(torch.from_numpy, inputs), *chosen, torch.from_numpy(verdicts)))
+            self._continues = verdicts == Verdict.PLAYING
+            odometry.advance(self._odometers, actions)
+            self._odometers[~self._continues] = 0
+        return Rollout(*(torch.stack(field) for field in zip(*steps, strict=True))), tally.tolist()
 
     def _unroll(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         is_fast = self.config.algorithm == "ppo" and has_fast_bfloat16(self.device)
@@ -105,37 +125,33 @@ class SenLearner:
             outputs: tuple[Tensor, Tensor, Tensor] = self.network(*inputs)
         return outputs
 
-    def _forward(self, inputs: tuple[Tensor, Tensor, Tensor, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        views, subgoals, odometers, continues = (field.unsqueeze(0) for field in inputs)
-        logits, values, memory = self._unroll(views, subgoals, odometers, self._memory, continues)
+    @torch.no_grad()
+    def _forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        views, subgoals, situations, continues = (field.unsqueeze(0) for field in inputs)
+        logits, values, memory = self._unroll(views, subgoals, situations, self._memory, continues)
         return logits[0], values[0], memory
 
-    @torch.no_grad()
-    def _collect(self) -> tuple[Rollout, Tensor, list[int]]:
-        """Return the steps, the values after them, and how often each verdict fell on new levels."""
-        steps = []
-        tally = np.zeros(len(Verdict), np.int64)
-        for _ in range(self.config.horizon):
-            inputs = self._observe()
-            logits, values, self._memory = self._forward(inputs)
-            log_policy = logits.log_softmax(1)
-            actions = torch.multinomial(log_policy.exp(), 1)
-            verdicts = self._practice.step(actions[:, 0].cpu().numpy())
-            tally += np.bincount(verdicts[self._is_new], minlength=len(Verdict))
-            self._pool.add_failures(self._levels[(verdicts > Verdict.SUCCESS) & self._is_new])
-            self._restart(np.flatnonzero(verdicts))
-            judged = torch.from_numpy(verdicts).to(self.device)
-            steps.append((*inputs, actions, log_policy.gather(1, actions)[:, 0], values, judged))
-            self._continues = (judged == Verdict.PLAYING).float()
-            self._odometers = (
-                odometry.advance(self._odometers, actions[:, 0]) * (judged == Verdict.PLAYING)[:, None]
-            )
-        _, last_values, _ = self._forward(self._observe())
-        return (
-            Rollout(*(torch.stack(field) for field in zip(*steps, strict=True))),
-            last_values,
-            tally.tolist(),
-        )
+    def _act(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        logits, values, memory = self._forward(*inputs)
+        self._memory.copy_(memory)
+        actions = sample(logits)
+        return actions, logits.log_softmax(1).gather(1, actions[:, None])[:, 0], values
+
+    def _learn(
+        self, order: Tensor, penalty: Tensor, remaining: Tensor, first_memory: Tensor, *fields: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """`fields` are the observation after the rollout, and the rollout."""
+        split = len(fields) - len(Rollout._fields)
+        rollout, (_, last_values, _) = Rollout(*fields[split:]), self._forward(*fields[:split])
+        for optimizer in self.optimizers:
+            optimizer.param_groups[0]["lr"] = self.config.learning_rate * remaining
+        failures = rollout.verdicts > Verdict.SUCCESS
+        rewards = (rollout.verdicts == Verdict.SUCCESS).float() - penalty * failures
+        advantages = self._advantages(rollout, rewards, last_values)
+        for envs in order.chunk(self.config.minibatches):
+            part = Rollout(*(field[:, envs] for field in rollout))
+            losses = self._descend(part, advantages[:, envs], first_memory[envs], remaining)
+        return losses
 
     def _advantages(self, rollout: Rollout, rewards: Tensor, last_values: Tensor) -> Tensor:
         discounts = self.config.discount * (rollout.verdicts == Verdict.PLAYING)
@@ -146,11 +162,11 @@ class SenLearner:
         return advantages
 
     def _descend(
-        self, part: Rollout, advantages: Tensor, memory: Tensor, remaining: float
-    ) -> dict[str, float]:
-        logits, values, _ = self._unroll(part.views, part.subgoals, part.odometers, memory, part.continues)
+        self, part: Rollout, advantages: Tensor, memory: Tensor, remaining: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        logits, values, _ = self._unroll(part.views, part.subgoals, part.situations, memory, part.continues)
         log_policy = logits.log_softmax(2)
-        log_probabilities = log_policy.gather(2, part.actions)[..., 0]
+        log_probabilities = log_policy.gather(2, part.actions[..., None])[..., 0]
         value_loss = (values - (part.values + advantages)).square().mean()
         entropy = -(log_policy.exp() * log_policy).sum(2).mean()
         if self.config.algorithm == "a2c":
@@ -165,4 +181,14 @@ class SenLearner:
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
         for optimizer in self.optimizers:
             optimizer.step()
-        return {"value_loss": value_loss.item(), "entropy": entropy.item()}
+        return value_loss.detach(), entropy.detach()
+
+
+def adam(parameters: list[Parameter]) -> torch.optim.Adam:
+    """One that a CUDA graph can record. Its learning rate is to be set before each step."""
+    return torch.optim.Adam(parameters, fused=True, capturable=parameters[0].is_cuda)
+
+
+def sample(logits: Tensor) -> Tensor:
+    """What `torch.multinomial` does, without its checks."""
+    return (logits.softmax(-1) / torch.empty_like(logits).exponential_()).argmax(-1)

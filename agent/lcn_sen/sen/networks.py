@@ -55,7 +55,7 @@ class SenNetwork(nn.Module, ABC):
             self.outputs.weight *= 0.1
 
     @abstractmethod
-    def encode(self, views: Tensor, subgoals: Tensor, odometers: Tensor) -> Tensor:
+    def encode(self, views: Tensor, subgoals: Tensor, situations: Tensor) -> Tensor:
         """Features for the LSTM, from `[n, 7, 7]` tile codes or `[n, 56, 56, 3]` pixels."""
 
     @abstractmethod
@@ -63,7 +63,7 @@ class SenNetwork(nn.Module, ABC):
         """What the action and value heads read."""
 
     def forward(
-        self, views: Tensor, subgoals: Tensor, odometers: Tensor, memory: Tensor, continues: Tensor
+        self, views: Tensor, subgoals: Tensor, situations: Tensor, memory: Tensor, continues: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Unroll over `[time, n, ...]` inputs; return logits, values and the LSTM's last memory.
 
@@ -71,7 +71,7 @@ class SenNetwork(nn.Module, ABC):
         """
         time, count = continues.shape
         subgoals = subgoals.flatten(0, 1)
-        features = self.encode(views.flatten(0, 1), subgoals, odometers.flatten(0, 1))
+        features = self.encode(views.flatten(0, 1), subgoals, situations.flatten(0, 1))
         hidden, cell = memory.to(features.dtype).chunk(2, dim=1)
         history = []
         # Written out because torch's LSTM cannot clear its memory in mid-sequence.
@@ -126,14 +126,22 @@ class FilmNetwork(SenNetwork):
         channels: Tensor = self.squeeze(tile_features * (1 + scale) + shift).unflatten(2, (2, self.CHANNELS))
         return channels * 0.7
 
+    def tables(self) -> Tensor:
+        """`_modulate` for every thing and tile code."""
+        # In float32, since the gradient of a look-up sums over thousands of cells.
+        return self._modulate(self.tiles.table(), self.things).float()
+
     def _see(self, views: Tensor, subgoals: Tensor) -> Tensor:
         first, second = subgoals[:, 1:3], subgoals[:, 4:6]
         if views.dim() == 4:
             features = self.tiles(views).flatten(1, 2)
             return self._modulate(features, first)[:, :, 0] + self._modulate(features, second)[:, :, 1]
-        # In float32, since the gradient of a look-up sums over thousands of cells.
-        tables, count = self._modulate(self.tiles.table(), self.things).float(), len(self.things)
+        tables, count = self.tables(), len(self.things)
         first, second = (thing[:, 0] * _THING_SLOTS[1] + thing[:, 1] for thing in (first, second))
+        if views.device.type != "cpu":
+            # A CUDA graph cannot wait to hear how many distinct pairs there are.
+            codes = nn.functional.one_hot(views.flatten(1).long(), TILE_COUNT).float()
+            return codes @ (tables[:, :, 0].index_select(0, first) + tables[:, :, 1].index_select(0, second))
         pairs, which = (first * count + second).unique(return_inverse=True)
         table = tables[:, :, 0].index_select(0, pairs // count) + tables[:, :, 1].index_select(
             0, pairs % count
@@ -141,9 +149,10 @@ class FilmNetwork(SenNetwork):
         rows = views.flatten(1) + TILE_COUNT * which.unsqueeze(1)
         return nn.functional.embedding(rows, table.flatten(0, 1))
 
-    def encode(self, views: Tensor, subgoals: Tensor, odometers: Tensor) -> Tensor:
+    def encode(self, views: Tensor, subgoals: Tensor, situations: Tensor) -> Tensor:
         subgoals, width = subgoals.long(), self.width
-        situation = self.situation(odometry.situation(subgoals, odometers))
+        facts = torch.zeros(len(views), odometry.SITUATION_SIZE, device=views.device)
+        situation = self.situation(facts.scatter_(1, situations.long(), 1))
         scale, shift, bias = situation.split([2 * width, 2 * width, width], dim=1)
         seen = self.whole_view(self._see(views, subgoals).reshape(len(views), -1))
         return torch.relu(self.mix(torch.addcmul(seen + shift, seen, scale).relu()) + bias)
@@ -166,7 +175,7 @@ class PaperNetwork(SenNetwork):
         for layer in (self.per_tile[1], self.whole_view, self.from_features, self.head[0], self.head[2]):
             nn.init.kaiming_normal_(cast(Tensor, layer.weight))
 
-    def encode(self, views: Tensor, subgoals: Tensor, odometers: Tensor) -> Tensor:
+    def encode(self, views: Tensor, subgoals: Tensor, situations: Tensor) -> Tensor:
         if views.dim() == 4:
             channels = self.per_tile(self.tiles(views))
         else:

@@ -5,50 +5,62 @@ of the first heading. It knows nothing of the level: a step into a wall counts t
 """
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
+from lcn_sen.jit import kernel
+from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import SLOT_SIZES, Action, Kind
 
 LAST_ACTION, TURNS, AHEAD, ASIDE, FIELDS = range(5)
 
+_ACTIONS, _LEFT, _RIGHT, _FORWARD = len(Action), int(Action.LEFT), int(Action.RIGHT), int(Action.FORWARD)
 _FARTHEST = 5
 _OFFSETS = 2 * _FARTHEST + 1
 _DOOR = list(Kind).index(Kind.DOOR) + 1
-_TURNS_TOWARD = torch.tensor([0, 3, 1, 0, 2])
+_TURNS_TOWARD = np.array([0, 3, 1, 0, 2])
 """For each encoded qualifier."""
-_STEPS = torch.tensor([[1, 0], [0, 1], [-1, 0], [0, -1]])
-_SIZES = torch.tensor([SLOT_SIZES[0], SLOT_SIZES[1], len(Action) + 1, 4, 1 + 4 * (1 + _OFFSETS)])
+_STEPS = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
+_SIZES = np.array([SLOT_SIZES[0], SLOT_SIZES[1], _ACTIONS + 1, 4, 1 + 4 * (1 + _OFFSETS)])
+_STARTS = (_SIZES.cumsum() - _SIZES)[[0, 1, 2, 3, 4, 4]]
 SITUATION_SIZE = int(_SIZES.sum())
 
 
-def is_sound(odometers: NDArray[np.float32]) -> bool:
-    counters = odometers[:, :AHEAD]
-    return bool(np.all((counters >= 0) & (counters <= (len(Action), 3))))
+@kernel
+def is_sound(odometer: NDArray[np.float32]) -> bool:
+    return bool(0 <= odometer[LAST_ACTION] <= _ACTIONS and 0 <= odometer[TURNS] <= 3)
 
 
-def advance(odometers: Tensor, actions: Tensor) -> Tensor:
-    turns = (odometers[:, TURNS] + (actions == Action.RIGHT).long() - (actions == Action.LEFT).long()) % 4
-    moved = _STEPS.to(actions.device)[turns] * (actions == Action.FORWARD).unsqueeze(1)
-    return torch.cat([torch.stack([actions + 1, turns], dim=1), odometers[:, AHEAD:] + moved], dim=1)
+@kernel
+def advance(odometers: NDArray[np.float32], actions: NDArray[np.int64]) -> None:
+    for row, action in enumerate(actions):
+        turns = (int(odometers[row, TURNS]) + (action == _RIGHT) - (action == _LEFT)) % 4
+        odometers[row, LAST_ACTION], odometers[row, TURNS] = action + 1, turns
+        if action == _FORWARD:
+            odometers[row, AHEAD] += _STEPS[turns, 0]
+            odometers[row, ASIDE] += _STEPS[turns, 1]
 
 
-def situation(subgoals: Tensor, odometers: Tensor) -> Tensor:
-    """One-hot: the verb, the last target's kind, the last action, the turns, and the qualifier by now.
+@kernel
+def situations(subgoals: Bytes, odometers: NDArray[np.float32]) -> Bytes:
+    """Which of `SITUATION_SIZE` facts hold, for each row.
 
-    That is the side to which it points after the turns and, unless it names a door's wall, how far the
-    agent has gone that way.
+    They are the verb, the last target's kind, the last action, the turns, and the qualifier by now: the side
+    to which it points after the turns and, unless it names a door's wall, how far the agent has gone that
+    way. The last two may be the same fact.
     """
-    device = subgoals.device
-    kind, _, qualifier = torch.where(subgoals[:, 4:5] > 0, subgoals[:, 4:], subgoals[:, 1:4]).unbind(1)
-    toward = _TURNS_TOWARD.to(device)[qualifier]
-    gone = (_STEPS.to(device)[toward] * odometers[:, AHEAD:]).sum(1).clamp(-_FARTHEST, _FARTHEST)
-    offset = (gone + _FARTHEST + 1) * (kind != _DOOR)
-    pointing = (1 + (toward - odometers[:, TURNS]) % 4 + 4 * offset) * (qualifier > 0)
-    side = (1 + (pointing - 1) % 4) * (qualifier > 0)
-    parts = torch.stack(
-        [subgoals[:, 0], kind, odometers[:, LAST_ACTION], odometers[:, TURNS], pointing, side], 1
-    )
-    starts = (_SIZES.cumsum(0) - _SIZES)[[0, 1, 2, 3, 4, 4]].to(device)
-    return torch.zeros(len(parts), SITUATION_SIZE, device=device).scatter_(1, parts + starts, 1)
+    facts = np.empty((len(subgoals), len(_STARTS)), np.uint8)
+    for row in range(len(subgoals)):
+        target = 4 if subgoals[row, 4] else 1
+        kind, qualifier = np.int64(subgoals[row, target]), subgoals[row, target + 2]
+        last_action, turns = int(odometers[row, LAST_ACTION]), int(odometers[row, TURNS])
+        toward = _TURNS_TOWARD[qualifier]
+        gone = _STEPS[toward, 0] * int(odometers[row, AHEAD]) + _STEPS[toward, 1] * int(odometers[row, ASIDE])
+        offset = (
+            0 if kind == _DOOR or not qualifier else min(max(gone, -_FARTHEST), _FARTHEST) + _FARTHEST + 1
+        )
+        side = 1 + (toward - turns) % 4 if qualifier else 0
+        for place, fact in enumerate(
+            (np.int64(subgoals[row, 0]), kind, last_action, turns, side + 4 * offset, side)
+        ):
+            facts[row, place] = _STARTS[place] + fact
+    return facts

@@ -1,49 +1,94 @@
-"""A2C (Mnih et al., 2016), the learner of VANILLA-RL and SHAPING."""
+"""A2C (Mnih et al., 2016): the learner of VANILLA-RL, SHAPING and HIRO's worker, and Option-Critic's base."""
 
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from lcn_sen.graphs import Graphed
+from lcn_sen.sen.learner import VALUE_WEIGHT, sample
 from lcn_sen.vocabulary import Action
-from lcn_sen_experiments.baselines.arenas import ROWS, Arena
-from lcn_sen_experiments.baselines.learning import (
-    HORIZON,
-    Descent,
-    Settings,
-    Transition,
-    actor_critic_loss,
-    fast,
-    sample,
-)
-from lcn_sen_experiments.baselines.networks import WIDTH, Reader, Recurrent
+from lcn_sen_experiments.baselines.arenas import ROWS, SENTENCES, Arena
+from lcn_sen_experiments.baselines.learning import HORIZON, Descent, Settings, fast
+from lcn_sen_experiments.baselines.networks import CONTEXT, WIDTH, Recurrent, look_up
+
+
+class Played(NamedTuple):
+    """Each field is `[time, rows, ...]`. `continues` also covers the sight after the last action."""
+
+    choices: Tensor
+    """The action, and whatever else the learner chose."""
+    rewards: Tensor
+    continues: Tensor
+    """False where an episode begins."""
 
 
 class ActorCritic:
-    def __init__(self, settings: Settings, told: bool) -> None:
-        self._settings = settings
-        self._policy, self._reader = Recurrent(len(Action) + 1), Reader(told)
-        self.network = nn.ModuleDict({"policy": self._policy, "reader": self._reader})
+    """`contexts` gives a vector for each of `SENTENCES`."""
+
+    OUTPUTS = 1 + len(Action)
+
+    def __init__(self, settings: Settings, contexts: nn.Module, device: torch.device) -> None:
+        self._settings, self._device = settings, device
+        self.policy, self.contexts = Recurrent(self.OUTPUTS), contexts
+        self.network = nn.ModuleDict({"policy": self.policy, "contexts": contexts}).to(device)
         self._descent = Descent(self.network, settings.learning_rate)
-        self._memory = torch.zeros(2, ROWS, WIDTH)
+        self._memory, self._first_memory = torch.zeros(2, 2, ROWS, WIDTH, device=device)
+        self._table = self.policy.eyes.table().detach()
+        self._meanings = torch.zeros(len(SENTENCES), CONTEXT, device=device)
+        self._continues = np.zeros(ROWS, bool)
+        self._graphed_begin, self._graphed_act = Graphed(self._begin, device), Graphed(self._act, device)
+        self._graphed_learn = Graphed(self._learn, device)
 
     def update(self, arena: Arena, pace: float = 1.0) -> None:
-        self._descent.step(self._play(arena, pace), pace)
-
-    @fast()
-    def _play(self, arena: Arena, pace: float) -> Tensor:
-        def look(memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-            views, counts, sentences = map(torch.from_numpy, arena.observe())
-            outputs, memory = self._policy(table, views, counts, meanings[sentences], memory)
-            return outputs[:, :-1], outputs[:, -1], memory
-
-        table, meanings = self._policy.eyes.table(), self._reader()
-        memory, steps = self._memory, []
+        self._graphed_begin()
+        sights, choices, rewards, continues = [arena.observe()], [], [], [self._continues]
         for _ in range(HORIZON):
-            logits, values, memory = look(memory)
-            actions, log_probabilities, entropies = sample(logits)
-            _, rewards, ended = map(torch.from_numpy, arena.step(actions.numpy()))
-            steps.append(Transition(log_probabilities, entropies, values, rewards, ~ended))
-            memory = memory * ~ended[:, None]
-        self._memory = memory.detach()
-        with torch.no_grad():
-            _, last, _ = look(memory)
-        return actor_critic_loss(steps, last, self._settings, pace)
+            choices.append(self._graphed_act(*sights[-1], continues[-1])[0].cpu().numpy())
+            step = arena.step(choices[-1][:, 0].copy())
+            sights.append(arena.observe())
+            rewards.append(step.rewards)
+            continues.append(~step.ended)
+        self._continues = continues[-1]
+        self._graphed_learn(pace, *map(np.stack, (*zip(*sights, strict=True), choices, rewards, continues)))
+
+    def _choose(self, outputs: Tensor, continues: Tensor) -> Tensor:
+        return sample(outputs[:, 1:])[:, None]
+
+    def _loss(self, outputs: Tensor, played: Played, pace: Tensor) -> Tensor:
+        return self._actor_critic_loss(outputs[:-1], outputs[-1, :, 0], played, pace)
+
+    def _actor_critic_loss(self, outputs: Tensor, last: Tensor, played: Played, pace: Tensor) -> Tensor:
+        """`outputs` are a value and the logits. The n-step returns end on the values `last`."""
+        returns, discounts = [last.detach()], self._settings.discount * played.continues[1:]
+        for time in reversed(range(HORIZON)):
+            returns.append(torch.addcmul(played.rewards[time], discounts[time], returns[-1]))
+        advantages = torch.stack(returns[:0:-1]) - outputs[..., 0]
+        log_policy = outputs[..., 1:].log_softmax(2)
+        entropies = -(log_policy.exp() * log_policy).sum(2)
+        taken = log_policy.gather(2, played.choices[..., :1])[..., 0]
+        gain = taken * advantages.detach() + pace * self._settings.entropy_bonus * entropies
+        return (VALUE_WEIGHT * advantages.square() - gain).mean()
+
+    @torch.no_grad()
+    def _begin(self) -> None:
+        self._first_memory.copy_(self._memory)
+        self._table.copy_(self.policy.eyes.table())
+        self._meanings.copy_(self.contexts())
+
+    @torch.no_grad()
+    def _act(self, views: Tensor, counts: Tensor, sentences: Tensor, continues: Tensor) -> tuple[Tensor]:
+        with fast(self._device):
+            features = self.policy.eyes(self._table, views, counts)
+            memory = self.policy.remember(features, self._memory * continues[:, None])
+            outputs = self.policy.head(memory[0], self._meanings[sentences])
+        self._memory[0], self._memory[1] = memory
+        return (self._choose(outputs, continues),)
+
+    def _learn(self, pace: Tensor, views: Tensor, counts: Tensor, sentences: Tensor, *fields: Tensor) -> None:
+        played = Played(*fields)
+        with fast(self._device):
+            hidden = self.policy.unroll(views, counts, self._first_memory, played.continues)
+            outputs = self.policy.head(hidden, look_up(self.contexts(), sentences))
+        self._descent.step(self._loss(outputs, played, pace), pace)

@@ -20,6 +20,13 @@ def _dense(inputs: int, outputs: int) -> nn.Linear:
     return layer
 
 
+def look_up(table: Tensor, rows: Tensor) -> Tensor:
+    if table.is_cuda and table.requires_grad:
+        # On a GPU, the gradient of a look-up is a sort, which takes longer than this product.
+        return nn.functional.one_hot(rows.long(), len(table)).float() @ table
+    return nn.functional.embedding(rows.long(), table)
+
+
 class Eyes(nn.Module):
     """Three convolutions over the view, joined with the counts."""
 
@@ -36,19 +43,22 @@ class Eyes(nn.Module):
         return cast(Tensor, self.per_tile(self.tiles.table()).float())
 
     def forward(self, table: Tensor, views: Tensor, counts: Tensor) -> Tensor:
-        channels = nn.functional.embedding(views.long(), table).flatten(-3)
+        channels = look_up(table, views).flatten(-3)
         return torch.relu(self.whole_view(channels) + self.counts(counts.float()))
 
 
 class Reader(nn.Module):
     """Word vectors and an LSTM, as in LCN. Unless it is `told` its sentence, it reads zeros."""
 
+    _words: Tensor
+
     def __init__(self, told: bool) -> None:
         super().__init__()
         sentences = [words_of(sentence) for sentence in SENTENCES]
         vocabulary = sorted({word for words in sentences for word in words})
         numbered = [torch.tensor([1 + vocabulary.index(word) for word in words]) for words in sentences]
-        self._words = nn.utils.rnn.pad_sequence(numbered, batch_first=True, padding_side="left")
+        padded = nn.utils.rnn.pad_sequence(numbered, batch_first=True, padding_side="left")
+        self.register_buffer("_words", padded, persistent=False)
         self._told = told
         self.vectors = nn.Embedding(1 + len(vocabulary), CONTEXT, padding_idx=0)
         self.lstm = nn.LSTM(CONTEXT, CONTEXT, batch_first=True)
@@ -58,7 +68,7 @@ class Reader(nn.Module):
     def forward(self) -> Tensor:
         """A vector for each of `SENTENCES`."""
         if not self._told:
-            return torch.zeros(len(SENTENCES), CONTEXT)
+            return torch.zeros(len(SENTENCES), CONTEXT, device=self._words.device)
         with torch.autocast("cpu", enabled=False):
             return cast(Tensor, self.norm(self.lstm(self.vectors(self._words))[0][:, -1]))
 
@@ -89,11 +99,14 @@ class Recurrent(nn.Module):
         self.eyes, self.lstm, self.head = Eyes(), nn.LSTMCell(WIDTH, WIDTH), Head(outputs)
         nn.init.kaiming_normal_(self.lstm.weight_ih)
 
-    def remember(self, features: Tensor, memory: Tensor) -> Tensor:
-        return torch.stack(self.lstm(features, tuple(memory)))
+    def remember(self, features: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        return cast(tuple[Tensor, Tensor], self.lstm(features, tuple(memory)))
 
-    def forward(
-        self, table: Tensor, views: Tensor, counts: Tensor, context: Tensor, memory: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        memory = self.remember(self.eyes(table, views, counts), memory)
-        return self.head(memory[0], context), memory
+    def unroll(self, views: Tensor, counts: Tensor, memory: Tensor, continues: Tensor) -> Tensor:
+        """The LSTM's outputs over `[time, rows, ...]` inputs. It forgets where `continues` is false."""
+        (hidden, cell), history = memory, []
+        seen = self.eyes(self.eyes.table(), views, counts)
+        for features, keep in zip(seen, continues[..., None].float(), strict=True):
+            hidden, cell = self.lstm(features, (hidden * keep, cell * keep))
+            history.append(hidden)
+        return torch.stack(history)

@@ -3,80 +3,51 @@
 import torch
 from torch import Tensor, nn
 
+from lcn_sen.sen.learner import sample
 from lcn_sen.vocabulary import Action
-from lcn_sen_experiments.baselines.arenas import ROWS, Arena
-from lcn_sen_experiments.baselines.learning import (
-    HORIZON,
-    Descent,
-    Settings,
-    Transition,
-    actor_critic_loss,
-    fast,
-    sample,
-)
-from lcn_sen_experiments.baselines.networks import WIDTH, Reader, Recurrent
+from lcn_sen_experiments.baselines.actor_critic import ActorCritic, Played
+from lcn_sen_experiments.baselines.arenas import ROWS
+from lcn_sen_experiments.baselines.learning import Settings
 
 OPTIONS = 4
 EPSILON = 0.1
 TERMINATION_MARGIN = 0.01
 """Without it, options shrink to single steps."""
 
-_EVERY_ROW = torch.arange(ROWS)
+_ENDING, _VALUE, _LOGITS = range(3)
 
 
-class OptionCritic:
-    """Each option has a policy, a value and a chance of ending."""
+class OptionCritic(ActorCritic):
+    """Each option has a chance of ending, a value and a policy."""
 
-    def __init__(self, settings: Settings, told: bool) -> None:
-        self._settings = settings
-        self._policy, self._reader = Recurrent(OPTIONS * (len(Action) + 2)), Reader(told)
-        self.network = nn.ModuleDict({"policy": self._policy, "reader": self._reader})
-        self._descent = Descent(self.network, settings.learning_rate)
-        self._memory = torch.zeros(2, ROWS, WIDTH)
-        self._options, self._continues = (
-            torch.zeros(ROWS, dtype=torch.long),
-            torch.zeros(ROWS, dtype=torch.bool),
+    OUTPUTS = OPTIONS * (_LOGITS + len(Action))
+
+    def __init__(self, settings: Settings, contexts: nn.Module, device: torch.device) -> None:
+        super().__init__(settings, contexts, device)
+        self._options = torch.zeros(ROWS, dtype=torch.long, device=device)
+
+    def _choose(self, outputs: Tensor, continues: Tensor) -> Tensor:
+        """The action, the option that chose it, and the option before."""
+        options, before = outputs.unflatten(-1, (OPTIONS, -1)), self._options.clone()
+        stay, explore = torch.rand(2, ROWS, device=outputs.device)
+        keeps = continues & (stay >= _of(options, before)[:, _ENDING].sigmoid())
+        following = torch.where(
+            explore < EPSILON, torch.randint_like(before, OPTIONS), options[..., _VALUE].argmax(1)
         )
+        self._options.copy_(torch.where(keeps, before, following))
+        return torch.stack([sample(_of(options, self._options)[:, _LOGITS:]), self._options, before], 1)
 
-    def update(self, arena: Arena, pace: float = 1.0) -> None:
-        self._descent.step(self._play(arena, pace), pace)
-
-    @fast()
-    def _play(self, arena: Arena, pace: float) -> Tensor:
-        def look(memory: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-            """Every option's logits and value, and the present option's chance of ending."""
-            views, counts, sentences = map(torch.from_numpy, arena.observe())
-            outputs, memory = self._policy(table, views, counts, meanings[sentences], memory)
-            options = outputs.view(ROWS, OPTIONS, -1)
-            return options[..., 2:], options[..., 0], options[_EVERY_ROW, self._options, 1].sigmoid(), memory
-
-        table, meanings = self._policy.eyes.table(), self._reader()
-        memory, steps, termination_losses = self._memory, [], []
-        for _ in range(HORIZON):
-            logits, values, ending, memory = look(memory)
-            advantages = values[_EVERY_ROW, self._options] - _state_values(values) + TERMINATION_MARGIN
-            termination_losses.append(ending * advantages.detach() * self._continues)
-            keeps = self._continues & (torch.rand(ROWS) >= ending)
-            choices = torch.where(
-                torch.rand(ROWS) < EPSILON, torch.randint(OPTIONS, [ROWS]), values.argmax(1)
-            )
-            self._options = torch.where(keeps, self._options, choices)
-
-            actions, log_probabilities, entropies = sample(logits[_EVERY_ROW, self._options])
-            _, rewards, ended = map(torch.from_numpy, arena.step(actions.numpy()))
-            self._continues, value = ~ended, values[_EVERY_ROW, self._options]
-            steps.append(Transition(log_probabilities, entropies, value, rewards, self._continues))
-            memory = memory * self._continues[:, None]
-        self._memory = memory.detach()
-        with torch.no_grad():
-            _, values, ending, _ = look(memory)
-            on_arrival = values[_EVERY_ROW, self._options].lerp(_state_values(values), ending)
-        return (
-            actor_critic_loss(steps, on_arrival, self._settings, pace)
-            + torch.stack(termination_losses).mean()
-        )
+    def _loss(self, outputs: Tensor, played: Played, pace: Tensor) -> Tensor:
+        options, (_, chosen, before) = outputs.unflatten(-1, (OPTIONS, -1)), played.choices.unbind(2)
+        values = options[..., _VALUE].detach()
+        state_values = values.amax(2).lerp(values.mean(2), EPSILON)
+        arriving = _of(options, torch.cat([before, chosen[-1:]]))
+        ending, kept_values = arriving[..., _ENDING].sigmoid(), arriving[..., _VALUE].detach()
+        termination: Tensor = ending * (kept_values - state_values + TERMINATION_MARGIN) * played.continues
+        last = kept_values[-1].lerp(state_values[-1], ending[-1])
+        acting = _of(options[:-1], chosen)[..., _VALUE:]
+        return self._actor_critic_loss(acting, last, played, pace) + termination[:-1].mean()
 
 
-def _state_values(option_values: Tensor) -> Tensor:
-    """Under the epsilon-greedy choice of options."""
-    return option_values.amax(1).lerp(option_values.mean(1), EPSILON)
+def _of(options: Tensor, which: Tensor) -> Tensor:
+    return options.gather(-2, which[..., None, None].expand(*which.shape, 1, options.shape[-1])).squeeze(-2)

@@ -30,10 +30,10 @@ def probe(cell: Cell) -> Product:
     torch.manual_seed(cell.seed)
     network = build_network(SEN_RECIPES[recipe]) if untrained else networks(recipe)[1].network
     views, faced = _facing_objects(cell.budget, cell.seed)
-    subgoals = torch.from_numpy(encode_subgoals([Subgoal(Verb.LOOK_AROUND)] * len(views)))
+    subgoals = encode_subgoals([Subgoal(Verb.LOOK_AROUND)] * len(views))
+    situations = odometry.situations(subgoals, np.zeros((len(views), odometry.FIELDS), np.float32))
     with torch.no_grad():
-        odometers = torch.zeros(len(views), odometry.FIELDS, dtype=torch.long)
-        features = network.encode(views, subgoals, odometers).numpy()
+        features = network.encode(views, torch.from_numpy(subgoals), torch.from_numpy(situations)).numpy()
     linear = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
     labels = dict(zip(("kind", "color"), divmod(faced.numpy(), len(COLORS)), strict=True))
     figures: Figures = {name: cross_val_score(linear, features, each).mean() for name, each in labels.items()}

@@ -1,15 +1,16 @@
 """Which cells make up each experiment, and how each is run."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from lcn_sen.devices import set_threads
+from lcn_sen.devices import choose_device, set_threads
+from lcn_sen.loop.runs import RECIPES
 from lcn_sen_env import load_task
 from lcn_sen_experiments.reproduction import agents, embeddings, one_room, paths, tuning
 from lcn_sen_experiments.reproduction.cells import Cell, Figures, Job, Product
-from lcn_sen_experiments.reproduction.methods import METHODS, PRETRAINED, find_method
+from lcn_sen_experiments.reproduction.methods import METHODS, PRETRAINED, UNCHANGING, find_method
 from lcn_sen_experiments.reproduction.published import TEST_EPISODES
 from lcn_sen_experiments.reproduction.trials import Method, Trial, score
 from lcn_sen_experiments.shipped import versions
@@ -43,16 +44,18 @@ def jobs(scale: Scale, own_methods: Sequence[str] = ()) -> Iterator[Job]:
 
     for method, (learner, _) in tuning.CANDIDATES.items():
         yield Job(Cell("tuning", method, tuning.TASK_OF[learner], TUNING_SEED, scale.tuning_episodes))
-    for method in ("HIRO", "OC4", "SEN"):
-        yield Job(curve(method, PRETRAINING_SEED))
+    for seed in seeds(3, PRETRAINING_SEED):
+        yield from (Job(curve(method, seed)) for method in ("HIRO", "OC4", "SEN"))
     for task, episodes in scale.episodes.items():
         yield Job(Cell("paths", "search", task, 0, scale.levels))
         for method in (*METHODS, *own_methods):
-            pretraining = curve(PRETRAINED[method], PRETRAINING_SEED) if method in PRETRAINED else None
             count = 1 if "nine" in task else 3
             if method == "STOCHASTIC" or method.startswith("LCN-SEN"):
                 count = 5
             for seed in seeds(count):
+                pretraining = (
+                    curve(PRETRAINED[method], PRETRAINING_SEED + seed) if method in PRETRAINED else None
+                )
                 yield Job(Cell("table", method, task, seed, episodes), pretraining)
     for method in embeddings.NETWORKS:
         yield from (Job(Cell("embeddings", method, ONE_ROOM, seed, scale.samples)) for seed in seeds(3))
@@ -64,16 +67,18 @@ def jobs(scale: Scale, own_methods: Sequence[str] = ()) -> Iterator[Job]:
             yield Job(Cell("elements", method, ONE_ROOM, seed, scale.element_frames))
 
 
-def run_cell(cell: Cell, weights: bytes | None) -> Product:
+def run_cell(cell: Cell, weights: bytes | None, device: str = "cpu") -> Product:
+    """Only what learns goes to `device`."""
     set_threads(1)
-    began = time.process_time()
-    if cell.experiment == "table":
-        product = _play(cell, find_method(cell.method), weights)
-    elif cell.experiment == "parts":
-        product = _play(cell, partial(agents.lcn_sen, make_recipe=agents.ABLATIONS[cell.method]), None)
+    began, device = time.process_time(), choose_device(device).type if _learns(cell) else "cpu"
+    if cell.experiment in _TRAINERS:
+        product = _TRAINERS[cell.experiment](cell, device)
+    elif cell.experiment in _SURVEYS:
+        product = _SURVEYS[cell.experiment](cell)
     else:
-        product = _RUNNERS[cell.experiment](cell)
-    notes: Figures = {"cpu_seconds": round(time.process_time() - began)}
+        trial = Trial(load_task(cell.task), cell.budget, cell.seed, weights, device)
+        product = Product(score(_method_of(cell), trial))
+    notes: Figures = {"cpu_seconds": round(time.process_time() - began), "device": device}
     if recipe := shipped_recipe(cell):
         notes["weights"] = versions(recipe)
     return product._replace(figures=product.figures | notes)
@@ -81,23 +86,24 @@ def run_cell(cell: Cell, weights: bytes | None) -> Product:
 
 def shipped_recipe(cell: Cell) -> str | None:
     """Whose shipped weights the cell depends on."""
-    if cell.method in ("LCN-SEN paper", "paper"):
-        return "paper"
-    is_default = cell.method in ("LCN-SEN default", "FLAT", "default") or cell.experiment in (
-        "parts",
-        "elements",
-    )
-    return "default" if is_default else None
+    if cell.experiment == "embeddings":
+        return cell.method if cell.method in RECIPES else None
+    return "default" if cell.experiment in ("parts", "elements") else UNCHANGING.get(cell.method)
 
 
-def _play(cell: Cell, method: Method, weights: bytes | None) -> Product:
-    return Product(score(method, Trial(load_task(cell.task), cell.budget, cell.seed, weights)))
+def _learns(cell: Cell) -> bool:
+    return cell.experiment in _TRAINERS or (cell.experiment == "table" and cell.method not in UNCHANGING)
 
 
-_RUNNERS: dict[str, Callable[[Cell], Product]] = {
+def _method_of(cell: Cell) -> Method:
+    if cell.experiment == "parts":
+        return partial(agents.lcn_sen, make_recipe=agents.ABLATIONS[cell.method])
+    return find_method(cell.method)
+
+
+_TRAINERS = {
     "tuning": tuning.try_settings,
     "curves": one_room.learning_curve,
-    "paths": paths.shortest_paths,
-    "embeddings": embeddings.probe,
     "elements": one_room.with_elements_fixed,
 }
+_SURVEYS = {"paths": paths.shortest_paths, "embeddings": embeddings.probe}

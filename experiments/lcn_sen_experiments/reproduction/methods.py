@@ -14,12 +14,13 @@ from lcn_sen_experiments.baselines.actor_critic import ActorCritic
 from lcn_sen_experiments.baselines.arenas import ROWS, TaskArena
 from lcn_sen_experiments.baselines.hiro import Hiro
 from lcn_sen_experiments.baselines.learning import ONE_ROOM_SETTINGS, Learner, Settings
+from lcn_sen_experiments.baselines.networks import Reader
 from lcn_sen_experiments.baselines.option_critic import OptionCritic
 from lcn_sen_experiments.baselines.shaping import Shaped
 from lcn_sen_experiments.reproduction import agents
 from lcn_sen_experiments.reproduction.trials import Method, Played, Trial
 
-LEARNERS: dict[str, Callable[[Settings, bool], Learner]] = {
+LEARNERS: dict[str, Callable[[Settings, Reader, torch.device], Learner]] = {
     "VANILLA-RL": ActorCritic,
     "SHAPING": ActorCritic,
     "HIRO": Hiro,
@@ -44,7 +45,7 @@ def stochastic(trial: Trial) -> Played:
 def learn(trial: Trial, name: str, told: bool = False, settings: Settings | None = None) -> Played:
     """Learn throughout the trial. A pretrained learner keeps the settings of its pretraining."""
     torch.manual_seed(trial.seed)
-    learner = LEARNERS[name](settings or TUNED[name], told)
+    learner = LEARNERS[name](settings or TUNED[name], Reader(told), torch.device(trial.device))
     if trial.weights:
         learner.network.load_state_dict(safetensors.torch.load(trial.weights))
     arena = TaskArena(trial.task, trial.episodes, trial.seed)
@@ -70,6 +71,8 @@ METHODS: dict[str, Method] = {
 }
 PRETRAINED = {"HIRO-PRE": "HIRO", "OC4-PRE": "OC4"}
 """The learner whose one-room weights each starts from."""
+UNCHANGING = {"STOCHASTIC": None, "FLAT": "default", "LCN-SEN paper": "paper", "LCN-SEN default": "default"}
+"""The rows that learn nothing, with the recipe whose shipped weights each uses."""
 
 
 def find_method(name: str) -> Method:

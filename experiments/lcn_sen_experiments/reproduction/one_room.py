@@ -16,6 +16,7 @@ from lcn_sen_env.one_room import OneRoom
 from lcn_sen_env.task import BUILT_IN
 from lcn_sen_experiments.baselines.arenas import ROWS, RoomArena
 from lcn_sen_experiments.baselines.learning import HORIZON, ONE_ROOM_SETTINGS
+from lcn_sen_experiments.baselines.networks import Reader
 from lcn_sen_experiments.reproduction import agents
 from lcn_sen_experiments.reproduction.cells import Cell, Product
 from lcn_sen_experiments.reproduction.methods import LEARNERS
@@ -30,24 +31,27 @@ FIXED = {
 FRAMES_PER_TEST_ROOM, FRAMES_PER_TEST_EPISODE = 1000, 50_000
 
 
-def learning_curve(cell: Cell) -> Product:
+def learning_curve(cell: Cell, device: str) -> Product:
     if cell.method == "SEN":
-        _, rates = _train_sen(SEN_RECIPES["paper"].model_copy(update={"frames": cell.budget}), cell.seed)
+        _, rates = _train_sen(
+            SEN_RECIPES["paper"].model_copy(update={"frames": cell.budget}), cell.seed, device
+        )
         return Product({"curve": _thinned(rates)})
     torch.manual_seed(cell.seed)
-    learner, arena = LEARNERS[cell.method](ONE_ROOM_SETTINGS, True), RoomArena(cell.seed)
+    learner = LEARNERS[cell.method](ONE_ROOM_SETTINGS, Reader(told=True), torch.device(device))
+    arena = RoomArena(cell.seed)
     updates, rates = -(-cell.budget // (ROWS * HORIZON)), []
     for update in range(updates):
         ended, successes = arena.ended, arena.successes
         learner.update(arena, pace=1 - update / updates)
         rates.append((arena.successes - successes) / max(1, arena.ended - ended))
-    return Product({"curve": _thinned(rates)}, safetensors.torch.save(learner.network.state_dict()))
+    return Product({"curve": _thinned(rates)}, safetensors.torch.save(learner.network.cpu().state_dict()))
 
 
-def with_elements_fixed(cell: Cell) -> Product:
+def with_elements_fixed(cell: Cell, device: str) -> Product:
     """The default learner on the paper's 24 subgoals. It is tested with every element randomized."""
     randomization = Randomization(**dict.fromkeys(FIXED[cell.method], False))
-    sen, rates = _train_sen(SenConfig(frames=cell.budget, randomization=randomization), cell.seed)
+    sen, rates = _train_sen(SenConfig(frames=cell.budget, randomization=randomization), cell.seed, device)
     rooms, episodes = (-(-cell.budget // each) for each in (FRAMES_PER_TEST_ROOM, FRAMES_PER_TEST_EPISODE))
     figures = {
         "own_rooms": _thinned(rates)[-1],
@@ -58,8 +62,8 @@ def with_elements_fixed(cell: Cell) -> Product:
     return Product(figures)
 
 
-def _train_sen(config: SenConfig, seed: int) -> tuple[Sen, list[float]]:
-    learner = SenLearner(config, OneRoom, seed, torch.device("cpu"))
+def _train_sen(config: SenConfig, seed: int, device: str) -> tuple[Sen, list[float]]:
+    learner = SenLearner(config, OneRoom, seed, torch.device(device))
     learner.start(0)
     rates = [learner.update(update)["success"] for update in range(learner.total_updates)]
     return Sen(learner.network, skills=config.skills), rates

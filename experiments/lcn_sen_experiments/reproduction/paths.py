@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from lcn_sen.jit import kernel
 from lcn_sen.tiles import BALL, CLOSED_DOOR, EMPTY, KEY, WALL, Bytes
 from lcn_sen.vocabulary import Action
 from lcn_sen_env import grid, load_task
 from lcn_sen_env.batches import level_seeds
 from lcn_sen_env.grid import CARRIED, HEADING, POSITION, Ints
-from lcn_sen_env.jit import kernel
 from lcn_sen_env.multi_room import MultiRoom
 from lcn_sen_experiments.reproduction.cells import Cell, Product
 

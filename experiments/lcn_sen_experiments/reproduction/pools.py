@@ -19,12 +19,12 @@ class Pool(NamedTuple):
 
 
 @contextmanager
-def local_pool(workers: int) -> Iterator[Pool]:
+def local_pool(workers: int, device: str) -> Iterator[Pool]:
     others = set(multiprocessing.active_children())
     ignore_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), ignore_ctrl_c) as executor:
         try:
-            yield Pool(lambda cell, weights: executor.submit(run_cell, cell, weights), workers)
+            yield Pool(lambda cell, weights: executor.submit(run_cell, cell, weights, device), workers)
         except BaseException:
             # The executor would wait for the cells under way, which may take a quarter of an hour.
             for worker in set(multiprocessing.active_children()) - others:

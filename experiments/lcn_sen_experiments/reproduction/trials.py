@@ -16,6 +16,8 @@ class Trial(NamedTuple):
     seed: int
     weights: bytes | None = None
     """From pretraining, for the methods that have any."""
+    device: str = "cpu"
+    """Where a method that learns should do so: "cpu" or "cuda"."""
 
 
 class Played(NamedTuple):

@@ -2,14 +2,15 @@
 
 from functools import partial
 
-from lcn_sen_env.task import Task
+from lcn_sen_env import load_task
+from lcn_sen_env.task import BUILT_IN, Task
 from lcn_sen_experiments.baselines.learning import Settings
 from lcn_sen_experiments.reproduction.cells import Cell, Product
 from lcn_sen_experiments.reproduction.methods import learn
 from lcn_sen_experiments.reproduction.trials import Trial, score
 
-SETTINGS = [Settings(rate, discount, 0.003) for rate in (1e-3, 3e-3) for discount in (0.9, 0.97)]
-TASK_OF = {"VANILLA-RL": "one ball", "OC4": "one ball", "HIRO": "one door", "SHAPING": "one lock"}
+SETTINGS = [Settings(rate, discount, 0.003) for rate in (3e-4, 1e-3, 3e-3) for discount in (0.9, 0.97)]
+TASK_OF = {"VANILLA-RL": "one ball", "OC4": "one ball", "HIRO": "one door", "SHAPING": "three-room"}
 CANDIDATES = {
     f"{name} {settings.learning_rate} {settings.discount}": (name, settings)
     for name in TASK_OF
@@ -36,7 +37,8 @@ def small_task(name: str) -> Task:
     )
 
 
-def try_settings(cell: Cell) -> Product:
+def try_settings(cell: Cell, device: str) -> Product:
     name, settings = CANDIDATES[cell.method]
     method = partial(learn, name=name, settings=settings)
-    return Product(score(method, Trial(small_task(cell.task), cell.budget, cell.seed)))
+    task = load_task(cell.task) if cell.task in BUILT_IN else small_task(cell.task)
+    return Product(score(method, Trial(task, cell.budget, cell.seed, device=device)))

@@ -41,6 +41,7 @@ EXPERIMENTS = ("tuning", "curves", "paths", "table", "embeddings", "parts", "ele
 )
 @click.option("--ray", metavar="ADDRESS", help="Run on this Ray cluster instead of this machine's cores.")
 @click.option("--report-only", is_flag=True, help="Run nothing, and report what the folder holds.")
+@options.device
 @options.as_json
 def reproduce(
     experiments: tuple[str, ...],
@@ -50,13 +51,17 @@ def reproduce(
     workers: int | None,
     ray: str | None,
     report_only: bool,
+    device: str,
     as_json: bool,
 ) -> None:
     """Run the paper's experiments, or the named ones, and print their tables."""
     if methods and set(experiments) - {"table"}:
         raise click.UsageError("--method goes only with the table")
+    if ray and device == "cuda":
+        raise click.UsageError("cells on a Ray cluster run on its CPUs; leave out --device cuda")
     if not (find_spec("matplotlib") and find_spec("sklearn")):
         raise InputError("this needs matplotlib and scikit-learn: in a clone, run pip install '.[reproduce]'")
+    from lcn_sen.devices import choose_device
     from lcn_sen_experiments.reproduction import grid, plots, runner
     from lcn_sen_experiments.reproduction.cells import Results
     from lcn_sen_experiments.reproduction.methods import METHODS, find_method
@@ -79,7 +84,7 @@ def reproduce(
         # A module that only a results file names is never imported.
         chosen = [job for job in chosen if job.cell.method not in own]
     todo = [] if report_only else runner.unfinished(chosen, results)
-    failures = _run(todo, results, workers, ray) if todo else {}
+    failures = _run(todo, results, workers, ray, choose_device(device).type) if todo else {}
 
     report = Report(every, results)
     text = "\n\n".join(f"## {title}\n\n{table}" for title, table in report.tables().items())
@@ -100,7 +105,7 @@ def reproduce(
 
 
 def _run(
-    jobs: "list[Job]", results: "Results", workers: int | None, ray: str | None
+    jobs: "list[Job]", results: "Results", workers: int | None, ray: str | None, device: str
 ) -> "dict[Cell, BaseException]":
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
@@ -115,7 +120,9 @@ def _run(
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
     with (
-        pools.ray_pool(ray, workers) if ray else pools.local_pool(workers or os.cpu_count() or 1) as pool,
+        pools.ray_pool(ray, workers)
+        if ray
+        else pools.local_pool(workers or os.cpu_count() or 1, device) as pool,
         Progress(*columns, console=console, disable=not console.is_terminal) as progress,
     ):
         console.print(f"{len(jobs)} cells to run, {pool.size} at a time")

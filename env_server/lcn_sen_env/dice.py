@@ -1,22 +1,9 @@
-"""Numba's compiler with this package's settings, and a random generator that compiled code can seed.
+"""A random generator that compiled code can seed."""
 
-Numba's cache notices a change to a function's own file only: after editing a function that another
-file calls, run `make clean`.
-"""
-
-from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
-
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-P = ParamSpec("P")
-R = TypeVar("R")
-
-
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    return cast(Callable[P, R], numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+from lcn_sen.jit import kernel
 
 
 @kernel

@@ -1,0 +1,59 @@
+"""CUDA graphs. These networks are so small that launching a kernel takes longer than running it."""
+
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar, cast
+
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+Outputs = TypeVar("Outputs", bound=tuple[Tensor, ...] | None)
+
+PLAIN_CALLS = 2
+"""Libraries and optimizers set themselves up in these, which a recording must not do."""
+
+
+class _Recording(NamedTuple):
+    graph: "torch.cuda.CUDAGraph"
+    inputs: list[Tensor]
+    outputs: Any
+
+
+class Graphed(Generic[Outputs]):
+    """Calls `function` with its inputs as tensors on `device`. A GPU replays a recording for each shape.
+
+    So `function` must not read a tensor's value, and must change in place whatever outlives the call.
+    """
+
+    def __init__(self, function: Callable[..., Outputs], device: torch.device) -> None:
+        self._function, self._device = function, device
+        self._calls: dict[tuple[torch.Size, ...], int] = {}
+        self._recordings: dict[tuple[torch.Size, ...], _Recording] = {}
+        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+
+    def __call__(self, *inputs: Tensor | ArrayLike) -> Outputs:
+        tensors = [torch.as_tensor(each) for each in inputs]
+        if self._stream is None:
+            return self._function(*(each.to(self._device) for each in tensors))
+        shapes = tuple(each.shape for each in tensors)
+        if shapes not in self._recordings:
+            kept = [each.to(self._device, copy=True) for each in tensors]
+            self._calls[shapes] = self._calls.get(shapes, 0) + 1
+            if self._calls[shapes] <= PLAIN_CALLS:
+                return self._call_plainly(kept, self._stream)
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph, stream=self._stream, capture_error_mode="thread_local"):
+                self._recordings[shapes] = _Recording(graph, kept, self._function(*kept))
+        graph, kept, outputs = self._recordings[shapes]
+        for place, tensor in zip(kept, tensors, strict=True):
+            place.copy_(tensor, non_blocking=True)
+        graph.replay()
+        return cast(Outputs, outputs and tuple(each.clone() for each in outputs))
+
+    def _call_plainly(self, inputs: list[Tensor], stream: "torch.cuda.Stream") -> Outputs:
+        """On the stream that will record, since autograd remembers where a weight was first used."""
+        torch.cuda.synchronize(self._device)
+        with torch.cuda.stream(stream):
+            outputs = self._function(*inputs)
+        torch.cuda.synchronize(self._device)
+        return outputs
