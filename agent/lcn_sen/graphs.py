@@ -1,6 +1,8 @@
 """CUDA graphs. These networks are so small that launching a kernel takes longer than running it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import torch
@@ -11,6 +13,19 @@ Outputs = TypeVar("Outputs", bound=tuple[Tensor, ...] | None)
 
 PLAIN_CALLS = 2
 """Libraries and optimizers set themselves up in these, which a recording must not do."""
+
+
+_is_wanted = ContextVar("is_wanted", default=True)
+
+
+@contextmanager
+def without_graphs() -> Iterator[None]:
+    """A `Graphed` made inside never records, so that the two ways can be compared."""
+    token = _is_wanted.set(False)
+    try:
+        yield
+    finally:
+        _is_wanted.reset(token)
 
 
 class _Recording(NamedTuple):
@@ -29,7 +44,7 @@ class Graphed(Generic[Outputs]):
         self._function, self._device = function, device
         self._calls: dict[tuple[torch.Size, ...], int] = {}
         self._recordings: dict[tuple[torch.Size, ...], _Recording] = {}
-        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+        self._stream = torch.cuda.Stream(device) if device.type == "cuda" and _is_wanted.get() else None
 
     def __call__(self, *inputs: Tensor | ArrayLike) -> Outputs:
         tensors = [torch.as_tensor(each) for each in inputs]

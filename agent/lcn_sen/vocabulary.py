@@ -6,8 +6,8 @@
 
 from collections.abc import Iterable, Sequence
 from enum import IntEnum, StrEnum
-from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from functools import cache, lru_cache
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -137,7 +137,12 @@ EVERYTHING = contents_of(2 * THINGS)
 
 
 def contents_from_counts(counts: NDArray[np.uint8]) -> Contents:
-    return tuple(OBJECTS[index] for index, count in enumerate(counts.tolist()) if count for _ in range(count))
+    return _contents(counts.tobytes())
+
+
+@lru_cache(maxsize=4096)
+def _contents(counts: bytes) -> Contents:
+    return tuple(thing for thing, count in zip(OBJECTS, counts, strict=False) for _ in range(count))
 
 
 def counts_of(rooms: Sequence[Contents]) -> NDArray[np.uint8]:
@@ -177,3 +182,13 @@ def decode_subgoal(slots: tuple[int, ...]) -> Subgoal:
 def encode_subgoals(subgoals: Sequence[Subgoal]) -> NDArray[np.uint8]:
     """Subgoals as arrays, `[subgoals, 7]`: the verb, then kind, color and qualifier of each target."""
     return np.array([_encode(subgoal) for subgoal in subgoals], np.uint8).reshape(-1, len(_SLOTS))
+
+
+_WHOLE_ROW = np.dtype((np.void, len(_SLOTS)))
+
+
+def rows_of(subgoals: NDArray[np.uint8]) -> list[bytes]:
+    """The rows of what `encode_subgoals` made, in a form that can be looked up."""
+    if subgoals.dtype != np.uint8 or subgoals.shape[1:] != (len(_SLOTS),):
+        raise InputError("subgoals: must be an array that encode_subgoals made")
+    return cast(list[bytes], np.ascontiguousarray(subgoals).view(_WHOLE_ROW).ravel().tolist())

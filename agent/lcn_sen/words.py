@@ -37,10 +37,16 @@ def plain(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def words_of(sentence: str) -> tuple[str, ...]:
-    # Imported here because it takes over a second, which most commands of the store can do without.
+    text = plain(sentence)
+    # nltk takes two seconds to import, and the agent's own sentences are only letters and spaces.
+    words = text.split() if text.replace(" ", "").isalpha() else tokenize(text)
+    return tuple("grey" if word == "gray" else word for word in words)
+
+
+def tokenize(text: str) -> list[str]:
     from nltk.tokenize import regexp_tokenize
 
-    return tuple("grey" if word == "gray" else word for word in regexp_tokenize(plain(sentence), _WORD))
+    return list(regexp_tokenize(text, _WORD))
 
 
 def color_named(sentence: str) -> Color | None:

@@ -10,6 +10,8 @@ from lcn_sen.limits import MAX_SEED
 from lcn_sen.seeding import Stream, derive
 from lcn_sen.vocabulary import Action
 
+_ACTION_COUNT = len(Action)
+
 
 def level_seeds(seed: int, episodes: Sequence[int]) -> NDArray[np.uint64]:
     return derive(seed, Stream.LEVEL, episodes) if episodes else np.zeros(0, np.uint64)
@@ -37,6 +39,8 @@ def checked_actions(actions: ArrayLike, rows: int) -> NDArray[np.int64]:
     given = np.asarray(actions)
     if given.shape != (rows,) or given.dtype.kind not in "iu":
         raise InputError(f"actions: expected {rows} integers, got {given.dtype} {given.shape}")
-    if given.min() < 0 or given.max() >= len(Action):
+    chosen = np.ascontiguousarray(given, np.int64)
+    # Unsigned, a negative number is a large one.
+    if chosen.view(np.uint64).max() >= _ACTION_COUNT:
         raise InputError(f"actions: they are numbered from 0 to {len(Action) - 1}")
-    return np.ascontiguousarray(given, np.int64)
+    return chosen

@@ -32,6 +32,7 @@ from lcn_sen.practice import Randomization
 from lcn_sen.roles import Environment, Episodes, Observation
 from lcn_sen.tiles import AGENT_X, AGENT_Y
 from lcn_sen.vocabulary import OBJECTS, SLOT_SIZES, Action
+from lcn_sen_env import images
 from lcn_sen_env.environment import LocalEnvironment
 from lcn_sen_env.one_room_episodes import OneRoomEpisodes
 from lcn_sen_env.references import named_task_or_file, reference
@@ -110,7 +111,7 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
     def step(self, actions: Any) -> tuple[Observations, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
         if self._episodes is None:
             raise gymnasium.error.ResetNeeded("call reset() before step()")
-        ended = np.flatnonzero(self._ended).tolist()
+        ended = self._ended.nonzero()[0].tolist()
         restarts = dict(zip(ended, self._episode_numbers(len(ended)), strict=True)) if ended else None
         seen = self._episodes.step(np.asarray(actions), restarts)
         return (
@@ -140,9 +141,9 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
     def _note(self, seen: Observation) -> Observations:
         self._ended = seen.ended
         observations: Observations = {
-            "image": tiles.to_pixels(seen.views) if self._pixels else tiles.to_symbolic(seen.views),
+            "image": images.pixels(seen.views) if self._pixels else images.symbolic(seen.views),
             **({"mission": seen.missions} if self._is_level else {"room": seen.counts}),
-            "carrying": _CARRYING[seen.views[:, AGENT_X, AGENT_Y]],
+            "carrying": _CARRYING.take(seen.views[:, AGENT_X, AGENT_Y], axis=0),
         }
         if isinstance(self._episodes, OneRoomEpisodes):
             observations["subgoal"] = self._episodes.levels.subgoals()

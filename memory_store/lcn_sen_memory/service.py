@@ -23,7 +23,7 @@ from lcn_sen.wire.records import (
     write_summary,
     write_trajectory,
 )
-from lcn_sen.words import words_of
+from lcn_sen.words import tokenize
 from lcn_sen_memory import open_backend
 from lcn_sen_memory.redis_backend import RedisBackend
 from lcn_sen_memory.store import LocalStore
@@ -38,7 +38,7 @@ class StoreServicer(Servicer):
     def __init__(self, url: str | None, keep_failed: int) -> None:
         self._store = LocalStore(open_backend(url), keep_failed)
         self._importing = threading.Lock()
-        words_of("load the tokenizer before the first commit")
+        tokenize("Load nltk before the first call.")
         if isinstance(self._store.backend, RedisBackend) and (found := self._store.backend.weaknesses()):
             log.warning("Redis may lose acknowledged writes", causes=found)
 

@@ -9,7 +9,7 @@ from lcn_sen_experiments.reproduction.cells import Results
 from lcn_sen_experiments.reproduction.grid import FULL, jobs, shipped_recipe
 from lcn_sen_experiments.reproduction.methods import TUNED
 from lcn_sen_experiments.reproduction.report import Report
-from lcn_sen_experiments.reproduction.tuning import CANDIDATES
+from lcn_sen_experiments.reproduction.tuning import CANDIDATES, TASKS_OF
 from lcn_sen_experiments.shipped import versions
 from lcn_sen_experiments.tables import tables
 
@@ -49,11 +49,13 @@ def test_every_reproduced_cell_is_of_the_full_grid_and_the_shipped_weights(repro
 
 @pytest.mark.parametrize("learner", TUNED)
 def test_a_baseline_has_the_settings_that_did_best_and_with_them_masters_its_small_task(reproduced, learner):
-    tried = {
-        CANDIDATES[cell.method][1]: figures
-        for cell, figures in reproduced.figures.items()
-        if cell.experiment == "tuning" and CANDIDATES[cell.method][0] == learner
-    }
-    best = max(tried, key=lambda settings: tried[settings]["late_successes"])
-    assert (len(tried), best) == (4, TUNED[learner])
-    assert tried[best]["late_successes"] >= 0.95 * tried[best]["episodes"] / 10
+    def late_success(task):
+        return {
+            CANDIDATES[cell.method][1]: figures["late_successes"] / (cell.budget / 10)
+            for cell, figures in reproduced.figures.items()
+            if (cell.experiment, cell.task) == ("tuning", task) and CANDIDATES[cell.method][0] == learner
+        }
+
+    tried = late_success(TASKS_OF[learner][-1])
+    assert (len(tried), max(tried, key=tried.get)) == (6, TUNED[learner])
+    assert late_success(TASKS_OF[learner][0])[TUNED[learner]] >= 0.95

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from lcn_sen.clients.streams import Streams
 from lcn_sen.credentials import checked_token, read_pem
 from lcn_sen.directory import CAUSE_KEY, RIGHTS_KEY, Service, check_target
 from lcn_sen.errors import ExhaustedError, InputError, ServiceError, UnavailableError
@@ -117,7 +118,7 @@ class Client:
 
     def _call(
         self,
-        method: "grpc.UnaryUnaryMultiCallable[Request, Response]",
+        method: "grpc.UnaryUnaryMultiCallable[Request, Response] | Streams[Request, Response]",
         request: Request,
         extra_seconds: float = 0,
     ) -> Response:

@@ -1,7 +1,7 @@
 """Clients of the LCN and SEN servers."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from lcn_sen import directory
 from lcn_sen.api.v1 import common_pb2, lcn_pb2, lcn_pb2_grpc, sen_pb2, sen_pb2_grpc
 from lcn_sen.clients.connection import Client
+from lcn_sen.clients.streams import Streams
 from lcn_sen.roles import Grounding
 from lcn_sen.tiles import Bytes
-from lcn_sen.vocabulary import Contents, Subgoal, decode_subgoal
+from lcn_sen.vocabulary import Contents, Subgoal, decode_subgoal, encode_subgoals, rows_of
 from lcn_sen.wire.subgoals import read_grounding, write_room, write_subgoal
 from lcn_sen.wire.views import write_views
 
@@ -88,6 +89,10 @@ class SenClient(_PolicyClient):
     def _stub(self) -> sen_pb2_grpc.SenServiceStub:
         return sen_pb2_grpc.SenServiceStub(self._channel)
 
+    @cached_property
+    def _act(self) -> Streams[sen_pb2.ActRequest, sen_pb2.ActResponse]:
+        return Streams(self._stub.Act, self._stub.ActStream)
+
     def act(
         self,
         views: Bytes,
@@ -96,19 +101,23 @@ class SenClient(_PolicyClient):
         draws: NDArray[np.float64] | None = None,
     ) -> tuple[NDArray[np.int64], list[bytes]]:
         """With no `states`, all subgoals begin. With no `draws`, the server hashes them from the rest."""
-        if isinstance(subgoals, np.ndarray):
-            subgoals = [decode_subgoal(tuple(row)) for row in subgoals.tolist()]
-        request = sen_pb2.ActRequest(
-            views=write_views(np.asarray(views)),
-            subgoals=map(write_subgoal, subgoals),
-            states=states,
-            draws=() if draws is None else np.asarray(draws).tolist(),
-        )
-        response = self._ask(self._stub.Act, request)
+        encoded = subgoals if isinstance(subgoals, np.ndarray) else encode_subgoals(subgoals)
+        # Messages that are joined as bytes have their lists joined.
+        request = sen_pb2.ActRequest.FromString(b"".join(map(_request_for, rows_of(encoded))))
+        request.views.CopyFrom(write_views(np.asarray(views)))
+        request.states.extend(states)
+        if draws is not None:
+            request.draws.extend(np.asarray(draws).tolist())
+        response = self._ask(self._act, request)
         return np.array(response.actions[:], np.int64), response.states[:]
 
     def models(self) -> Models:
         return _models(self._call(self._stub.GetModels, sen_pb2.SenServiceGetModelsRequest()).models)
+
+
+@cache
+def _request_for(slots: bytes) -> bytes:
+    return sen_pb2.ActRequest(subgoals=[write_subgoal(decode_subgoal(tuple(slots)))]).SerializeToString()
 
 
 def _models(message: common_pb2.Models) -> Models:

@@ -7,8 +7,6 @@ import re
 from collections.abc import Collection
 from itertools import pairwise
 
-from nltk.metrics import edit_distance
-
 from lcn_sen.limits import MAX_CHARACTERS, MAX_WORDS
 from lcn_sen.practice import Skills
 from lcn_sen.words import COLOR_WORDS, GENERAL_NOUNS, KIND_WORDS, words_of
@@ -101,6 +99,8 @@ def _not_one_thing(text: str) -> str:
 
 
 def _suggestion(word: str) -> str:
+    from nltk.metrics import edit_distance
+
     for known in (*COLOR_WORDS, *KIND_WORDS, "open", "pick"):
         if edit_distance(word, known, transpositions=True) == 1:
             return f"; did you mean {known!r}?"

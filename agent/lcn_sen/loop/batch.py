@@ -14,11 +14,12 @@ from lcn_sen.loop.monitor import Crossed, Event, Monitor, Picked, carried_in
 from lcn_sen.loop.recipe import Recipe, Strategy
 from lcn_sen.loop.results import Result
 from lcn_sen.records import Attempt, Outcome
-from lcn_sen.roles import Episodes, Executor, Planner
+from lcn_sen.roles import Episodes, Executor, Grounding, Planner
 from lcn_sen.seeding import Stream, derive, uniform
 from lcn_sen.vocabulary import (
     SLOT_SIZES,
     Action,
+    Contents,
     Subgoal,
     contents_from_counts,
     encode_subgoals,
@@ -63,6 +64,8 @@ class Batch:
     ) -> None:
         self._planner, self._executor, self._episodes = planner, executor, episodes
         self._patience = recipe.patience
+        self._sentences: dict[Subgoal, str] = {}
+        self._answers: dict[tuple[str, Contents], Grounding] = {}
         self._seen = episodes.observe()
         self._action_seeds = derive(seed, Stream.ACTION, numbers)
         self._played = []
@@ -102,12 +105,9 @@ class Batch:
     def _choose_subgoals(self, rows: list[int]) -> None:
         wishes = {row: self._played[row].strategy.speak() for row in rows}
         self._stumped[[row for row in rows if wishes[row] is None]] = True
-        sentences = {row: wish for row, wish in wishes.items() if isinstance(wish, str)}
-        if unspoken := {row: wish for row, wish in wishes.items() if isinstance(wish, Subgoal)}:
-            sentences.update(zip(unspoken, self._planner.describe(list(unspoken.values())), strict=True))
-        rooms = [self._played[row].journey.room for row in sentences]
-        answers = self._planner.ground(list(sentences.values()), rooms)
-        for (row, sentence), (shares, _) in zip(sentences.items(), answers, strict=True):
+        asked = self._questions({row: wish for row, wish in wishes.items() if wish is not None})
+        for row, (sentence, room) in asked.items():
+            shares = self._answers[sentence, room].probabilities
             played = self._played[row]
             played.sentence, played.subgoal, played.state = sentence, None, b""
             self._first_steps[row] = self._step
@@ -116,6 +116,20 @@ class Batch:
                 self._subgoals[row], self._busy[row] = encode_subgoals([played.subgoal]), True
             else:
                 self._end_attempt(row, Outcome.REFUSED)
+
+    def _questions(self, wishes: dict[int, str | Subgoal]) -> dict[int, tuple[str, Contents]]:
+        """Each row's sentence and room. LCN is asked only about those that are new to this batch."""
+        subgoals = dict.fromkeys(wish for wish in wishes.values() if isinstance(wish, Subgoal))
+        if unspoken := [subgoal for subgoal in subgoals if subgoal not in self._sentences]:
+            self._sentences.update(zip(unspoken, self._planner.describe(unspoken), strict=True))
+        asked = {
+            row: (wish if isinstance(wish, str) else self._sentences[wish], self._played[row].journey.room)
+            for row, wish in wishes.items()
+        }
+        if new := [pair for pair in dict.fromkeys(asked.values()) if pair not in self._answers]:
+            sentences, rooms = zip(*new, strict=True)
+            self._answers.update(zip(new, self._planner.ground(sentences, rooms), strict=True))
+        return asked
 
     def _choose_actions(self) -> NDArray[np.int64]:
         actions = np.full(len(self._played), Action.DONE)

@@ -6,7 +6,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Self, cast
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,32 +18,27 @@ from lcn_sen.jit import kernel
 from lcn_sen.practice import Skills, check_skill
 from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
-from lcn_sen.sen.frozen import Floats, FrozenFilm
-from lcn_sen.sen.networks import FilmNetwork, SenNetwork, build_network
+from lcn_sen.sen.frozen import Floats, freeze
+from lcn_sen.sen.networks import SenNetwork, build_network
 from lcn_sen.sen.plain import PlainStep
 from lcn_sen.tiles import TILE, TILE_COUNT, VIEW, Bytes
-from lcn_sen.vocabulary import SLOT_SIZES, decode_subgoal
+from lcn_sen.vocabulary import decode_subgoal, rows_of
 from lcn_sen.weights import VERSION_LENGTH, read_weights, restore, shipped
 
 _LARGEST_STATE = 1e6
 """An LSTM's cell grows by at most 1 a step."""
 _BELOW_ONE = np.nextafter(1, 0)
-_WHOLE_SUBGOAL = np.dtype((np.void, len(SLOT_SIZES)))
-
-
-class Inputs(NamedTuple):
-    """Checked arrays, with one row per episode."""
-
-    views: Bytes
-    subgoals: Bytes
-    states: NDArray[np.float32]
-    draws: NDArray[np.float64]
+_FAULTS = {
+    1: f"views: tile codes run from 0 to {TILE_COUNT - 1}",
+    2: "draws: each must be at least 0 and below 1",
+    3: "states: one is damaged; pass each back exactly as it came",
+}
 
 
 class Sen:
     """Implements `lcn_sen.roles.Executor`, with the weights as they are when it is made.
 
-    A state token is the model's version, then float32 numbers.
+    A state token is float32 numbers, the LSTM's and the odometer's, and then the model's version.
     """
 
     def __init__(
@@ -58,16 +53,18 @@ class Sen:
         self.network = network.to(self.device)
         self.version, self.recipe, self.skills = version, recipe, skills
         self._on_anything = PlainStep(self.network, self.device)
-        is_frozen = isinstance(network, FilmNetwork) and self.device.type == "cpu"
-        self._on_tiles = FrozenFilm(cast(FilmNetwork, network)) if is_frozen else self._on_anything
+        self._on_tiles = freeze(network) if self.device.type == "cpu" else self._on_anything
         self._known_subgoals: set[bytes] = set()
-        self._blank = version.encode() + bytes(4 * network.state_size)
+        self._mark = version.encode().ljust(VERSION_LENGTH)
+        self._blank = bytes(4 * network.state_size) + self._mark
+        self._odometer = slice(network.state_size - odometry.FIELDS, network.state_size)
+        self._whole_state = np.dtype((np.void, len(self._blank)))
 
     @classmethod
     def load(cls, path: Path, device: str = "cpu") -> Self:
         card, tensors = read_weights(path, "sen")
         config = card.settings(SenConfig, path)
-        network = build_network(config)
+        network = build_network(config, to_restore=True)
         restore(network, tensors, path)
         return cls(network, card.version, device, card.recipe, config.skills)
 
@@ -78,57 +75,47 @@ class Sen:
     def act(
         self, views: Bytes, subgoals: Bytes, states: Sequence[bytes], draws: NDArray[np.float64]
     ) -> tuple[NDArray[np.int64], list[bytes]]:
-        return self.run(self.prepare(views, subgoals, states, draws))
-
-    def prepare(
-        self, views: Bytes, subgoals: Bytes, states: Sequence[bytes], draws: NDArray[np.float64]
-    ) -> Inputs:
-        """Check one request. What passes can be merged with other requests, and cannot spoil them."""
-        if not len(subgoals):
-            raise InputError("subgoals: there must be at least one")
-        for name, count in {"views": len(views), "states": len(states), "draws": len(draws)}.items():
-            if count != len(subgoals):
-                raise InputError(f"{name}: {count} for {len(subgoals)} subgoals; they must be equally many")
-        draws = np.array(draws, np.float64)
-        if not _are_chances(draws):
-            raise InputError("draws: each must be at least 0 and below 1")
-        return Inputs(_network_input(views), self._checked(subgoals), self._unpack(states), draws)
-
-    def run(self, inputs: Inputs) -> tuple[NDArray[np.int64], list[bytes]]:
-        """Uses up `inputs.states`."""
-        views, subgoals, states, draws = inputs
-        odometers = states[:, -odometry.FIELDS :]
-        step = self._on_tiles if views.ndim == 3 else self._on_anything
-        actions = _sample(step(views, subgoals, odometry.situations(subgoals, odometers), states), draws)
-        odometry.advance(odometers, actions)
-        version = self.version.encode()
-        return actions, [version + row.tobytes() for row in states]
+        check_counts(len(subgoals), views=len(views), states=len(states), draws=len(draws))
+        # Copies, since kernels are compiled anew for an array that is read-only or has gaps.
+        views, subgoals, draws = (
+            _network_input(views),
+            self._checked(subgoals),
+            np.array(draws, np.float64).reshape(len(views)),
+        )
+        numbers = self._unpack(states)
+        odometers, step = numbers[:, self._odometer], self._on_tiles if views.ndim == 3 else self._on_anything
+        if fault := _fault(views, draws, numbers, self.network.state_size):
+            raise InputError(_FAULTS[fault])
+        actions = _act(
+            step(views, subgoals, odometry.situations(subgoals, odometers), numbers), draws, odometers
+        )
+        return actions, cast(list[bytes], numbers.view(self._whole_state).ravel().tolist())
 
     def _checked(self, subgoals: Bytes) -> Bytes:
-        if subgoals.dtype != np.uint8 or subgoals.shape[1:] != (len(SLOT_SIZES),):
-            raise InputError("subgoals: must be an array that encode_subgoals made")
-        subgoals = subgoals.copy()
-        rows = cast(list[bytes], subgoals.view(_WHOLE_SUBGOAL).ravel().tolist())
-        for slots in set(rows) - self._known_subgoals:
+        for slots in set(rows_of(subgoals)) - self._known_subgoals:
             with checking("subgoals: "):
                 check_skill(decode_subgoal(tuple(slots)), self.skills)
             self._known_subgoals.add(slots)
-        return subgoals
+        return subgoals.copy()
 
     def _unpack(self, states: Sequence[bytes]) -> Floats:
-        version, size = self.version.encode(), len(self._blank)
-        if any(state and (len(state) != size or not state.startswith(version)) for state in states):
+        tokens, size = [state or self._blank for state in states], len(self._blank)
+        if not all(len(token) == size and token.endswith(self._mark) for token in tokens):
             raise InputError(f"states: one does not come from these weights (version {self.version})")
-        joined = bytearray().join([(state or self._blank)[len(version) :] for state in states])
-        numbers = np.frombuffer(joined, np.float32).reshape(len(states), -1)
-        if not _are_sound(numbers):
-            raise InputError("states: one is damaged; pass each back exactly as it came")
-        return numbers
+        return np.frombuffer(bytearray().join(tokens), np.float32).reshape(len(tokens), -1)
+
+
+def check_counts(subgoals: int, **others: int) -> None:
+    if not subgoals:
+        raise InputError("subgoals: there must be at least one")
+    for name, count in others.items():
+        if count != subgoals:
+            raise InputError(f"{name}: {count} for {subgoals} subgoals; they must be equally many")
 
 
 def version_in(state: bytes) -> str:
     """The version of the saved weights that made a state."""
-    return state[:VERSION_LENGTH].decode("ascii", errors="replace")
+    return state[-VERSION_LENGTH:].decode("ascii", errors="replace")
 
 
 def _network_input(views: Bytes) -> Bytes:
@@ -142,31 +129,22 @@ def _network_input(views: Bytes) -> Bytes:
         raise InputError(
             f"views: must be bytes: 7x7 tile codes, 7x7x3 symbols or 56x56x3 pixels, not {shape}"
         )
-    # A copy, since kernels are compiled anew for an array that is read-only or has gaps.
-    views = views.copy()
-    if shape == (VIEW, VIEW) and not _are_codes(views):
-        raise InputError(f"views: tile codes run from 0 to {TILE_COUNT - 1}")
-    return views
+    return views.copy()
 
 
 @kernel
-def _are_codes(views: Bytes) -> bool:
-    return bool(views.max() < TILE_COUNT)
-
-
-@kernel
-def _are_chances(draws: NDArray[np.float64]) -> bool:
-    return draws.ndim == 1 and _count_within(draws.ravel(), 0, _BELOW_ONE) == len(draws)
-
-
-@kernel
-def _are_sound(states: Floats) -> bool:
-    sound = 0
+def _fault(views: Bytes, draws: NDArray[np.float64], states: Floats, size: int) -> int:
+    """A key of `_FAULTS`, or 0."""
+    if views.ndim == 3 and views.max() >= TILE_COUNT:
+        return 1
+    if _count_within(draws, 0, _BELOW_ONE) < len(draws):
+        return 2
     for row in range(len(states)):
-        sound += odometry.is_sound(states[row, -odometry.FIELDS :])
-    return (
-        sound == len(states) and _count_within(states.ravel(), -_LARGEST_STATE, _LARGEST_STATE) == states.size
-    )
+        numbers = states[row, :size]
+        is_bounded = _count_within(numbers, -_LARGEST_STATE, _LARGEST_STATE) == size
+        if not (is_bounded and odometry.is_sound(numbers[-odometry.FIELDS :])):
+            return 3
+    return 0
 
 
 @kernel
@@ -178,8 +156,8 @@ def _count_within(numbers: NDArray[np.floating], low: float, high: float) -> int
 
 
 @kernel
-def _sample(logits: Floats, draws: NDArray[np.float64]) -> NDArray[np.int64]:
-    """The action in whose share of [0, 1) each draw falls."""
+def _act(logits: Floats, draws: NDArray[np.float64], odometers: Floats) -> NDArray[np.int64]:
+    """Take the action in whose share of [0, 1) each draw falls."""
     actions, shares = np.zeros(len(logits), np.int64), np.empty(logits.shape[1])
     for row in range(len(logits)):
         top, total = logits[row].max(), 0.0
@@ -187,4 +165,5 @@ def _sample(logits: Floats, draws: NDArray[np.float64]) -> NDArray[np.int64]:
             shares[action] = total = total + np.exp(logits[row, action] - top)
         for share in shares[:-1]:
             actions[row] += draws[row] * total >= share
+    odometry.advance(odometers, actions)
     return actions

@@ -1,10 +1,11 @@
-"""One step of the default network on a CPU, for weights that no longer change.
+"""One step of SEN on tile codes and a CPU, for weights that no longer change.
 
-It equals `FilmNetwork` to rounding. The tiles' channels are worked out once for every target, and the
-work between two matrix products is one compiled loop.
+It equals the network to rounding. The tiles' channels are worked out once, and the work between two
+matrix products is one compiled loop.
 """
 
-from typing import TypeAlias
+from collections.abc import Callable
+from typing import TypeAlias, cast
 
 import numpy as np
 import torch
@@ -12,9 +13,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from lcn_sen.jit import kernel
-from lcn_sen.sen.networks import FilmNetwork
+from lcn_sen.sen.networks import FilmNetwork, PaperNetwork, SenNetwork
 from lcn_sen.tiles import VIEW, Bytes
-from lcn_sen.vocabulary import SLOT_SIZES
+from lcn_sen.vocabulary import COLORS, SLOT_SIZES
 
 Floats: TypeAlias = NDArray[np.float32]
 
@@ -28,42 +29,103 @@ _NUMERATOR = np.array(
 _DENOMINATOR = np.array([1.1982584e-6, 1.1853471e-4, 2.2684346e-3, 4.8935252e-3], np.float32)
 
 
-class FrozenFilm:
-    @torch.no_grad()
+Step: TypeAlias = Callable[[Bytes, Bytes, Bytes, Floats], Floats]
+"""From views, subgoals, situations and memory to logits. The memory changes, and may have further columns."""
+
+
+@torch.no_grad()
+def freeze(network: SenNetwork) -> Step:
+    return _Film(network) if isinstance(network, FilmNetwork) else _Paper(cast(PaperNetwork, network))
+
+
+class _Film:
     def __init__(self, network: FilmNetwork) -> None:
         self._tables = _copied(network.tables().permute(2, 0, 1, 3))
         self._facts = _copied(network.situation.weight.T)
         self._whole_view, self._mix, self._head = (
             _Dense(layer.weight, layer.bias) for layer in (network.whole_view, network.mix, network.head)
         )
-        self._outputs = _Dense(network.outputs.weight[:-1], network.outputs.bias[:-1])
-        both = torch.cat([network.from_features.weight, network.from_hidden.weight], dim=1)
-        self._gates = _Dense(both, network.from_features.bias)
+        self._gates, self._outputs = _gates_and_outputs(network)
+        layers = self._whole_view, self._mix, self._gates, self._head, self._outputs
+        self._arrays = self._tables, self._facts, *(layer.both for layer in layers)
 
     def __call__(self, views: Bytes, subgoals: Bytes, situations: Bytes, memory: Floats) -> Floats:
-        """Return the logits. `memory` is changed in place, and may have further columns."""
+        if len(views) == 1:
+            return _film_alone(views, subgoals, situations, memory, *self._arrays)
         seen = self._whole_view.times(_look_up(self._tables, views, subgoals))
-        bias = _modulate(seen, self._whole_view.bias, self._facts, situations)
-        joined = _join(self._mix.times(seen), self._mix.bias, bias, memory)
+        added = _modulate(seen, self._whole_view.bias, self._facts, situations)
+        joined = _join(self._mix.times(seen), added, self._mix.bias, memory)
         _remember(self._gates.times(joined), self._gates.bias, memory, joined)
-        decoded = self._head.times(joined)
-        _rectify(decoded, self._head.bias)
-        return self._outputs.times(decoded) + self._outputs.bias
+        return self._outputs.times(self._head.rectified(joined)) + self._outputs.bias
+
+
+class _Paper:
+    def __init__(self, network: PaperNetwork) -> None:
+        self._table = _copied(network.per_tile(network.tiles.table()))
+        self._subgoals = _copied(network.subgoal.weight).reshape(
+            -1, len(COLORS), network.subgoal.embedding_dim
+        )
+        self._whole_view, self._first, self._second = (
+            _Dense(cast(Tensor, layer.weight), cast(Tensor, layer.bias))
+            for layer in (network.whole_view, network.head[0], network.head[2])
+        )
+        self._gates, self._outputs = _gates_and_outputs(network)
+
+    def __call__(self, views: Bytes, subgoals: Bytes, situations: Bytes, memory: Floats) -> Floats:
+        seen = self._whole_view.times(self._table.take(views, axis=0).reshape(len(views), -1))
+        joined = _join(seen, np.zeros_like(seen), self._whole_view.bias, memory)
+        _remember(self._gates.times(joined), self._gates.bias, memory, joined)
+        told = np.hstack([joined[:, seen.shape[1] :], self._subgoals[subgoals[:, 1] - 1, subgoals[:, 2] - 1]])
+        return self._outputs.times(self._second.rectified(self._first.rectified(told))) + self._outputs.bias
+
+
+def _gates_and_outputs(network: SenNetwork) -> tuple["_Dense", "_Dense"]:
+    """The value is left out."""
+    both = torch.cat([network.from_features.weight, network.from_hidden.weight], dim=1)
+    return _Dense(both, network.from_features.bias), _Dense(
+        network.outputs.weight[:-1], network.outputs.bias[:-1]
+    )
 
 
 class _Dense:
     def __init__(self, weights: Tensor, bias: Tensor) -> None:
-        self._weights, self.bias = _copied(weights.T), _copied(bias)
+        self.both = _copied(torch.vstack([weights.T, bias]))
+        self._weights, self.bias = self.both[:-1], self.both[-1]
         self._tensor = torch.from_numpy(self._weights)
+
+    def rectified(self, rows: Floats) -> Floats:
+        values = self.times(rows)
+        _rectify(values, self.bias)
+        return values
 
     def times(self, rows: Floats) -> Floats:
         if len(rows) == 1:
             return _sparse_times(rows, self._weights)
+        # Outside the thread that set it, the number of threads reaches BLAS only once it has been asked for.
+        torch.get_num_threads()
         return torch.mm(torch.from_numpy(rows), self._tensor).numpy()
 
 
 def _copied(tensor: Tensor) -> Floats:
     return tensor.detach().clone(memory_format=torch.contiguous_format).numpy()
+
+
+@kernel
+def _film_alone(
+    views: Bytes, subgoals: Bytes, situations: Bytes, memory: Floats, tables: Floats, facts: Floats,
+    whole_view: Floats, mix: Floats, gates: Floats, head: Floats, outputs: Floats,
+) -> Floats:  # fmt: skip
+    """`_Film` on one row, whose time would otherwise go on calls. A layer's last row is its bias."""
+    seen = _sparse_times(_look_up(tables, views, subgoals), whole_view)
+    added = _modulate(seen, whole_view[-1], facts, situations)
+    joined = _join(_sparse_times(seen, mix), added, mix[-1], memory)
+    _remember(_sparse_times(joined, gates), gates[-1], memory, joined)
+    decoded = _sparse_times(joined, head)
+    _rectify(decoded, head[-1])
+    logits = _sparse_times(decoded, outputs)
+    for action in range(logits.shape[1]):
+        logits[0, action] += outputs[-1, action]
+    return logits
 
 
 @kernel
@@ -117,7 +179,7 @@ def _modulate(seen: Floats, bias: Floats, facts: Floats, situations: Bytes) -> F
 
 
 @kernel
-def _join(mixed: Floats, bias: Floats, added: Floats, memory: Floats) -> Floats:
+def _join(mixed: Floats, added: Floats, bias: Floats, memory: Floats) -> Floats:
     """The features beside the LSTM's last output."""
     width = len(bias)
     joined = np.empty((len(mixed), 2, width), np.float32)

@@ -7,13 +7,14 @@ look the result up. That equals convolving the rendered view, and training never
 from abc import ABC, abstractmethod
 from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from lcn_sen import tiles
-from lcn_sen.sen import odometry
+from lcn_sen.sen import fused, odometry
 from lcn_sen.sen.config import SenConfig
-from lcn_sen.tiles import TILE, TILE_COUNT, VIEW
+from lcn_sen.tiles import TILE, TILE_COUNT, VIEW, Bytes
 from lcn_sen.vocabulary import COLORS, OBJECTS, SLOT_SIZES, Action
 
 ACTION_COUNT = len(Action)
@@ -25,9 +26,9 @@ class TileConvolution(nn.Module):
 
     atlas: Tensor
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, atlas: Bytes) -> None:
         super().__init__()
-        self.register_buffer("atlas", torch.from_numpy(tiles.atlas().copy()))
+        self.register_buffer("atlas", torch.tensor(atlas))
         self.convolution = nn.Conv2d(3, channels, TILE, stride=TILE)
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -72,21 +73,27 @@ class SenNetwork(nn.Module, ABC):
         time, count = continues.shape
         subgoals = subgoals.flatten(0, 1)
         features = self.encode(views.flatten(0, 1), subgoals, situations.flatten(0, 1))
-        hidden, cell = memory.to(features.dtype).chunk(2, dim=1)
-        history = []
-        # Written out because torch's LSTM cannot clear its memory in mid-sequence.
-        inputs = self.from_features(features).view(time, count, -1)
-        for gates, keep in zip(inputs.unbind(), continues.to(cell.dtype).unsqueeze(2).unbind(), strict=True):
-            gates = torch.addmm(gates, hidden * keep, self.from_hidden.weight.T)
-            admit, retain, emit, news = gates.sigmoid().chunk(4, dim=1)
-            cell = torch.addcmul(retain * (cell * keep), admit, 2 * news - 1)
-            hidden = emit * cell.tanh()
-            history.append(hidden)
-        decoded = self.decode(features, torch.cat(history), subgoals)
+        gates = self.from_features(features).view(time, count, -1)
+        is_fused = gates.requires_grad and gates.dtype == torch.float32 and gates.device.type == "cpu"
+        hidden, memory = (fused.Lstm.apply if is_fused else unrolled)(
+            gates, self.from_hidden.weight, memory.to(gates.dtype), continues.to(gates.dtype)
+        )
+        decoded = self.decode(features, hidden.flatten(0, 1), subgoals)
         # Advantages are small differences of values, too fine for bfloat16.
         with torch.autocast("cpu", enabled=False):
             outputs = self.outputs(decoded.float()).view(time, count, -1)
-        return outputs[..., :-1], outputs[..., -1], torch.cat([hidden, cell], dim=1)
+        return outputs[..., :-1], outputs[..., -1], memory
+
+
+def unrolled(gates: Tensor, weights: Tensor, memory: Tensor, keeps: Tensor) -> tuple[Tensor, Tensor]:
+    """An LSTM's outputs and last memory. Written out because torch's cannot forget in mid-sequence."""
+    (hidden, cell), history = memory.chunk(2, dim=1), []
+    for inputs, keep in zip(gates.unbind(), keeps.unsqueeze(2).unbind(), strict=True):
+        admit, retain, emit, news = torch.addmm(inputs, hidden * keep, weights.T).sigmoid().chunk(4, dim=1)
+        cell = torch.addcmul(retain * (cell * keep), admit, 2 * news - 1)
+        hidden = emit * cell.tanh()
+        history.append(hidden)
+    return torch.stack(history), torch.cat([hidden, cell], dim=1)
 
 
 class FilmNetwork(SenNetwork):
@@ -98,9 +105,9 @@ class FilmNetwork(SenNetwork):
     TILE_FEATURES, CHANNELS = 48, 8
     things: Tensor
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, atlas: Bytes) -> None:
         super().__init__(width)
-        self.tiles = TileConvolution(self.TILE_FEATURES)
+        self.tiles = TileConvolution(self.TILE_FEATURES, atlas)
         self.register_buffer(
             "things", torch.cartesian_prod(*map(torch.arange, _THING_SLOTS)), persistent=False
         )
@@ -147,15 +154,16 @@ class FilmNetwork(SenNetwork):
             0, pairs % count
         )
         rows = views.flatten(1) + TILE_COUNT * which.unsqueeze(1)
-        return nn.functional.embedding(rows, table.flatten(0, 1))
+        return cast(Tensor, fused.LookUp.apply(table.flatten(0, 1), rows))
 
     def encode(self, views: Tensor, subgoals: Tensor, situations: Tensor) -> Tensor:
         subgoals, width = subgoals.long(), self.width
         facts = torch.zeros(len(views), odometry.SITUATION_SIZE, device=views.device)
-        situation = self.situation(facts.scatter_(1, situations.long(), 1))
-        scale, shift, bias = situation.split([2 * width, 2 * width, width], dim=1)
+        facts.scatter_(1, situations.long(), 1)
+        scales, shifts, biases = self.situation.weight.T.split([2 * width, 2 * width, width], dim=1)
         seen = self.whole_view(self._see(views, subgoals).reshape(len(views), -1))
-        return torch.relu(self.mix(torch.addcmul(seen + shift, seen, scale).relu()) + bias)
+        modulated = torch.addmm(seen, facts, shifts).addcmul_(seen, facts @ scales).relu_()
+        return torch.addmm(self.mix(modulated), facts, biases).relu_()
 
     def decode(self, features: Tensor, hidden: Tensor, subgoals: Tensor) -> Tensor:
         return torch.relu(self.head(torch.cat([features, hidden], dim=1)))
@@ -164,9 +172,9 @@ class FilmNetwork(SenNetwork):
 class PaperNetwork(SenNetwork):
     """Three convolutions, an LSTM, the one-hot subgoal joined after it, and three dense layers."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, atlas: Bytes) -> None:
         super().__init__(width)
-        self.tiles = TileConvolution(32)
+        self.tiles = TileConvolution(32, atlas)
         # A 1x1 and a 7x7 convolution over a 7x7 map, written as the dense layers that they equal.
         self.per_tile = nn.Sequential(nn.ReLU(), nn.Linear(32, 16), nn.ReLU())
         self.whole_view = nn.Linear(VIEW * VIEW * 16, width)
@@ -188,5 +196,7 @@ class PaperNetwork(SenNetwork):
         return joined
 
 
-def build_network(config: SenConfig) -> SenNetwork:
-    return FilmNetwork(config.width) if config.network == "film" else PaperNetwork(config.width)
+def build_network(config: SenConfig, *, to_restore: bool = False) -> SenNetwork:
+    """Saved weights bring their own tile atlas, which spares a second of drawing."""
+    atlas = np.zeros((TILE_COUNT, TILE, TILE, 3), np.uint8) if to_restore else tiles.atlas()
+    return (FilmNetwork if config.network == "film" else PaperNetwork)(config.width, atlas)

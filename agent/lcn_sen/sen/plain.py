@@ -13,13 +13,14 @@ from lcn_sen.tiles import Bytes
 
 
 class PlainStep:
+    """A `lcn_sen.sen.frozen.Step` that also takes pixels, and runs on a GPU."""
+
     def __init__(self, network: SenNetwork, device: torch.device) -> None:
         self._network, self._is_padded = network, device.type == "cuda"
         self._graphed, self._one_at_a_time = Graphed(self._forward, device), threading.Lock()
 
     @torch.no_grad()
     def __call__(self, views: Bytes, subgoals: Bytes, situations: Bytes, memory: Floats) -> Floats:
-        """Return the logits. `memory` is changed in place, and may have further columns."""
         count, memory = len(views), memory[:, : 2 * self._network.width]
         # A CUDA graph has one size, so batches are filled up to a power of two.
         rows = np.arange(1 << (count - 1).bit_length() if self._is_padded else count) % count

@@ -4,9 +4,10 @@ import asyncio
 import inspect
 import re
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import cache, partial
 from typing import Any
 
 import grpc
@@ -27,6 +28,8 @@ from lcn_sen.wire.statuses import code_of
 THREADS = 8
 POLL_SECONDS = 0.1
 
+_is_async = cache(inspect.iscoroutinefunction)
+
 
 class _RefusalError(Exception):
     def __init__(self, code: StatusCode, message: str) -> None:
@@ -35,6 +38,8 @@ class _RefusalError(Exception):
 
 
 def rights_in(context: Any, settings: Settings) -> Rights:
+    if not settings.token:
+        return Rights.WRITE
     scheme, _, token = dict(context.invocation_metadata()).get("authorization", "").partition(" ")
     return settings.rights_of(token.strip() if scheme.lower() == "bearer" else "")
 
@@ -64,76 +69,102 @@ class Calls:
         kind = message_factory.GetMessageClass(method.input_type)
         is_read = method.GetOptions().idempotency_level == MethodOptions.NO_SIDE_EFFECTS
         needed = Rights.READ if is_read else Rights.WRITE
-        silence = self._settings.silence_seconds
+        silence, takes_stream = self._settings.silence_seconds, method.client_streaming
 
-        async def answer(data: Any, context: Any) -> bytes:
-            async with self._admitted(method.name, "call", needed, context) as servicer:
-                work = getattr(servicer, name)
-                if method.client_streaming:
-                    request: Any = _requests(kind, context, silence, asyncio.get_running_loop())
-                else:
-                    request = _parse(kind, data)
-                is_async = inspect.iscoroutinefunction(work)
-                response: Message = await (work(request) if is_async else self._in_thread(work, request))
-                return response.SerializeToString()
+        async def answer(servicer: Servicer, data: Any, context: Any) -> bytes:
+            work = getattr(servicer, name)
+            if takes_stream:
+                request: Any = _requests(kind, context, silence, asyncio.get_running_loop())
+            else:
+                request = _parse(kind, data)
+            response: Message = await (work(request) if _is_async(work) else self._in_thread(work, request))
+            return response.SerializeToString()
 
-        async def stream(data: bytes, context: Any) -> None:
-            async with self._admitted(method.name, "stream", needed, context) as servicer:
-                batches = getattr(servicer, name)(_parse(kind, data))
-                while (batch := await self._in_thread(next, batches, None)) is not None:
-                    for response in batch:
-                        await context.write(response.SerializeToString())
-                    await asyncio.sleep(0 if batch else POLL_SECONDS)
-                    if self.is_stopping:
-                        raise _RefusalError(StatusCode.UNAVAILABLE, "the service is stopping")
+        async def stream(servicer: Servicer, data: bytes, context: Any) -> None:
+            batches = getattr(servicer, name)(_parse(kind, data))
+            while (batch := await self._in_thread(next, batches, None)) is not None:
+                for response in batch:
+                    await context.write(response.SerializeToString())
+                await asyncio.sleep(0 if batch else POLL_SECONDS)
+                if self.is_stopping:
+                    raise _RefusalError(StatusCode.UNAVAILABLE, "the service is stopping")
 
-        async def converse(_: Any, context: Any) -> None:
-            async with self._admitted(method.name, "stream", needed, context) as servicer:
-                reply = getattr(servicer, name)()
-                while (request := await _next_request(kind, context, silence)) is not None:
-                    response = await self._in_thread(reply, request)
-                    # A client that sends but never reads would otherwise keep its place for ever.
-                    async with _within(silence, "no answer was read"):
-                        await context.write(response.SerializeToString())
+        async def converse(servicer: Servicer, _: Any, context: Any) -> None:
+            reply = getattr(servicer, name)()
+            while (request := await _next_request(kind, context, silence)) is not None:
+                response = await self._in_thread(reply, request)
+                # A client that sends but never reads would otherwise keep its place for ever.
+                async with _within(silence, "no answer was read"):
+                    await context.write(response.SerializeToString())
 
-        if method.server_streaming and method.client_streaming:
-            return grpc.stream_stream_rpc_method_handler(converse)
+        if (plain := method.name.removesuffix("Stream")) != method.name:
+            name, takes_stream = name.removesuffix("_stream"), False
+            repeat = partial(self._repeat, self._guarded(answer, plain, "call", needed))
+            return grpc.stream_stream_rpc_method_handler(self._guarded(repeat, method.name, "stream", needed))
+        if method.server_streaming and takes_stream:
+            return grpc.stream_stream_rpc_method_handler(
+                self._guarded(converse, method.name, "stream", needed)
+            )
         if method.server_streaming:
-            return grpc.unary_stream_rpc_method_handler(stream)
-        if method.client_streaming:
-            return grpc.stream_unary_rpc_method_handler(answer)
-        return grpc.unary_unary_rpc_method_handler(answer)
+            return grpc.unary_stream_rpc_method_handler(self._guarded(stream, method.name, "stream", needed))
+        guarded = self._guarded(answer, method.name, "call", needed)
+        return (
+            grpc.stream_unary_rpc_method_handler if takes_stream else grpc.unary_unary_rpc_method_handler
+        )(guarded)
+
+    async def _repeat(
+        self, call: Callable[[bytes, Any], Awaitable[bytes]], _: Servicer, __: Any, context: Any
+    ) -> None:
+        """Each request is admitted and counted as a call of its own."""
+        async with _within(
+            self._settings.silence_seconds, "no request came or no answer was read"
+        ) as deadline:
+            while not self.is_stopping and isinstance(data := await context.read(), bytes):
+                await context.write(await call(data, context))
+                deadline.reschedule(asyncio.get_running_loop().time() + self._settings.silence_seconds)
 
     def _in_thread(self, work: Any, *arguments: Any) -> "asyncio.Future[Any]":
         return asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
 
-    @asynccontextmanager
-    async def _admitted(
-        self, method: str, kind: str, needed: Rights, context: Any
-    ) -> AsyncIterator[Servicer]:
-        began, code, cause = time.perf_counter(), StatusCode.CANCELLED, ""
-        self._under_way[kind] += 1
-        try:
-            yield self._admit(kind, needed, rights_in(context, self._settings))
-            code = StatusCode.OK
-        except _RefusalError as refusal:
-            code, cause = refusal.code, str(refusal)
-        except (InputError, ServiceError) as error:
-            code, cause = code_of(error), str(error)
-        except Exception:
-            if context.done():
-                return
-            log.exception("call failed", method=method)
-            code, cause = StatusCode.INTERNAL, "a fault in the server; its log has the details"
-        finally:
-            self._under_way[kind] -= 1
-            CALLS.labels(self._service.name, method, code.name).inc()
+    def _guarded(
+        self, handle: Callable[[Servicer, Any, Any], Awaitable[Any]], method: str, kind: str, needed: Rights
+    ) -> Any:
+        calls = cache(partial(CALLS.labels, self._service.name, method))
+        durations = cache(partial(CALL_SECONDS.labels, self._service.name, method))
+
+        def record(code: StatusCode, seconds: float) -> None:
+            calls(code.name).inc()
             if kind == "call":
-                CALL_SECONDS.labels(self._service.name, method).observe(time.perf_counter() - began)
+                durations().observe(seconds)
             log.debug("call", method=method, code=code.name)
-        if code is not StatusCode.OK:
+
+        async def guarded(data: Any, context: Any) -> Any:
+            began, code = time.perf_counter(), StatusCode.CANCELLED
+            self._under_way[kind] += 1
+            try:
+                answer = await handle(
+                    self._admit(kind, needed, rights_in(context, self._settings)), data, context
+                )
+                code = StatusCode.OK
+                return answer
+            except _RefusalError as refusal:
+                code, cause = refusal.code, str(refusal)
+            except (InputError, ServiceError) as error:
+                code, cause = code_of(error), str(error)
+            except Exception:
+                if context.done():
+                    return None
+                log.exception("call failed", method=method)
+                code, cause = StatusCode.INTERNAL, "a fault in the server; its log has the details"
+            finally:
+                self._under_way[kind] -= 1
+                # Once the answer is on its way.
+                asyncio.get_running_loop().call_soon(record, code, time.perf_counter() - began)
             # A status travels in a header, which clients cap at 8 KiB once it is percent-encoded.
-            await context.abort(code, cause.encode(errors="replace")[: 2 * MAX_ERROR].decode(errors="ignore"))
+            short = cause.encode(errors="replace")[: 2 * MAX_ERROR].decode(errors="ignore")
+            return await context.abort(code, short)
+
+        return guarded
 
     def _admit(self, kind: str, needed: Rights, rights: Rights) -> Servicer:
         if rights is Rights.NONE:
@@ -158,10 +189,10 @@ def _parse(kind: type[Message], data: bytes) -> Message:
 
 
 @asynccontextmanager
-async def _within(seconds: float, complaint: str) -> AsyncIterator[None]:
+async def _within(seconds: float, complaint: str) -> AsyncIterator[asyncio.Timeout]:
     try:
-        async with asyncio.timeout(seconds):
-            yield
+        async with asyncio.timeout(seconds) as deadline:
+            yield deadline
     except TimeoutError:
         raise _RefusalError(StatusCode.DEADLINE_EXCEEDED, f"{complaint} for {seconds:g} s") from None
 

@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Sequence, Sized
 from enum import Enum
+from functools import lru_cache
 from typing import Any, Generic, TypeVar
+
+from google.protobuf.message import Message
 
 from lcn_sen.errors import InputError
 
 Member = TypeVar("Member", bound=Enum)
 Sent = TypeVar("Sent")
 Read = TypeVar("Read")
+Small = TypeVar("Small", bound=Message)
+
+REMEMBERED, _LONGEST_REMEMBERED = 8192, 512
 
 
 class Numbering(Generic[Member]):
@@ -49,3 +55,14 @@ def read_each(field: str, messages: Sequence[Sent], read: Callable[[Sent], Read]
     except InputError as error:
         raise InputError(f"{field}[{len(values)}].{error}") from None
     return values
+
+
+def remembering(kind: type[Small], read: Callable[[Small], Read]) -> Callable[[Small], Read]:
+    """For small messages that recur. Looking up their bytes is quicker than reading their fields."""
+    read_bytes = lru_cache(REMEMBERED)(lambda data: read(kind.FromString(data)))
+
+    def recall(message: Small) -> Read:
+        data = message.SerializeToString()
+        return read_bytes(data) if len(data) <= _LONGEST_REMEMBERED else read(message)
+
+    return recall

@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime
+from functools import lru_cache, partial
 
 from google.protobuf.timestamp_pb2 import Timestamp
 from pydantic import JsonValue, TypeAdapter
@@ -11,7 +12,7 @@ from lcn_sen.api.v1 import records_pb2 as pb
 from lcn_sen.errors import InputError, checking
 from lcn_sen.limits import MAX_ATTEMPTS, MAX_CURVE, MAX_KNOWLEDGE_BYTES, MAX_STEPS
 from lcn_sen.records import Attempt, Line, Outcome, Point, Record, Run, RunState, Summary, TaskRef, Trajectory
-from lcn_sen.wire.fields import Numbering, check_length, read_each
+from lcn_sen.wire.fields import REMEMBERED, Numbering, check_length, read_each, remembering
 from lcn_sen.wire.subgoals import read_room, read_subgoal, write_room, write_subgoal
 
 STATES = Numbering(RunState, pb.RunState, "RUN_STATE")
@@ -57,6 +58,7 @@ def write_task_source(task: TaskRef | str, missions: bool | None = None) -> comm
     return common_pb2.TaskSource(json=task.definition, missions=missions)
 
 
+@lru_cache(REMEMBERED)
 def write_attempt(attempt: Attempt) -> pb.Attempt:
     return pb.Attempt(
         sentence=attempt.sentence,
@@ -66,15 +68,18 @@ def write_attempt(attempt: Attempt) -> pb.Attempt:
     )
 
 
+@partial(remembering, pb.Attempt)
 def read_attempt(message: pb.Attempt) -> Attempt:
     subgoal = read_subgoal(message.subgoal, "subgoal.") if message.HasField("subgoal") else None
     return Attempt(message.sentence, subgoal, message.first_step, _OUTCOMES.read(message.outcome, "outcome"))
 
 
+@lru_cache(REMEMBERED)
 def _write_line(line: Line) -> pb.Line:
     return pb.Line(sentence=line.sentence, room=None if line.room is None else write_room(line.room))
 
 
+@partial(remembering, pb.Line)
 def _read_line(message: pb.Line) -> Line:
     return Line(message.sentence, read_room(message.room) if message.HasField("room") else None)
 

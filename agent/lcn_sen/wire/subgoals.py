@@ -1,13 +1,13 @@
 """Subgoals, rooms and groundings."""
 
-from functools import cache
+from functools import cache, partial
 
 from lcn_sen.api.v1 import common_pb2 as pb
 from lcn_sen.errors import InputError
 from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen.roles import Grounding
-from lcn_sen.vocabulary import Color, Contents, Kind, Qualifier, Subgoal, Target, Verb
-from lcn_sen.wire.fields import Numbering, read_each
+from lcn_sen.vocabulary import Color, Contents, Kind, Qualifier, Subgoal, Target, Verb, encode_subgoals
+from lcn_sen.wire.fields import Numbering, read_each, remembering
 
 _COLORS = Numbering(Color, pb.Color, "COLOR")
 _KINDS = Numbering(Kind, pb.Kind, "KIND")
@@ -51,6 +51,12 @@ def read_subgoal(message: pb.Subgoal, place: str = "") -> Subgoal:
         _target(message.target, f"{place}target.") if has_target else None,
         _target(message.second, f"{place}second.") if message.HasField("second") else None,
     )
+
+
+@partial(remembering, pb.Subgoal)
+def read_slots(message: pb.Subgoal) -> bytes:
+    """Its row of `encode_subgoals`."""
+    return encode_subgoals([read_subgoal(message)]).tobytes()
 
 
 def write_room(room: Contents) -> pb.Room:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from lcn_sen.sen.networks import TileConvolution
-from lcn_sen.tiles import VIEW
+from lcn_sen.tiles import VIEW, atlas
 from lcn_sen.vocabulary import OBJECTS
 from lcn_sen.words import words_of
 from lcn_sen_experiments.baselines.arenas import SENTENCES
@@ -32,7 +32,7 @@ class Eyes(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.tiles = TileConvolution(32)
+        self.tiles = TileConvolution(32, atlas())
         self.per_tile = nn.Sequential(nn.ReLU(), _dense(32, CHANNELS), nn.ReLU())
         self.whole_view = _dense(VIEW * VIEW * CHANNELS, WIDTH)
         self.counts = nn.Linear(len(OBJECTS), WIDTH, bias=False)

@@ -29,7 +29,7 @@ class Scale(NamedTuple):
     levels: int
 
 
-FULL = Scale(TEST_EPISODES, 5, 20_000_000, 5_000_000, 15_000, 1200, 200)
+FULL = Scale(TEST_EPISODES, 5, 10_000_000, 5_000_000, 15_000, 1200, 200)
 QUICK = Scale({"three-room": 128}, 1, 50_000, 16_000, 128, 240, 5)
 
 
@@ -43,7 +43,8 @@ def jobs(scale: Scale, own_methods: Sequence[str] = ()) -> Iterator[Job]:
         return Cell("curves", method, ONE_ROOM, seed, scale.curve_frames)
 
     for method, (learner, _) in tuning.CANDIDATES.items():
-        yield Job(Cell("tuning", method, tuning.TASK_OF[learner], TUNING_SEED, scale.tuning_episodes))
+        for task in tuning.TASKS_OF[learner]:
+            yield Job(Cell("tuning", method, task, TUNING_SEED, scale.tuning_episodes))
     for seed in seeds(3, PRETRAINING_SEED):
         yield from (Job(curve(method, seed)) for method in ("HIRO", "OC4", "SEN"))
     for task, episodes in scale.episodes.items():

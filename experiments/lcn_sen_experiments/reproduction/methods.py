@@ -27,10 +27,10 @@ LEARNERS: dict[str, Callable[[Settings, Reader, torch.device], Learner]] = {
     "OC4": OptionCritic,
 }
 TUNED = {
-    "VANILLA-RL": Settings(1e-3, 0.97, 0.003),
-    "SHAPING": Settings(1e-3, 0.9, 0.003),
-    "HIRO": Settings(1e-3, 0.9, 0.003),
-    "OC4": Settings(3e-3, 0.9, 0.003),
+    "VANILLA-RL": Settings(1e-3, 0.9, 0.003),
+    "SHAPING": Settings(3e-4, 0.97, 0.003),
+    "HIRO": Settings(1e-3, 0.97, 0.003),
+    "OC4": Settings(1e-3, 0.9, 0.003),
 }
 """Those that end best in the `tuning` experiment."""
 

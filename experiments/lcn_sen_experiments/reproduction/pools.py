@@ -5,9 +5,9 @@ import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from typing import NamedTuple
 
+from lcn_sen.allocation import tune_allocation
 from lcn_sen.errors import InputError
 from lcn_sen_experiments.reproduction.cells import Cell, Product
 from lcn_sen_experiments.reproduction.grid import run_cell
@@ -21,8 +21,7 @@ class Pool(NamedTuple):
 @contextmanager
 def local_pool(workers: int, device: str) -> Iterator[Pool]:
     others = set(multiprocessing.active_children())
-    ignore_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), ignore_ctrl_c) as executor:
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _prepare_worker) as executor:
         try:
             yield Pool(lambda cell, weights: executor.submit(run_cell, cell, weights, device), workers)
         except BaseException:
@@ -30,6 +29,11 @@ def local_pool(workers: int, device: str) -> Iterator[Pool]:
             for worker in set(multiprocessing.active_children()) - others:
                 worker.terminate()
             raise
+
+
+def _prepare_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tune_allocation()
 
 
 @contextmanager

@@ -79,7 +79,8 @@ class Report:
 
         rows = [
             [name, task, *(cell(each, task) for each, (of, _) in tuning.CANDIDATES.items() if of == name)]
-            for name, task in tuning.TASK_OF.items()
+            for name, tasks in tuning.TASKS_OF.items()
+            for task in tasks
         ]
         settings = (f"{each.learning_rate}, {each.discount}" for each in tuning.SETTINGS)
         return table(["Learner", "Task", *settings], rows)

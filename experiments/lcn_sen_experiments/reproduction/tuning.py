@@ -10,10 +10,16 @@ from lcn_sen_experiments.reproduction.methods import learn
 from lcn_sen_experiments.reproduction.trials import Trial, score
 
 SETTINGS = [Settings(rate, discount, 0.003) for rate in (3e-4, 1e-3, 3e-3) for discount in (0.9, 0.97)]
-TASK_OF = {"VANILLA-RL": "one ball", "OC4": "one ball", "HIRO": "one door", "SHAPING": "three-room"}
+TASKS_OF = {
+    "VANILLA-RL": ["one ball"],
+    "OC4": ["one ball"],
+    "HIRO": ["one door"],
+    "SHAPING": ["one lock", "three-room"],
+}
+"""The first task is to be mastered. The last chooses the settings."""
 CANDIDATES = {
     f"{name} {settings.learning_rate} {settings.discount}": (name, settings)
-    for name in TASK_OF
+    for name in TASKS_OF
     for settings in SETTINGS
 }
 

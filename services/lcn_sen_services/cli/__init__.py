@@ -9,7 +9,9 @@ from typing import Any
 
 import click
 
+from lcn_sen.allocation import tune_allocation
 from lcn_sen.errors import InputError, ServiceError
+from lcn_sen_services.cli.bench import bench
 from lcn_sen_services.cli.evaluation import evaluate
 from lcn_sen_services.cli.reproduce import reproduce
 from lcn_sen_services.cli.run import run
@@ -33,7 +35,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[evaluate, reproduce, run, runs, serve, status, subgoal, train, trajectories, up],
+    commands=[bench, evaluate, reproduce, run, runs, serve, status, subgoal, train, trajectories, up],
     context_settings={"show_default": True},
 )
 @click.version_option(package_name="lcn-sen")
@@ -41,3 +43,4 @@ def main() -> None:
     """A language-driven hierarchical RL agent for BabyAI and MiniGrid."""
     # gRPC's own notices would come between the lines of JSON in a server's log.
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
+    tune_allocation()

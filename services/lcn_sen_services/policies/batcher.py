@@ -1,13 +1,9 @@
 """Merges concurrent requests into one pass through a network."""
 
 import asyncio
-import queue
-import threading
-import time
-from collections import defaultdict
+import itertools
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future
-from contextlib import suppress
 from typing import Generic, NamedTuple, TypeVar
 
 from prometheus_client import Gauge, Histogram
@@ -17,6 +13,8 @@ from lcn_sen.limits import MAX_BATCH
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 
+_LOOK_EVERY = 8
+"""A lone client's jobs skip the queue, but for one in so many, which shows whether others have come."""
 _SIZES = tuple(2**power for power in range(12))
 _ROWS = Histogram("lcn_sen_batch_rows", "Rows in one pass through the network.", ["service"], buckets=_SIZES)
 _MERGED = Histogram("lcn_sen_batch_requests", "Requests merged into one pass.", ["service"], buckets=_SIZES)
@@ -24,70 +22,71 @@ _WAITING = Gauge("lcn_sen_queued_requests", "Requests that wait for the network.
 
 
 class _Waiting(NamedTuple, Generic[Job, Answer]):
-    group: Hashable
+    group: tuple[Hashable, bool]
     job: Job
     rows: int
-    answer: Future[Answer]
+    answer: asyncio.Future[Answer]
 
 
 class Batcher(Generic[Job, Answer]):
-    """One thread passes the waiting jobs of each group to `run` together.
+    """Passes the waiting jobs of each group to `run` together, one pass at a time.
 
-    It waits up to `delay` seconds for more jobs, but only if the last pass had several: a lone client
-    never waits. The server's limit on calls bounds the queue.
+    It waits `delay` seconds for more jobs, but only if the last pass had several: a lone client never
+    waits. The server's limit on calls bounds the queue.
     """
 
     def __init__(self, service: str, run: Callable[[list[Job]], list[Answer]], delay: float) -> None:
-        self._service, self._run, self._delay = service, run, delay
-        self._queue: queue.SimpleQueue[_Waiting[Job, Answer] | None] = queue.SimpleQueue()
-        _WAITING.labels(service).set_function(self._queue.qsize)
-        self._thread = threading.Thread(target=self._work, name="batcher", daemon=True)
-        self._thread.start()
+        self._run, self._delay = run, delay
+        self._rows, self._merged = _ROWS.labels(service), _MERGED.labels(service)
+        self._queue: deque[_Waiting[Job, Answer]] = deque()
+        self._working: asyncio.Task[None] | None = None
+        self._had_several, self._lone_jobs = False, itertools.count()
+        _WAITING.labels(service).set_function(self._queue.__len__)
 
-    async def submit(self, group: Hashable, job: Job, rows: int) -> Answer:
-        answer: Future[Answer] = Future()
-        self._queue.put(_Waiting(group, job, rows, answer))
-        return await asyncio.wrap_future(answer)
+    async def submit(self, group: Hashable, job: Job, rows: int, *, is_quick: bool = False) -> Answer:
+        """A quick job runs in the event loop, since handing it to a thread would take longer."""
+        loop, is_idle = asyncio.get_running_loop(), self._working is None or self._working.done()
+        if is_quick and is_idle and not self._had_several and next(self._lone_jobs) % _LOOK_EVERY:
+            loop.call_soon(self._record, rows, 1)
+            return self._run([job])[0]
+        answer: asyncio.Future[Answer] = loop.create_future()
+        self._queue.append(_Waiting((group, is_quick), job, rows, answer))
+        if is_idle:
+            self._working = asyncio.create_task(self._work())
+        return await answer
 
-    def stop(self) -> None:
-        self._queue.put(None)
-        self._thread.join()
-
-    def _work(self) -> None:
-        gathered: list[_Waiting[Job, Answer]] = []
-        while first := self._queue.get():
-            gathered = self._gather(first, self._delay if len(gathered) > 1 else 0)
-            groups = defaultdict(list)
-            for waiting in gathered:
-                if waiting.answer.set_running_or_notify_cancel():
+    async def _work(self) -> None:
+        while self._queue:
+            if self._had_several and sum(waiting.rows for waiting in self._queue) < MAX_BATCH:
+                await asyncio.sleep(self._delay)
+            groups, rows, count = defaultdict(list), 0, 0
+            while self._queue and rows < MAX_BATCH:
+                if not (waiting := self._queue.popleft()).answer.done():
                     groups[waiting.group].append(waiting)
+                    rows, count = rows + waiting.rows, count + 1
+            self._had_several = count > 1
             for group in groups.values():
-                self._answer(group)
+                await self._answer(group)
+            if self._queue:
+                await asyncio.sleep(0)
 
-    def _gather(self, first: _Waiting[Job, Answer], delay: float) -> list[_Waiting[Job, Answer]]:
-        gathered, rows, deadline = [first], first.rows, time.monotonic() + delay
-        with suppress(queue.Empty):
-            while rows < MAX_BATCH:
-                waiting = self._queue.get(timeout=max(0, deadline - time.monotonic()))
-                if waiting is None:
-                    self._queue.put(None)
-                    break
-                gathered.append(waiting)
-                rows += waiting.rows
-        return gathered
-
-    def _answer(self, group: list[_Waiting[Job, Answer]]) -> None:
+    async def _answer(self, group: list[_Waiting[Job, Answer]]) -> None:
+        jobs, (_, is_quick) = [waiting.job for waiting in group], group[0].group
         try:
-            answers = self._run([waiting.job for waiting in group])
+            answers = self._run(jobs) if is_quick else await asyncio.to_thread(self._run, jobs)
         except Exception as error:
-            if len(group) == 1:
-                group[0].answer.set_exception(error)
-            else:
+            if len(group) > 1:
                 # One request's fault must not reach the others.
                 for waiting in group:
-                    self._answer([waiting])
+                    await self._answer([waiting])
+            elif not group[0].answer.done():
+                group[0].answer.set_exception(error)
             return
-        _ROWS.labels(self._service).observe(sum(waiting.rows for waiting in group))
-        _MERGED.labels(self._service).observe(len(group))
         for waiting, answer in zip(group, answers, strict=True):
-            waiting.answer.set_result(answer)
+            if not waiting.answer.done():
+                waiting.answer.set_result(answer)
+        self._record(sum(waiting.rows for waiting in group), len(group))
+
+    def _record(self, rows: int, requests: int) -> None:
+        self._rows.observe(rows)
+        self._merged.observe(requests)

@@ -26,9 +26,6 @@ class LcnServicer(Servicer):
     def tend(self) -> None:
         self._models.refresh()
 
-    def stop(self) -> None:
-        self._batcher.stop()
-
     async def ground(self, request: pb.GroundRequest) -> pb.GroundResponse:
         asked = read_each("instructions", request.instructions, _instruction, MAX_BATCH)
         model = await self._models.choose(request.recipe, request.model_version)
@@ -45,7 +42,8 @@ class LcnServicer(Servicer):
 
 
 def _tried(model: Lcn) -> Lcn:
-    model.ground(["open the red door"], [OBJECTS])
+    # The full stop has nltk loaded before the first call.
+    model.ground(["Open the red door."], [OBJECTS])
     return model
 
 

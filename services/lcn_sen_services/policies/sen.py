@@ -1,9 +1,9 @@
 """The SEN service. `sen.proto` is its contract."""
 
 import zlib
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,17 +11,23 @@ from lcn_sen import Sen
 from lcn_sen.api.v1 import sen_pb2 as pb
 from lcn_sen.limits import MAX_BATCH
 from lcn_sen.seeding import Stream, uniform
-from lcn_sen.sen.executor import Inputs, version_in
+from lcn_sen.sen.executor import check_counts, version_in
 from lcn_sen.serving import Servicer
-from lcn_sen.tiles import VIEW
-from lcn_sen.vocabulary import PAPER_SUBGOALS, encode_subgoals
+from lcn_sen.tiles import VIEW, Bytes
+from lcn_sen.vocabulary import PAPER_SUBGOALS, SLOT_SIZES, encode_subgoals
 from lcn_sen.wire.fields import check_length, read_each
-from lcn_sen.wire.subgoals import read_subgoal
+from lcn_sen.wire.subgoals import read_slots
 from lcn_sen.wire.views import read_views
 from lcn_sen_services.policies.batcher import Batcher
 from lcn_sen_services.policies.models import Models
 
-_Job: TypeAlias = tuple[Sen, Inputs]
+
+class _Job(NamedTuple):
+    model: Sen
+    views: Bytes
+    subgoals: list[bytes]
+    states: list[bytes]
+    draws: list[float]
 
 
 class SenServicer(Servicer):
@@ -32,30 +38,24 @@ class SenServicer(Servicer):
     def tend(self) -> None:
         self._models.refresh()
 
-    def stop(self) -> None:
-        self._batcher.stop()
-
     async def act(self, request: pb.ActRequest) -> pb.ActResponse:
-        subgoals = encode_subgoals(read_each("subgoals", request.subgoals, read_subgoal, MAX_BATCH))
-        views = read_views(request.views)
-        check_length("views", views, MAX_BATCH)
-        check_length("states", request.states, MAX_BATCH)
-        check_length("draws", request.draws, MAX_BATCH)
+        """Most checks wait for the merged pass. If that fails, each request is tried alone."""
+        subgoals, views = (
+            read_each("subgoals", request.subgoals, read_slots, MAX_BATCH),
+            read_views(request.views),
+        )
+        for name, values in (("views", views), ("states", request.states), ("draws", request.draws)):
+            check_length(name, values, MAX_BATCH)
         states = request.states[:] or [b""] * len(subgoals)
+        draws = request.draws[:] or _hashed(views, states)
+        check_counts(len(subgoals), views=len(views), states=len(states), draws=len(draws))
         if request.model_version:
             model = await self._models.choose(request.recipe, request.model_version)
         else:
-            model = await self._models.choose(request.recipe, version_in(max(states, default=b"")), "states")
-        if request.draws:
-            draws = np.array(request.draws[:])
-        else:
-            hashes = [
-                zlib.crc32(state, zlib.crc32(view.data)) for view, state in zip(views, states, strict=False)
-            ]
-            draws = uniform(Stream.ACTION, hashes)
-        inputs = model.prepare(views, subgoals, states, draws)
+            model = await self._models.choose(request.recipe, version_in(max(states)), "states")
+        job, shape = _Job(model, views, subgoals, states, draws), views.shape[1:]
         actions, states = await self._batcher.submit(
-            (model.version, inputs.views.ndim), (model, inputs), len(views)
+            (model, shape), job, len(views), is_quick=shape[0] == VIEW
         )
         return pb.ActResponse(actions=actions, states=states, model_version=model.version)
 
@@ -64,14 +64,21 @@ class SenServicer(Servicer):
 
 
 def _tried(model: Sen) -> Sen:
-    model.act(np.zeros((1, VIEW, VIEW), np.uint8), encode_subgoals(PAPER_SUBGOALS[:1]), [b""], np.zeros(1))
+    # One row and several take different kernels, which no call should have to wait for.
+    for rows in (1, 2):
+        views = np.zeros((rows, VIEW, VIEW), np.uint8)
+        model.act(views, encode_subgoals(PAPER_SUBGOALS[:rows]), [b""] * rows, np.zeros(rows))
     return model
 
 
+def _hashed(views: Bytes, states: list[bytes]) -> list[float]:
+    hashes = [zlib.crc32(state, zlib.crc32(view.data)) for view, state in zip(views, states, strict=False)]
+    return list(uniform(Stream.ACTION, hashes))
+
+
 def _act_together(jobs: list[_Job]) -> list[tuple[list[int], list[bytes]]]:
-    merged = Inputs(*map(np.concatenate, zip(*(inputs for _, inputs in jobs), strict=True)))
-    chosen, following = jobs[0][0].run(merged)
-    actions, states = iter(chosen.tolist()), iter(following)
-    return [
-        (list(islice(actions, len(each.views))), list(islice(states, len(each.views)))) for _, each in jobs
-    ]
+    (model, *_), views, subgoals, states, draws = zip(*jobs, strict=True)
+    slots = np.frombuffer(b"".join(chain(*subgoals)), np.uint8).reshape(-1, len(SLOT_SIZES))
+    chosen, following = model.act(np.concatenate(views), slots, [*chain(*states)], np.array([*chain(*draws)]))
+    actions, states_left = iter(chosen.tolist()), iter(following)
+    return [([*islice(actions, len(each))], [*islice(states_left, len(each))]) for each in views]

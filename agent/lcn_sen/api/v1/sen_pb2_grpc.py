@@ -42,6 +42,11 @@ class SenServiceStub:
                 request_serializer=lcn__sen_dot_api_dot_v1_dot_sen__pb2.ActRequest.SerializeToString,
                 response_deserializer=lcn__sen_dot_api_dot_v1_dot_sen__pb2.ActResponse.FromString,
                 _registered_method=True)
+        self.ActStream = channel.stream_stream(
+                '/lcn_sen.api.v1.SenService/ActStream',
+                request_serializer=lcn__sen_dot_api_dot_v1_dot_sen__pb2.ActRequest.SerializeToString,
+                response_deserializer=lcn__sen_dot_api_dot_v1_dot_sen__pb2.ActResponse.FromString,
+                _registered_method=True)
         self.GetModels = channel.unary_unary(
                 '/lcn_sen.api.v1.SenService/GetModels',
                 request_serializer=lcn__sen_dot_api_dot_v1_dot_sen__pb2.SenServiceGetModelsRequest.SerializeToString,
@@ -67,6 +72,14 @@ class SenServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ActStream(self, request_iterator, context):
+        """Answers each request in turn as `Act` would, at about half the cost of a call. An error ends the
+        stream with its status. So may a server that is stopping, between two requests: ask again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetModels(self, request, context):
         """Lists the weights being served.
         """
@@ -79,6 +92,11 @@ def add_SenServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Act': grpc.unary_unary_rpc_method_handler(
                     servicer.Act,
+                    request_deserializer=lcn__sen_dot_api_dot_v1_dot_sen__pb2.ActRequest.FromString,
+                    response_serializer=lcn__sen_dot_api_dot_v1_dot_sen__pb2.ActResponse.SerializeToString,
+            ),
+            'ActStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.ActStream,
                     request_deserializer=lcn__sen_dot_api_dot_v1_dot_sen__pb2.ActRequest.FromString,
                     response_serializer=lcn__sen_dot_api_dot_v1_dot_sen__pb2.ActResponse.SerializeToString,
             ),
@@ -116,6 +134,33 @@ class SenService:
             request,
             target,
             '/lcn_sen.api.v1.SenService/Act',
+            lcn__sen_dot_api_dot_v1_dot_sen__pb2.ActRequest.SerializeToString,
+            lcn__sen_dot_api_dot_v1_dot_sen__pb2.ActResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ActStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/lcn_sen.api.v1.SenService/ActStream',
             lcn__sen_dot_api_dot_v1_dot_sen__pb2.ActRequest.SerializeToString,
             lcn__sen_dot_api_dot_v1_dot_sen__pb2.ActResponse.FromString,
             options,

@@ -27,6 +27,10 @@ class SenServiceStub:
     pick up keys, balls and boxes and open doors, with no qualifiers.
     FAILED_PRECONDITION: the server does not hold the weights that `model_version` or the states name.
     """
+    ActStream: _grpc.StreamStreamMultiCallable[_sen_pb2.ActRequest, _sen_pb2.ActResponse]
+    """Answers each request in turn as `Act` would, at about half the cost of a call. An error ends the
+    stream with its status. So may a server that is stopping, between two requests: ask again.
+    """
     GetModels: _grpc.UnaryUnaryMultiCallable[_sen_pb2.SenServiceGetModelsRequest, _sen_pb2.SenServiceGetModelsResponse]
     """Lists the weights being served."""
 
@@ -48,6 +52,16 @@ class SenServiceServicer(metaclass=_abc_1.ABCMeta):
         INVALID_ARGUMENT: also for a subgoal that the weights were not trained on. The "paper" ones only
         pick up keys, balls and boxes and open doors, with no qualifiers.
         FAILED_PRECONDITION: the server does not hold the weights that `model_version` or the states name.
+        """
+
+    @_abc_1.abstractmethod
+    def ActStream(
+        self,
+        request_iterator: _abc.Iterator[_sen_pb2.ActRequest],
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_sen_pb2.ActResponse]:
+        """Answers each request in turn as `Act` would, at about half the cost of a call. An error ends the
+        stream with its status. So may a server that is stopping, between two requests: ask again.
         """
 
     @_abc_1.abstractmethod

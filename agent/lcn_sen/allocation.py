@@ -1,0 +1,17 @@
+"""Memory settings for a process that is ours alone. The library never changes them by itself."""
+
+import ctypes
+import gc
+import platform
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+
+
+def tune_allocation() -> None:
+    # By default the collector spends a tenth of a run, and of its imports, on objects that are still in use.
+    gc.set_threshold(50_000, 20)
+    if platform.libc_ver()[0] == "glibc":
+        # By default each batch's arrays go back to the kernel, and the next batch faults them in again.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_TRIM_THRESHOLD, 512 * 2**20)
+        libc.mallopt(_MMAP_THRESHOLD, 32 * 2**20)

@@ -1,0 +1,103 @@
+"""Two operations whose gradients torch is slow to work out on a CPU, with those gradients written by hand."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from lcn_sen.jit import kernel
+
+
+class LookUp(torch.autograd.Function):
+    """`table[rows]`, in float32."""
+
+    @staticmethod
+    def forward(context: Any, table: Tensor, rows: Tensor) -> Tensor:
+        context.rows, context.shape = rows.flatten(), table.shape
+        return torch.nn.functional.embedding(rows, table)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        sums = torch.zeros(context.shape)
+        _add_up(sums.numpy(), context.rows.numpy(), gradient.contiguous().view(len(context.rows), -1).numpy())
+        return sums, None
+
+
+class Lstm(torch.autograd.Function):
+    """`networks.unrolled`, in float32. It overwrites `gates`, and passes no gradient through a memory."""
+
+    @staticmethod
+    def forward(
+        context: Any, gates: Tensor, weights: Tensor, memory: Tensor, keeps: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        hidden, cell = memory.chunk(2, dim=1)
+        gates = gates.detach()
+        hiddens, squashed, kept_hiddens, kept_cells = gates.new_empty(4, *gates.shape[:2], hidden.shape[1])
+        for time, keep in enumerate(keeps.unsqueeze(2)):
+            torch.mul(hidden, keep, out=kept_hiddens[time])
+            torch.mul(cell, keep, out=kept_cells[time])
+            admit, retain, emit, news = (
+                gates[time].addmm_(kept_hiddens[time], weights.T).sigmoid_().chunk(4, 1)
+            )
+            cell = torch.addcmul(retain * kept_cells[time], admit, 2 * news - 1)
+            hidden = torch.mul(emit, torch.tanh(cell, out=squashed[time]), out=hiddens[time])
+        context.kept = gates, squashed, kept_hiddens, kept_cells, keeps, weights.detach()
+        memory = torch.cat([hidden, cell], dim=1)
+        context.mark_non_differentiable(memory)
+        return hiddens, memory
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        gates, squashed, kept_hiddens, kept_cells, keeps, weights = context.kept
+        gradient, from_hidden, from_cell = gradient.contiguous(), *torch.zeros(2, *gradient.shape[1:])
+        for time in reversed(range(len(gates))):
+            fields = (
+                gates[time],
+                squashed[time],
+                kept_cells[time],
+                keeps[time],
+                gradient[time],
+                from_hidden,
+                from_cell,
+            )
+            _step_back(*(field.detach().numpy() for field in fields))
+            if time:
+                torch.mm(gates[time], weights, out=from_hidden).mul_(keeps[time].unsqueeze(1))
+        return gates, gates.flatten(0, 1).T @ kept_hiddens.flatten(0, 1), None, None
+
+
+@kernel
+def _add_up(sums: NDArray[np.float32], rows: NDArray[np.int64], parts: NDArray[np.float32]) -> None:
+    for at in range(len(rows)):
+        row = np.uint64(rows[at])
+        for column in range(parts.shape[1]):
+            sums[row, column] += parts[at, column]
+
+
+@kernel
+def _step_back(
+    gates: NDArray[np.float32],
+    squashed: NDArray[np.float32],
+    kept_cells: NDArray[np.float32],
+    keeps: NDArray[np.float32],
+    from_output: NDArray[np.float32],
+    from_hidden: NDArray[np.float32],
+    from_cell: NDArray[np.float32],
+) -> None:
+    """Replace the opened gates by their gradient, and take `from_cell` one step back."""
+    one, width = np.float32(1), squashed.shape[1]
+    for row in range(len(gates)):
+        admit, retain, emit, news = gates[row].reshape(4, width)
+        cell, keep = from_cell[row], keeps[row]
+        for i in range(width):
+            hidden, tanh, gate = from_output[row, i] + from_hidden[row, i], squashed[row, i], emit[i]
+            cell[i] += hidden * gate * (one - tanh * tanh)
+            emit[i] = hidden * tanh * gate * (one - gate)
+        for i in range(width):
+            a, n = admit[i], news[i]
+            admit[i], news[i] = cell[i] * (n + n - one) * a * (one - a), cell[i] * (a + a) * n * (one - n)
+        for i in range(width):
+            r, c = retain[i], cell[i]
+            retain[i], cell[i] = c * kept_cells[row, i] * r * (one - r), c * r * keep

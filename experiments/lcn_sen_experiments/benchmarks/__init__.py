@@ -1,0 +1,1 @@
+"""What `lcn-sen bench` measures."""

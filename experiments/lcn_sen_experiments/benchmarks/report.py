@@ -1,0 +1,59 @@
+"""What a benchmark found, and on what."""
+
+import os
+import platform
+from collections.abc import Sequence
+from importlib.metadata import distributions
+from statistics import median
+from typing import Literal
+
+import torch
+from pydantic import BaseModel
+
+from lcn_sen_experiments.benchmarks.measuring import Figure
+from lcn_sen_experiments.markdown import table
+
+_PACKAGES = ("envpool", "grpcio", "minigrid", "numba", "sb3_contrib", "torch")
+
+
+class Report(BaseModel):
+    format: Literal[1] = 1
+    machine: dict[str, str]
+    figures: list[Figure]
+
+    def tables(self) -> list[str]:
+        pairs = [
+            [each.work, each.unit, _spread(each.ours), each.against, _spread(each.theirs), *_verdict(each)]
+            for each in self.figures
+            if each.against
+        ]
+        singles = [[each.work, each.unit, _spread(each.ours)] for each in self.figures if not each.against]
+        headers = ["Work", "Unit", "Ours", "Against", "Theirs", "Ratio", "Aim"], ["Measure", "Unit", "Ours"]
+        return [table(header, rows) for header, rows in zip(headers, (pairs, singles), strict=True) if rows]
+
+
+def this_machine() -> dict[str, str]:
+    return {
+        "processor": str(torch.cpu.get_capabilities().get("cpu_name", platform.machine())),
+        "cores": str(os.cpu_count()),
+        "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else "none",
+        "python": platform.python_version(),
+        **dict(sorted((each.name, each.version) for each in distributions() if each.name in _PACKAGES)),
+    }
+
+
+def _spread(values: Sequence[float]) -> str:
+    if not values:
+        return "not installed"
+    middle, low, high = map(_short, (median(values), min(values), max(values)))
+    return f"{middle} ({low} to {high})" if len(values) > 1 else middle
+
+
+def _short(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,.10g}"
+
+
+def _verdict(figure: Figure) -> tuple[str, str]:
+    aim = f"≥ {figure.at_least:g}" if figure.at_least else f"≤ {figure.at_most:g}" if figure.at_most else ""
+    outcome = {True: ", met", False: ", **missed**", None: ""}[figure.met]
+    return _short(figure.ratio) if figure.ratio else "", aim + outcome

@@ -1,0 +1,83 @@
+"""The SEN service against the model in process, and against empty calls to a bare grpcio server."""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+import grpc
+
+from lcn_sen import Sen
+from lcn_sen.devices import set_threads
+from lcn_sen_experiments.benchmarks import bare_server
+from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, Probe, in_turns, latency, rate
+from lcn_sen_experiments.benchmarks.workloads import acting
+from lcn_sen_experiments.processes import Process, ServiceProcess, free_port
+
+BATCH, CLIENTS = 256, 64
+
+
+class _BareProcess(Process):
+    def __init__(self, folder: Path) -> None:
+        port = free_port()
+        command = [sys.executable, "-m", bare_server.__name__, f"127.0.0.1:{port}"]
+        super().__init__(port, command, folder / "bare.log", {})
+
+    def client(self, cleanup: ExitStack) -> Callable[[], object]:
+        """On a connection of its own, as each of ours is."""
+        options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+        channel = cleanup.enter_context(grpc.insecure_channel(self.address, options))
+        return partial(channel.unary_unary(f"/{bare_server.SERVICE}/{bare_server.METHOD}"), b"")
+
+    def is_ready(self) -> bool:
+        with suppress(grpc.RpcError), ExitStack() as cleanup:
+            return self.client(cleanup)() == b""
+        return False
+
+
+def measure(effort: Effort) -> Iterator[Figure]:
+    set_threads(1)
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+        server = cleanup.enter_context(ServiceProcess("sen", folder, device="cpu", threads=1))
+        bare = cleanup.enter_context(_BareProcess(folder)).ready()
+        clients = [cleanup.enter_context(server.ready().client()) for _ in range(CLIENTS)]
+        empties = [bare.client(cleanup) for _ in range(CLIENTS)]
+
+        batches = (
+            rate(acting(each, BATCH), BATCH, effort.seconds) for each in (clients[0], Sen.pretrained())
+        )
+        ours, *theirs = in_turns(effort, *batches)
+        yield Figure.beside(
+            "SEN over gRPC, batches of 256", "actions/s", ours, "in process", theirs, at_least=0.8
+        )
+
+        singles = [acting(client, 1) for client in clients]
+        ours, *theirs = in_turns(effort, *(latency(each[0], effort.seconds) for each in (singles, empties)))
+        yield Figure.beside("Latency of one SEN action", "µs", ours, "an empty call", theirs, at_most=2)
+
+        ours, *theirs = in_turns(effort, *(_all_at_once(each, effort.seconds) for each in (singles, empties)))
+        yield Figure.beside(
+            "64 clients, one action a call", "calls/s", ours, "empty calls", theirs, at_least=0.6
+        )
+
+
+def _all_at_once(calls: Sequence[Callable[[], object]], seconds: float) -> Probe:
+    def keep_calling(end: float, call: Callable[[], object]) -> int:
+        count = 0
+        while time.perf_counter() < end:
+            call()
+            count += 1
+        return count
+
+    def probe() -> float:
+        with ThreadPoolExecutor(len(calls)) as threads:
+            began = time.perf_counter()
+            count = sum(threads.map(partial(keep_calling, began + seconds), calls))
+            return count / (time.perf_counter() - began)
+
+    return probe
