@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RELEASED := tests/compatibility/released
 
-.PHONY: run test lint protos clean
+.PHONY: run test lint protos surface clean
 
 run: .venv/installed
 	$(BIN)/lcn-sen run nine-room --fresh
@@ -16,11 +17,17 @@ lint: .venv/dev-installed
 	$(BIN)/lint-imports
 	$(BIN)/buf lint protos
 	$(BIN)/buf format --diff --exit-code protos
+	$(BIN)/buf breaking protos --against $(RELEASED)/contracts.binpb
 	protos/generate --check
 
 # Regenerates the Python code for the contracts.
 protos: .venv/dev-installed
 	protos/generate
+
+# Adds today's public names and contracts to those that later versions must keep.
+surface: lint
+	$(BIN)/python tests/support/surface.py $(RELEASED)/surface.txt
+	$(BIN)/buf build protos --exclude-source-info --output $(RELEASED)/contracts.binpb
 
 # Removes Python's and Numba's caches.
 clean:

@@ -11,7 +11,7 @@ from lcn_sen.storage import Query
 with StoreClient(*sys.argv[1:]) as store:
     for task, runs, solved, failed in store.statistics().tasks:
         print(f"{task}: {runs} runs, {solved} solved episodes, {failed} failed")
-        if best := store.best_of(task):
+        if best := store.best_of_task(task):
             print("  " + ", ".join(best.sentences))
     for trajectory in store.trajectories(Query(words="red key", success=True, limit=5)).items:
         print(f"{trajectory.id}: {len(trajectory.actions)} steps")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from lcn_sen.lcn.planner import Lcn
     from lcn_sen.loop import Loop
     from lcn_sen.sen.executor import Sen
-    from lcn_sen.vocabulary import Color, Kind, Subgoal, Target, Verb
+    from lcn_sen.vocabulary import Color, Kind, Qualifier, Subgoal, Target, Verb
 
 __all__ = [
     "Agent",
@@ -22,6 +22,7 @@ __all__ = [
     "Kind",
     "Lcn",
     "Loop",
+    "Qualifier",
     "Sen",
     "ServiceError",
     "Subgoal",

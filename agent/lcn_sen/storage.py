@@ -80,10 +80,10 @@ class Store(Memory, Protocol):
     def commit(self, run: Run, trajectories: Sequence[Trajectory], lease: str = "") -> None:
         """A run that went through the queue needs its live `lease`."""
 
-    def best_of(self, task: str) -> Trajectory | None:
+    def best_of_task(self, task: str) -> Trajectory | None:
         """Like `best`, by a task's name, which stands for the key of its latest success."""
 
-    def trajectory(self, trajectory_id: str) -> Trajectory | None: ...
+    def get_trajectory(self, trajectory_id: str) -> Trajectory | None: ...
 
     def trajectories(self, query: Query) -> Page[Trajectory]: ...
 

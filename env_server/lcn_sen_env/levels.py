@@ -24,6 +24,29 @@ from lcn_sen.vocabulary import Action
 
 MiniGridEnv: TypeAlias = Any
 
+USUAL_LEVELS = (
+    "BabyAI-GoToObj-v0",
+    "BabyAI-GoToRedBallGrey-v0",
+    "BabyAI-GoToRedBall-v0",
+    "BabyAI-GoToLocal-v0",
+    "BabyAI-PickupLoc-v0",
+    "BabyAI-PutNextLocal-v0",
+    "BabyAI-GoToObjMaze-v0",
+    "BabyAI-GoTo-v0",
+    "BabyAI-Pickup-v0",
+    "BabyAI-Open-v0",
+    "BabyAI-UnblockPickup-v0",
+    "BabyAI-Unlock-v1",
+    "BabyAI-PutNextS7N4-v0",
+    "BabyAI-Synth-v0",
+    "BabyAI-SynthLoc-v0",
+    "BabyAI-GoToSeq-v0",
+    "BabyAI-SynthSeq-v0",
+    "BabyAI-GoToImpUnlock-v1",
+    "BabyAI-BossLevel-v0",
+)
+"""Those that `lcn-sen eval` plays unless it is given others."""
+
 _FAMILIES = ("babyai-", "minigrid-")
 _MAX_AGENT_PLACEMENTS = 2000
 _is_generating = ContextVar("is_generating", default=False)

@@ -8,22 +8,17 @@ from pathlib import Path
 import click
 
 from lcn_sen.devices import set_threads
-from lcn_sen_experiments import bot, kill_drill, levels, query_speed, scores, simulator_speed, soak, tables
+from lcn_sen_experiments import bot, kill_drill, levels, query_speed, scores, soak, tables
 from lcn_sen_experiments.shipped import versions
 
 _SCORES = {
     "networks": scores.measure_networks,
-    "tasks": scores.measure_tasks,
     "generated": scores.measure_generated,
 }
 _LEVEL_SCORES: dict[str, Callable[[range], dict[str, object]]] = {
     "levels": lambda seeds: levels.measure_levels(),
     "sample": lambda seeds: levels.measure_sample(),
     "untold": levels.measure_untold,
-}
-_YARDSTICKS: dict[str, Callable[[], object]] = {
-    "simulator": simulator_speed.measure_simulator,
-    "bot": bot.measure_bot,
 }
 _DRILLS: dict[str, Callable[[Path], object]] = {
     "kills": kill_drill.drill,
@@ -33,16 +28,16 @@ _DRILLS: dict[str, Callable[[Path], object]] = {
 
 
 @click.command()
-@click.argument("what", type=click.Choice([*_YARDSTICKS, *_SCORES, *_LEVEL_SCORES, *_DRILLS, "tables"]))
+@click.argument("what", type=click.Choice(["bot", *_SCORES, *_LEVEL_SCORES, *_DRILLS, "tables"]))
 @click.option("--recipe", type=click.Choice(["default", "paper"]), default="default", show_default=True)
 @click.option("--seeds", type=click.IntRange(min=2), default=5, show_default=True, help="How many, from 0.")
 def main(what: str, recipe: str, seeds: int) -> None:
-    """Measure the simulator, score the shipped weights, drill the services, or tabulate the results."""
+    """Score the shipped weights or minigrid's bot, drill the services, or tabulate the results."""
     set_threads(1)
     if what == "tables":
         click.echo("\n\n".join(tables.tables(Path("experiments/results")).values()))
-    elif what in _YARDSTICKS:
-        click.echo(json.dumps(_YARDSTICKS[what](), indent=1))
+    elif what == "bot":
+        click.echo(json.dumps(bot.measure_bot(), indent=1))
     elif what in _LEVEL_SCORES:
         weights = {"weights": versions("default")}
         click.echo(json.dumps(weights | _LEVEL_SCORES[what](range(seeds)), indent=1))

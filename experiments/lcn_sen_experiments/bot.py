@@ -4,15 +4,15 @@ from statistics import fmean
 from typing import Any
 
 from lcn_sen_env.batches import first_seeds
-from lcn_sen_env.levels import generate
-from lcn_sen_experiments.levels import EPISODES, PUBLISHED_LEVELS, SEED
+from lcn_sen_env.levels import USUAL_LEVELS, generate
+from lcn_sen_experiments.levels import EPISODES, SEED
 
 
 def measure_bot() -> dict[str, Any]:
     """On the same episodes as the agent."""
     seeds = first_seeds(SEED, range(1, EPISODES + 1)).tolist()
     results = {}
-    for level in PUBLISHED_LEVELS:
+    for level in USUAL_LEVELS:
         returns, steps = zip(*(_play(level, seed) for seed in seeds), strict=True)
         results[level] = {
             "successes": sum(each > 0 for each in returns),

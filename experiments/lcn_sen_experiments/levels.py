@@ -6,22 +6,14 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from lcn_sen_env.levels import level_ids
+from lcn_sen_env.levels import USUAL_LEVELS, level_ids
 
 SEED, EPISODES, SAMPLE_EPISODES, UNTOLD_EPISODES = 0, 500, 50, 100
-PUBLISHED_LEVELS = tuple(
-    f"BabyAI-{name}-v{int(name in ('Unlock', 'GoToImpUnlock'))}"
-    for name in (
-        *("GoToObj", "GoToRedBallGrey", "GoToRedBall", "GoToLocal", "PickupLoc", "PutNextLocal"),
-        *("GoToObjMaze", "GoTo", "Pickup", "Open", "UnblockPickup", "Unlock", "PutNextS7N4"),
-        *("Synth", "SynthLoc", "GoToSeq", "SynthSeq", "GoToImpUnlock", "BossLevel"),
-    )
-)
 UNTOLD_LEVELS = ("MiniGrid-DoorKey-8x8-v0", "MiniGrid-KeyCorridorS6R3-v0")
 
 
 def measure_levels() -> dict[str, Any]:
-    return _evaluate(PUBLISHED_LEVELS, EPISODES)
+    return _evaluate(USUAL_LEVELS, EPISODES)
 
 
 def measure_sample() -> dict[str, Any]:

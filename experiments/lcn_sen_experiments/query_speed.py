@@ -60,7 +60,7 @@ _QUERIES: dict[str, Callable[[Store], object]] = {
     "Words, task and outcome": _list(words="open red", task="random-nine-room", success=True),
     "Words in a run": _list(words="red key", run_id="run-2"),
     "Words that nothing holds": _list(words="open key"),
-    "Best of a task": lambda store: store.best_of("nine-room"),
+    "Best of a task": lambda store: store.best_of_task("nine-room"),
     "Runs": lambda store: store.runs(RunQuery()),
     "Statistics": lambda store: store.statistics(),
 }

@@ -6,11 +6,10 @@ from typing import Any
 from lcn_sen import Loop
 from lcn_sen.lcn.evaluation import evaluate_lcn, evaluate_requests
 from lcn_sen.sen.evaluation import evaluate_sen, evaluate_skills
-from lcn_sen_env import LocalEnvironment, load_task, reference
+from lcn_sen_env import LocalEnvironment, reference
 from lcn_sen_env.one_room import OneRoom
 from lcn_sen_env.task import Task
 from lcn_sen_experiments.generated_tasks import FAMILIES, fewest_subgoals
-from lcn_sen_experiments.reproduction.published import TEST_EPISODES
 from lcn_sen_experiments.shipped import networks, versions
 from lcn_sen_memory import open_store
 
@@ -37,13 +36,6 @@ def measure_networks(recipe: str, seeds: range) -> dict[str, Any]:
     if sen.skills == "all":
         results["skills"] = [evaluate_skills(sen, OneRoom, 2 * ONE_ROOM_EPISODES, seed) for seed in seeds]
     return results
-
-
-def measure_tasks(recipe: str, seeds: range) -> dict[str, Any]:
-    return {"weights": versions(recipe)} | {
-        name: [_run(load_task(name), recipe, episodes, seed) for seed in seeds]
-        for name, episodes in TEST_EPISODES.items()
-    }
 
 
 def measure_generated(recipe: str, seeds: range) -> dict[str, Any]:

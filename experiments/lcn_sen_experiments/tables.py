@@ -2,14 +2,10 @@
 
 import json
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from lcn_sen_experiments import drill_tables, level_tables
 from lcn_sen_experiments.markdown import Runs, percent, spread, success, table
-from lcn_sen_experiments.reproduction import published
-
-PAPER_SUCCESS = dict(zip(published.TEST_EPISODES, published.LCN_SEN, strict=True))
 
 
 def tables(folder: Path) -> dict[str, str]:
@@ -18,7 +14,6 @@ def tables(folder: Path) -> dict[str, str]:
 
     default, paper = read("networks-default"), read("networks-paper")
     return {
-        "tasks": _tasks(read("tasks-default")),
         "generated": _generated(read("generated-default")),
         "levels": level_tables.beside_the_bot(read("levels-default"), read("bot")),
         "sample": level_tables.sample(read("sample-default")),
@@ -26,23 +21,10 @@ def tables(folder: Path) -> dict[str, str]:
         "skills": _skills(default["skills"]),
         "sen": _sen(default, paper),
         "lcn": _lcn(default, paper),
-        "simulator": _simulator(read("simulator")),
         "kills": drill_tables.kills(read("kills")),
         "soak": drill_tables.soak(read("soak")),
         "queries": drill_tables.queries(read("queries")),
     }
-
-
-def _tasks(results: dict[str, Runs]) -> str:
-    columns = [results[task] for task in PAPER_SUCCESS]
-    rows = [
-        ["Episodes", *(f"{runs[0]['episodes']:,}" for runs in columns)],
-        ["The paper, success %", *PAPER_SUCCESS.values()],
-        ["Success %", *map(success, columns)],
-    ]
-    for label, field in (("First success", "first_success_episode"), ("Sentences", "sentences")):
-        rows.append([label, *(spread([run[field] for run in runs]) for runs in columns)])
-    return table(["", *PAPER_SUCCESS], rows)
 
 
 def _generated(results: dict[str, Runs]) -> str:
@@ -97,16 +79,3 @@ def _lcn(default: dict[str, Any], paper: dict[str, Any]) -> str:
     every_verb = (percent(default[f"{part}, every verb"]) for part in ("lcn", "lcn, held-out phrasings"))
     rows.append(["Any verb, qualifiers, two objects: exactly the subgoals that fit", *every_verb, "", ""])
     return table(["%", "`default`", "`default`, held out", "`paper`", "`paper`, held out"], rows)
-
-
-def _simulator(results: dict[str, Any]) -> str:
-    rows = [
-        [name, _rate(each["steps_per_second"]), f"{each['times_minigrid']:,}"]
-        for name, each in results.items()
-    ]
-    return table(["", "Steps per second", "Times minigrid"], rows)
-
-
-def _rate(rates: list[int]) -> str:
-    middle, low, high = (f"{float(f'{rate:.3g}'):,.0f}" for rate in (median(rates), min(rates), max(rates)))
-    return f"{middle} ({low} to {high})"

@@ -57,7 +57,7 @@ class StoreServicer(Servicer):
         return pb.CommitResponse()
 
     def get_run(self, request: pb.StoreServiceGetRunRequest) -> pb.StoreServiceGetRunResponse:
-        run = _found(self._store.run(request.run_id), "run_id: there is no run", request.run_id)
+        run = _found(self._store.get_run(request.run_id), "run_id: there is no run", request.run_id)
         return pb.StoreServiceGetRunResponse(run=write_run(run))
 
     def get_latest_run(self, request: pb.GetLatestRunRequest) -> pb.GetLatestRunResponse:
@@ -71,14 +71,14 @@ class StoreServicer(Servicer):
         )
 
     def get_trajectory(self, request: pb.GetTrajectoryRequest) -> pb.GetTrajectoryResponse:
-        found = _found(self._store.trajectory(request.id), "id: there is no trajectory", request.id)
+        found = _found(self._store.get_trajectory(request.id), "id: there is no trajectory", request.id)
         return pb.GetTrajectoryResponse(trajectory=write_trajectory(found))
 
     def get_best_trajectory(self, request: pb.GetBestTrajectoryRequest) -> pb.GetBestTrajectoryResponse:
         field = request.WhichOneof("task")
         if field is None:
             raise InputError("task: one of key and name is required")
-        best = self._store.best(request.key) if field == "key" else self._store.best_of(request.name)
+        best = self._store.best(request.key) if field == "key" else self._store.best_of_task(request.name)
         found = _found(best, f"{field}: no success is stored for", getattr(request, field))
         return pb.GetBestTrajectoryResponse(trajectory=write_trajectory(found))
 

@@ -35,11 +35,11 @@ class LocalStore:
         if self._keep_failed is not None and not all(trajectory.success for trajectory in trajectories):
             self._write(partial(deleting.oldest_failures, self._keep_failed))
 
-    def run(self, run_id: str) -> Run | None:
+    def get_run(self, run_id: str) -> Run | None:
         with self.backend.read() as reader:
             return layout.fetch(reader, Run, f"run/{run_id}")
 
-    def trajectory(self, trajectory_id: str) -> Trajectory | None:
+    def get_trajectory(self, trajectory_id: str) -> Trajectory | None:
         with self.backend.read() as reader:
             return layout.fetch(reader, Trajectory, f"trajectory/{trajectory_id}")
 
@@ -53,7 +53,7 @@ class LocalStore:
             (first,) = reader.ranges([f"solutions/{layout.tag(key)}"], 1)
             return layout.fetch(reader, Trajectory, layout.trajectory_name(first[0])) if first else None
 
-    def best_of(self, task: str) -> Trajectory | None:
+    def best_of_task(self, task: str) -> Trajectory | None:
         newest = self.trajectories(Query(task=task[:100], success=True, limit=1)).items
         return self.best(newest[0].key) if newest and len(task) <= 100 else None
 
@@ -125,7 +125,7 @@ class LocalStore:
         return Tally(*map(sum, zip(*tallies, strict=True)))
 
     def restore(self, records: Iterable[Record]) -> Tally:
-        return self._write(Import(records, self.run).plan)
+        return self._write(Import(records, self.get_run).plan)
 
     def enqueue(self, run: Run) -> Run:
         return self._write(partial(run_queue.enqueue, run))

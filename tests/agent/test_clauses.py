@@ -2,9 +2,12 @@ from itertools import product
 from random import Random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from lcn_sen import InputError
 from lcn_sen.clauses import MAX_CLAUSES, MAX_MISSION_CHARACTERS, split_mission
+from lcn_sen.words import plain, tokenize, words_of
 
 
 def stages(text):
@@ -147,3 +150,8 @@ def test_the_limits():
         split_mission("open a door. " * (MAX_CLAUSES + 1))
     with pytest.raises(InputError, match="10,000 characters"):
         split_mission(" " * (MAX_MISSION_CHARACTERS + 1))
+
+
+@given(st.text(st.characters(categories=["L", "Zs"]), max_size=12))
+def test_the_quick_way_to_split_a_sentence_gives_nltk_s_words(text):
+    assert list(words_of(text)) == [word.replace("gray", "grey") for word in tokenize(plain(text))]

@@ -63,7 +63,7 @@ def work(stack):
         *_, run = orchestrator.watch(orchestrator.start("three-room", episodes=1, fresh=True).id)
         assert run.successes == 1
         with pytest.raises(InputError):
-            orchestrator.run("no-such-run")
+            orchestrator.get_run("no-such-run")
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,10 @@ import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import lcn_sen_env
+from lcn_sen import tiles
 from lcn_sen.practice import Randomization
 from lcn_sen.vocabulary import Action
+from lcn_sen_env import images
 
 IDS = sorted(name for name in gymnasium.registry if name.startswith("LcnSen/"))
 
@@ -68,3 +70,10 @@ def test_settings_reach_the_task(tmp_path):
         'rooms = [{ at = [0, 0], objects = ["red key"] }]'
     )
     assert gymnasium.make("LcnSen/TaskFile-v0", task=path).reset()[0]["room"].tolist() == [1] + [0] * 23
+
+
+@pytest.mark.parametrize("count", [1, 2, 9])
+def test_the_compiled_images_are_the_plain_ones(count):
+    views = np.random.default_rng(0).integers(tiles.TILE_COUNT, size=(count, 7, 7), dtype=np.uint8)
+    assert np.array_equal(images.symbolic(views), tiles.to_symbolic(views))
+    assert np.array_equal(images.pixels(views), tiles.to_pixels(views))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from lcn_sen import InputError, Loop, tiles
+from lcn_sen import InputError, tiles
 from lcn_sen.records import Outcome
 from lcn_sen_env import LocalEnvironment, grid, load_task
 from lcn_sen_experiments.reproduction import Played, Trial, agents, plots
@@ -171,8 +171,7 @@ class TestAblations:
     @pytest.fixture
     def without(self, lcn, sen, store, solve):
         def without(part, task, episodes, executor=sen):
-            recipe = agents.ABLATIONS[f"no {part}"] if part else None
-            loop = Loop(lcn, executor, LocalEnvironment(), store, recipe)
+            loop = agents.AblatedLoop(lcn, executor, LocalEnvironment(), store, part and f"no {part}")
             return solve(task, episodes, using=loop, seed=70, fresh=True)
 
         return without

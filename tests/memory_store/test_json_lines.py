@@ -71,7 +71,7 @@ def test_a_bad_line_is_named_and_nothing_is_imported(store, line, message):
 def test_a_file_that_lacks_lines_is_refused(store, kept, message):
     with pytest.raises(InputError, match=f"{message}.*--partial. Nothing was imported"):
         import_lines(store, io.BytesIO(b"".join(GOOD[number] for number in kept)))
-    assert store.run("a") is None
+    assert store.get_run("a") is None
 
 
 def test_whole_exports_can_be_joined(store):
@@ -81,4 +81,4 @@ def test_whole_exports_can_be_joined(store):
 def test_an_import_beyond_the_limit_is_refused(store):
     with pytest.raises(InputError, match=f"at most {MAX_IMPORT:,} records; split it"):
         store.restore([RUN, *[an_episode(RUN, 1).summary()] * MAX_IMPORT])
-    assert store.run("a") is None
+    assert store.get_run("a") is None

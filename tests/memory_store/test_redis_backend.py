@@ -36,11 +36,11 @@ def test_an_acknowledged_write_survives_a_kill(server, store):
     run = fill(store, a_run(), [1, 0])
     server.kill()
     with pytest.raises(UnavailableError, match=f"Redis at {server.address}"):
-        store.run("a")
+        store.get_run("a")
     server.start()
     server.ready()
-    assert (store.run("a"), ids(store)) == (run, ["a-2", "a-1"])
-    assert fill(store, run, [1, 0, 1]) == store.run("a")
+    assert (store.get_run("a"), ids(store)) == (run, ["a-2", "a-1"])
+    assert fill(store, run, [1, 0, 1]) == store.get_run("a")
 
 
 def test_separate_writers_share_one_redis(server, store):
@@ -59,7 +59,7 @@ def test_a_full_redis_refuses_writes_but_can_be_read_and_emptied(store, admin):
     admin.config_set("maxmemory", admin.info("memory")["used_memory"] - 300_000)
     with pytest.raises(ExhaustedError, match="is full"):
         fill(store, a_run("b"), [1])
-    assert (store.run("a"), store.run("b"), len(ids(store))) == (run, None, 1000)
+    assert (store.get_run("a"), store.get_run("b"), len(ids(store))) == (run, None, 1000)
     store.delete(run_id="a")
     fill(store, a_run("b"), [1])
     assert ids(store) == ["b-1"]
@@ -75,7 +75,7 @@ def test_a_write_that_does_not_fit_on_redis_s_disk_is_not_acknowledged_or_half_k
     server.kill()
     server.start()
     server.ready()
-    assert (store.run("a"), ids(store)) == (run, ["a-1"])
+    assert (store.get_run("a"), ids(store)) == (run, ["a-1"])
 
 
 def test_deleting_leaves_no_index_behind(store, admin):
@@ -107,7 +107,7 @@ def test_a_password_and_tls_come_from_the_url(tmp_path):
     with RedisProcess(tmp_path, "--requirepass", "s3cret@", *map(str, options)) as server:
         server.ready()
         with closing(open_store(f"rediss://:s3cret%40@127.0.0.1:{port}?ssl_ca_certs={ca}")) as store:
-            assert fill(store, a_run(), [1]) == store.run("a")
+            assert fill(store, a_run(), [1]) == store.get_run("a")
         for url, kind, message in [
             (f"rediss://:s3cret%40@127.0.0.1:{port}", UnavailableError, "certificate"),
             (f"redis://:s3cret@{server.address}", AccessError, "password is missing or wrong"),

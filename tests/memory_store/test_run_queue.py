@@ -23,7 +23,7 @@ def test_runs_are_claimed_oldest_first_and_a_retry_claims_no_second(store):
         assert store.enqueue(a_run(name, episodes=0, created=at(delay))).state is RunState.QUEUED
     assert [store.claim(lease, LONG).id for lease in ("one", "one", "two")] == ["a", "a", "b"]
     assert store.claim("three", LONG) is None
-    assert (store.run("a").state, store.statistics().active_runs) == (RunState.RUNNING, 2)
+    assert (store.get_run("a").state, store.statistics().active_runs) == (RunState.RUNNING, 2)
 
 
 def test_of_many_claimants_one_gets_the_run(store):
@@ -50,7 +50,7 @@ def test_a_stale_holder_can_no_longer_write(store):
     with pytest.raises(ConflictError, match="lease"):
         store.renew("a", "old", LONG)
     store.release("a", "old", "too late")
-    assert play(store, run, "new") == store.run("a")
+    assert play(store, run, "new") == store.get_run("a")
     assert ids(store) == ["a-2", "a-1"]
 
 
@@ -69,7 +69,7 @@ def test_a_released_run_waits_again_and_a_failed_one_until_it_is_resumed(store):
     store.release("a", "first")
     assert store.claim("second", LONG).episodes == 1
     store.release("a", "second", "sen service: away")
-    assert (store.run("a").state, store.run("a").error) == (RunState.FAILED, "sen service: away")
+    assert (store.get_run("a").state, store.get_run("a").error) == (RunState.FAILED, "sen service: away")
     assert store.claim("third", LONG) is None
     assert store.resume("a").error == ""
     assert store.claim("third", LONG).episodes == 1

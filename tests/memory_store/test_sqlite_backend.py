@@ -20,7 +20,7 @@ def test_a_full_disk_is_a_clear_error_that_damages_nothing(store):
     store.backend._database.execute("PRAGMA max_page_count = 40")
     with pytest.raises(ExhaustedError, match="disk is full"):
         fill(store, run, [1] * 1000)
-    assert (store.run("a"), ids(store)) == (run, ["a-1"])
+    assert (store.get_run("a"), ids(store)) == (run, ["a-1"])
     store.backend._database.execute("PRAGMA max_page_count = 100000")
     fill(store, run, [1] * 1000)
     assert len(ids(store)) == 1000

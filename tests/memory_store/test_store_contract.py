@@ -23,8 +23,8 @@ def test_records_come_back_whole(store):
     )
     episode = an_episode(run, 1)
     store.commit(run, [episode])
-    assert store.run("a") == store.latest_run(run.key) == run
-    assert store.trajectory("a-1") == store.best(run.key) == store.best_of(run.task.name) == episode
+    assert store.get_run("a") == store.latest_run(run.key) == run
+    assert store.get_trajectory("a-1") == store.best(run.key) == store.best_of_task(run.task.name) == episode
     assert store.episodes("a") == [episode.summary()]
     assert ids(store, task=unicodedata.normalize("NFD", run.task.name)) == ["a-1"]
 
@@ -32,7 +32,14 @@ def test_records_come_back_whole(store):
 def test_what_is_not_stored_is_absent(store):
     fill(store, a_run(), [1])
     for name in ("", "b", "*", "é", "a\0", "a" * 5000):
-        lookups = (store.run, store.trajectory, store.best, store.best_of, store.latest_run, store.episodes)
+        lookups = (
+            store.get_run,
+            store.get_trajectory,
+            store.best,
+            store.best_of_task,
+            store.latest_run,
+            store.episodes,
+        )
         assert not any(look_up(name) for look_up in lookups), name
 
 
@@ -54,7 +61,7 @@ def test_a_repeated_or_late_commit_changes_nothing(store):
     for delay, run in enumerate((early, late, late, early)):
         store.commit(run, [an_episode(run, run.episodes, created=at(delay))])
     assert ids(store) == ["a-2", "a-1"]
-    assert (store.run("a"), store.trajectory("a-1").created) == (late, at(0))
+    assert (store.get_run("a"), store.get_trajectory("a-1").created) == (late, at(0))
     assert store.statistics().tasks == [TaskStatistics("maze", 1, 2, 0)]
 
 
@@ -69,14 +76,14 @@ def test_a_repeated_or_late_commit_changes_nothing(store):
 def test_a_commit_with_one_bad_trajectory_stores_nothing(store, stray, field):
     with pytest.raises(InputError, match=rf"trajectories\[1\].{field}"):
         store.commit(a_run(episodes=2), [an_episode(a_run(), 1), stray])
-    assert (store.run("a"), ids(store)) == (None, [])
+    assert (store.get_run("a"), ids(store)) == (None, [])
 
 
 def test_one_run_cannot_take_another_s_id(store):
     run = fill(store, a_run(), [1])
     with pytest.raises(ConflictError, match="taken by another run"):
         fill(store, a_run(seed=1), [1, 1])
-    assert store.run("a") == run
+    assert store.get_run("a") == run
 
 
 def test_concurrent_writers_lose_nothing(store):
@@ -163,7 +170,7 @@ def test_the_oldest_failures_are_evicted_but_no_success_or_summary(store):
     assert store.best(run.key).id == "a-1"
     assert [each.episode for each in store.episodes("a", after=1, limit=3)] == [2, 3, 4]
     store.commit(run, [an_episode(run, 2, 0)])
-    assert store.trajectory("a-2") is None
+    assert store.get_trajectory("a-2") is None
 
 
 def test_deleting(store):

@@ -56,7 +56,7 @@ def begin(system, redis):
         with orchestrator.ready().client(patience=60) as client:
             run_id = client.start(TASK, episodes=EPISODES, fresh=True).id
         acknowledged.extend(eventually(lambda: stored(redis, run_id)))
-        assert not redis.run(run_id).has_ended
+        assert not redis.get_run(run_id).has_ended
         return run_id
 
     acknowledged = begin.acknowledged = []
@@ -66,8 +66,8 @@ def begin(system, redis):
 @pytest.fixture
 def finishes(redis, begin, undisturbed):
     def finishes(run_id):
-        eventually(lambda: redis.run(run_id).has_ended)
-        run = redis.run(run_id)
+        eventually(lambda: redis.get_run(run_id).has_ended)
+        run = redis.get_run(run_id)
         assert (run.state, run.error, run.episodes) == (RunState.FINISHED, "", EPISODES)
         assert set(begin.acknowledged) <= set(stored(redis, run_id))
         return played(redis, run_id) == undisturbed
@@ -123,7 +123,7 @@ def test_another_orchestrator_takes_over_from_a_frozen_or_dead_one(system, redis
 def test_a_stopping_orchestrator_hands_its_run_back(system, redis, begin, finishes):
     run_id = begin()
     assert system["orchestrator"].kill(signal.SIGTERM) == 0
-    assert redis.run(run_id).state is RunState.QUEUED
+    assert redis.get_run(run_id).state is RunState.QUEUED
     system["orchestrator"].start()
     assert finishes(run_id)
 
@@ -145,8 +145,8 @@ def test_a_service_that_stays_away_fails_the_run_by_name(system, redis, impatien
         assert run.state is RunState.FAILED
         assert run.error.startswith(f"{blamed} service at {system[blamed].address}: no answer")
         # The lease has expired meanwhile, and claims from before the freeze reach the store only now.
-        eventually(lambda: redis.run(run_id).has_ended)
-        assert (redis.run(run_id).state, redis.run(run_id).error) == (RunState.FAILED, run.error)
+        eventually(lambda: redis.get_run(run_id).has_ended)
+        assert (redis.get_run(run_id).state, redis.get_run(run_id).error) == (RunState.FAILED, run.error)
         client.resume(run_id)
     assert finishes(run_id)
 
@@ -157,8 +157,8 @@ def test_runs_wait_in_the_queue_while_a_service_is_away(system, redis, impatient
         eventually(lambda: not impatient.is_ready())
         waiting = client.start(TASK, episodes=EPISODES, fresh=True).id
         assert list(client.watch(run_id))[-1].state is RunState.FAILED
-        eventually(lambda: redis.run(run_id).has_ended)
-        assert redis.run(waiting).state is RunState.QUEUED
+        eventually(lambda: redis.get_run(run_id).has_ended)
+        assert redis.get_run(waiting).state is RunState.QUEUED
     begin.acknowledged.clear()
     assert finishes(waiting)
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 from lcn_sen.storage import Query, RunQuery
-from lcn_sen_env import level_reference
+from lcn_sen_env import level_reference, levels
 from lcn_sen_services.cli import evaluation, main
 
 LEVEL = "BabyAI-GoToLocal-v0"
@@ -49,7 +49,7 @@ def test_a_run_follows_missions_and_shows_them(store, tmp_path):
 )
 def test_missions_are_given_or_withheld(store, arguments, is_told):
     run = as_json("run", *arguments, "--episodes", 1)
-    assert bool(store.trajectory(f"{run['run_id']}-1").mission) == is_told
+    assert bool(store.get_trajectory(f"{run['run_id']}-1").mission) == is_told
 
 
 @pytest.mark.parametrize("arguments", [[LEVEL], ["BabyAI-GoToObj-v0", "--no-missions"]])
@@ -105,11 +105,9 @@ def test_a_served_eval_is_the_eval_in_process_and_needs_the_orchestrator_s_store
 
 
 def test_eval_with_no_level_takes_the_benchmark(monkeypatch):
-    assert len({level_reference(level).digest for level in evaluation.BENCHMARK}) == 19
-    monkeypatch.setattr(evaluation, "BENCHMARK", evaluation.BENCHMARK[:2])
-    assert [each["level"] for each in as_json("eval", "--episodes", 1)["levels"]] == list(
-        evaluation.BENCHMARK
-    )
+    assert len({level_reference(level).digest for level in levels.USUAL_LEVELS}) == 19
+    monkeypatch.setattr(levels, "USUAL_LEVELS", levels.USUAL_LEVELS[:2])
+    assert [each["level"] for each in as_json("eval", "--episodes", 1)["levels"]] == list(levels.USUAL_LEVELS)
 
 
 def test_stdout_holds_nothing_but_the_json():

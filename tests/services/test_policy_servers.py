@@ -133,9 +133,9 @@ def test_calls_spread_over_replicas_and_outlast_one(servers, stack, name):
     with CLIENTS[name](target, recipe="paper", patience=60) as client:
         before = calls()
         eventually(lambda: ask(client) and all(calls() > before))
-        before = calls()
-        versions = {ask(client) for _ in range(20)}
-        assert (calls() - before).tolist() == [10, 10]
+        before, versions = calls(), set()
+        # SEN's calls keep to one replica for as long as a stream lives.
+        eventually(lambda: [versions.add(ask(client)) for _ in range(5)] and all(calls() >= before + 10))
         servers[name].kill()
         assert {ask(client) for _ in range(10)} == versions
 

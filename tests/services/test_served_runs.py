@@ -62,7 +62,7 @@ def test_a_run_outlives_its_client_and_streams_its_progress(stack, orchestrator)
     seen = list(orchestrator.watch(begun.id))
     assert [run.episodes for run in seen] == sorted(run.episodes for run in seen)
     assert (seen[-1].state, seen[-1].episodes) == (RunState.FINISHED, 30)
-    assert orchestrator.run(begun.id) == orchestrator.runs(RunQuery(limit=1)).items[0] == seen[-1]
+    assert orchestrator.get_run(begun.id) == orchestrator.runs(RunQuery(limit=1)).items[0] == seen[-1]
     eventually(lambda: stack["orchestrator"].metric("lcn_sen_episodes_total") == counted + 30)
 
 
@@ -93,7 +93,7 @@ def test_an_id_is_not_reused_with_another_fresh(stack, orchestrator, fresh):
 def test_a_cancelled_run_stops_and_can_be_resumed(stack, orchestrator, served):
     server = ["--server", stack["orchestrator"].address]
     run_id = orchestrator.start("three-room", episodes=1_000_000, fresh=True).id
-    eventually(lambda: orchestrator.run(run_id).episodes)
+    eventually(lambda: orchestrator.get_run(run_id).episodes)
     stopped = printed("runs", "cancel", run_id, *server)
     eventually(
         lambda: f'"run_id": "{run_id}", "event": "run let go"' in stack["orchestrator"].log.read_text()
@@ -101,7 +101,7 @@ def test_a_cancelled_run_stops_and_can_be_resumed(stack, orchestrator, served):
     assert printed("runs", "list", "--state", "cancelled", *server)["runs"][0] == stopped
     assert len(served.episodes(run_id)) == stopped["episodes"]
     orchestrator.resume(run_id)
-    eventually(lambda: orchestrator.run(run_id).episodes > stopped["episodes"])
+    eventually(lambda: orchestrator.get_run(run_id).episodes > stopped["episodes"])
     assert orchestrator.cancel(run_id).state is RunState.CANCELLED
 
 
@@ -115,7 +115,7 @@ def test_an_instruction_is_followed_or_refused(orchestrator):
 
 def test_unknown_runs_and_tasks_are_not_found(orchestrator):
     for ask in (
-        orchestrator.run,
+        orchestrator.get_run,
         orchestrator.cancel,
         orchestrator.resume,
         lambda name: next(orchestrator.watch(name)),
@@ -133,5 +133,8 @@ def test_the_command_line_exports_from_the_service_and_imports_into_a_file(stack
     file, url = tmp_path / "export.jsonl", f"grpc://{stack['store'].address}"
     CliRunner().invoke(main, ["trajectories", "export", str(file), "--run", run_id, "--store", url])
     assert printed("trajectories", "import", file) == {"runs": 1, "trajectories": 3}
-    assert (store.run(run_id), episodes(store, run_id)) == (served.run(run_id), episodes(served, run_id))
+    assert (store.get_run(run_id), episodes(store, run_id)) == (
+        served.get_run(run_id),
+        episodes(served, run_id),
+    )
     assert printed("trajectories", "list", "--words", "Purple, ball", "--since", "2020-01-01")["trajectories"]

@@ -15,6 +15,7 @@ from lcn_sen import directory
 from lcn_sen.api.v1 import common_pb2, environment_pb2_grpc
 from lcn_sen.api.v1 import environment_pb2 as pb
 from lcn_sen.clients.connection import Client
+from lcn_sen.clients.streams import Streams
 from lcn_sen.errors import InputError, ServiceError
 from lcn_sen.limits import MAX_SEED
 from lcn_sen.records import TaskRef
@@ -65,6 +66,10 @@ class EnvironmentClient(Client):
     @cached_property
     def _stub(self) -> environment_pb2_grpc.EnvironmentServiceStub:
         return environment_pb2_grpc.EnvironmentServiceStub(self._channel)
+
+    @cached_property
+    def _step(self) -> Streams[pb.StepRequest, pb.StepResponse]:
+        return Streams(self._stub.Step, self._stub.StepStream)
 
     def tasks(self) -> list[TaskSpec]:
         return [_spec(each) for each in self._call(self._stub.ListTasks, pb.ListTasksRequest()).specs]
@@ -124,9 +129,9 @@ class RemoteEpisodes:
             )
         except (TypeError, ValueError):
             raise InputError("actions: expected one integer from 0 to 6 for each row") from None
-        response = self._client._call(
-            self._client._stub.Step, request, len(request.restarts) * _SECONDS_PER_LEVEL
-        )
+        # A stream's deadline has no room for generating levels.
+        method = self._client._stub.Step if restarts else self._client._step
+        response = self._client._call(method, request, len(request.restarts) * _SECONDS_PER_LEVEL)
         self._seen = read_observation(response.observation)
         self._steps += 1
         return self._seen

@@ -58,7 +58,7 @@ class OrchestratorClient(Client):
         for response in self._stream(self._stub.WatchRun, pb.WatchRunRequest(run_id=run_id)):
             yield read_run(response.run)
 
-    def run(self, run_id: str) -> Run:
+    def get_run(self, run_id: str) -> Run:
         return read_run(self._call(self._stub.GetRun, pb.GetRunRequest(run_id=run_id)).run)
 
     def runs(self, query: RunQuery) -> Page[Run]:

@@ -43,7 +43,7 @@ class StoreClient(Client):
             self._stub.Commit, pb.CommitRequest(run=write_run(run), trajectories=episodes, lease=lease)
         )
 
-    def run(self, run_id: str) -> Run | None:
+    def get_run(self, run_id: str) -> Run | None:
         with suppress(NotFoundError):
             return read_run(self._call(self._stub.GetRun, pb.StoreServiceGetRunRequest(run_id=run_id)).run)
         return None
@@ -53,7 +53,7 @@ class StoreClient(Client):
             return read_run(self._call(self._stub.GetLatestRun, pb.GetLatestRunRequest(key=key)).run)
         return None
 
-    def trajectory(self, trajectory_id: str) -> Trajectory | None:
+    def get_trajectory(self, trajectory_id: str) -> Trajectory | None:
         with suppress(NotFoundError):
             request = pb.GetTrajectoryRequest(id=trajectory_id)
             return read_trajectory(self._call(self._stub.GetTrajectory, request).trajectory)
@@ -62,7 +62,7 @@ class StoreClient(Client):
     def best(self, key: str) -> Trajectory | None:
         return self._best(pb.GetBestTrajectoryRequest(key=key))
 
-    def best_of(self, task: str) -> Trajectory | None:
+    def best_of_task(self, task: str) -> Trajectory | None:
         return self._best(pb.GetBestTrajectoryRequest(name=task))
 
     def trajectories(self, query: Query) -> Page[Trajectory]:

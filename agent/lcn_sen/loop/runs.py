@@ -37,8 +37,6 @@ class Loop:
     executor: Executor
     environment: Environment
     memory: Memory
-    make_recipe: Callable[[Planner, Run], Recipe] | None = None
-    """Takes the place of the run's own recipe on task files, as in the ablations."""
 
     def start(
         self, task: TaskRef, *, episodes: int, seed: int = 0, recipe: str = "default", fresh: bool = False
@@ -108,8 +106,11 @@ class Loop:
         self.memory.commit(run, trajectories)
         return run, trajectories
 
+    def _recipe(self, run: Run) -> Recipe:
+        return RECIPES[run.recipe](self.planner, run)
+
     def _play_task(self, run: Run) -> tuple[list[Result], JsonValue]:
-        recipe = (self.make_recipe or RECIPES[run.recipe])(self.planner, run)
+        recipe = self._recipe(run)
         numbers = _next_numbers(run, recipe.batch_size)
         with closing(self.environment.open(run.task, run.seed, numbers)) as episodes:
             batch = Batch(self.planner, self.executor, recipe, episodes, run.seed, numbers).play()

@@ -5,6 +5,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
+from lcn_sen.sen.fused import LookUp
 from lcn_sen.sen.networks import TileConvolution
 from lcn_sen.tiles import VIEW, atlas
 from lcn_sen.vocabulary import OBJECTS
@@ -24,7 +25,7 @@ def look_up(table: Tensor, rows: Tensor) -> Tensor:
     if table.is_cuda and table.requires_grad:
         # On a GPU, the gradient of a look-up is a sort, which takes longer than this product.
         return nn.functional.one_hot(rows.long(), len(table)).float() @ table
-    return nn.functional.embedding(rows.long(), table)
+    return cast(Tensor, LookUp.apply(table, rows.long()))
 
 
 class Eyes(nn.Module):
@@ -85,7 +86,7 @@ class Head(nn.Module):
             self.last.bias.zero_()
 
     def forward(self, features: Tensor, context: Tensor) -> Tensor:
-        hidden = self.middle(torch.relu(self.features(features) + self.context(context))).relu()
+        hidden = self.middle((self.features(features) + self.context(context)).relu_()).relu_()
         # Advantages are small differences of values, too fine for bfloat16.
         with torch.autocast("cpu", enabled=False):
             return cast(Tensor, self.last(hidden.float()))

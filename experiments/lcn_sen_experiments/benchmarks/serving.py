@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import grpc
 
 from lcn_sen import Sen
+from lcn_sen.clients import SenClient
 from lcn_sen.devices import set_threads
 from lcn_sen_experiments.benchmarks import bare_server
 from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, Probe, in_turns, latency, rate
@@ -39,6 +41,14 @@ class _BareProcess(Process):
         return False
 
 
+class _PlainClient(SenClient):
+    """Never streams."""
+
+    @cached_property
+    def _act(self) -> Any:
+        return self._stub.Act
+
+
 def measure(effort: Effort) -> Iterator[Figure]:
     set_threads(1)
     with ExitStack() as cleanup:
@@ -57,8 +67,14 @@ def measure(effort: Effort) -> Iterator[Figure]:
         )
 
         singles = [acting(client, 1) for client in clients]
-        ours, *theirs = in_turns(effort, *(latency(each[0], effort.seconds) for each in (singles, empties)))
+        calls = (
+            singles[0],
+            acting(cleanup.enter_context(_PlainClient(server.address, token="")), 1),
+            empties[0],
+        )
+        ours, plain, *theirs = in_turns(effort, *(latency(each, effort.seconds) for each in calls))
         yield Figure.beside("Latency of one SEN action", "µs", ours, "an empty call", theirs, at_most=2)
+        yield Figure.beside("The same as a plain `Act` call", "µs", plain, "an empty call", theirs)
 
         ours, *theirs = in_turns(effort, *(_all_at_once(each, effort.seconds) for each in (singles, empties)))
         yield Figure.beside(

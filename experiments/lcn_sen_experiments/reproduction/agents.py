@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from random import Random
 
@@ -28,16 +29,21 @@ ABLATIONS: dict[str, Callable[[Planner, Run], Recipe]] = {
 }
 
 
+@dataclass(frozen=True)
+class AblatedLoop(Loop):
+    ablation: str | None
+
+    def _recipe(self, run: Run) -> Recipe:
+        return ABLATIONS[self.ablation](self.planner, run) if self.ablation else super()._recipe(run)
+
+
 def lcn_sen(
-    trial: Trial,
-    recipe: str = "default",
-    sen: Sen | None = None,
-    make_recipe: Callable[[Planner, Run], Recipe] | None = None,
+    trial: Trial, recipe: str = "default", sen: Sen | None = None, ablation: str | None = None
 ) -> Played:
     lcn, shipped = networks(recipe)
     successes: list[bool] = []
     with closing(open_store("sqlite:///:memory:")) as memory:
-        loop = Loop(lcn, sen or shipped, LocalEnvironment(), memory, make_recipe)
+        loop = AblatedLoop(lcn, sen or shipped, LocalEnvironment(), memory, ablation)
         run = loop.start(reference(trial.task), episodes=trial.episodes, seed=trial.seed, recipe=recipe)
         run = loop.finish(run, lambda _, batch: successes.extend(each.success for each in batch))
     return Played(successes, run.env_steps)

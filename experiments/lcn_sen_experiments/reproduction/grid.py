@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+import torch
+
 from lcn_sen.devices import choose_device, set_threads
 from lcn_sen.loop.runs import RECIPES
 from lcn_sen_env import load_task
@@ -71,6 +73,8 @@ def jobs(scale: Scale, own_methods: Sequence[str] = ()) -> Iterator[Job]:
 def run_cell(cell: Cell, weights: bytes | None, device: str = "cpu") -> Product:
     """Only what learns goes to `device`."""
     set_threads(1)
+    # A learner that is never paid has vanishing gradients, on which a CPU is several times slower.
+    torch.set_flush_denormal(True)
     began, device = time.process_time(), choose_device(device).type if _learns(cell) else "cpu"
     if cell.experiment in _TRAINERS:
         product = _TRAINERS[cell.experiment](cell, device)
@@ -98,7 +102,7 @@ def _learns(cell: Cell) -> bool:
 
 def _method_of(cell: Cell) -> Method:
     if cell.experiment == "parts":
-        return partial(agents.lcn_sen, make_recipe=agents.ABLATIONS[cell.method])
+        return partial(agents.lcn_sen, ablation=cell.method)
     return find_method(cell.method)
 
 

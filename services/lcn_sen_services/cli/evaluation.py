@@ -17,27 +17,6 @@ if TYPE_CHECKING:
     from lcn_sen.records import Run, TaskRef
     from lcn_sen.storage import Store
 
-BENCHMARK = (
-    "BabyAI-GoToObj-v0",
-    "BabyAI-GoToRedBallGrey-v0",
-    "BabyAI-GoToRedBall-v0",
-    "BabyAI-GoToLocal-v0",
-    "BabyAI-PickupLoc-v0",
-    "BabyAI-PutNextLocal-v0",
-    "BabyAI-GoToObjMaze-v0",
-    "BabyAI-GoTo-v0",
-    "BabyAI-Pickup-v0",
-    "BabyAI-Open-v0",
-    "BabyAI-UnblockPickup-v0",
-    "BabyAI-Unlock-v1",
-    "BabyAI-PutNextS7N4-v0",
-    "BabyAI-Synth-v0",
-    "BabyAI-SynthLoc-v0",
-    "BabyAI-GoToSeq-v0",
-    "BabyAI-SynthSeq-v0",
-    "BabyAI-GoToImpUnlock-v1",
-    "BabyAI-BossLevel-v0",
-)
 MAX_GIFS = 20
 """For each level."""
 
@@ -94,9 +73,10 @@ def evaluate(
     if server:
         options.refuse_beside_server(*networks)
     from lcn_sen_env import level_reference
+    from lcn_sen_env.levels import USUAL_LEVELS
     from lcn_sen_memory import open_store
 
-    tasks = [level_reference(level, missions) for level in dict.fromkeys(levels or BENCHMARK)]
+    tasks = [level_reference(level, missions) for level in dict.fromkeys(levels or USUAL_LEVELS)]
     if failures:
         _make_folder(failures)
     terms = {"episodes": episodes, "seed": seed, "fresh": True}
@@ -130,7 +110,7 @@ def _served(server: str, memory: "Store", terms: dict[str, Any]) -> Iterator[Cal
     def play(task: "TaskRef") -> "Run":
         begun = orchestrator.start(task, **terms)
         try:
-            if memory.run(begun.id) is None:
+            if memory.get_run(begun.id) is None:
                 raise InputError("--store: that is not the orchestrator's store")
         except BaseException:
             # Its episodes could not be read afterwards.
@@ -158,7 +138,7 @@ def _make_folder(folder: Path) -> None:
 
 def _draw(folder: Path, run: "Run", episodes: list[int], memory: "Store") -> None:
     for episode in episodes:
-        if trajectory := memory.trajectory(f"{run.id}-{episode}"):
+        if trajectory := memory.get_trajectory(f"{run.id}-{episode}"):
             path = folder / f"{run.task.name}-seed-{run.seed}-episode-{episode}.gif"
             reports.draw(path, run, trajectory, "--failures")
 

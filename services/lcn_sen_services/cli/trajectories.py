@@ -84,8 +84,8 @@ def list_(store: str | None, as_json: bool, **filters: object) -> None:
 def show(trajectory_id: str, gif: Path | None, store: str | None, as_json: bool) -> None:
     """Show one trajectory: its solution, and all that was tried."""
     with closing(_existing(store)) as memory:
-        found = memory.trajectory(trajectory_id)
-        if gif and found and (run := memory.run(found.run_id)):
+        found = memory.get_trajectory(trajectory_id)
+        if gif and found and (run := memory.get_run(found.run_id)):
             reports.draw(gif, run, found)
     if found is None:
         raise InputError(

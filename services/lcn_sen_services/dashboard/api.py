@@ -151,12 +151,12 @@ def follow_instruction(asked: questions.Instruction, backends: _Backends) -> ans
 
 
 def _stored_run(backends: Backends, run_id: str) -> records.Run:
-    if (run := backends.store.run(run_id)) is None:
+    if (run := backends.store.get_run(run_id)) is None:
         raise NotFoundError(f"there is no run {run_id!r}")
     return run
 
 
 def _stored_trajectory(backends: Backends, trajectory_id: str) -> records.Trajectory:
-    if (trajectory := backends.store.trajectory(trajectory_id)) is None:
+    if (trajectory := backends.store.get_trajectory(trajectory_id)) is None:
         raise NotFoundError(f"there is no trajectory {trajectory_id!r}; it may have been evicted or deleted")
     return trajectory

@@ -39,7 +39,7 @@ def _records(store: Store, query: Query) -> Iterator[Record]:
     written: dict[str, int] = {}
     for trajectory in every(store.trajectories, query):
         if trajectory.episode > written.get(trajectory.run_id, 0):
-            if (run := store.run(trajectory.run_id)) is None:
+            if (run := store.get_run(trajectory.run_id)) is None:
                 continue
             written[run.id] = run.episodes
             yield run

@@ -27,4 +27,4 @@ class Peers(NamedTuple):
                 cause = found.cause or "not ready"
                 raise UnavailableError(f"{peer.service.name} service at {peer.address}: {cause}")
         # Health checks need no token, so this is what shows that ours is accepted.
-        self.store.run("none")
+        self.store.get_run("none")

@@ -82,8 +82,8 @@ class _LeasedMemory:
         except ConflictError:
             raise CalledOffError from None
 
-    def run(self, run_id: str) -> Run | None:
-        return self._store.run(run_id)
+    def get_run(self, run_id: str) -> Run | None:
+        return self._store.get_run(run_id)
 
     def latest_run(self, key: str) -> Run | None:
         return self._store.latest_run(key)

@@ -117,6 +117,6 @@ class OrchestratorServicer(Servicer):
         return PlayStream(self._peers).answer
 
     def _run(self, run_id: str) -> Run:
-        if (run := self._workers.unrecorded_failure(run_id) or self._peers.store.run(run_id)) is None:
+        if (run := self._workers.unrecorded_failure(run_id) or self._peers.store.get_run(run_id)) is None:
             raise NotFoundError(f"run_id: there is no run {run_id[:64]!r}")
         return run

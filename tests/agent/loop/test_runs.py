@@ -55,7 +55,7 @@ def test_an_interrupted_run_goes_on_from_the_store_as_if_nothing_had_happened(so
     run = loop.start(reference(task), episodes=20, fresh=True)
     with pytest.raises(KeyboardInterrupt):
         replace(loop, executor=Crashing(sen, calls)).finish(run)
-    saved = store.run(run.id)
+    saved = store.get_run(run.id)
     assert 0 < saved.episodes == len(store.trajectories(Query(run_id=run.id)).items) < 20
     resumed = loop.finish(Run.model_validate_json(saved.model_dump_json()))
     assert essence(store.trajectories(Query(run_id=run.id)).items[::-1]) == essence(expected)

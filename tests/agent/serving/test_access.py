@@ -16,7 +16,7 @@ from raw import methods_of, status_of
 FULL, READER = "full-s3cret", "reader-s3cret"
 WRITES = {
     "orchestrator": {"StartRun", "CancelRun", "ResumeRun"},
-    "environment": {"Open", "Step", "Close"},
+    "environment": {"Open", "Step", "StepStream", "Close"},
     "store": {
         "Commit",
         "Delete",

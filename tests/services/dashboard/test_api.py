@@ -98,7 +98,7 @@ def test_pages_and_both_exports_hold_the_same_matches(archive, filters, episodes
 
 def test_an_export_can_be_imported(archive, store, markup):
     assert import_lines(store, io.BytesIO(archive.api.get("trajectories.jsonl").content)) == (2, 46)
-    assert store.trajectory("-odd-1").task == markup
+    assert store.get_trajectory("-odd-1").task == markup
 
 
 def test_no_csv_cell_begins_a_formula(archive, markup):

@@ -58,6 +58,11 @@ class EnvironmentServiceStub:
                 request_serializer=lcn__sen_dot_api_dot_v1_dot_environment__pb2.StepRequest.SerializeToString,
                 response_deserializer=lcn__sen_dot_api_dot_v1_dot_environment__pb2.StepResponse.FromString,
                 _registered_method=True)
+        self.StepStream = channel.stream_stream(
+                '/lcn_sen.api.v1.EnvironmentService/StepStream',
+                request_serializer=lcn__sen_dot_api_dot_v1_dot_environment__pb2.StepRequest.SerializeToString,
+                response_deserializer=lcn__sen_dot_api_dot_v1_dot_environment__pb2.StepResponse.FromString,
+                _registered_method=True)
         self.Render = channel.unary_unary(
                 '/lcn_sen.api.v1.EnvironmentService/Render',
                 request_serializer=lcn__sen_dot_api_dot_v1_dot_environment__pb2.RenderRequest.SerializeToString,
@@ -122,6 +127,14 @@ class EnvironmentServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StepStream(self, request_iterator, context):
+        """Answers each request in turn as `Step` would, at about half the cost of a call. An error ends the
+        stream with its status. So may a server that is stopping, between two requests: ask again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Render(self, request, context):
         """Draws one row's whole grid, with the agent's view lit.
 
@@ -167,6 +180,11 @@ def add_EnvironmentServiceServicer_to_server(servicer, server):
             ),
             'Step': grpc.unary_unary_rpc_method_handler(
                     servicer.Step,
+                    request_deserializer=lcn__sen_dot_api_dot_v1_dot_environment__pb2.StepRequest.FromString,
+                    response_serializer=lcn__sen_dot_api_dot_v1_dot_environment__pb2.StepResponse.SerializeToString,
+            ),
+            'StepStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.StepStream,
                     request_deserializer=lcn__sen_dot_api_dot_v1_dot_environment__pb2.StepRequest.FromString,
                     response_serializer=lcn__sen_dot_api_dot_v1_dot_environment__pb2.StepResponse.SerializeToString,
             ),
@@ -296,6 +314,33 @@ class EnvironmentService:
             request,
             target,
             '/lcn_sen.api.v1.EnvironmentService/Step',
+            lcn__sen_dot_api_dot_v1_dot_environment__pb2.StepRequest.SerializeToString,
+            lcn__sen_dot_api_dot_v1_dot_environment__pb2.StepResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StepStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/lcn_sen.api.v1.EnvironmentService/StepStream',
             lcn__sen_dot_api_dot_v1_dot_environment__pb2.StepRequest.SerializeToString,
             lcn__sen_dot_api_dot_v1_dot_environment__pb2.StepResponse.FromString,
             options,

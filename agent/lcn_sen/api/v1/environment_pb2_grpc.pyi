@@ -43,6 +43,10 @@ class EnvironmentServiceStub:
     FAILED_PRECONDITION: the request is neither the next nor a repeat of the latest.
     RESOURCE_EXHAUSTED: the session is busy with an earlier call, or as for Open, with over 32 `restarts`.
     """
+    StepStream: _grpc.StreamStreamMultiCallable[_environment_pb2.StepRequest, _environment_pb2.StepResponse]
+    """Answers each request in turn as `Step` would, at about half the cost of a call. An error ends the
+    stream with its status. So may a server that is stopping, between two requests: ask again.
+    """
     Render: _grpc.UnaryUnaryMultiCallable[_environment_pb2.RenderRequest, _environment_pb2.RenderResponse]
     """Draws one row's whole grid, with the agent's view lit.
 
@@ -108,6 +112,16 @@ class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
         NOT_FOUND: the session has ended.
         FAILED_PRECONDITION: the request is neither the next nor a repeat of the latest.
         RESOURCE_EXHAUSTED: the session is busy with an earlier call, or as for Open, with over 32 `restarts`.
+        """
+
+    @_abc_1.abstractmethod
+    def StepStream(
+        self,
+        request_iterator: _abc.Iterator[_environment_pb2.StepRequest],
+        context: _grpc.ServicerContext,
+    ) -> _abc.Iterator[_environment_pb2.StepResponse]:
+        """Answers each request in turn as `Step` would, at about half the cost of a call. An error ends the
+        stream with its status. So may a server that is stopping, between two requests: ask again.
         """
 
     @_abc_1.abstractmethod

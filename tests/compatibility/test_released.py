@@ -1,0 +1,95 @@
+"""What was released keeps working. The files in `released/` are never changed, only added to."""
+
+import json
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import torch
+from click.testing import CliRunner
+
+from lcn_sen import Lcn, Loop, Sen, training
+from lcn_sen.lcn.config import LcnConfig
+from lcn_sen.lcn.learner import LcnLearner
+from lcn_sen.sen.config import SenConfig
+from lcn_sen.sen.learner import SenLearner
+from lcn_sen.weights import read_weights
+from lcn_sen_env import LocalEnvironment, load_task, reference
+from lcn_sen_env.one_room import OneRoom
+from lcn_sen_experiments.processes import RedisProcess
+from lcn_sen_memory import Query, open_store
+from lcn_sen_services.cli import main
+from surface import surface
+
+RELEASED = Path(__file__).parent / "released"
+
+
+@pytest.fixture(params=sorted(path.name for path in RELEASED.iterdir() if path.is_dir()))
+def stored(request, tmp_path):
+    """A copy of what one release stored."""
+    return shutil.copytree(RELEASED / request.param, tmp_path / "stored")
+
+
+@pytest.fixture(params=["sqlite", "redis", "export"])
+def url(request, stored, tmp_path):
+    if request.param == "redis":
+        request.getfixturevalue("redis_installed")
+        with RedisProcess(tmp_path, "--appendonly", "no", "--dir", str(stored)) as server:
+            yield server.ready().url
+    elif request.param == "sqlite":
+        yield f"sqlite:///{stored / 'memory.sqlite'}"
+    else:
+        url = f"sqlite:///{tmp_path / 'imported.sqlite'}"
+        invoke("trajectories", "import", stored / "export.jsonl", "--store", url)
+        yield url
+
+
+def invoke(*arguments):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    return result.stdout
+
+
+def test_the_public_surface_has_lost_nothing_and_is_all_on_record():
+    released, present = set((RELEASED / "surface.txt").read_text().splitlines()), surface()
+    assert sorted(released - present) == [], "this would break programs written against a release"
+    assert sorted(present - released) == [], "run `make surface` if these are to be public for good"
+
+
+def test_a_store_opens_whole(stored, url):
+    then, now = (
+        [json.loads(line) for line in text.splitlines()]
+        for text in (
+            (stored / "export.jsonl").read_text("utf-8"),
+            invoke("trajectories", "export", "--store", url),
+        )
+    )
+    assert len(now) == len(then) > 10
+    assert now == then
+
+
+def test_a_store_is_searched_replayed_and_resumed(stored, url, lcn, sen):
+    with closing(open_store(url)) as store:
+        assert {each.task for each in store.trajectories(Query(words="yellow key")).items} >= {"three-room"}
+        loop = Loop(lcn, sen, LocalEnvironment(), store)
+        run = loop.finish(loop.start(reference(load_task(stored / "task.toml")), episodes=1, seed=9))
+        assert (run.recalled, run.replays) == (True, 1)
+        unfinished = store.get_run("unfinished")
+        assert loop.finish(unfinished).successes == unfinished.episodes_wanted > unfinished.episodes
+
+
+@pytest.mark.parametrize(
+    ("model", "kind", "config_kind", "learner_kind"),
+    [("sen", Sen, SenConfig, SenLearner), ("lcn", Lcn, LcnConfig, LcnLearner)],
+)
+def test_a_checkpoint_resumes_and_weights_load(stored, model, kind, config_kind, learner_kind):
+    checkpoint = stored / f"{model}.checkpoint.safetensors"
+    released = kind.load(stored / f"{model}.safetensors")
+    card, _ = read_weights(checkpoint, model)
+    learner = learner_kind(card.settings(config_kind, checkpoint), OneRoom, card.seed, torch.device("cpu"))
+    card, updates = card.model_copy(update={"config": learner.config.model_dump()}), []
+    path = training.train(learner, card, stored, resume=True, report=lambda done, _: updates.append(done))
+    assert updates == [2, 3]
+    for name, weights in kind.load(path).network.named_parameters():
+        torch.testing.assert_close(weights, released.network.get_parameter(name), atol=0.02, rtol=0)

@@ -1,0 +1,55 @@
+"""That the benchmarks measure and judge. How fast anything is, no test says."""
+
+import json
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from lcn_sen_experiments.benchmarks import simulator
+from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, in_turns
+from lcn_sen_experiments.benchmarks.report import Report
+from lcn_sen_services.cli import main
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_probes_take_turns_and_the_first_round_is_dropped():
+    calls = iter(range(100))
+    assert in_turns(Effort(2, 0, 0), calls.__next__, calls.__next__) == [[2, 4], [3, 5]]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "bound", "shown"),
+    [
+        ([[1, 2, 30]], {"at_least": 3}, "2 (1 to 30) | 3 | ≥ 3, met"),
+        ([[2.5]], {"at_least": 3}, "2.5 | 2.4 | ≥ 3, **missed**"),
+        ([[2.5]], {"at_most": 2}, "2.5 | 2.4 | ≤ 2, **missed**"),
+        ([], {"at_least": 3}, "not installed |  | ≥ 3"),
+    ],
+)
+def test_the_ratio_of_the_medians_is_judged(theirs, bound, shown):
+    figure = Figure.beside("Work", "s", [5, 6, 1000], "a peer", theirs, **bound)
+    assert Report(machine={}, figures=[figure]).tables()[0].endswith(f"| 6 (5 to 1,000) | a peer | {shown} |")
+
+
+def test_the_command_measures_both_sides(monkeypatch):
+    monkeypatch.setattr(simulator, "LEVELS", 4)
+    monkeypatch.setattr(simulator, "LARGE_BATCH", 64)
+    result = CliRunner().invoke(main, ["bench", "simulator", "serving", "--quick", "--json"])
+    figures = json.loads(result.stdout)["figures"]
+    assert len(figures) == 8
+    for figure in figures:
+        assert figure["ours"][0] > 0
+        if figure["against"] != "EnvPool":
+            assert figure["ratio"] == figure["ours"][0] / figure["theirs"][0]
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("experiments/results/bench/*.json")), ids=lambda path: path.stem
+)
+def test_the_performance_page_shows_the_raw_results(path):
+    page = (ROOT / "docs" / "performance.md").read_text("utf-8")
+    assert [
+        table for table in Report.model_validate_json(path.read_bytes()).tables() if table not in page
+    ] == []

@@ -1,0 +1,93 @@
+"""The public surface as lines of text. Run on a file, it adds today's lines to those that the file has."""
+
+import dataclasses
+import inspect
+import pkgutil
+import re
+import sys
+from enum import Enum
+from pathlib import Path
+
+import click
+import gymnasium
+from pydantic import BaseModel
+
+import lcn_sen_env  # noqa: F401
+from lcn_sen.serving import Settings
+from lcn_sen_services.cli import main
+from lcn_sen_services.dashboard.app import build_app
+
+REFERENCE = Path(__file__).parents[2] / "docs" / "reference.md"
+_MADE_BY_CLASS_METHODS = {"lcn_sen:Lcn", "lcn_sen:Sen"}
+_INTERNAL = ("_", "model_", "waiting")
+
+
+def surface():
+    ids = (f"gymnasium {name}" for name in gymnasium.registry if name.startswith("LcnSen/"))
+    return {*_python(), *_command("lcn-sen", main), *_routes(), *ids}
+
+
+def _python():
+    """The reference page's table says which names are public, and in brackets which of their members."""
+    for module, cell in re.findall(r"^\| `(lcn_sen[\w.]*)` \| (.*) \|$", REFERENCE.read_text(), re.MULTILINE):
+        for name, members in re.findall(r"`(\w+)`(?: \(([^)]*)\))?", cell):
+            yield from _described(f"{module}:{name}", re.findall(r"`(\w+)`", members))
+
+
+def _described(path, members):
+    thing = pkgutil.resolve_name(path)
+    yield path
+    if isinstance(thing, type) and issubclass(thing, Enum):
+        yield from (f"{path}.{member.name} = {member.value}" for member in thing)
+    elif isinstance(thing, type) and issubclass(thing, Exception):
+        yield from (f"{path} is {base.__name__}" for base in thing.__mro__[1:-3])
+    elif isinstance(thing, type):
+        is_record = issubclass(thing, BaseModel | tuple) or dataclasses.is_dataclass(thing)
+        if path not in _MADE_BY_CLASS_METHODS and not getattr(thing, "_is_protocol", False):
+            yield from _parameters(path, thing)
+        owners = [thing] if is_record else thing.__mro__
+        for member in members or {name for owner in owners for name in vars(owner)}:
+            value = getattr(thing, member, None)
+            is_method = callable(value) or isinstance(value, property)
+            if member in members or (is_method and not member.startswith(_INTERNAL)):
+                yield f"{path}.{member}"
+                yield from _parameters(f"{path}.{member}", value) if callable(value) else ()
+    elif callable(thing):
+        yield from _parameters(path, thing)
+
+
+def _parameters(path, function):
+    parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
+    parameters = [each for each in parameters if each.kind is not each.VAR_KEYWORD and each.name[0] != "_"]
+    for place, each in enumerate(parameters):
+        yield f"{path}({'*' if each.kind is each.KEYWORD_ONLY else place} {each.name})"
+    yield f"{path} needs only ({', '.join(each.name for each in parameters if each.default is each.empty)})"
+
+
+def _command(path, command):
+    yield path
+    for parameter in command.params:
+        if not getattr(parameter, "hidden", False):
+            names = [*parameter.opts, *parameter.secondary_opts, *filter(None, [parameter.envvar])]
+            yield from (f"{path} {name}" for name in names if isinstance(parameter, click.Option))
+            choices = getattr(parameter.type, "choices", ())
+            yield from (f"{path} {parameter.opts[0]}={choice}" for choice in choices)
+    for name, subcommand in getattr(command, "commands", {}).items():
+        yield from _command(f"{path} {name}", subcommand)
+
+
+def _routes():
+    described = build_app(None, Settings(port=0), []).openapi()
+    for route, methods in described["paths"].items():
+        for method, operation in methods.items():
+            yield f"{method.upper()} {route}"
+            yield from (
+                f"{method.upper()} {route} {each['name']}" for each in operation.get("parameters", ())
+            )
+    for name, schema in described["components"]["schemas"].items():
+        yield from (f"JSON {name}.{field}" for field in schema.get("properties", ()))
+
+
+if __name__ == "__main__":
+    file = Path(sys.argv[1])
+    file.write_text("".join(f"{line}\n" for line in sorted(surface() | set(file.read_text().splitlines()))))
