@@ -39,12 +39,12 @@ class CompiledLevels:
         self._episodes = np.zeros((count, _FIELDS), np.int64)
 
     def put(self, row: int, env: MiniGridEnv, seen: dict[str, Any]) -> None:
-        grids, start = self._grids, grid.position_of(*map(int, env.agent_pos), self._grids.stride)
+        grids, start = self._grids, self._position(*env.agent_pos)
         grids.layout(row)[:] = tiles.cells_from_symbolic(env.grid.encode())
         grids.agents[row, [POSITION, HEADING, CARRIED]] = start, env.agent_dir, tiles.EMPTY
         self._episodes[row] = 0, env.max_steps, -1
         if _rules(env) in _PICKUP_RULES:
-            self._episodes[row, PRIZE_AT] = grid.position_of(*map(int, env.obj.cur_pos), grids.stride)
+            self._episodes[row, PRIZE_AT] = self._position(*env.obj.cur_pos)
 
     def step(
         self,
@@ -63,6 +63,9 @@ class CompiledLevels:
 
     def scene(self, row: int) -> Scene:
         return scene_in(self._grids, row)
+
+    def _position(self, x: int, y: int) -> int:
+        return grid.position_of(int(x), int(y), self._grids.stride)
 
 
 def _rules(env: MiniGridEnv) -> str:

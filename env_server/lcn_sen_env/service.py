@@ -1,5 +1,6 @@
 """The environment service. `environment.proto` is its contract."""
 
+import asyncio
 import io
 import secrets
 
@@ -21,7 +22,7 @@ from lcn_sen_env.environment import LocalEpisodes, open_episodes
 from lcn_sen_env.levels import Level, find_level, level_ids, looks_like_level, measure, suggestion_for
 from lcn_sen_env.multi_room import grid_size
 from lcn_sen_env.references import defined_task, reference
-from lcn_sen_env.sessions import Sessions, Terms
+from lcn_sen_env.sessions import Session, Sessions, Terms
 from lcn_sen_env.task import BUILT_IN, MAX_FILE_BYTES, Task, built_in_task, parse_task
 
 _SESSIONS = Gauge("lcn_sen_sessions", "Open sessions of the environment server.")
@@ -63,13 +64,13 @@ class EnvironmentServicer(Servicer):
             idle_seconds=self._sessions.idle_seconds,
         )
 
-    def step(self, request: pb.StepRequest) -> pb.StepResponse:
+    async def step(self, request: pb.StepRequest) -> pb.StepResponse:
         check_length("actions", request.actions, MAX_BATCH)
         check_length("restarts", request.restarts, MAX_BATCH)
         session = self._sessions.use(request.session_id)
-        seen = session.step(request.sequence, request.actions[:], dict(request.restarts))
-        _STEPS.inc(len(request.actions))
-        return pb.StepResponse(observation=write_observation(seen, session.terms.view_format))
+        # Handing a quick step to a thread would take longer than the step.
+        is_quick = session.steps_quickly and not request.restarts
+        return _step(session, request) if is_quick else await asyncio.to_thread(_step, session, request)
 
     def render(self, request: pb.RenderRequest) -> pb.RenderResponse:
         picture = self._sessions.use(request.session_id).render(request.row, request.tile_size or 32)
@@ -100,6 +101,12 @@ class EnvironmentServicer(Servicer):
             changes = {index: int(cells.flat[index]) for index in np.flatnonzero(cells != before).tolist()}
             response.frames.add(x=x, y=y, heading=heading, view=view.tobytes(), changes=changes)
         return response
+
+
+def _step(session: Session, request: pb.StepRequest) -> pb.StepResponse:
+    seen = session.step(request.sequence, request.actions[:], dict(request.restarts))
+    _STEPS.inc(len(request.actions))
+    return pb.StepResponse(observation=write_observation(seen, session.terms.view_format))
 
 
 def _task(source: common_pb2.TaskSource) -> Task | Level:

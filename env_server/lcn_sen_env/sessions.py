@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lcn_sen.api.v1.common_pb2 import VIEW_FORMAT_PIXELS
 from lcn_sen.errors import ConflictError, ExhaustedError, NotFoundError
 from lcn_sen.roles import Observation
 from lcn_sen.tiles import Bytes
@@ -82,6 +83,11 @@ class Session:
     @property
     def is_open(self) -> bool:
         return self._episodes is not None
+
+    @property
+    def steps_quickly(self) -> bool:
+        is_simulated = isinstance(self.terms.task, Task) and self.terms.view_format != VIEW_FORMAT_PIXELS
+        return is_simulated and self.is_open and not self.is_busy
 
     def _opened(self) -> HostedEpisodes:
         if self._episodes is None:

@@ -98,7 +98,8 @@ class LcnLearner:
             for choice in lessons.tries(greedy, room):
                 paid[choice] = choice in paying
         slots = (self._stored + np.arange(len(rooms))) % self.config.replay_capacity
-        for field, array in zip(self._replay, (words, counts, rewards), strict=True):
+        arrays: list[NDArray[np.integer]] = [words, counts, rewards]
+        for field, array in zip(self._replay, arrays, strict=True):
             field[slots] = array
         self._stored += len(rooms)
         return sum(successes) / max(1, len(successes))

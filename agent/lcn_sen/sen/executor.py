@@ -18,7 +18,8 @@ from lcn_sen.jit import kernel
 from lcn_sen.practice import Skills, check_skill
 from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
-from lcn_sen.sen.frozen import Floats, freeze
+from lcn_sen.sen.frozen import freeze
+from lcn_sen.sen.fused import Floats
 from lcn_sen.sen.networks import SenNetwork, build_network
 from lcn_sen.sen.plain import PlainStep
 from lcn_sen.tiles import TILE, TILE_COUNT, VIEW, Bytes
@@ -156,8 +157,9 @@ def _count_within(numbers: NDArray[np.floating], low: float, high: float) -> int
 
 
 @kernel
-def _act(logits: Floats, draws: NDArray[np.float64], odometers: Floats) -> NDArray[np.int64]:
+def _act(outputs: Floats, draws: NDArray[np.float64], odometers: Floats) -> NDArray[np.int64]:
     """Take the action in whose share of [0, 1) each draw falls."""
+    logits = outputs[:, :-1]
     actions, shares = np.zeros(len(logits), np.int64), np.empty(logits.shape[1])
     for row in range(len(logits)):
         top, total = logits[row].max(), 0.0

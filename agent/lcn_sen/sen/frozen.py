@@ -1,4 +1,4 @@
-"""One step of SEN on tile codes and a CPU, for weights that no longer change.
+"""One step of SEN on tile codes and a CPU, with the weights as they are now.
 
 It equals the network to rounding. The tiles' channels are worked out once, and the work between two
 matrix products is one compiled loop.
@@ -9,15 +9,13 @@ from typing import TypeAlias, cast
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from lcn_sen.jit import kernel
+from lcn_sen.sen.fused import Floats
 from lcn_sen.sen.networks import FilmNetwork, PaperNetwork, SenNetwork
 from lcn_sen.tiles import VIEW, Bytes
 from lcn_sen.vocabulary import COLORS, SLOT_SIZES
-
-Floats: TypeAlias = NDArray[np.float32]
 
 _CHANNELS, _COLOR_SLOTS = FilmNetwork.CHANNELS, SLOT_SIZES[2]
 _ZERO, _HALF, _ONE, _SATURATED = map(np.float32, (0, 0.5, 1, 7.9))
@@ -30,7 +28,10 @@ _DENOMINATOR = np.array([1.1982584e-6, 1.1853471e-4, 2.2684346e-3, 4.8935252e-3]
 
 
 Step: TypeAlias = Callable[[Bytes, Bytes, Bytes, Floats], Floats]
-"""From views, subgoals, situations and memory to logits. The memory changes, and may have further columns."""
+"""From views, subgoals, situations and memory to the logits, with the value after them.
+
+The memory is changed in place, and may have further columns.
+"""
 
 
 @torch.no_grad()
@@ -56,7 +57,7 @@ class _Film:
         added = _modulate(seen, self._whole_view.bias, self._facts, situations)
         joined = _join(self._mix.times(seen), added, self._mix.bias, memory)
         _remember(self._gates.times(joined), self._gates.bias, memory, joined)
-        return self._outputs.times(self._head.rectified(joined)) + self._outputs.bias
+        return self._outputs(self._head.rectified(joined))
 
 
 class _Paper:
@@ -76,15 +77,12 @@ class _Paper:
         joined = _join(seen, np.zeros_like(seen), self._whole_view.bias, memory)
         _remember(self._gates.times(joined), self._gates.bias, memory, joined)
         told = np.hstack([joined[:, seen.shape[1] :], self._subgoals[subgoals[:, 1] - 1, subgoals[:, 2] - 1]])
-        return self._outputs.times(self._second.rectified(self._first.rectified(told))) + self._outputs.bias
+        return self._outputs(self._second.rectified(self._first.rectified(told)))
 
 
 def _gates_and_outputs(network: SenNetwork) -> tuple["_Dense", "_Dense"]:
-    """The value is left out."""
     both = torch.cat([network.from_features.weight, network.from_hidden.weight], dim=1)
-    return _Dense(both, network.from_features.bias), _Dense(
-        network.outputs.weight[:-1], network.outputs.bias[:-1]
-    )
+    return _Dense(both, network.from_features.bias), _Dense(network.outputs.weight, network.outputs.bias)
 
 
 class _Dense:
@@ -92,6 +90,9 @@ class _Dense:
         self.both = _copied(torch.vstack([weights.T, bias]))
         self._weights, self.bias = self.both[:-1], self.both[-1]
         self._tensor = torch.from_numpy(self._weights)
+
+    def __call__(self, rows: Floats) -> Floats:
+        return cast(Floats, self.times(rows) + self.bias)
 
     def rectified(self, rows: Floats) -> Floats:
         values = self.times(rows)
@@ -122,10 +123,10 @@ def _film_alone(
     _remember(_sparse_times(joined, gates), gates[-1], memory, joined)
     decoded = _sparse_times(joined, head)
     _rectify(decoded, head[-1])
-    logits = _sparse_times(decoded, outputs)
-    for action in range(logits.shape[1]):
-        logits[0, action] += outputs[-1, action]
-    return logits
+    results = _sparse_times(decoded, outputs)
+    for column in range(results.shape[1]):
+        results[0, column] += outputs[-1, column]
+    return results
 
 
 @kernel
@@ -219,4 +220,4 @@ def _tanh(x: np.float32) -> np.float32:
     x = min(max(x, -_SATURATED), _SATURATED)
     square, (a, b, c, d, e, f, g), (p, q, r, s) = x * x, _NUMERATOR, _DENOMINATOR
     above = (((((a * square + b) * square + c) * square + d) * square + e) * square + f) * square + g
-    return x * above / (((p * square + q) * square + r) * square + s)
+    return np.float32(x * above / (((p * square + q) * square + r) * square + s))

@@ -1,6 +1,6 @@
-"""Two operations whose gradients torch is slow to work out on a CPU, with those gradients written by hand."""
+"""Operations that torch is slow at on a CPU, in float32, with their gradients written by hand."""
 
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import torch
@@ -9,10 +9,24 @@ from torch import Tensor
 
 from lcn_sen.jit import kernel
 
+Floats: TypeAlias = NDArray[np.float32]
 
-class LookUp(torch.autograd.Function):
-    """`table[rows]`, in float32."""
 
+def suits(tensor: Tensor) -> bool:
+    return tensor.dtype == torch.float32 and tensor.device.type == "cpu"
+
+
+def look_up(table: Tensor, rows: Tensor) -> Tensor:
+    """`table[rows]`."""
+    return cast(Tensor, _LookUp.apply(table, rows))  # type: ignore[no-untyped-call]
+
+
+def modulate(values: Tensor, table: Tensor, rows: Tensor) -> Tensor:
+    """`relu(values * (1 + scales[rows]) + shifts[rows])`, where `table` is the scales beside the shifts."""
+    return cast(Tensor, _Modulate.apply(values, table, rows))  # type: ignore[no-untyped-call]
+
+
+class _LookUp(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, table: Tensor, rows: Tensor) -> Tensor:
         context.rows, context.shape = rows.flatten(), table.shape
@@ -25,8 +39,25 @@ class LookUp(torch.autograd.Function):
         return sums, None
 
 
+class _Modulate(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor, table: Tensor, rows: Tensor) -> Tensor:
+        context.arrays, results = (
+            [each.detach().numpy() for each in (values, table, rows)],
+            torch.empty_like(values),
+        )
+        _modulate(*context.arrays, results.numpy())
+        return results
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        for_values, for_table = torch.empty(gradient.shape), torch.zeros(context.arrays[1].shape)
+        _modulate_back(*context.arrays, gradient.contiguous().numpy(), for_values.numpy(), for_table.numpy())
+        return for_values, for_table, None
+
+
 class Lstm(torch.autograd.Function):
-    """`networks.unrolled`, in float32. It overwrites `gates`, and passes no gradient through a memory."""
+    """`networks.unrolled`. It overwrites `gates`, and passes no gradient through a memory."""
 
     @staticmethod
     def forward(
@@ -69,7 +100,7 @@ class Lstm(torch.autograd.Function):
 
 
 @kernel
-def _add_up(sums: NDArray[np.float32], rows: NDArray[np.int64], parts: NDArray[np.float32]) -> None:
+def _add_up(sums: Floats, rows: NDArray[np.int64], parts: Floats) -> None:
     for at in range(len(rows)):
         row = np.uint64(rows[at])
         for column in range(parts.shape[1]):
@@ -77,14 +108,46 @@ def _add_up(sums: NDArray[np.float32], rows: NDArray[np.int64], parts: NDArray[n
 
 
 @kernel
+def _modulate(values: Floats, table: Floats, rows: NDArray[np.int64], results: Floats) -> None:
+    zero, one, width = np.float32(0), np.float32(1), values.shape[1]
+    for at in range(len(rows)):
+        scales, shifts = table[rows[at], :width], table[rows[at], width:]
+        for i in range(width):
+            results[at, i] = max(zero, values[at, i] * (one + scales[i]) + shifts[i])
+
+
+@kernel
+def _modulate_back(
+    values: Floats,
+    table: Floats,
+    rows: NDArray[np.int64],
+    gradient: Floats,
+    for_values: Floats,
+    for_table: Floats,
+) -> None:
+    one, width = np.float32(1), values.shape[1]
+    passed = np.empty(width, np.float32)
+    for at in range(len(rows)):
+        scales, shifts = table[rows[at], :width], table[rows[at], width:]
+        for_scales, for_shifts = for_table[rows[at], :width], for_table[rows[at], width:]
+        for i in range(width):
+            passed[i] = gradient[at, i] * np.float32(values[at, i] * (one + scales[i]) + shifts[i] > 0)
+        for i in range(width):
+            for_values[at, i] = passed[i] * (one + scales[i])
+        for i in range(width):
+            for_scales[i] += passed[i] * values[at, i]
+            for_shifts[i] += passed[i]
+
+
+@kernel
 def _step_back(
-    gates: NDArray[np.float32],
-    squashed: NDArray[np.float32],
-    kept_cells: NDArray[np.float32],
-    keeps: NDArray[np.float32],
-    from_output: NDArray[np.float32],
-    from_hidden: NDArray[np.float32],
-    from_cell: NDArray[np.float32],
+    gates: Floats,
+    squashed: Floats,
+    kept_cells: Floats,
+    keeps: Floats,
+    from_output: Floats,
+    from_hidden: Floats,
+    from_cell: Floats,
 ) -> None:
     """Replace the opened gates by their gradient, and take `from_cell` one step back."""
     one, width = np.float32(1), squashed.shape[1]

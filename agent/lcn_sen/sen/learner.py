@@ -15,6 +15,7 @@ from lcn_sen.practice import PracticeFactory, Verdict
 from lcn_sen.seeding import Stream, derive
 from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
+from lcn_sen.sen.frozen import Step, freeze
 from lcn_sen.sen.level_pool import LevelPool
 from lcn_sen.sen.networks import build_network
 from lcn_sen.tiles import Bytes
@@ -49,6 +50,8 @@ class SenLearner:
         self.total_updates = -(-config.frames // self.experience_per_update)
         self._practice = practice(config.envs, config.randomization, config.strict, config.skills)
         self._memory = torch.zeros(config.envs, 2 * config.width, device=device)
+        self._in_bfloat16 = config.algorithm == "ppo" and has_fast_bfloat16(device)
+        self._frozen: Step | None = None
         self._graphed_act, self._graphed_learn = Graphed(self._act, device), Graphed(self._learn, device)
 
     def _build_optimizers(self) -> list[torch.optim.Optimizer]:
@@ -104,6 +107,8 @@ class SenLearner:
     def _collect(self) -> tuple[Rollout, list[int]]:
         """Return the steps, and how often each verdict fell on new levels."""
         steps = []
+        if self.device.type == "cpu" and not self._in_bfloat16:
+            self._frozen = freeze(self.network)
         tally = np.zeros(len(Verdict), np.int64)
         for _ in range(self.config.horizon):
             inputs = self._observe()
@@ -120,13 +125,16 @@ class SenLearner:
         return Rollout(*(torch.stack(field) for field in zip(*steps, strict=True))), tally.tolist()
 
     def _unroll(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        is_fast = self.config.algorithm == "ppo" and has_fast_bfloat16(self.device)
-        with torch.autocast("cpu", torch.bfloat16, enabled=is_fast):
+        with torch.autocast("cpu", torch.bfloat16, enabled=self._in_bfloat16):
             outputs: tuple[Tensor, Tensor, Tensor] = self.network(*inputs)
         return outputs
 
     @torch.no_grad()
     def _forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        if self._frozen:
+            memory = self._memory * inputs[-1][:, None]
+            outputs = torch.from_numpy(self._frozen(*(each.numpy() for each in (*inputs[:-1], memory))))
+            return outputs[:, :-1], outputs[:, -1], memory
         views, subgoals, situations, continues = (field.unsqueeze(0) for field in inputs)
         logits, values, memory = self._unroll(views, subgoals, situations, self._memory, continues)
         return logits[0], values[0], memory

@@ -74,8 +74,7 @@ class SenNetwork(nn.Module, ABC):
         subgoals = subgoals.flatten(0, 1)
         features = self.encode(views.flatten(0, 1), subgoals, situations.flatten(0, 1))
         gates = self.from_features(features).view(time, count, -1)
-        is_fused = gates.requires_grad and gates.dtype == torch.float32 and gates.device.type == "cpu"
-        hidden, memory = (fused.Lstm.apply if is_fused else unrolled)(
+        hidden, memory = (fused.Lstm.apply if fused.suits(gates) else unrolled)(
             gates, self.from_hidden.weight, memory.to(gates.dtype), continues.to(gates.dtype)
         )
         decoded = self.decode(features, hidden.flatten(0, 1), subgoals)
@@ -154,19 +153,30 @@ class FilmNetwork(SenNetwork):
             0, pairs % count
         )
         rows = views.flatten(1) + TILE_COUNT * which.unsqueeze(1)
-        return cast(Tensor, fused.LookUp.apply(table.flatten(0, 1), rows))
+        return fused.look_up(table.flatten(0, 1), rows)
 
     def encode(self, views: Tensor, subgoals: Tensor, situations: Tensor) -> Tensor:
-        subgoals, width = subgoals.long(), self.width
-        facts = torch.zeros(len(views), odometry.SITUATION_SIZE, device=views.device)
-        facts.scatter_(1, situations.long(), 1)
-        scales, shifts, biases = self.situation.weight.T.split([2 * width, 2 * width, width], dim=1)
-        seen = self.whole_view(self._see(views, subgoals).reshape(len(views), -1))
-        modulated = torch.addmm(seen, facts, shifts).addcmul_(seen, facts @ scales).relu_()
-        return torch.addmm(self.mix(modulated), facts, biases).relu_()
+        seen = self.whole_view(self._see(views, subgoals.long()).reshape(len(views), -1))
+        films, biases = self.situation.weight.T.split([4 * self.width, self.width], dim=1)
+        if not fused.suits(seen):
+            facts = _one_hot(situations)
+            scales, shifts = (facts @ films).chunk(2, dim=1)
+            return torch.relu(self.mix(torch.addcmul(seen + shifts, seen, scales).relu()) + facts @ biases)
+        whole_rows = np.pad(situations.numpy(), [(0, 0), (0, 8 - situations.shape[1])]).view(np.int64)[:, 0]
+        firsts, rows = map(
+            torch.from_numpy, np.unique(whole_rows, return_index=True, return_inverse=True)[1:]
+        )
+        facts = _one_hot(situations[firsts])
+        mixed: Tensor = self.mix(fused.modulate(seen, facts @ films, rows))
+        return mixed.add_(fused.look_up(facts @ biases, rows)).relu_()
 
     def decode(self, features: Tensor, hidden: Tensor, subgoals: Tensor) -> Tensor:
-        return torch.relu(self.head(torch.cat([features, hidden], dim=1)))
+        return torch.relu_(self.head(torch.cat([features, hidden], dim=1)))
+
+
+def _one_hot(situations: Tensor) -> Tensor:
+    facts = torch.zeros(len(situations), odometry.SITUATION_SIZE, device=situations.device)
+    return facts.scatter_(1, situations.long(), 1)
 
 
 class PaperNetwork(SenNetwork):

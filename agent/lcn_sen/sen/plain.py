@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from lcn_sen.graphs import Graphed
-from lcn_sen.sen.frozen import Floats
+from lcn_sen.sen.fused import Floats
 from lcn_sen.sen.networks import SenNetwork
 from lcn_sen.tiles import Bytes
 
@@ -32,5 +32,7 @@ class PlainStep:
 
     def _forward(self, views: Tensor, subgoals: Tensor, situations: Tensor, memory: Tensor) -> tuple[Tensor]:
         continues = memory.new_ones(1, len(memory))
-        logits, _, memory = self._network(views[None], subgoals[None], situations[None], memory, continues)
-        return (torch.cat([memory, logits[0]], dim=1),)
+        logits, values, memory = self._network(
+            views[None], subgoals[None], situations[None], memory, continues
+        )
+        return (torch.cat([memory, logits[0], values.T], dim=1),)

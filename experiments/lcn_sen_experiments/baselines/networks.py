@@ -5,7 +5,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from lcn_sen.sen.fused import LookUp
+from lcn_sen.sen import fused
 from lcn_sen.sen.networks import TileConvolution
 from lcn_sen.tiles import VIEW, atlas
 from lcn_sen.vocabulary import OBJECTS
@@ -25,7 +25,7 @@ def look_up(table: Tensor, rows: Tensor) -> Tensor:
     if table.is_cuda and table.requires_grad:
         # On a GPU, the gradient of a look-up is a sort, which takes longer than this product.
         return nn.functional.one_hot(rows.long(), len(table)).float() @ table
-    return cast(Tensor, LookUp.apply(table, rows.long()))
+    return fused.look_up(table, rows.long())
 
 
 class Eyes(nn.Module):

@@ -10,7 +10,9 @@ SERVICE, METHOD = "Bare", "Call"
 
 def serve(address: str) -> None:
     server = grpc.server(ThreadPoolExecutor(8))
-    empty = grpc.unary_unary_rpc_method_handler(lambda request, context: b"")
+    empty: grpc.RpcMethodHandler[bytes, bytes] = grpc.unary_unary_rpc_method_handler(
+        lambda request, context: b""
+    )
     server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(SERVICE, {METHOD: empty})])
     server.add_insecure_port(address)
     server.start()

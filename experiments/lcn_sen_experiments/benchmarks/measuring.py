@@ -75,7 +75,7 @@ def latency(work: Callable[[], object], seconds: float) -> Probe:
 
 
 def _timed(work: Callable[[], object], seconds: float) -> list[float]:
-    times, end = [], time.perf_counter() + seconds
+    times, end = list[float](), time.perf_counter() + seconds
     while not times or time.perf_counter() < end:
         began = time.perf_counter()
         work()

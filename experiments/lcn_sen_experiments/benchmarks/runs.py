@@ -69,13 +69,11 @@ def measure(effort: Effort) -> Iterator[Figure]:
 
         sizes = 10 * effort.episodes, effort.episodes
         rounds = [[_command(folder, episodes) for episodes in sizes] for _ in range(effort.repeats)]
-    longer, usual = (_Command(*zip(*each, strict=True))._asdict() for each in zip(*rounds, strict=True))
     for what, field, unit, bound in (("Time", "seconds", "s", 11), ("Peak memory", "mebibytes", "MiB", 1.2)):
+        longer, usual = (rounded(getattr(each, field) for each in size) for size in zip(*rounds, strict=True))
         work, against = f"{what} of `lcn-sen run` for {sizes[0]:,} episodes", f"{sizes[1]:,} episodes"
-        yield Figure.beside(
-            work, unit, rounded(longer[field]), against, [rounded(usual[field])], at_most=bound
-        )
-    firsts = rounded(usual["first_success_seconds"])
+        yield Figure.beside(work, unit, longer, against, [usual], at_most=bound)
+    firsts = rounded(usual.first_success_seconds for _, usual in rounds)
     yield Figure(work="From `lcn-sen run nine-room` to its first success", unit="s", ours=firsts)
 
 

@@ -33,7 +33,8 @@ class _BareProcess(Process):
         """On a connection of its own, as each of ours is."""
         options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
         channel = cleanup.enter_context(grpc.insecure_channel(self.address, options))
-        return partial(channel.unary_unary(f"/{bare_server.SERVICE}/{bare_server.METHOD}"), b"")
+        method: Any = channel.unary_unary(f"/{bare_server.SERVICE}/{bare_server.METHOD}")
+        return partial(method, b"")
 
     def is_ready(self) -> bool:
         with suppress(grpc.RpcError), ExitStack() as cleanup:

@@ -1,7 +1,6 @@
 """Merges concurrent requests into one pass through a network."""
 
 import asyncio
-import itertools
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
 from typing import Generic, NamedTuple, TypeVar
@@ -13,8 +12,6 @@ from lcn_sen.limits import MAX_BATCH
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 
-_LOOK_EVERY = 8
-"""A lone client's jobs skip the queue, but for one in so many, which shows whether others have come."""
 _SIZES = tuple(2**power for power in range(12))
 _ROWS = Histogram("lcn_sen_batch_rows", "Rows in one pass through the network.", ["service"], buckets=_SIZES)
 _MERGED = Histogram("lcn_sen_batch_requests", "Requests merged into one pass.", ["service"], buckets=_SIZES)
@@ -40,13 +37,16 @@ class Batcher(Generic[Job, Answer]):
         self._rows, self._merged = _ROWS.labels(service), _MERGED.labels(service)
         self._queue: deque[_Waiting[Job, Answer]] = deque()
         self._working: asyncio.Task[None] | None = None
-        self._had_several, self._lone_jobs = False, itertools.count()
+        self._last_caller: asyncio.Task[object] | None = None
+        self._had_several = False
         _WAITING.labels(service).set_function(self._queue.__len__)
 
     async def submit(self, group: Hashable, job: Job, rows: int, *, is_quick: bool = False) -> Answer:
         """A quick job runs in the event loop, since handing it to a thread would take longer."""
         loop, is_idle = asyncio.get_running_loop(), self._working is None or self._working.done()
-        if is_quick and is_idle and not self._had_several and next(self._lone_jobs) % _LOOK_EVERY:
+        before, self._last_caller = self._last_caller, asyncio.current_task()
+        # A stream that has the server to itself skips the queue.
+        if is_quick and is_idle and before is self._last_caller:
             loop.call_soon(self._record, rows, 1)
             return self._run([job])[0]
         answer: asyncio.Future[Answer] = loop.create_future()
@@ -77,8 +77,8 @@ class Batcher(Generic[Job, Answer]):
         except Exception as error:
             if len(group) > 1:
                 # One request's fault must not reach the others.
-                for waiting in group:
-                    await self._answer([waiting])
+                await self._answer(group[: len(group) // 2])
+                await self._answer(group[len(group) // 2 :])
             elif not group[0].answer.done():
                 group[0].answer.set_exception(error)
             return

@@ -39,7 +39,7 @@ class SenServicer(Servicer):
         self._models.refresh()
 
     async def act(self, request: pb.ActRequest) -> pb.ActResponse:
-        """Most checks wait for the merged pass. If that fails, each request is tried alone."""
+        """Most checks wait for the merged pass. If that fails, the batcher finds the request at fault."""
         subgoals, views = (
             read_each("subgoals", request.subgoals, read_slots, MAX_BATCH),
             read_views(request.views),

@@ -6,8 +6,9 @@ from lcn_sen import Sen
 from lcn_sen.graphs import Graphed
 from lcn_sen.practice import Randomization
 from lcn_sen.sen import fused, odometry
+from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.frozen import freeze
-from lcn_sen.sen.networks import unrolled
+from lcn_sen.sen.networks import build_network
 from lcn_sen.sen.plain import PlainStep
 from lcn_sen_env.one_room import OneRoom
 
@@ -26,8 +27,9 @@ def assert_agree(fast, sen, rows):
         np.testing.assert_allclose(ours, theirs, atol=1e-4, rtol=0)
         np.testing.assert_allclose(*memories, atol=1e-4, rtol=0)
         memories[0] = memories[1]
-        rooms.step(theirs.argmax(1))
-        odometry.advance(odometers, theirs.argmax(1))
+        actions = theirs[:, :-1].argmax(1)
+        rooms.step(actions)
+        odometry.advance(odometers, actions)
 
 
 @pytest.mark.parametrize("rows", [1, 2, 200])
@@ -37,17 +39,24 @@ def test_the_frozen_step_gives_the_network_s_logits(recipe, rows):
     assert_agree(freeze(sen.network), sen, rows)
 
 
-def test_the_hand_written_gradients_are_autograd_s():
-    def results(look_up, unroll):
+def test_the_hand_written_gradients_are_autograd_s(monkeypatch):
+    def results():
         torch.manual_seed(0)
-        table, weights = torch.randn(9, 80, requires_grad=True), torch.randn(80, 20, requires_grad=True)
-        gates = look_up(table, torch.randint(9, [6, 5]))
-        outputs, memory = unroll(gates, weights, torch.randn(5, 40), (torch.rand(6, 5) > 0.3).float())
-        (outputs * torch.randn_like(outputs)).sum().backward()
-        return outputs, memory, table.grad, weights.grad
+        network, rooms = build_network(SenConfig(width=20)), OneRoom(30, Randomization(), False, "all")
+        rooms.reset(np.arange(30, dtype=np.uint64))
+        situations = odometry.situations(rooms.subgoals(), np.zeros((30, odometry.FIELDS), np.float32))
+        inputs = (
+            torch.from_numpy(each).unflatten(0, (6, 5))
+            for each in (rooms.views(), rooms.subgoals(), situations)
+        )
+        outputs = network(*inputs, torch.randn(5, 40), torch.rand(6, 5) > 0.3)
+        (outputs[0] * torch.randn_like(outputs[0])).sum().backward()
+        return outputs, {name: weights.grad for name, weights in network.named_parameters()}
 
-    plain = results(lambda table, rows: table[rows], unrolled)
-    torch.testing.assert_close(results(fused.LookUp.apply, fused.Lstm.apply), plain)
+    fast = results()
+    monkeypatch.setattr(fused, "suits", lambda tensor: False)
+    monkeypatch.setattr(fused, "look_up", lambda table, rows: table[rows])
+    torch.testing.assert_close(fast, results())
 
 
 @pytest.mark.gpu
