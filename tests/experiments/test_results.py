@@ -36,6 +36,7 @@ def test_the_reproduction_page_shows_the_raw_results(reproduced):
     report = Report(list(jobs(FULL)), reproduced)
     page = (ROOT / "docs" / "reproduction.md").read_text("utf-8")
     assert [title for title, table in report.tables().items() if table not in page] == []
+    assert report.headline() in (ROOT / "README.md").read_text("utf-8")
     drawn = {path.stem: Image.open(path).text["Source"] for path in reproduced.folder.glob("*.png")}
     measured = {cell.experiment for cell in reproduced.figures} & set(plots.PLOTS)
     assert drawn == {experiment: plots.digest(report, experiment) for experiment in measured}

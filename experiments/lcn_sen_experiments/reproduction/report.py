@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import fmean, median
 
-from lcn_sen_experiments.markdown import NOT_RUN, Runs, percent, table
+from lcn_sen_experiments.markdown import NOT_RUN, Runs, percent, spread, success, table
 from lcn_sen_experiments.reproduction import published, tuning
 from lcn_sen_experiments.reproduction.cells import Job, Results
 from lcn_sen_experiments.reproduction.grid import ONE_ROOM
@@ -53,6 +53,18 @@ class Report:
             "The default recipe's parts, first episodes": self._parts(_early),
             "The default recipe's parts, whole run": self._parts(_whole),
         }
+
+    def headline(self) -> str:
+        """For the README."""
+        paper, default = ([self._runs["table", f"LCN-SEN {recipe}", task] for task in self._tasks] for recipe in ("paper", "default"))
+        rows = [
+            ["Episodes", *(f"{TEST_EPISODES[task]:,}" for task in self._tasks)],
+            ["The paper, success %", *published.LCN_SEN],
+            ["Our `paper` recipe, success %", *map(success, paper)],
+            ["Our default recipe, success %", *map(success, default)],
+            ["Its first success", *(spread([run["first_success_episode"] for run in runs]) for runs in default)],
+        ]
+        return table(["", *self._tasks], rows)
 
     def _table_one(self) -> str:
         def cell(method: str, task: str) -> str:
