@@ -29,7 +29,7 @@ class Agent:
         self.reset()
 
     @classmethod
-    def pretrained(cls, device: str = "cpu") -> Self:
+    def pretrained(cls, *, device: str = "cpu") -> Self:
         # Imported here, so that an agent over gRPC clients does without torch.
         from lcn_sen.lcn.planner import Lcn
         from lcn_sen.sen.executor import Sen

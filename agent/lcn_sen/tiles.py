@@ -12,7 +12,7 @@ from functools import cache
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from lcn_sen.errors import InputError
 
@@ -42,6 +42,20 @@ _CODES[tuple(SYMBOLS[:HANDS].T)] = np.arange(HANDS)
 _IN_HANDS = np.full(HANDS, _INVALID, np.uint8)
 _IN_HANDS[EMPTY] = HANDS
 _IN_HANDS[KEY:CLOSED_DOOR] = np.arange(HANDS + 1, TILE_COUNT)
+
+
+def checked_views(given: ArrayLike) -> Bytes:
+    """A batch of views in any of the three forms."""
+    views, side = np.asarray(given), VIEW * TILE
+    is_bytes = views.dtype == np.uint8 or (
+        views.dtype.kind in "iu" and np.all(views.astype(np.uint8) == views)
+    )
+    if not is_bytes or views.shape[1:] not in ((VIEW, VIEW), (VIEW, VIEW, 3), (side, side, 3)):
+        raise InputError(
+            "views: must be a batch of bytes: 7x7 tile codes, 7x7x3 symbols or 56x56x3 pixels, "
+            f"not {views.dtype} {views.shape}"
+        )
+    return views.astype(np.uint8, copy=False)
 
 
 def cells_from_symbolic(symbols: Bytes) -> Bytes:

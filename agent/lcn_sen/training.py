@@ -47,7 +47,7 @@ def train(
 
     A checkpoint is saved every 30 seconds, and Ctrl-C loses no more than that.
     """
-    checkpoint = folder / f"{card.model}.checkpoint.safetensors"
+    checkpoint = checkpoint_in(folder, card.model)
     weights = folder / f"{card.model}.safetensors"
     if resume:
         first = _resume(learner, card, checkpoint)
@@ -72,6 +72,10 @@ def train(
     return weights
 
 
+def checkpoint_in(folder: Path, model: str) -> Path:
+    return folder / f"{model}.checkpoint.safetensors"
+
+
 def _snapshot(learner: Learner) -> dict[str, Tensor]:
     return learner.network.state_dict() | {
         f"{_OPTIMIZER}/{number}/{parameter}/{name}": value
@@ -82,6 +86,8 @@ def _snapshot(learner: Learner) -> dict[str, Tensor]:
 
 
 def _resume(learner: Learner, card: Card, checkpoint: Path) -> int:
+    if not checkpoint.exists():
+        raise InputError(f"{checkpoint}: no such file, so there is nothing to resume; leave out --resume")
     saved, tensors = read_weights(checkpoint, card.model)
     ours, theirs = card.config | {"seed": card.seed}, saved.config | {"seed": saved.seed}
     if changes := [f"{name} was {theirs.get(name)}" for name in ours if ours[name] != theirs.get(name)]:

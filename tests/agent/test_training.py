@@ -89,9 +89,9 @@ def test_both_networks_train_and_run_on_a_gpu(tmp_path):
     cuda = torch.device("cuda")
     low = sen_learner(frames=20_000, device=cuda)
     high = LcnLearner(LcnConfig(episodes=1000, corpus_sentences=1000), OneRoom, 0, cuda)
-    assert Sen.load(training.train(low, card_for(low), tmp_path), "cuda").version
+    assert Sen.load(training.train(low, card_for(low), tmp_path), device="cuda").version
     assert Lcn.load(
-        training.train(high, card_for(high, "lcn", vocabulary=high.vocabulary), tmp_path), "cuda"
+        training.train(high, card_for(high, "lcn", vocabulary=high.vocabulary), tmp_path), device="cuda"
     ).version
     planner, executor = Lcn.pretrained(device="cuda"), Sen.pretrained(device="cuda")
     assert evaluate_lcn(planner, executor, OneRoom, 1000, 70, held_out=False).executed > 0.99

@@ -5,15 +5,17 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from click.testing import CliRunner
 
-from lcn_sen import Lcn, Loop, Sen, training
+from lcn_sen import Color, Kind, Lcn, Loop, Qualifier, Sen, Subgoal, Target, Verb, training
 from lcn_sen.lcn.config import LcnConfig
 from lcn_sen.lcn.learner import LcnLearner
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.learner import SenLearner
+from lcn_sen.vocabulary import OBJECTS
 from lcn_sen.weights import read_weights
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.one_room import OneRoom
@@ -51,9 +53,38 @@ def invoke(*arguments):
     return result.stdout
 
 
+def cut_to(then, now):
+    """A later version may add fields, and raise `format`."""
+    if isinstance(then, dict):
+        return {name: then[name] if name == "format" else cut_to(then[name], now[name]) for name in then}
+    return [cut_to(*pair) for pair in zip(then, now, strict=True)] if isinstance(then, list) else now
+
+
+def outputs(folder, views, subgoals):
+    """SEN's memory after each of some views, and LCN's values for one sentence."""
+    sen, lcn = Sen.load(folder / "sen.safetensors"), Lcn.load(folder / "lcn.safetensors")
+    states, numbers = [b""], []
+    for step, view in enumerate(views):
+        _, states = sen.act([view], subgoals, states, [step % 3 / 7 + 0.05])
+        numbers += np.frombuffer(states[0], np.float32, 2 * sen.network.width).tolist()
+    return numbers + lcn._values([("open the red door", OBJECTS[::3])])[0].tolist()
+
+
+def test_weights_compute_what_they_did(stored):
+    recorded = json.loads((stored / "outputs.json").read_text())
+    found = outputs(
+        stored, recorded["views"], [Subgoal(Verb.GO_TO, Target(Kind.KEY, Color.RED, Qualifier.LEFT))]
+    )
+    assert found == pytest.approx(recorded["outputs"], abs=1e-4)
+
+
 def test_the_public_surface_has_lost_nothing_and_is_all_on_record():
     released, present = set((RELEASED / "surface.txt").read_text().splitlines()), surface()
     assert sorted(released - present) == [], "this would break programs written against a release"
+    added = [line for line in present - released if line.endswith(")") and line.partition("(")[0] in released]
+    assert [line for line in added if f"{line} is optional" not in present] == [], (
+        "a new argument needs a default"
+    )
     assert sorted(present - released) == [], "run `make surface` if these are to be public for good"
 
 
@@ -65,8 +96,8 @@ def test_a_store_opens_whole(stored, url):
             invoke("trajectories", "export", "--store", url),
         )
     )
-    assert len(now) == len(then) > 10
-    assert now == then
+    assert len(then) > 10
+    assert cut_to(then, now) == then
 
 
 def test_a_store_is_searched_replayed_and_resumed(stored, url, lcn, sen):

@@ -6,25 +6,34 @@ import pkgutil
 import re
 import sys
 from enum import Enum
+from importlib import import_module
 from pathlib import Path
 
 import click
 import gymnasium
+from prometheus_client import REGISTRY
 from pydantic import BaseModel
 
 import lcn_sen_env  # noqa: F401
+from lcn_sen.clients import Client
 from lcn_sen.serving import Settings
 from lcn_sen_services.cli import main
 from lcn_sen_services.dashboard.app import build_app
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "reference.md"
 _MADE_BY_CLASS_METHODS = {"lcn_sen:Lcn", "lcn_sen:Sen"}
-_INTERNAL = ("_", "model_", "waiting")
+_INTERNAL = ("_", "model_", "waiting", "enqueue", "claim", "renew", "release")
+_SERVICERS = (
+    "lcn_sen_env.service",
+    "lcn_sen_memory.service",
+    "lcn_sen_services.orchestrator.service",
+    "lcn_sen_services.policies.batcher",
+)
 
 
 def surface():
     ids = (f"gymnasium {name}" for name in gymnasium.registry if name.startswith("LcnSen/"))
-    return {*_python(), *_command("lcn-sen", main), *_routes(), *ids}
+    return {*_python(), *_command("lcn-sen", main), *_routes(), *_metrics(), *ids}
 
 
 def _python():
@@ -45,6 +54,8 @@ def _described(path, members):
         is_record = issubclass(thing, BaseModel | tuple) or dataclasses.is_dataclass(thing)
         if path not in _MADE_BY_CLASS_METHODS and not getattr(thing, "_is_protocol", False):
             yield from _parameters(path, thing)
+        if issubclass(thing, Client):
+            yield from (line for line in _parameters(path, Client) if "(* " in line)
         owners = [thing] if is_record else thing.__mro__
         for member in members or {name for owner in owners for name in vars(owner)}:
             value = getattr(thing, member, None)
@@ -60,8 +71,17 @@ def _parameters(path, function):
     parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
     parameters = [each for each in parameters if each.kind is not each.VAR_KEYWORD and each.name[0] != "_"]
     for place, each in enumerate(parameters):
-        yield f"{path}({'*' if each.kind is each.KEYWORD_ONLY else place} {each.name})"
-    yield f"{path} needs only ({', '.join(each.name for each in parameters if each.default is each.empty)})"
+        line = f"{path}({'*' if each.kind is each.KEYWORD_ONLY else place} {each.name})"
+        yield line
+        if each.default is not each.empty:
+            yield f"{line} is optional"
+
+
+def _metrics():
+    for module in _SERVICERS:
+        import_module(module)
+    names = (family.name for family in REGISTRY.collect())
+    return (f"metric {name}" for name in names if name.startswith("lcn_sen_"))
 
 
 def _command(path, command):

@@ -79,6 +79,8 @@ class Client:
         check_target(self.address, self.service.name)
         self._timeout, self._patience = self._default_timeout if timeout is None else timeout, patience
         self._called_off = threading.Event()
+        self._streams: dict[str, Streams[Any, Any]] = {}
+        """Shared with the clients that are made from this one."""
         token = checked_token(os.environ.get("LCN_SEN_TOKEN") if token is None else token)
         self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
         options = [*_OPTIONS.items(), ("grpc.lb_policy_name", self._balancing)]

@@ -69,7 +69,7 @@ class EnvironmentClient(Client):
 
     @cached_property
     def _step(self) -> Streams[pb.StepRequest, pb.StepResponse]:
-        return Streams(self._stub.Step, self._stub.StepStream)
+        return self._streams.setdefault("Step", Streams(self._stub.Step, self._stub.StepStream))
 
     def tasks(self) -> list[TaskSpec]:
         return [_spec(each) for each in self._call(self._stub.ListTasks, pb.ListTasksRequest()).specs]

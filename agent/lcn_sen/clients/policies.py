@@ -91,7 +91,7 @@ class SenClient(_PolicyClient):
 
     @cached_property
     def _act(self) -> Streams[sen_pb2.ActRequest, sen_pb2.ActResponse]:
-        return Streams(self._stub.Act, self._stub.ActStream)
+        return self._streams.setdefault("Act", Streams(self._stub.Act, self._stub.ActStream))
 
     def act(
         self,
@@ -104,7 +104,7 @@ class SenClient(_PolicyClient):
         encoded = subgoals if isinstance(subgoals, np.ndarray) else encode_subgoals(subgoals)
         # Messages that are joined as bytes have their lists joined.
         request = sen_pb2.ActRequest.FromString(b"".join(map(_request_for, rows_of(encoded))))
-        request.views.CopyFrom(write_views(np.asarray(views)))
+        request.views.CopyFrom(write_views(views))
         request.states.extend(states)
         if draws is not None:
             request.draws.extend(np.asarray(draws).tolist())

@@ -40,15 +40,15 @@ class Lcn:
         self.version, self.recipe = version, recipe
 
     @classmethod
-    def load(cls, path: Path, device: str = "cpu") -> Self:
+    def load(cls, path: Path, *, device: str = "cpu") -> Self:
         card, tensors = read_weights(path, "lcn")
         network = build_network(card.settings(LcnConfig, path), card.vocabulary)
         restore(network, tensors, path)
         return cls(network, card.version, device, card.recipe)
 
     @classmethod
-    def pretrained(cls, recipe: str = "default", device: str = "cpu") -> Self:
-        return cls.load(shipped(recipe, "lcn"), device)
+    def pretrained(cls, recipe: str = "default", *, device: str = "cpu") -> Self:
+        return cls.load(shipped(recipe, "lcn"), device=device)
 
     def describe(self, subgoals: Sequence[Subgoal]) -> list[str]:
         return [str(subgoal) for subgoal in subgoals]

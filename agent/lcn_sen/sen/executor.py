@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from lcn_sen import tiles
 from lcn_sen.devices import choose_device
@@ -22,8 +22,8 @@ from lcn_sen.sen.frozen import freeze
 from lcn_sen.sen.fused import Floats
 from lcn_sen.sen.networks import SenNetwork, build_network
 from lcn_sen.sen.plain import PlainStep
-from lcn_sen.tiles import TILE, TILE_COUNT, VIEW, Bytes
-from lcn_sen.vocabulary import decode_subgoal, rows_of
+from lcn_sen.tiles import TILE_COUNT, VIEW, Bytes
+from lcn_sen.vocabulary import Subgoal, decode_subgoal, encode_subgoals, rows_of
 from lcn_sen.weights import VERSION_LENGTH, read_weights, restore, shipped
 
 _LARGEST_STATE = 1e6
@@ -62,7 +62,7 @@ class Sen:
         self._whole_state = np.dtype((np.void, len(self._blank)))
 
     @classmethod
-    def load(cls, path: Path, device: str = "cpu") -> Self:
+    def load(cls, path: Path, *, device: str = "cpu") -> Self:
         card, tensors = read_weights(path, "sen")
         config = card.settings(SenConfig, path)
         network = build_network(config, to_restore=True)
@@ -70,11 +70,15 @@ class Sen:
         return cls(network, card.version, device, card.recipe, config.skills)
 
     @classmethod
-    def pretrained(cls, recipe: str = "default", device: str = "cpu") -> Self:
-        return cls.load(shipped(recipe, "sen"), device)
+    def pretrained(cls, recipe: str = "default", *, device: str = "cpu") -> Self:
+        return cls.load(shipped(recipe, "sen"), device=device)
 
     def act(
-        self, views: Bytes, subgoals: Bytes, states: Sequence[bytes], draws: NDArray[np.float64]
+        self,
+        views: Bytes,
+        subgoals: Bytes | Sequence[Subgoal],
+        states: Sequence[bytes],
+        draws: NDArray[np.float64],
     ) -> tuple[NDArray[np.int64], list[bytes]]:
         check_counts(len(subgoals), views=len(views), states=len(states), draws=len(draws))
         # Copies, since kernels are compiled anew for an array that is read-only or has gaps.
@@ -92,7 +96,9 @@ class Sen:
         )
         return actions, cast(list[bytes], numbers.view(self._whole_state).ravel().tolist())
 
-    def _checked(self, subgoals: Bytes) -> Bytes:
+    def _checked(self, subgoals: Bytes | Sequence[Subgoal]) -> Bytes:
+        if not isinstance(subgoals, np.ndarray):
+            subgoals = encode_subgoals(subgoals)
         for slots in set(rows_of(subgoals)) - self._known_subgoals:
             with checking("subgoals: "):
                 check_skill(decode_subgoal(tuple(slots)), self.skills)
@@ -119,18 +125,14 @@ def version_in(state: bytes) -> str:
     return state[-VERSION_LENGTH:].decode("ascii", errors="replace")
 
 
-def _network_input(views: Bytes) -> Bytes:
-    shape = views.shape[1:]
-    if shape == (VIEW, VIEW, 3):
-        try:
-            return tiles.from_symbolic(views)
-        except InputError as error:
-            raise InputError(f"views: {error}") from None
-    if views.dtype != np.uint8 or shape not in ((VIEW, VIEW), (VIEW * TILE, VIEW * TILE, 3)):
-        raise InputError(
-            f"views: must be bytes: 7x7 tile codes, 7x7x3 symbols or 56x56x3 pixels, not {shape}"
-        )
-    return views.copy()
+def _network_input(given: ArrayLike) -> Bytes:
+    views = tiles.checked_views(given)
+    if views.shape[1:] != (VIEW, VIEW, 3):
+        return views.copy()
+    try:
+        return np.ascontiguousarray(tiles.from_symbolic(views))
+    except InputError as error:
+        raise InputError(f"views: {error}") from None
 
 
 @kernel

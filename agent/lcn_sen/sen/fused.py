@@ -42,17 +42,18 @@ class _LookUp(torch.autograd.Function):
 class _Modulate(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, values: Tensor, table: Tensor, rows: Tensor) -> Tensor:
-        context.arrays, results = (
-            [each.detach().numpy() for each in (values, table, rows)],
-            torch.empty_like(values),
-        )
-        _modulate(*context.arrays, results.numpy())
+        context.arrays = arrays = values.detach().numpy(), table.detach().numpy(), rows.numpy()
+        results = torch.empty_like(values)
+        _modulate(*arrays, results.numpy())
         return results
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
-        for_values, for_table = torch.empty(gradient.shape), torch.zeros(context.arrays[1].shape)
-        _modulate_back(*context.arrays, gradient.contiguous().numpy(), for_values.numpy(), for_table.numpy())
+        values, table, rows = context.arrays
+        for_values, for_table = torch.empty(values.shape), torch.zeros(table.shape)
+        _modulate_back(
+            values, table, rows, gradient.contiguous().numpy(), for_values.numpy(), for_table.numpy()
+        )
         return for_values, for_table, None
 
 

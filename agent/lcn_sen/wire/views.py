@@ -26,15 +26,8 @@ def check_format(field: str, view_format: int) -> None:
 
 
 def write_views(views: Bytes) -> pb.Views:
-    is_bytes = views.dtype == np.uint8 or (
-        views.dtype.kind in "iu" and np.all(views.astype(np.uint8) == views)
-    )
-    if not is_bytes or views.shape[1:] not in _FORMATS:
-        raise InputError(
-            "views: must be a batch of bytes: 7x7 tile codes, 7x7x3 symbols or 56x56x3 pixels, "
-            f"not {views.dtype} {views.shape}"
-        )
-    return pb.Views(format=_FORMATS[views.shape[1:]], data=views.astype(np.uint8, copy=False).tobytes())
+    views = tiles.checked_views(views)
+    return pb.Views(format=_FORMATS[views.shape[1:]], data=views.tobytes())
 
 
 def read_views(message: pb.Views) -> Bytes:

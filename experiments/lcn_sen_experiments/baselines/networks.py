@@ -22,7 +22,7 @@ def _dense(inputs: int, outputs: int) -> nn.Linear:
 
 
 def look_up(table: Tensor, rows: Tensor) -> Tensor:
-    if table.is_cuda and table.requires_grad:
+    if table.requires_grad and not fused.suits(table):
         # On a GPU, the gradient of a look-up is a sort, which takes longer than this product.
         return nn.functional.one_hot(rows.long(), len(table)).float() @ table
     return fused.look_up(table, rows.long())

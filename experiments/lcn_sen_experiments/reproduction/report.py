@@ -56,13 +56,19 @@ class Report:
 
     def headline(self) -> str:
         """For the README."""
-        paper, default = ([self._runs["table", f"LCN-SEN {recipe}", task] for task in self._tasks] for recipe in ("paper", "default"))
+        paper, default = (
+            [self._runs["table", f"LCN-SEN {recipe}", task] for task in self._tasks]
+            for recipe in ("paper", "default")
+        )
         rows = [
             ["Episodes", *(f"{TEST_EPISODES[task]:,}" for task in self._tasks)],
             ["The paper, success %", *published.LCN_SEN],
             ["Our `paper` recipe, success %", *map(success, paper)],
             ["Our default recipe, success %", *map(success, default)],
-            ["Its first success", *(spread([run["first_success_episode"] for run in runs]) for runs in default)],
+            [
+                "Its first success",
+                *(spread([run["first_success_episode"] for run in runs]) for runs in default),
+            ],
         ]
         return table(["", *self._tasks], rows)
 

@@ -15,7 +15,7 @@ _NEED_REDIS = {"runs", "footprints"}
 @click.command()
 @click.argument("groups", nargs=-1, type=click.Choice(GROUPS))
 @click.option("--repeats", type=click.IntRange(1, 1000), default=5, metavar="N", help="Of each measurement.")
-@click.option("--quick", is_flag=True, help="Measure too briefly to mean much, to see that it works.")
+@click.option("--quick", is_flag=True, help="Only see that it works: too brief to judge.")
 @options.as_json
 def bench(groups: tuple[str, ...], repeats: int, quick: bool, as_json: bool) -> None:
     """Measure speed beside the fastest peers: all groups, or the named ones. Leave the machine idle."""
@@ -32,6 +32,10 @@ def bench(groups: tuple[str, ...], repeats: int, quick: bool, as_json: bool) -> 
         if group != "gpu" or has_gpu:
             click.echo(f"Measuring: {group}", err=True)
             report.figures += import_module(f"lcn_sen_experiments.benchmarks.{group}").measure(effort)
+    if quick:
+        report.figures = [
+            each.model_copy(update={"at_least": None, "at_most": None}) for each in report.figures
+        ]
     if any(figure.against and not figure.theirs for figure in report.figures):
         click.echo("For the peers that are not installed, run pip install '.[bench]' in a clone.", err=True)
     if as_json:

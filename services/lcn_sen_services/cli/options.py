@@ -35,7 +35,7 @@ threads = click.option(
     type=click.IntRange(1, 256),
     envvar="LCN_SEN_THREADS",
     metavar="N",
-    help="CPU threads for the networks.  [default: torch's choice]",
+    help="CPU threads for the networks.  [default: 1, but all cores for training]",
 )
 weights = click.option(
     "--weights",
@@ -107,9 +107,10 @@ def local_loop(
     from lcn_sen.devices import set_threads
     from lcn_sen_env import LocalEnvironment
 
-    set_threads(threads)
-    planner = Lcn.load(weights_file(weights, recipe, "lcn"), device)
-    executor = Sen.load(weights_file(weights, recipe, "sen"), device)
+    # More threads gain little here, and on a busy machine they wait for one another.
+    set_threads(threads or 1)
+    planner = Lcn.load(weights_file(weights, recipe, "lcn"), device=device)
+    executor = Sen.load(weights_file(weights, recipe, "sen"), device=device)
     return Loop(planner, executor, LocalEnvironment(), memory)
 
 

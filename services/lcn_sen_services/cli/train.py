@@ -94,6 +94,7 @@ def _train(
 ) -> None:
     from lcn_sen.devices import set_threads
     from lcn_sen.errors import InputError
+    from lcn_sen.training import checkpoint_in
     from lcn_sen.weights import Card
 
     set_threads(threads)
@@ -104,7 +105,13 @@ def _train(
         raise InputError(f"{folder}: {error.strerror}") from None
     command = shlex.join(["lcn-sen", *sys.argv[1:]])
     card = Card(**about, recipe=recipe, config=learner.config.model_dump(), seed=seed, command=command)
-    click.echo(_train_with_progress(learner, card, folder, resume))
+    try:
+        click.echo(_train_with_progress(learner, card, folder, resume))
+    except KeyboardInterrupt:
+        is_saved = checkpoint_in(folder, card.model).exists()
+        outcome = "Add --resume to go on from the last checkpoint." if is_saved else "Nothing was saved yet."
+        click.echo(f"\nStopped. {outcome}", err=True)
+        raise SystemExit(130) from None
 
 
 def _train_with_progress(learner: "Learner", card: "Card", folder: Path, resume: bool) -> Path:

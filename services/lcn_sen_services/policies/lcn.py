@@ -20,7 +20,7 @@ _Job: TypeAlias = tuple[Lcn, list[tuple[str, Contents]]]
 
 class LcnServicer(Servicer):
     def __init__(self, weights: Path | None, device: str, batch_delay: float) -> None:
-        self._models = Models("lcn", lambda path: _tried(Lcn.load(path, device)), weights)
+        self._models = Models("lcn", lambda path: _tried(Lcn.load(path, device=device)), weights)
         self._batcher = Batcher("lcn", _ground_together, batch_delay)
 
     def tend(self) -> None:

@@ -32,7 +32,7 @@ class _Job(NamedTuple):
 
 class SenServicer(Servicer):
     def __init__(self, weights: Path | None, device: str, batch_delay: float) -> None:
-        self._models = Models("sen", lambda path: _tried(Sen.load(path, device)), weights)
+        self._models = Models("sen", lambda path: _tried(Sen.load(path, device=device)), weights)
         self._batcher = Batcher("sen", _act_together, batch_delay)
 
     def tend(self) -> None:

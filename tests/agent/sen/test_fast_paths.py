@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from lcn_sen import Sen
+from lcn_sen import InputError, Sen
 from lcn_sen.graphs import Graphed
 from lcn_sen.practice import Randomization
 from lcn_sen.sen import fused, odometry
@@ -10,6 +10,7 @@ from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.frozen import freeze
 from lcn_sen.sen.networks import build_network
 from lcn_sen.sen.plain import PlainStep
+from lcn_sen.vocabulary import PAPER_SUBGOALS, encode_subgoals
 from lcn_sen_env.one_room import OneRoom
 
 CPU = torch.device("cpu")
@@ -78,3 +79,11 @@ def test_every_call_of_a_graph_takes_effect_once_and_keeps_its_output():
     sums = [graphed(np.full(1 + call % 2, call, np.float32))[0] for call in range(10)]
     assert [each.item() for each in sums] == np.cumsum([call * (1 + call % 2) for call in range(10)]).tolist()
     assert len(traced) == 6
+
+
+def test_sen_takes_lists_and_other_integers(sen):
+    views, subgoals = np.ones((2, 7, 7), np.uint8), PAPER_SUBGOALS[:2]
+    _, states = sen.act(views, encode_subgoals(subgoals), [b""] * 2, np.full(2, 0.5))
+    assert sen.act(views.tolist(), subgoals, [b""] * 2, [0.5, 0.5])[1] == states
+    with pytest.raises(InputError, match="not float32"):
+        sen.act(views.astype(np.float32), subgoals, states, [0.5, 0.5])

@@ -67,6 +67,16 @@ def test_a_client_s_stream_ends_in_good_order(server):
         assert ended("CANCELLED") == before[1]
 
 
+def test_pinned_clients_share_their_streams(server, monkeypatch):
+    monkeypatch.setattr("lcn_sen.clients.streams.CLOSE_SECONDS", 60)
+    before = server.metric("lcn_sen_calls_total", code="RESOURCE_EXHAUSTED")
+    with server.client(timeout=60) as client:
+        for pinned in [client.pinned() for _ in range(5)] * 2:
+            pinned.act(VIEWS, GOALS)
+    assert server.metric("lcn_sen_calls_total", code="RESOURCE_EXHAUSTED") == before
+    eventually(lambda: open_streams(server) == 0)
+
+
 def test_a_bad_request_is_explained_and_the_next_is_answered(client):
     with pytest.raises(InputError, match="draws: each must be"):
         client.act(VIEWS, GOALS, draws=DRAWS + 1)
