@@ -82,18 +82,13 @@ class Sen:
     ) -> tuple[NDArray[np.int64], list[bytes]]:
         check_counts(len(subgoals), views=len(views), states=len(states), draws=len(draws))
         # Copies, since kernels are compiled anew for an array that is read-only or has gaps.
-        views, subgoals, draws = (
-            _network_input(views),
-            self._checked(subgoals),
-            np.array(draws, np.float64).reshape(len(views)),
-        )
-        numbers = self._unpack(states)
+        views, subgoals = _network_input(views), self._checked(subgoals)
+        draws, numbers = np.array(draws, np.float64).reshape(len(views)), self._unpack(states)
         odometers, step = numbers[:, self._odometer], self._on_tiles if views.ndim == 3 else self._on_anything
         if fault := _fault(views, draws, numbers, self.network.state_size):
             raise InputError(_FAULTS[fault])
-        actions = _act(
-            step(views, subgoals, odometry.situations(subgoals, odometers), numbers), draws, odometers
-        )
+        outputs = step(views, subgoals, odometry.situations(subgoals, odometers), numbers)
+        actions = _act(outputs, draws, odometers)
         return actions, cast(list[bytes], numbers.view(self._whole_state).ravel().tolist())
 
     def _checked(self, subgoals: Bytes | Sequence[Subgoal]) -> Bytes:

@@ -162,16 +162,20 @@ class FilmNetwork(SenNetwork):
             facts = _one_hot(situations)
             scales, shifts = (facts @ films).chunk(2, dim=1)
             return torch.relu(self.mix(torch.addcmul(seen + shifts, seen, scales).relu()) + facts @ biases)
-        whole_rows = np.pad(situations.numpy(), [(0, 0), (0, 8 - situations.shape[1])]).view(np.int64)[:, 0]
-        firsts, rows = map(
-            torch.from_numpy, np.unique(whole_rows, return_index=True, return_inverse=True)[1:]
-        )
+        firsts, rows = _distinct(situations)
         facts = _one_hot(situations[firsts])
         mixed: Tensor = self.mix(fused.modulate(seen, facts @ films, rows))
         return mixed.add_(fused.look_up(facts @ biases, rows)).relu_()
 
     def decode(self, features: Tensor, hidden: Tensor, subgoals: Tensor) -> Tensor:
         return torch.relu_(self.head(torch.cat([features, hidden], dim=1)))
+
+
+def _distinct(situations: Tensor) -> tuple[Tensor, Tensor]:
+    """Where each distinct row first stands, and which of those each row is."""
+    as_numbers = np.pad(situations.numpy(), [(0, 0), (0, 8 - situations.shape[1])]).view(np.int64)[:, 0]
+    _, firsts, which = np.unique(as_numbers, return_index=True, return_inverse=True)
+    return torch.from_numpy(firsts), torch.from_numpy(which)
 
 
 def _one_hot(situations: Tensor) -> Tensor:

@@ -64,12 +64,13 @@ class Calls:
         return grpc.method_handlers_generic_handler(self._service.contract, handlers)
 
     def _handler(self, method: MethodDescriptor) -> Any:
-        name = re.sub("(?<=.)([A-Z])", r"_\1", method.name).lower()
+        plain = method.name.removesuffix("Stream")
+        repeats, name = plain != method.name, re.sub("(?<=.)([A-Z])", r"_\1", plain).lower()
         name += "_" * (name == "import")
         kind = message_factory.GetMessageClass(method.input_type)
         is_read = method.GetOptions().idempotency_level == MethodOptions.NO_SIDE_EFFECTS
         needed = Rights.READ if is_read else Rights.WRITE
-        silence, takes_stream = self._settings.silence_seconds, method.client_streaming
+        silence, takes_stream = self._settings.silence_seconds, method.client_streaming and not repeats
 
         async def answer(servicer: Servicer, data: Any, context: Any) -> bytes:
             work = getattr(servicer, name)
@@ -97,8 +98,7 @@ class Calls:
                 async with _within(silence, "no answer was read"):
                     await context.write(response.SerializeToString())
 
-        if (plain := method.name.removesuffix("Stream")) != method.name:
-            name, takes_stream = name.removesuffix("_stream"), False
+        if repeats:
             repeat = partial(self._repeat, self._guarded(answer, plain, "call", needed))
             return grpc.stream_stream_rpc_method_handler(self._guarded(repeat, method.name, "stream", needed))
         if method.server_streaming and takes_stream:
@@ -108,9 +108,9 @@ class Calls:
         if method.server_streaming:
             return grpc.unary_stream_rpc_method_handler(self._guarded(stream, method.name, "stream", needed))
         guarded = self._guarded(answer, method.name, "call", needed)
-        return (
-            grpc.stream_unary_rpc_method_handler if takes_stream else grpc.unary_unary_rpc_method_handler
-        )(guarded)
+        if takes_stream:
+            return grpc.stream_unary_rpc_method_handler(guarded)
+        return grpc.unary_unary_rpc_method_handler(guarded)
 
     async def _repeat(
         self, call: Callable[[bytes, Any], Awaitable[bytes]], _: Servicer, __: Any, context: Any
