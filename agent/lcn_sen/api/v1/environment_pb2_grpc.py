@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class EnvironmentServiceStub:
-    """The simulator of task files, and the host of the minigrid package's levels, which minigrid itself plays.
+    """The simulator of task files, and the host of the minigrid package's levels, which minigrid draws.
     Its default port is 50053. An episode depends on the task, the seed and its number alone.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.
@@ -81,7 +81,7 @@ class EnvironmentServiceStub:
 
 
 class EnvironmentServiceServicer:
-    """The simulator of task files, and the host of the minigrid package's levels, which minigrid itself plays.
+    """The simulator of task files, and the host of the minigrid package's levels, which minigrid draws.
     Its default port is 50053. An episode depends on the task, the seed and its number alone.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.
@@ -212,7 +212,7 @@ def add_EnvironmentServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class EnvironmentService:
-    """The simulator of task files, and the host of the minigrid package's levels, which minigrid itself plays.
+    """The simulator of task files, and the host of the minigrid package's levels, which minigrid draws.
     Its default port is 50053. An episode depends on the task, the seed and its number alone.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.

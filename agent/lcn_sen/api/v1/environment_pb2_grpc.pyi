@@ -13,7 +13,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class EnvironmentServiceStub:
-    """The simulator of task files, and the host of the minigrid package's levels, which minigrid itself plays.
+    """The simulator of task files, and the host of the minigrid package's levels, which minigrid draws.
     Its default port is 50053. An episode depends on the task, the seed and its number alone.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.
@@ -61,7 +61,7 @@ class EnvironmentServiceStub:
     """
 
 class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The simulator of task files, and the host of the minigrid package's levels, which minigrid itself plays.
+    """The simulator of task files, and the host of the minigrid package's levels, which minigrid draws.
     Its default port is 50053. An episode depends on the task, the seed and its number alone.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.
