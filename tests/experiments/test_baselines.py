@@ -9,7 +9,7 @@ from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_experiments.baselines.arenas import ROWS, SENTENCES, RoomArena, TaskArena
 from lcn_sen_experiments.baselines.hiro import Hiro
 from lcn_sen_experiments.baselines.learning import ONE_ROOM_SETTINGS
-from lcn_sen_experiments.baselines.networks import WIDTH, Reader
+from lcn_sen_experiments.baselines.networks import WIDTH, Reader, Recurrent
 from lcn_sen_experiments.baselines.option_critic import OPTIONS, OptionCritic
 from lcn_sen_experiments.baselines.segments import CAPACITY, LONGEST, Replay, Segments
 from lcn_sen_experiments.baselines.shaping import BONUS, Shaped
@@ -53,6 +53,22 @@ def test_the_one_room_arena_pays_for_what_its_sentence_says():
 def test_only_a_told_reader_tells_sentences_apart():
     assert len(Reader(told=True)().unique(dim=0)) == len(SENTENCES)
     assert not Reader(told=False)().any()
+
+
+def test_the_unrolled_policy_equals_its_plain_layers():
+    torch.manual_seed(0)
+    policy, arena, sights = Recurrent(1), RoomArena(70), []
+    for action in (Action.LEFT, Action.FORWARD, Action.RIGHT):
+        sights.append(arena.observe())
+        arena.step(np.full(ROWS, action))
+    views, counts, _ = (torch.from_numpy(np.stack(field)) for field in zip(*sights, strict=True))
+    memory, continues = torch.randn(2, ROWS, WIDTH), torch.rand(3, ROWS) > 0.3
+    unrolled, eyes = policy.unroll(views, counts, memory, continues), policy.eyes
+    for time, hidden in enumerate(unrolled):
+        channels = eyes.per_tile(eyes.tiles.table())[views[time].long()].flatten(1)
+        features = torch.relu(eyes.whole_view(channels) + eyes.counts(counts[time].float()))
+        memory = torch.stack(policy.remember(features, memory * continues[time, :, None]))
+        torch.testing.assert_close(hidden, memory[0], atol=1e-4, rtol=0)
 
 
 def test_shaping_pays_once_for_a_key_that_fits_and_once_for_its_door(sen):

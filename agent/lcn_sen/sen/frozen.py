@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from lcn_sen.jit import kernel
+from lcn_sen.sen import whole_view
 from lcn_sen.sen.fused import Floats
 from lcn_sen.sen.networks import FilmNetwork, PaperNetwork, SenNetwork
 from lcn_sen.tiles import VIEW, Bytes
@@ -62,19 +63,20 @@ class _Film:
 
 class _Paper:
     def __init__(self, network: PaperNetwork) -> None:
-        self._table = _copied(network.per_tile(network.tiles.table()))
+        self._table = whole_view.tabulate(network.per_tile(network.tiles.table()), network.whole_view.weight)
+        self._bias = _copied(network.whole_view.bias)
         self._subgoals = _copied(network.subgoal.weight).reshape(
             -1, len(COLORS), network.subgoal.embedding_dim
         )
-        self._whole_view, self._first, self._second = (
+        self._first, self._second = (
             _Dense(cast(Tensor, layer.weight), cast(Tensor, layer.bias))
-            for layer in (network.whole_view, network.head[0], network.head[2])
+            for layer in (network.head[0], network.head[2])
         )
         self._gates, self._outputs = _gates_and_outputs(network)
 
     def __call__(self, views: Bytes, subgoals: Bytes, situations: Bytes, memory: Floats) -> Floats:
-        seen = self._whole_view.times(self._table.take(views, axis=0).reshape(len(views), -1))
-        joined = _join(seen, np.zeros_like(seen), self._whole_view.bias, memory)
+        seen = whole_view.sums(self._table, torch.from_numpy(views)).numpy()
+        joined = _join(seen, np.zeros_like(seen), self._bias, memory)
         _remember(self._gates.times(joined), self._gates.bias, memory, joined)
         told = np.hstack([joined[:, seen.shape[1] :], self._subgoals[subgoals[:, 1] - 1, subgoals[:, 2] - 1]])
         return self._outputs(self._second.rectified(self._first.rectified(told)))

@@ -58,7 +58,7 @@ class _Modulate(torch.autograd.Function):
 
 
 class Lstm(torch.autograd.Function):
-    """`networks.unrolled`. It overwrites `gates`, and passes no gradient through a memory."""
+    """`networks.recur`. It overwrites `gates`, and passes no gradient through a memory."""
 
     @staticmethod
     def forward(

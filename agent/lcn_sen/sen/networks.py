@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from lcn_sen import tiles
-from lcn_sen.sen import fused, odometry
+from lcn_sen.sen import fused, odometry, whole_view
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.tiles import TILE, TILE_COUNT, VIEW, Bytes
 from lcn_sen.vocabulary import COLORS, OBJECTS, SLOT_SIZES, Action
@@ -74,9 +74,7 @@ class SenNetwork(nn.Module, ABC):
         subgoals = subgoals.flatten(0, 1)
         features = self.encode(views.flatten(0, 1), subgoals, situations.flatten(0, 1))
         gates = self.from_features(features).view(time, count, -1)
-        hidden, memory = (fused.Lstm.apply if fused.suits(gates) else unrolled)(
-            gates, self.from_hidden.weight, memory.to(gates.dtype), continues.to(gates.dtype)
-        )
+        hidden, memory = recur(gates, self.from_hidden.weight, memory, continues)
         decoded = self.decode(features, hidden.flatten(0, 1), subgoals)
         # Advantages are small differences of values, too fine for bfloat16.
         with torch.autocast("cpu", enabled=False):
@@ -84,8 +82,13 @@ class SenNetwork(nn.Module, ABC):
         return outputs[..., :-1], outputs[..., -1], memory
 
 
-def unrolled(gates: Tensor, weights: Tensor, memory: Tensor, keeps: Tensor) -> tuple[Tensor, Tensor]:
+def recur(gates: Tensor, weights: Tensor, memory: Tensor, continues: Tensor) -> tuple[Tensor, Tensor]:
     """An LSTM's outputs and last memory. Written out because torch's cannot forget in mid-sequence."""
+    lstm = fused.Lstm.apply if fused.suits(gates) else _unrolled
+    return lstm(gates, weights, memory.to(gates.dtype), continues.to(gates.dtype))
+
+
+def _unrolled(gates: Tensor, weights: Tensor, memory: Tensor, keeps: Tensor) -> tuple[Tensor, Tensor]:
     (hidden, cell), history = memory.chunk(2, dim=1), []
     for inputs, keep in zip(gates.unbind(), keeps.unsqueeze(2).unbind(), strict=True):
         admit, retain, emit, news = torch.addmm(inputs, hidden * keep, weights.T).sigmoid().chunk(4, dim=1)
@@ -199,10 +202,12 @@ class PaperNetwork(SenNetwork):
 
     def encode(self, views: Tensor, subgoals: Tensor, situations: Tensor) -> Tensor:
         if views.dim() == 4:
-            channels = self.per_tile(self.tiles(views))
-        else:
-            channels = nn.functional.embedding(views.long(), self.per_tile(self.tiles.table()))
-        return torch.relu(self.whole_view(channels.flatten(1)))
+            return torch.relu(self.whole_view(self.per_tile(self.tiles(views)).flatten(1)))
+        channels = self.per_tile(self.tiles.table())
+        if not fused.suits(channels):
+            return torch.relu(self.whole_view(nn.functional.embedding(views.long(), channels).flatten(1)))
+        table = whole_view.tabulate(channels, self.whole_view.weight)
+        return torch.relu(whole_view.sums(table, views) + self.whole_view.bias)
 
     def decode(self, features: Tensor, hidden: Tensor, subgoals: Tensor) -> Tensor:
         kinds, colors = subgoals[:, 1].long() - 1, subgoals[:, 2].long() - 1

@@ -7,14 +7,16 @@ learns off-policy from segments whose goals are relabelled to fit the worker as 
 
 from copy import deepcopy
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from lcn_sen.graphs import Graphed
 from lcn_sen.sen.learner import sample
 from lcn_sen.vocabulary import OBJECTS
 from lcn_sen_experiments.baselines.actor_critic import ActorCritic
-from lcn_sen_experiments.baselines.arenas import Arena
+from lcn_sen_experiments.baselines.arenas import ROWS, Arena, Sight
 from lcn_sen_experiments.baselines.learning import Descent, Settings, fast
 from lcn_sen_experiments.baselines.networks import CONTEXT, WIDTH, Eyes, Head, look_up
 from lcn_sen_experiments.baselines.segments import LONGEST, Errands
@@ -63,8 +65,7 @@ class Hiro:
         with torch.no_grad():
             self._table, self._meanings = self._manager.lookups()
         self._graphed_begin, self._graphed_learn = Graphed(self._begin, device), Graphed(self._learn, device)
-        choose = Graphed(self._choose, device)
-        self._errands = Errands(lambda sight: choose(*sight)[0].cpu().numpy())
+        self._graphed_choose, self._errands = Graphed(self._choose, device), Errands(self._goals_for)
 
     def update(self, arena: Arena, pace: float = 1.0) -> None:
         self._graphed_begin()
@@ -84,7 +85,10 @@ class Hiro:
         is_taken = torch.arange(LONGEST, device=device)[:, None] < lengths
         with fast(device):
             hidden = policy.unroll(views, counts, torch.zeros(2, count, WIDTH, device=device), is_taken)
-            logits = policy.head(hidden[:, :, None], self.worker.contexts()[candidates])[..., 1:]
+            contexts = self.worker.contexts()[candidates]
+            # A step at a time stays within a CPU's cache.
+            parts = hidden[:, :, None].split(LONGEST if device.type == "cuda" else 1)
+            logits = torch.cat([policy.head(part, contexts) for part in parts])[..., 1:]
         taken = logits.log_softmax(3).gather(3, actions[..., None, None].expand(*logits.shape[:3], 1))
         likelihoods = (taken[..., 0] * is_taken[..., None]).sum(0)
         return candidates.gather(1, likelihoods.argmax(1, keepdim=True))[:, 0]
@@ -93,6 +97,11 @@ class Hiro:
     def _begin(self) -> None:
         for kept, new in zip((self._table, self._meanings), self._manager.lookups(), strict=True):
             kept.copy_(new)
+
+    def _goals_for(self, sight: Sight, rows: NDArray[np.intp]) -> NDArray[np.int64]:
+        # A CUDA graph has one size.
+        asked = np.resize(rows, ROWS) if self._device.type == "cuda" else rows
+        return self._graphed_choose(*(field[asked] for field in sight))[0][: len(rows)].cpu().numpy()
 
     @torch.no_grad()
     def _choose(self, *sight: Tensor) -> tuple[Tensor]:

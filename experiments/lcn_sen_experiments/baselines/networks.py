@@ -5,8 +5,8 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from lcn_sen.sen import fused
-from lcn_sen.sen.networks import TileConvolution
+from lcn_sen.sen import fused, whole_view
+from lcn_sen.sen.networks import TileConvolution, recur
 from lcn_sen.tiles import VIEW, atlas
 from lcn_sen.vocabulary import OBJECTS
 from lcn_sen.words import words_of
@@ -39,13 +39,20 @@ class Eyes(nn.Module):
         self.counts = nn.Linear(len(OBJECTS), WIDTH, bias=False)
 
     def table(self) -> Tensor:
-        """The features of every tile. They hold until the weights change."""
+        """What `forward` needs to know of every tile. It holds until the weights change."""
         # In float32, since the gradient of a look-up sums over thousands of cells.
-        return cast(Tensor, self.per_tile(self.tiles.table()).float())
+        channels: Tensor = self.per_tile(self.tiles.table()).float()
+        return whole_view.tabulate(channels, self.whole_view.weight) if fused.suits(channels) else channels
 
     def forward(self, table: Tensor, views: Tensor, counts: Tensor) -> Tensor:
-        channels = look_up(table, views).flatten(-3)
-        return torch.relu(self.whole_view(channels) + self.counts(counts.float()))
+        if not fused.suits(table):
+            return torch.relu(
+                self.whole_view(look_up(table, views).flatten(-3)) + self.counts(counts.float())
+            )
+        seen = whole_view.sums(table, views.flatten(0, -3)).unflatten(0, views.shape[:-2])
+        return torch.relu_(
+            seen + nn.functional.linear(counts.float(), self.counts.weight, self.whole_view.bias)
+        )
 
 
 class Reader(nn.Module):
@@ -105,9 +112,12 @@ class Recurrent(nn.Module):
 
     def unroll(self, views: Tensor, counts: Tensor, memory: Tensor, continues: Tensor) -> Tensor:
         """The LSTM's outputs over `[time, rows, ...]` inputs. It forgets where `continues` is false."""
-        (hidden, cell), history = memory, []
-        seen = self.eyes(self.eyes.table(), views, counts)
-        for features, keep in zip(seen, continues[..., None].float(), strict=True):
-            hidden, cell = self.lstm(features, (hidden * keep, cell * keep))
-            history.append(hidden)
-        return torch.stack(history)
+        lstm, seen = self.lstm, self.eyes(self.eyes.table(), views, counts)
+        gates = nn.functional.linear(seen, _as_sen_s(lstm.weight_ih), _as_sen_s(lstm.bias_ih + lstm.bias_hh))
+        return recur(gates, _as_sen_s(lstm.weight_hh), torch.cat(tuple(memory), dim=1), continues)[0]
+
+
+def _as_sen_s(weights: Tensor) -> Tensor:
+    """SEN's LSTM orders its gates differently from torch's, and takes tanh(x) as 2 sigmoid(2x) - 1."""
+    admit, retain, news, emit = weights.chunk(4)
+    return torch.cat([admit, retain, emit, 2 * news])

@@ -64,7 +64,7 @@ class Replay:
 class Errands:
     """An arena as the worker sees it: its sentence is the manager's goal, and an episode is a segment."""
 
-    def __init__(self, choose_goals: Callable[[Sight], NDArray[np.int64]]) -> None:
+    def __init__(self, choose_goals: Callable[[Sight, NDArray[np.intp]], NDArray[np.int64]]) -> None:
         self.replay = Replay()
         self._choose_goals, self._monitor, self._open = choose_goals, Monitor(ROWS), Segments.blank(ROWS)
 
@@ -75,7 +75,7 @@ class Errands:
     def observe(self) -> Sight:
         segments, sight = self._open, self._sight
         if len(rows := np.flatnonzero(segments.lengths == 0)):
-            segments.goals[rows] = segments.reached[rows] = self._choose_goals(sight)[rows]
+            segments.goals[rows] = segments.reached[rows] = self._choose_goals(sight, rows)
             segments.views[rows, 0], segments.counts[rows, 0] = sight.views[rows], sight.counts[rows]
             segments.sentences[rows], segments.rewards[rows] = sight.sentences[rows], 0
         return sight._replace(sentences=segments.goals.copy())

@@ -40,10 +40,12 @@ def test_the_frozen_step_gives_the_network_s_logits(recipe, rows):
     assert_agree(freeze(sen.network), sen, rows)
 
 
-def test_the_hand_written_gradients_are_autograd_s(monkeypatch):
+@pytest.mark.parametrize(("kind", "skills"), [("film", "all"), ("paper", "paper")])
+def test_the_hand_written_gradients_are_autograd_s(monkeypatch, kind, skills):
     def results():
         torch.manual_seed(0)
-        network, rooms = build_network(SenConfig(width=20)), OneRoom(30, Randomization(), False, "all")
+        network = build_network(SenConfig(network=kind, width=20))
+        rooms = OneRoom(30, Randomization(), False, skills)
         rooms.reset(np.arange(30, dtype=np.uint64))
         situations = odometry.situations(rooms.subgoals(), np.zeros((30, odometry.FIELDS), np.float32))
         inputs = (
