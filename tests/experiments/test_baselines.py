@@ -4,14 +4,14 @@ import torch
 
 from lcn_sen import tiles
 from lcn_sen.sen.learner import sample
-from lcn_sen.vocabulary import OBJECTS, Action, Subgoal, Target, encode_subgoals
+from lcn_sen.vocabulary import OBJECT_INDEX, OBJECTS, Action, Subgoal, Target, encode_subgoals
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_experiments.baselines.arenas import ROWS, SENTENCES, RoomArena, TaskArena
 from lcn_sen_experiments.baselines.hiro import Hiro
 from lcn_sen_experiments.baselines.learning import ONE_ROOM_SETTINGS
 from lcn_sen_experiments.baselines.networks import WIDTH, Reader, Recurrent
 from lcn_sen_experiments.baselines.option_critic import OPTIONS, OptionCritic
-from lcn_sen_experiments.baselines.segments import CAPACITY, LONGEST, Replay, Segments
+from lcn_sen_experiments.baselines.segments import CAPACITY, LONGEST, Errands, Replay, Segments
 from lcn_sen_experiments.baselines.shaping import BONUS, Shaped
 from lcn_sen_experiments.reproduction.methods import LEARNERS
 from lcn_sen_experiments.reproduction.tuning import small_task
@@ -124,6 +124,21 @@ def test_relabelling_finds_the_goal_that_the_worker_was_following():
     relabelled = hiro.relabel(*by_row, torch.full([ROWS], LONGEST), given, goals)
     assert (relabelled == goals).float().mean() > 0.6
     assert (relabelled == given).float().mean() < 0.15
+
+
+def test_hiro_s_worker_is_paid_for_trying_its_locked_door_and_then_gets_a_new_goal(sen):
+    door = Target.parse("red door")
+    errands = Errands(lambda _, rows: np.full(len(rows), OBJECT_INDEX[door]))
+    errands.within(TaskArena(load_task("three-room"), ROWS, 70))
+    subgoals, states = encode_subgoals([Subgoal.on(door)] * ROWS), [b""] * ROWS
+    was_paid = np.zeros(ROWS, bool)
+    for _ in range(LONGEST - 1):
+        actions, states = sen.act(errands.observe().views, subgoals, states, np.full(ROWS, 0.5))
+        step = errands.step(actions)
+        assert np.array_equal(step.rewards > 0, step.ended)
+        assert (actions[step.ended] == Action.TOGGLE).all()
+        was_paid |= step.ended
+    assert was_paid.mean() > 0.9
 
 
 def test_the_replay_memory_keeps_the_newest_segments():

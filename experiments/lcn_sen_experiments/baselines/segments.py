@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.loop.monitor import Monitor, Tried
+from lcn_sen.loop.monitor import Event, Monitor, Tried, carried_in
 from lcn_sen.tiles import VIEW, Bytes
 from lcn_sen.vocabulary import OBJECT_INDEX, OBJECTS
 from lcn_sen_experiments.baselines.arenas import ROWS, Arena, Sight, Step
@@ -83,7 +83,7 @@ class Errands:
     def step(self, actions: NDArray[np.int64]) -> Step:
         segments, has_arrived, step = self._open, np.zeros(ROWS, bool), self._arena.step(actions)
         for row, event in self._monitor.events(self._sight.views, actions, step.views):
-            if not isinstance(event, Tried):
+            if _fulfils_a_goal(event, segments.views[row, 0]):
                 segments.reached[row] = OBJECT_INDEX[event.thing]
                 has_arrived[row] = segments.reached[row] == segments.goals[row]
         self._monitor.restart(step.ended)
@@ -98,3 +98,8 @@ class Errands:
         self.replay.add(segments, np.flatnonzero(is_over))
         segments.lengths[is_over] = 0
         return Step(step.views, has_arrived.astype(np.float32), is_over)
+
+
+def _fulfils_a_goal(event: Event, first_view: Bytes) -> bool:
+    """As for SEN, a door that stays locked counts, unless the worker first put its key down."""
+    return not isinstance(event, Tried) or (not event.opened and event.carried == carried_in(first_view))
