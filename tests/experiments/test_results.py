@@ -7,7 +7,7 @@ from PIL import Image
 from lcn_sen_experiments.reproduction import plots
 from lcn_sen_experiments.reproduction.cells import Results
 from lcn_sen_experiments.reproduction.grid import FULL, jobs, shipped_recipe
-from lcn_sen_experiments.reproduction.methods import TUNED
+from lcn_sen_experiments.reproduction.methods import PRETRAINED, TUNED
 from lcn_sen_experiments.reproduction.report import Report
 from lcn_sen_experiments.reproduction.tuning import CANDIDATES, TASKS_OF
 from lcn_sen_experiments.shipped import versions
@@ -50,13 +50,14 @@ def test_every_reproduced_cell_is_of_the_full_grid_and_the_shipped_weights(repro
 
 @pytest.mark.parametrize("learner", TUNED)
 def test_a_baseline_has_the_settings_that_did_best_and_with_them_masters_its_small_task(reproduced, learner):
-    def late_success(task):
+    def late_success(name, task):
         return {
             CANDIDATES[cell.method][1]: figures["late_successes"] / (cell.budget / 10)
             for cell, figures in reproduced.figures.items()
-            if (cell.experiment, cell.task) == ("tuning", task) and CANDIDATES[cell.method][0] == learner
+            if (cell.experiment, cell.task) == ("tuning", task) and CANDIDATES[cell.method][0] == name
         }
 
-    tried = late_success(TASKS_OF[learner][-1])
-    assert (len(tried), max(tried, key=tried.get)) == (6, TUNED[learner])
-    assert late_success(TASKS_OF[learner][0])[TUNED[learner]] >= 0.95
+    tried = late_success(learner, TASKS_OF[learner][-1])
+    assert (len(tried), tried[TUNED[learner]]) == (6, max(tried.values()))
+    untrained = PRETRAINED.get(learner, learner)
+    assert late_success(untrained, TASKS_OF[untrained][0])[TUNED[untrained]] >= 0.95

@@ -34,7 +34,6 @@ SEN_RECIPES = {
     "default": SenConfig(skills="all", width=160, frames=90_000_000, envs=1024, discount=0.98),
     "paper": SenConfig(
         network="paper",
-        strict=False,
         failure_penalty=0.0,
         retry_share=0.0,
         algorithm="a2c",

@@ -73,11 +73,11 @@ class TaskArena:
 
 
 class RoomArena:
-    """The one-room tasks on which the `paper` recipe's SEN learns. Mistakes go unpunished."""
+    """The one-room tasks on which the `paper` recipe's SEN learns. A mistake ends the episode."""
 
     def __init__(self, seed: int) -> None:
         self.ended = self.successes = 0
-        self._rooms, self._seed = OneRoom(ROWS, strict=False), seed
+        self._rooms, self._seed = OneRoom(ROWS, strict=True), seed
         self._rooms.reset(derive(seed, Stream.TRAINING, np.arange(ROWS)))
 
     def observe(self) -> Sight:

@@ -9,6 +9,7 @@ import torch
 
 from lcn_sen.devices import choose_device, set_threads
 from lcn_sen.loop.runs import RECIPES
+from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen_env import load_task
 from lcn_sen_experiments.reproduction import agents, embeddings, one_room, paths, tuning
 from lcn_sen_experiments.reproduction.cells import Cell, Figures, Job, Product
@@ -31,7 +32,7 @@ class Scale(NamedTuple):
     levels: int
 
 
-FULL = Scale(TEST_EPISODES, 5, 10_000_000, 5_000_000, 15_000, 1200, 200)
+FULL = Scale(TEST_EPISODES, 5, SEN_RECIPES["paper"].frames, 5_000_000, 15_000, 1200, 200)
 QUICK = Scale({"three-room": 128}, 1, 50_000, 16_000, 128, 240, 5)
 
 
@@ -41,14 +42,16 @@ def jobs(scale: Scale, own_methods: Sequence[str] = ()) -> Iterator[Job]:
     def seeds(count: int, first: int = 0) -> range:
         return range(first, first + min(count, scale.most_seeds))
 
-    def curve(method: str, seed: int) -> Cell:
-        return Cell("curves", method, ONE_ROOM, seed, scale.curve_frames)
-
+    curves = {
+        name: Cell("curves", name, ONE_ROOM, PRETRAINING_SEED, scale.curve_frames)
+        for name in ("HIRO", "OC4", "SEN")
+    }
+    pretraining = {method: curves[learner] for method, learner in PRETRAINED.items()}
+    yield from map(Job, curves.values())
     for method, (learner, _) in tuning.CANDIDATES.items():
         for task in tuning.TASKS_OF[learner]:
-            yield Job(Cell("tuning", method, task, TUNING_SEED, scale.tuning_episodes))
-    for seed in seeds(3, PRETRAINING_SEED):
-        yield from (Job(curve(method, seed)) for method in ("HIRO", "OC4", "SEN"))
+            episodes = scale.episodes[task] if learner in PRETRAINED else scale.tuning_episodes
+            yield Job(Cell("tuning", method, task, TUNING_SEED, episodes), pretraining.get(learner))
     for task, episodes in scale.episodes.items():
         yield Job(Cell("paths", "search", task, 0, scale.levels))
         for method in (*METHODS, *own_methods):
@@ -56,10 +59,7 @@ def jobs(scale: Scale, own_methods: Sequence[str] = ()) -> Iterator[Job]:
             if method == "STOCHASTIC" or method.startswith("LCN-SEN"):
                 count = 5
             for seed in seeds(count):
-                pretraining = (
-                    curve(PRETRAINED[method], PRETRAINING_SEED + seed) if method in PRETRAINED else None
-                )
-                yield Job(Cell("table", method, task, seed, episodes), pretraining)
+                yield Job(Cell("table", method, task, seed, episodes), pretraining.get(method))
     for method in embeddings.NETWORKS:
         yield from (Job(Cell("embeddings", method, ONE_ROOM, seed, scale.samples)) for seed in seeds(3))
     for seed in seeds(3):
@@ -76,7 +76,9 @@ def run_cell(cell: Cell, weights: bytes | None, device: str = "cpu") -> Product:
     # A learner that is never paid has vanishing gradients, on which a CPU is several times slower.
     torch.set_flush_denormal(True)
     began, device = time.process_time(), choose_device(device).type if _learns(cell) else "cpu"
-    if cell.experiment in _TRAINERS:
+    if cell.experiment == "tuning":
+        product = tuning.try_settings(cell, weights, device)
+    elif cell.experiment in _TRAINERS:
         product = _TRAINERS[cell.experiment](cell, device)
     elif cell.experiment in _SURVEYS:
         product = _SURVEYS[cell.experiment](cell)
@@ -97,7 +99,11 @@ def shipped_recipe(cell: Cell) -> str | None:
 
 
 def _learns(cell: Cell) -> bool:
-    return cell.experiment in _TRAINERS or (cell.experiment == "table" and cell.method not in UNCHANGING)
+    return (
+        cell.method not in UNCHANGING
+        if cell.experiment == "table"
+        else cell.experiment in ("tuning", *_TRAINERS)
+    )
 
 
 def _method_of(cell: Cell) -> Method:
@@ -106,9 +112,5 @@ def _method_of(cell: Cell) -> Method:
     return find_method(cell.method)
 
 
-_TRAINERS = {
-    "tuning": tuning.try_settings,
-    "curves": one_room.learning_curve,
-    "elements": one_room.with_elements_fixed,
-}
+_TRAINERS = {"curves": one_room.learning_curve, "elements": one_room.with_elements_fixed}
 _SURVEYS = {"paths": paths.shortest_paths, "embeddings": embeddings.probe}

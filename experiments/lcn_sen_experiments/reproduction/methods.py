@@ -13,7 +13,7 @@ from lcn_sen.vocabulary import Action
 from lcn_sen_experiments.baselines.actor_critic import ActorCritic
 from lcn_sen_experiments.baselines.arenas import ROWS, TaskArena
 from lcn_sen_experiments.baselines.hiro import Hiro
-from lcn_sen_experiments.baselines.learning import ONE_ROOM_SETTINGS, Learner, Settings
+from lcn_sen_experiments.baselines.learning import Learner, Settings
 from lcn_sen_experiments.baselines.networks import Reader
 from lcn_sen_experiments.baselines.option_critic import OptionCritic
 from lcn_sen_experiments.baselines.shaping import Shaped
@@ -31,8 +31,10 @@ TUNED = {
     "SHAPING": Settings(3e-4, 0.97, 0.003),
     "HIRO": Settings(1e-3, 0.97, 0.003),
     "OC4": Settings(1e-3, 0.9, 0.003),
+    "HIRO-PRE": Settings(3e-3, 0.97, 0.003),
+    "OC4-PRE": Settings(1e-3, 0.9, 0.003),
 }
-"""Those that end best in the `tuning` experiment."""
+"""Those that end best in the `tuning` experiment. All tie for OC4-PRE, which keeps its pretraining's."""
 
 
 def stochastic(trial: Trial) -> Played:
@@ -43,9 +45,10 @@ def stochastic(trial: Trial) -> Played:
 
 
 def learn(trial: Trial, name: str, told: bool = False, settings: Settings | None = None) -> Played:
-    """Learn throughout the trial. A pretrained learner keeps the settings of its pretraining."""
+    """Learn throughout the trial."""
     torch.manual_seed(trial.seed)
-    learner = LEARNERS[name](settings or TUNED[name], Reader(told), torch.device(trial.device))
+    build = LEARNERS[PRETRAINED.get(name, name)]
+    learner = build(settings or TUNED[name], Reader(told), torch.device(trial.device))
     if trial.weights:
         learner.network.load_state_dict(safetensors.torch.load(trial.weights))
     arena = TaskArena(trial.task, trial.episodes, trial.seed)
@@ -61,10 +64,10 @@ METHODS: dict[str, Method] = {
     "SHAPING": partial(learn, name="SHAPING"),
     "HIRO-ORI": partial(learn, name="HIRO"),
     "HIRO-INS": partial(learn, name="HIRO", told=True),
-    "HIRO-PRE": partial(learn, name="HIRO", told=True, settings=ONE_ROOM_SETTINGS),
+    "HIRO-PRE": partial(learn, name="HIRO-PRE", told=True),
     "OC4-ORI": partial(learn, name="OC4"),
     "OC4-INS": partial(learn, name="OC4", told=True),
-    "OC4-PRE": partial(learn, name="OC4", told=True, settings=ONE_ROOM_SETTINGS),
+    "OC4-PRE": partial(learn, name="OC4-PRE", told=True),
     "FLAT": agents.flat,
     "LCN-SEN paper": partial(agents.lcn_sen, recipe="paper"),
     "LCN-SEN default": agents.lcn_sen,

@@ -6,7 +6,7 @@ from lcn_sen_env import load_task
 from lcn_sen_env.task import BUILT_IN, Task
 from lcn_sen_experiments.baselines.learning import Settings
 from lcn_sen_experiments.reproduction.cells import Cell, Product
-from lcn_sen_experiments.reproduction.methods import learn
+from lcn_sen_experiments.reproduction.methods import PRETRAINED, learn
 from lcn_sen_experiments.reproduction.trials import Trial, score
 
 SETTINGS = [Settings(rate, discount, 0.003) for rate in (3e-4, 1e-3, 3e-3) for discount in (0.9, 0.97)]
@@ -15,8 +15,10 @@ TASKS_OF = {
     "OC4": ["one ball"],
     "HIRO": ["one door"],
     "SHAPING": ["one lock", "three-room"],
+    "OC4-PRE": ["three-room"],
+    "HIRO-PRE": ["three-room"],
 }
-"""The first task is to be mastered. The last chooses the settings."""
+"""A small task is to be mastered. The last task chooses the settings."""
 CANDIDATES = {
     f"{name} {settings.learning_rate} {settings.discount}": (name, settings)
     for name in TASKS_OF
@@ -43,8 +45,8 @@ def small_task(name: str) -> Task:
     )
 
 
-def try_settings(cell: Cell, device: str) -> Product:
+def try_settings(cell: Cell, weights: bytes | None, device: str) -> Product:
     name, settings = CANDIDATES[cell.method]
-    method = partial(learn, name=name, settings=settings)
+    method = partial(learn, name=name, told=name in PRETRAINED, settings=settings)
     task = load_task(cell.task) if cell.task in BUILT_IN else small_task(cell.task)
-    return Product(score(method, Trial(task, cell.budget, cell.seed, device=device)))
+    return Product(score(method, Trial(task, cell.budget, cell.seed, weights, device)))

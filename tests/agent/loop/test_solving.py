@@ -171,5 +171,5 @@ def test_the_paper_recipe_explores_uniformly_and_replays(solve, store):
     paper = Loop(Lcn.pretrained("paper"), Sen.pretrained("paper"), LocalEnvironment(), store)
     run, _ = solve("three-room", 400, using=paper, recipe="paper", seed=70)
     assert run.knowledge is None
-    assert run.replays > 0.25 * (400 - run.first_success_episode) > 50
+    assert run.replays > 0.8 * (400 - run.first_success_episode) > 50
     assert store.best(f"default:{load_task('three-room').digest()}") is None

@@ -22,7 +22,7 @@ def test_the_shipped_default_sen_knows_every_verb(sen):
 
 
 def test_the_shipped_paper_sen_has_learned():
-    assert evaluate_sen(Sen.pretrained("paper"), OneRoom, 2000, seed=70, strict=False).success > 0.8
+    assert evaluate_sen(Sen.pretrained("paper"), OneRoom, 2000, seed=70).success > 0.94
 
 
 @pytest.mark.parametrize("recipe", ["default", "paper"])
