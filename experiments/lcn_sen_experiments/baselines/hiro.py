@@ -23,8 +23,6 @@ from lcn_sen_experiments.baselines.segments import LONGEST, Errands
 
 BATCH, RANDOM_CANDIDATES = 64, 8
 MANAGER_DISCOUNT, TARGET_RATE = 0.9, 0.01
-TEMPERATURE = 0.02
-"""Of the manager's choice, which is so uniform while its values are flat."""
 
 _ABSENT = -1e4
 
@@ -56,7 +54,7 @@ class Goals(nn.Module):
 
 class Hiro:
     def __init__(self, settings: Settings, reader: nn.Module, device: torch.device) -> None:
-        self._device = device
+        self._device, self._temperature = device, settings.temperature
         self.worker, self._manager = ActorCritic(settings, Goals(), device), Manager(reader)
         self._target = deepcopy(self._manager).requires_grad_(False)
         parts = {"worker": self.worker.network, "manager": self._manager, "target": self._target}
@@ -105,7 +103,7 @@ class Hiro:
 
     @torch.no_grad()
     def _choose(self, *sight: Tensor) -> tuple[Tensor]:
-        return (sample(self._manager((self._table, self._meanings), *sight) / TEMPERATURE),)
+        return (sample(self._manager((self._table, self._meanings), *sight) / self._temperature),)
 
     def _learn(self, pace: Tensor, *segments: Tensor) -> None:
         """Double DQN, which stands in for HIRO's TD3."""

@@ -19,9 +19,12 @@ class Settings(NamedTuple):
     learning_rate: float
     discount: float
     entropy_bonus: float
+    temperature: float = 0.02
+    """Of the choice of HIRO's manager, which is so uniform while its values are flat."""
 
 
-ONE_ROOM_SETTINGS = Settings(*(getattr(SEN_RECIPES["paper"], name) for name in Settings._fields))
+_PAPER = SEN_RECIPES["paper"]
+ONE_ROOM_SETTINGS = Settings(_PAPER.learning_rate, _PAPER.discount, _PAPER.entropy_bonus)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from lcn_sen_env import load_task
 from lcn_sen_env.task import BUILT_IN, Task
 from lcn_sen_experiments.baselines.learning import Settings
 from lcn_sen_experiments.reproduction.cells import Cell, Product
-from lcn_sen_experiments.reproduction.methods import PRETRAINED, learn
+from lcn_sen_experiments.reproduction.methods import PRETRAINED, TUNED, learn
 from lcn_sen_experiments.reproduction.trials import Trial, score
 
 SETTINGS = [Settings(rate, discount, 0.003) for rate in (3e-4, 1e-3, 3e-3) for discount in (0.9, 0.97)]
@@ -20,7 +20,10 @@ TASKS_OF = {
 }
 """A small task is to be mastered. The last task chooses the settings."""
 CANDIDATES = {
-    f"{name} {settings.learning_rate} {settings.discount}": (name, settings)
+    f"{name} {settings.learning_rate} {settings.discount}": (
+        name,
+        settings._replace(temperature=TUNED[name].temperature),
+    )
     for name in TASKS_OF
     for settings in SETTINGS
 }
