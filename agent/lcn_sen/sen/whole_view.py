@@ -19,7 +19,7 @@ _PLACES = torch.arange(_CELLS, dtype=torch.int32)
 def tabulate(channels: Tensor, weights: Tensor) -> Tensor:
     """`[codes, cells, outputs]`, from each code's channels and the layer's weights."""
     by_cell = weights.unflatten(1, (_CELLS, -1)).transpose(0, 1).flatten(0, 1)
-    return (channels @ by_cell.T).float().unflatten(1, (_CELLS, -1))
+    return torch.unflatten((channels @ by_cell.T).float(), 1, (_CELLS, -1))
 
 
 def sums(table: Tensor, views: Tensor) -> Tensor:
