@@ -4,7 +4,7 @@ import torch
 
 from lcn_sen import tiles
 from lcn_sen.sen.learner import sample
-from lcn_sen.vocabulary import OBJECT_INDEX, OBJECTS, Action, Subgoal, Target, encode_subgoals
+from lcn_sen.vocabulary import OBJECT_INDEX, OBJECTS, Action, Color, Kind, Subgoal, Target, encode_subgoals
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_experiments.baselines.arenas import ROWS, SENTENCES, RoomArena, TaskArena
 from lcn_sen_experiments.baselines.hiro import Hiro
@@ -147,3 +147,9 @@ def test_the_replay_memory_keeps_the_newest_segments():
         segments.goals[:] = goal
         replay.add(segments, np.arange(count))
     assert replay.take(np.linspace(0, 1, 100, endpoint=False)).goals.mean() == pytest.approx(1.25, abs=0.011)
+
+
+def test_the_arena_shows_what_the_manual_says():
+    sight = TaskArena(load_task("nine-room"), 1, 0).observe()
+    assert (sight.pixels.shape, sight.counts.shape) == ((128, 56, 56, 3), (128, 24))
+    assert {OBJECTS[each] for each in sight.sentences} == {Target(Kind.BALL, Color.GREEN)}

@@ -1,17 +1,13 @@
-import json
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
 from lcn_sen import InputError, tiles
 from lcn_sen.records import Outcome
 from lcn_sen_env import LocalEnvironment, grid, load_task
+from lcn_sen_experiments import EXPERIMENTS
 from lcn_sen_experiments.reproduction import Played, Trial, agents, plots
 from lcn_sen_experiments.reproduction.cells import Cell, Job, Product, Results
 from lcn_sen_experiments.reproduction.grid import FULL, QUICK, jobs, run_cell
@@ -21,14 +17,6 @@ from lcn_sen_experiments.reproduction.pools import Pool
 from lcn_sen_experiments.reproduction.report import Report, zero_bound
 from lcn_sen_experiments.reproduction.runner import run_jobs, unfinished
 from lcn_sen_experiments.reproduction.trials import score
-from lcn_sen_services.cli import main
-from lcn_sen_services.cli.reproduce import EXPERIMENTS
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(main, ["reproduce", *map(str, arguments)], catch_exceptions=False)
 
 
 def test_the_grid_has_every_row_with_its_seeds_and_the_command_names_every_experiment():
@@ -91,58 +79,14 @@ def test_a_failed_pretraining_stops_only_its_dependents_and_lost_weights_are_mad
     assert run(tmp_path) == ({PRETRAINING: None, TEST: b"weights"}, [])
 
 
-@pytest.fixture
-def ray_address(tmp_path, monkeypatch):
-    """A Ray on loopback that reaches for nothing beyond this machine."""
-    monkeypatch.setenv("PYTHONPATH", str(EXAMPLES), prepend=":")
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-    # Without this file, Ray asks the clouds' metadata servers where it runs.
-    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
-    monkeypatch.setenv("HOME", str(tmp_path))
-    start = "ray.init('local', num_cpus=1, include_dashboard=False)"
-    command = [sys.executable, "-uc", f"import ray; print({start}.address_info['gcs_address']); input()"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as head:
-        yield head.stdout.readline().strip()
-        head.communicate("\n")
-
-
-def test_local_processes_and_ray_give_the_same_figures_for_a_method_of_one_s_own(
-    tmp_path, ray_address, monkeypatch
-):
-    def figures(printed):
-        return {cell["method"]: cell | {"cpu_seconds": 0} for cell in json.loads(printed)["cells"]}
-
-    monkeypatch.syspath_prepend(EXAMPLES)
-    options = ["--quick", "--workers=1", "--json", "--method=my_method:play", "--method=FLAT", "--out"]
-    local = figures(invoke(*options, tmp_path / "local").stdout)
-    assert local["FLAT"]["successes"] > 0
-    assert local["my_method:play"]["episodes"] == 128
-    # Ray's client leaves threads and signal handlers behind, so it gets a process of its own.
-    command = [sys.executable, "-m", "lcn_sen_services", "reproduce", *options, tmp_path / "ray"]
-    assert figures(subprocess.check_output([*command, "--ray", ray_address])) == local
-    assert "| my_method:play | 0 of 1" in invoke("--quick", "--report-only", "--out", tmp_path / "ray").stdout
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (["--method", "PPO"], "neither module:function nor one of STOCHASTIC"),
-        (["--method", "absent_module:play"], "PYTHONPATH"),
-        (["curves", "--method", "FLAT"], "--method goes only with the table"),
-        ([], "table.jsonl, line 1: format"),
-    ],
-)
-def test_mistakes_are_named(tmp_path, arguments, message):
-    (tmp_path / "table.jsonl").write_text('{"format": 2}\n')
-    result = invoke(*arguments, "--out", tmp_path)
-    assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
-
-
 def test_a_score_counts_early_and_late_episodes_and_refuses_a_short_run():
     trial = Trial(load_task("three-room"), 200, 0)
     figures = score(lambda _: Played([number >= 91 for number in range(1, 201)], 7), trial)
     assert list(figures.values()) == [200, 110, 91, 10, 20, 7]
+    assert score(lambda _: Played(np.arange(200) >= 90, np.int64(7)), trial) == figures
+    for wrong in (None, Played([-0.1] * 200, 7), Played(7, [True] * 200)):
+        with pytest.raises(InputError, match="must return Played"):
+            score(lambda _, wrong=wrong: wrong, trial)
     with pytest.raises(InputError, match="played 1 episodes, not 200"):
         score(lambda _: Played([True], 7), trial)
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from lcn_sen.practice import Verdict
 from lcn_sen.seeding import Stream, derive
-from lcn_sen.tiles import KEY, Bytes
+from lcn_sen.tiles import KEY, Bytes, to_pixels
 from lcn_sen.vocabulary import COLORS, PAPER_SUBGOALS
 from lcn_sen_env.batches import level_seeds
 from lcn_sen_env.multi_room import MultiRoom
@@ -24,6 +24,10 @@ class Sight(NamedTuple):
     counts: Bytes
     sentences: NDArray[np.int64]
     """Which of `SENTENCES` names each episode's final goal."""
+
+    @property
+    def pixels(self) -> Bytes:
+        return to_pixels(self.views)
 
 
 class Step(NamedTuple):
@@ -73,11 +77,11 @@ class TaskArena:
 
 
 class RoomArena:
-    """The one-room tasks on which the `paper` recipe's SEN learns. A mistake ends the episode."""
+    """The one-room tasks of the `paper` recipe's SEN. With `strict`, a mistake ends the episode."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, strict: bool = True) -> None:
         self.ended = self.successes = 0
-        self._rooms, self._seed = OneRoom(ROWS, strict=True), seed
+        self._rooms, self._seed = OneRoom(ROWS, strict=strict), seed
         self._rooms.reset(derive(seed, Stream.TRAINING, np.arange(ROWS)))
 
     def observe(self) -> Sight:

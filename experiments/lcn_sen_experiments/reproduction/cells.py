@@ -1,12 +1,14 @@
 """A cell is one measurement: the unit that is run, skipped and stored."""
 
 import json
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from pydantic import BaseModel, ValidationError
 
 from lcn_sen.errors import InputError, explain
+from lcn_sen_experiments import EXPERIMENTS
 
 Figures: TypeAlias = dict[str, Any]
 
@@ -46,8 +48,10 @@ class Results:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.figures: dict[Cell, Figures] = {}
-        for path in sorted(folder.glob("*.jsonl")):
-            for number, text in enumerate(path.read_bytes().splitlines(), 1):
+        for path in sorted(each for each in folder.glob("*.jsonl") if each.stem in EXPERIMENTS):
+            for number, text in enumerate(path.read_bytes().removeprefix(BOM_UTF8).splitlines(), 1):
+                if not text.strip():
+                    continue
                 try:
                     line = _Line.model_validate_json(text)
                 except ValidationError as error:

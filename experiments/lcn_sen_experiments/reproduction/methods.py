@@ -1,6 +1,7 @@
 """The rows of Table I."""
 
 import pkgutil
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -88,5 +89,7 @@ def find_method(name: str) -> Method:
     try:
         method: Method = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"{name}: {error}. Its folder must be on PYTHONPATH.") from None
+        is_absent = isinstance(error, ModuleNotFoundError) and error.name == re.split("[.:]", name)[0]
+        advice = ". Its folder must be on PYTHONPATH." if is_absent else ""
+        raise InputError(f"{name}: {error}{advice}") from None
     return method

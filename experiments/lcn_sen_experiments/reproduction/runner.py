@@ -16,10 +16,10 @@ def unfinished(jobs: Sequence[Job], results: Results) -> list[Job]:
 
 
 def run_jobs(
-    jobs: Sequence[Job], results: Results, pool: Pool, report: Callable[[Cell], None]
-) -> dict[Cell, BaseException]:
-    """A cell that fails stops only those that need its weights. Return the failures."""
-    waiting, failures = list(jobs), dict[Cell, BaseException]()
+    jobs: Sequence[Job], results: Results, pool: Pool, report: Callable[[Cell, BaseException | None], None]
+) -> list[Cell]:
+    """A cell that fails stops only those that need its weights. Return those that failed."""
+    waiting, failures = list(jobs), list[Cell]()
     running: dict[Future[Product], Cell] = {}
     while True:
         ready = [
@@ -34,7 +34,7 @@ def run_jobs(
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             cell = running.pop(future)
             if error := future.exception():
-                failures[cell] = error
+                failures.append(cell)
             else:
                 results.add(cell, future.result())
-                report(cell)
+            report(cell, error)

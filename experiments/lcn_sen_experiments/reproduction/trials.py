@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from lcn_sen.errors import InputError
+from pydantic import TypeAdapter
+
+from lcn_sen.errors import InputError, checking
 from lcn_sen_env.task import Task
 from lcn_sen_experiments.reproduction.cells import Figures
 
@@ -27,10 +29,13 @@ class Played(NamedTuple):
 
 
 Method: TypeAlias = Callable[[Trial], Played]
+_PLAYED = TypeAdapter(tuple[list[bool], int])
 
 
 def score(method: Method, trial: Trial) -> Figures:
-    outcomes, steps = method(trial)
+    played = method(trial)
+    with checking("the method must return Played(a bool for each episode, steps): "):
+        outcomes, steps = _PLAYED.validate_python(played)
     if len(outcomes) != trial.episodes:
         raise InputError(f"the method played {len(outcomes):,} episodes, not {trial.episodes:,}")
     solved = [number for number, success in enumerate(outcomes, 1) if success]
@@ -40,5 +45,5 @@ def score(method: Method, trial: Trial) -> Figures:
         "first_success_episode": next(iter(solved), None),
         "early_successes": sum(number <= EARLY_EPISODES for number in solved),
         "late_successes": sum(number > trial.episodes - trial.episodes // 10 for number in solved),
-        "env_steps": int(steps),
+        "env_steps": steps,
     }

@@ -1,7 +1,9 @@
 """`lcn-sen reproduce`."""
 
 import os
-import traceback
+import sys
+from concurrent.futures import BrokenExecutor
+from contextlib import redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,17 +11,17 @@ from typing import TYPE_CHECKING
 import click
 
 from lcn_sen.errors import InputError
+from lcn_sen_experiments import EXPERIMENTS
 from lcn_sen_services.cli import options
+from lcn_sen_services.cli.interruption import sigterm_as_ctrl_c
 
 if TYPE_CHECKING:
     from lcn_sen_experiments.reproduction.cells import Cell, Job, Results
 
-EXPERIMENTS = ("tuning", "curves", "paths", "table", "embeddings", "parts", "elements")
-
 
 @click.command()
 @click.argument("experiments", nargs=-1, type=click.Choice(EXPERIMENTS))
-@click.option("--quick", is_flag=True, help="Run everything at a small budget, to see that it works.")
+@click.option("--quick", is_flag=True, help="Run at a small budget, in the folder quick/ under --out.")
 @click.option(
     "--method",
     "methods",
@@ -54,7 +56,17 @@ def reproduce(
     device: str,
     as_json: bool,
 ) -> None:
-    """Run the paper's experiments, or the named ones, and print their tables."""
+    """Run the paper's experiments, or the named ones, and print their tables.
+
+    \b
+    tuning      each baseline's settings, on small tasks
+    curves      learning the one-room tasks (Fig. 8)
+    paths       each task's shortest paths
+    table       every method on the four long tasks (Table I)
+    embeddings  t-SNE and linear probes (Fig. 9)
+    parts       the default recipe without each of its parts
+    elements    SEN trained without each kind of randomization
+    """
     if methods and set(experiments) - {"table"}:
         raise click.UsageError("--method goes only with the table")
     if ray and device == "cuda":
@@ -67,24 +79,33 @@ def reproduce(
     from lcn_sen_experiments.reproduction.methods import METHODS, find_method
     from lcn_sen_experiments.reproduction.report import Report
 
-    for name in methods:
-        find_method(name)
+    with redirect_stdout(sys.stderr):
+        for name in methods:
+            find_method(name)
+    out = out / "quick" if quick else out
+    results = Results(out)
+    if report_only and not results.figures:
+        advice = "; for those of a quick run, add --quick" if (out / "quick").is_dir() else ""
+        raise InputError(f"{out} holds no results{advice}")
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{out}: {error.strerror}") from None
-    results = Results(out)
     named = [*methods, *(cell.method for cell in results.figures if cell.experiment == "table")]
     own = [name for name in dict.fromkeys(named) if name not in METHODS]
     every = list(grid.jobs(grid.QUICK if quick else grid.FULL, own))
     chosen = [job for job in every if job.cell.experiment in (experiments or EXPERIMENTS)]
     if methods:
         chosen = [job for job in chosen if job.cell.experiment == "table" and job.cell.method in methods]
-    else:
-        # A module that only a results file names is never imported.
-        chosen = [job for job in chosen if job.cell.method not in own]
-    todo = [] if report_only else runner.unfinished(chosen, results)
-    failures = _run(todo, results, workers, ray, choose_device(device).type) if todo else {}
+    # A module that only a results file names is never imported.
+    runnable = [job for job in chosen if methods or job.cell.method not in own]
+    todo = [] if report_only else runner.unfinished(runnable, results)
+    try:
+        with sigterm_as_ctrl_c():
+            failures = _run(todo, results, workers, ray, choose_device(device).type) if todo else []
+    except KeyboardInterrupt:
+        click.echo(f"\nStopped. Finished cells are in {out}, and the same command goes on.", err=True)
+        raise SystemExit(130) from None
 
     report = Report(every, results)
     text = "\n\n".join(f"## {title}\n\n{table}" for title, table in report.tables().items())
@@ -98,26 +119,29 @@ def reproduce(
     else:
         click.echo(text)
     click.echo(f"Wrote {', '.join(map(str, files))}", err=True)
-    for cell, failure in failures.items():
-        click.echo(f"Failed: {cell}\n{''.join(traceback.format_exception(failure))}", err=True)
+    for cell in failures:
+        click.echo(f"Failed: {cell}", err=True)
     if failures:
         raise SystemExit(1)
 
 
 def _run(
     jobs: "list[Job]", results: "Results", workers: int | None, ray: str | None, device: str
-) -> "dict[Cell, BaseException]":
+) -> "list[Cell]":
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
     from lcn_sen_experiments.reproduction import pools, runner
 
-    def report(cell: "Cell") -> None:
+    def report(cell: "Cell", error: BaseException | None) -> None:
         progress.advance(bar)
-        seconds = results.figures[cell]["cpu_seconds"]
-        console.print(f"{progress.tasks[0].completed:.0f} of {len(jobs)}  {cell} ({seconds} s)")
+        if isinstance(error, BrokenExecutor):
+            outcome = "failed: its process died, perhaps for lack of memory"
+        else:
+            outcome = f"failed: {error}" if error else f"({results.figures[cell]['cpu_seconds']} s)"
+        console.print(f"{progress.tasks[0].completed:.0f} of {len(jobs)}  {cell} {outcome}")
 
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
     columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
     with (
         pools.ray_pool(ray, workers)
@@ -125,6 +149,6 @@ def _run(
         else pools.local_pool(workers or os.cpu_count() or 1, device) as pool,
         Progress(*columns, console=console, disable=not console.is_terminal) as progress,
     ):
-        console.print(f"{len(jobs)} cells to run, {pool.size} at a time")
+        console.print(f"{len(jobs)} cells to run, {pool.size} at a time; {len(results.figures)} are stored")
         bar = progress.add_task("", total=len(jobs))
         return runner.run_jobs(jobs, results, pool, report)

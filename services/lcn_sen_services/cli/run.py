@@ -1,6 +1,5 @@
 """`lcn-sen run`."""
 
-import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ import click
 from lcn_sen.errors import NotFoundError
 from lcn_sen.limits import MAX_EPISODES
 from lcn_sen_services.cli import options, reports
+from lcn_sen_services.cli.interruption import sigterm_as_ctrl_c
 
 if TYPE_CHECKING:
     from lcn_sen.records import Run
@@ -96,9 +96,9 @@ def run(
 
 @contextmanager
 def _cancelling_if_interrupted(memory: "Store", run: "Run") -> Iterator[None]:
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        yield
+        with sigterm_as_ctrl_c():
+            yield
     except KeyboardInterrupt:
         try:
             run = memory.cancel(run.id)
@@ -112,8 +112,6 @@ def _cancelling_if_interrupted(memory: "Store", run: "Run") -> Iterator[None]:
                 err=True,
             )
         raise SystemExit(130) from None
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _announce(run: "Run", fresh: bool) -> None:
