@@ -13,7 +13,7 @@ from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen_env import load_task
 from lcn_sen_experiments.reproduction import agents, embeddings, one_room, paths, tuning
 from lcn_sen_experiments.reproduction.cells import Cell, Figures, Job, Product
-from lcn_sen_experiments.reproduction.methods import METHODS, PRETRAINED, UNCHANGING, find_method
+from lcn_sen_experiments.reproduction.methods import LENIENT, METHODS, PRETRAINED, UNCHANGING, find_method
 from lcn_sen_experiments.reproduction.published import TEST_EPISODES
 from lcn_sen_experiments.reproduction.trials import Method, Trial, score
 from lcn_sen_experiments.shipped import versions
@@ -44,7 +44,7 @@ def jobs(scale: Scale, own_methods: Sequence[str] = ()) -> Iterator[Job]:
 
     curves = {
         name: Cell("curves", name, ONE_ROOM, PRETRAINING_SEED, scale.curve_frames)
-        for name in ("HIRO", "OC4", "SEN")
+        for name in ("HIRO", "OC4", LENIENT, "SEN")
     }
     pretraining = {method: curves[learner] for method, learner in PRETRAINED.items()}
     yield from map(Job, curves.values())

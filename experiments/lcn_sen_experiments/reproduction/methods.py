@@ -21,11 +21,14 @@ from lcn_sen_experiments.baselines.shaping import Shaped
 from lcn_sen_experiments.reproduction import agents
 from lcn_sen_experiments.reproduction.trials import Method, Played, Trial
 
+LENIENT = "OC4 lenient"
+"""A control for OC4-PRE, pretrained in rooms where a mistake does not end the episode."""
 LEARNERS: dict[str, Callable[[Settings, Reader, torch.device], Learner]] = {
     "VANILLA-RL": ActorCritic,
     "SHAPING": ActorCritic,
     "HIRO": Hiro,
     "OC4": OptionCritic,
+    LENIENT: OptionCritic,
 }
 TUNED = {
     "VANILLA-RL": Settings(1e-3, 0.9, 0.003),
@@ -74,7 +77,7 @@ METHODS: dict[str, Method] = {
     "LCN-SEN paper": partial(agents.lcn_sen, recipe="paper"),
     "LCN-SEN default": agents.lcn_sen,
 }
-PRETRAINED = {"HIRO-PRE": "HIRO", "OC4-PRE": "OC4"}
+PRETRAINED = {"HIRO-PRE": "HIRO", "OC4-PRE": "OC4", "OC4-PRE lenient": LENIENT}
 """The learner whose one-room weights each starts from."""
 UNCHANGING = {"STOCHASTIC": None, "FLAT": "default", "LCN-SEN paper": "paper", "LCN-SEN default": "default"}
 """The rows that learn nothing, with the recipe whose shipped weights each uses."""

@@ -19,7 +19,7 @@ from lcn_sen_experiments.baselines.learning import HORIZON, ONE_ROOM_SETTINGS
 from lcn_sen_experiments.baselines.networks import Reader
 from lcn_sen_experiments.reproduction import agents
 from lcn_sen_experiments.reproduction.cells import Cell, Product
-from lcn_sen_experiments.reproduction.methods import LEARNERS
+from lcn_sen_experiments.reproduction.methods import LEARNERS, LENIENT
 from lcn_sen_experiments.reproduction.trials import Trial
 
 CURVE_POINTS = 40
@@ -39,7 +39,7 @@ def learning_curve(cell: Cell, device: str) -> Product:
         return Product({"curve": _thinned(rates)})
     torch.manual_seed(cell.seed)
     learner = LEARNERS[cell.method](ONE_ROOM_SETTINGS, Reader(told=True), torch.device(device))
-    arena = RoomArena(cell.seed)
+    arena = RoomArena(cell.seed, strict=cell.method != LENIENT)
     updates, rates = -(-cell.budget // (ROWS * HORIZON)), []
     for update in range(updates):
         ended, successes = arena.ended, arena.successes

@@ -43,7 +43,7 @@ class Report:
             ),
             "Element randomization": self._on_one_room(
                 "elements",
-                "Not randomized",
+                "Held fixed",
                 {
                     "Its own rooms": "own_rooms",
                     "Unseen rooms": "unseen_rooms",
@@ -52,6 +52,7 @@ class Report:
             ),
             "The default recipe's parts, first episodes": self._parts(_early),
             "The default recipe's parts, whole run": self._parts(_whole),
+            "The default recipe's parts, steps": self._parts(_steps, "Steps an episode"),
         }
 
     def headline(self) -> str:
@@ -122,7 +123,7 @@ class Report:
         ]
         return table([title, "Seeds", *columns], rows)
 
-    def _parts(self, cell: Callable[[Runs], str]) -> str:
+    def _parts(self, cell: Callable[[Runs], str], title: str = "Success %") -> str:
         sources = {"all parts": ("table", "LCN-SEN default")} | {
             name: ("parts", name) for name in self._methods["parts"]
         }
@@ -130,7 +131,7 @@ class Report:
             [name, *(cell(self._runs[experiment, method, task]) for task in self._tasks)]
             for name, (experiment, method) in sources.items()
         ]
-        return table(["Success %", *self._tasks], rows)
+        return table([title, *self._tasks], rows)
 
 
 def zero_bound(trials: int) -> float:
@@ -144,6 +145,10 @@ def _whole(runs: Runs) -> str:
 
 def _early(runs: Runs) -> str:
     return _success([run["early_successes"] for run in runs], EARLY_EPISODES) if runs else NOT_RUN
+
+
+def _steps(runs: Runs) -> str:
+    return f"{fmean(run['env_steps'] / run['episodes'] for run in runs):.0f}" if runs else NOT_RUN
 
 
 def _success(counts: list[int], episodes: int) -> str:

@@ -16,13 +16,14 @@ TASKS_OF = {
     "HIRO": ["one door"],
     "SHAPING": ["one lock", "three-room"],
     "OC4-PRE": ["three-room"],
+    "OC4-PRE lenient": ["three-room"],
     "HIRO-PRE": ["three-room"],
 }
 """A small task is to be mastered. The last task chooses the settings."""
 CANDIDATES = {
     f"{name} {settings.learning_rate} {settings.discount}": (
         name,
-        settings._replace(temperature=TUNED[name].temperature),
+        settings._replace(temperature=TUNED.get(name, settings).temperature),
     )
     for name in TASKS_OF
     for settings in SETTINGS
