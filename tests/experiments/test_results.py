@@ -42,8 +42,8 @@ def test_the_reproduction_page_shows_the_raw_results(reproduced):
     assert drawn == {experiment: plots.digest(report, experiment) for experiment in measured}
 
 
-def test_every_reproduced_cell_is_of_the_full_grid_and_the_shipped_weights(reproduced):
-    assert set(reproduced.figures) <= {job.cell for job in jobs(FULL)}
+def test_the_reproduced_cells_are_the_full_grid_with_the_shipped_weights(reproduced):
+    assert set(reproduced.figures) == {job.cell for job in jobs(FULL)}
     for cell, figures in reproduced.figures.items():
         assert figures.get("weights") == ((recipe := shipped_recipe(cell)) and versions(recipe))
 
