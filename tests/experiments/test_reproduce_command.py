@@ -44,6 +44,7 @@ def test_local_processes_and_ray_give_the_same_figures_for_a_method_of_one_s_own
     local = figures(invoke(*options, tmp_path / "local").stdout)
     assert local["FLAT"]["successes"] > 0
     assert local["my_method:play"]["episodes"] == 128
+    assert "No cells to run; 2 are stored" in invoke(*options, tmp_path / "local").stderr
     # Ray's client leaves threads and signal handlers behind, so it gets a process of its own.
     command = [sys.executable, "-m", "lcn_sen_services", "reproduce", *options, tmp_path / "ray"]
     assert figures(subprocess.check_output([*command, "--ray", ray_address])) == local

@@ -100,6 +100,8 @@ def reproduce(
     # A module that only a results file names is never imported.
     runnable = [job for job in chosen if methods or job.cell.method not in own]
     todo = [] if report_only else runner.unfinished(runnable, results)
+    if not (todo or report_only):
+        click.echo(f"No cells to run; {len(results.figures)} are stored", err=True)
     try:
         with sigterm_as_ctrl_c():
             failures = _run(todo, results, workers, ray, choose_device(device).type) if todo else []
