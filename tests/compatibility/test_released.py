@@ -124,3 +124,13 @@ def test_a_checkpoint_resumes_and_weights_load(stored, model, kind, config_kind,
     assert updates == [2, 3]
     for name, weights in kind.load(path).network.named_parameters():
         torch.testing.assert_close(weights, released.network.get_parameter(name), atol=0.02, rtol=0)
+
+
+def test_reproduced_cells_open_whole(stored):
+    folder = stored / "reproduction"
+    lines = [json.loads(path.read_text()) for path in folder.glob("*.jsonl")]
+    cells = json.loads(invoke("reproduce", "--report-only", "--json", "--out", folder))["cells"]
+    now = {cell["experiment"]: cell for cell in cells}
+    then = {line["cell"]["experiment"]: line["cell"] | line["figures"] for line in lines}
+    assert len(then) == 7
+    assert cut_to(then, now) == then
