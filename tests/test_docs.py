@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from lcn_sen.directory import SERVICES
+from lcn_sen.rpc.addresses import SERVICES
 from lcn_sen_env import load_task
 from lcn_sen_env.task import parse_task
 from raw import methods_of

@@ -14,10 +14,10 @@ from lcn_sen.api.v1 import environment_pb2 as pb
 from lcn_sen.errors import InputError, NotFoundError, checking
 from lcn_sen.limits import MAX_BATCH, MAX_SEED
 from lcn_sen.records import Actions, Identifier
-from lcn_sen.serving import Servicer
-from lcn_sen.wire.fields import check_length
-from lcn_sen.wire.records import write_task
-from lcn_sen.wire.views import check_format, write_observation
+from lcn_sen.rpc.serving import Servicer
+from lcn_sen.rpc.wire.fields import check_length
+from lcn_sen.rpc.wire.records import write_task
+from lcn_sen.rpc.wire.views import check_format, write_observation
 from lcn_sen_env.environment import LocalEpisodes, open_episodes
 from lcn_sen_env.levels import Level, find_level, level_ids, looks_like_level, measure, suggestion_for
 from lcn_sen_env.multi_room import grid_size

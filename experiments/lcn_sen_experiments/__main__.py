@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from lcn_sen.devices import set_threads
+from lcn_sen.training.devices import set_threads
 from lcn_sen_experiments import bot, kill_drill, levels, query_speed, scores, soak, tables
 from lcn_sen_experiments.shipped import versions
 

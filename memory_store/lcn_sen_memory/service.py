@@ -10,11 +10,11 @@ from lcn_sen.api.v1 import store_pb2 as pb
 from lcn_sen.errors import ExhaustedError, InputError, NotFoundError, checking
 from lcn_sen.limits import MAX_BATCH, MAX_PAGE
 from lcn_sen.records import Record
-from lcn_sen.serving import Servicer
-from lcn_sen.serving.telemetry import log
-from lcn_sen.wire.fields import read_each
-from lcn_sen.wire.queries import read_query, read_run_query
-from lcn_sen.wire.records import (
+from lcn_sen.rpc.serving import Servicer
+from lcn_sen.rpc.serving.telemetry import log
+from lcn_sen.rpc.wire.fields import read_each
+from lcn_sen.rpc.wire.queries import read_query, read_run_query
+from lcn_sen.rpc.wire.records import (
     read_record,
     read_run,
     read_trajectory,

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from lcn_sen.clients import CLIENTS, LcnClient, SenClient
-from lcn_sen.directory import check_target, split_address
 from lcn_sen.errors import InputError, ServiceError
+from lcn_sen.rpc.addresses import check_target, split_address
 
 CHECK_SECONDS = 3
 

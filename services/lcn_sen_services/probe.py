@@ -14,7 +14,7 @@ from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 from typing import Any
 
-from lcn_sen.directory import DASHBOARD_PORT, LIVENESS, SERVICES
+from lcn_sen.rpc.addresses import DASHBOARD_PORT, LIVENESS, SERVICES
 
 SECONDS = 3
 _LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from lcn_sen.errors import InputError
-from lcn_sen.serving.telemetry import log
+from lcn_sen.rpc.serving.telemetry import log
 
 STOP_SECONDS = 15
 _LOOK_SECONDS = 0.5

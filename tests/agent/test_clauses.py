@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lcn_sen import InputError
-from lcn_sen.clauses import MAX_CLAUSES, MAX_MISSION_CHARACTERS, split_mission
+from lcn_sen.goals.clauses import MAX_CLAUSES, MAX_MISSION_CHARACTERS, split_mission
 from lcn_sen.words import plain, tokenize, words_of
 
 

@@ -4,14 +4,15 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from lcn_sen import InputError, Lcn, Sen, training
+from lcn_sen import InputError, Lcn, Sen
 from lcn_sen.lcn.config import LcnConfig
 from lcn_sen.lcn.evaluation import evaluate_lcn
 from lcn_sen.lcn.learner import LcnLearner
 from lcn_sen.practice import Randomization
 from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.sen.learner import SenLearner
-from lcn_sen.weights import Card, read_weights
+from lcn_sen.training import checkpoints
+from lcn_sen.training.weights import Card, read_weights
 from lcn_sen_env.one_room import OneRoom
 
 CPU = torch.device("cpu")
@@ -36,7 +37,7 @@ def test_a_short_run_of_sen_learns(tmp_path, recipe, frames, device):
         recipe, torch.device(device), frames=frames, envs=128, width=64, randomization=sparse, skills="paper"
     )
     rates = []
-    path = training.train(
+    path = checkpoints.train(
         learner, card_for(learner), tmp_path, report=lambda done, figures: rates.append(figures["success"])
     )
     tenth = len(rates) // 10
@@ -51,13 +52,13 @@ def test_a_short_run_of_lcn_learns(tmp_path, sen):
     small = LcnConfig(episodes=30_000, corpus_sentences=5000, width=32, learning_rate=1e-2, envs=48, batch=96)
     learner = LcnLearner(small, OneRoom, 0, CPU)
     before = evaluate_lcn(Lcn(learner.network), sen, OneRoom, 300, 70, held_out=False).exact
-    path = training.train(learner, card_for(learner, "lcn", vocabulary=learner.vocabulary), tmp_path)
+    path = checkpoints.train(learner, card_for(learner, "lcn", vocabulary=learner.vocabulary), tmp_path)
     assert before < 0.2
     assert evaluate_lcn(Lcn.load(path), sen, OneRoom, 300, 70, held_out=False).exact > 0.8
 
 
 def test_training_resumes_from_its_checkpoint_only_when_asked(tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "CHECKPOINT_SECONDS", 0)
     small = {"frames": 6 * 16 * 16, "envs": 16}
 
     def interrupt(done, figures):
@@ -66,18 +67,18 @@ def test_training_resumes_from_its_checkpoint_only_when_asked(tmp_path, monkeypa
 
     first = sen_learner(**small)
     with pytest.raises(KeyboardInterrupt):
-        training.train(first, card_for(first), tmp_path, report=interrupt)
+        checkpoints.train(first, card_for(first), tmp_path, report=interrupt)
     second = sen_learner(**small)
     with pytest.raises(InputError, match="pass --resume"):
-        training.train(second, card_for(second), tmp_path)
+        checkpoints.train(second, card_for(second), tmp_path)
     other = sen_learner(**small, discount=0.5)
     with pytest.raises(InputError, match="other settings: discount"):
-        training.train(other, card_for(other), tmp_path, resume=True)
+        checkpoints.train(other, card_for(other), tmp_path, resume=True)
 
-    assert training._resume(second, card_for(second), tmp_path / "sen.checkpoint.safetensors") == 4
-    torch.testing.assert_close(training._snapshot(second), training._snapshot(first), rtol=0, atol=0)
+    assert checkpoints._resume(second, card_for(second), tmp_path / "sen.checkpoint.safetensors") == 4
+    torch.testing.assert_close(checkpoints._snapshot(second), checkpoints._snapshot(first), rtol=0, atol=0)
     updates = []
-    path = training.train(
+    path = checkpoints.train(
         second, card_for(second), tmp_path, resume=True, report=lambda done, _: updates.append(done)
     )
     assert updates == [5, 6]
@@ -89,9 +90,9 @@ def test_both_networks_train_and_run_on_a_gpu(tmp_path):
     cuda = torch.device("cuda")
     low = sen_learner(frames=20_000, device=cuda)
     high = LcnLearner(LcnConfig(episodes=1000, corpus_sentences=1000), OneRoom, 0, cuda)
-    assert Sen.load(training.train(low, card_for(low), tmp_path), device="cuda").version
+    assert Sen.load(checkpoints.train(low, card_for(low), tmp_path), device="cuda").version
     assert Lcn.load(
-        training.train(high, card_for(high, "lcn", vocabulary=high.vocabulary), tmp_path), device="cuda"
+        checkpoints.train(high, card_for(high, "lcn", vocabulary=high.vocabulary), tmp_path), device="cuda"
     ).version
     planner, executor = Lcn.pretrained(device="cuda"), Sen.pretrained(device="cuda")
     assert evaluate_lcn(planner, executor, OneRoom, 1000, 70, held_out=False).executed > 0.99

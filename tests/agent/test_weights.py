@@ -4,10 +4,11 @@ import pytest
 import safetensors.torch
 import torch
 
-from lcn_sen import InputError, Lcn, Sen, weights
+from lcn_sen import InputError, Lcn, Sen
 from lcn_sen.lcn.config import LCN_RECIPES
 from lcn_sen.sen.config import SEN_RECIPES
-from lcn_sen.weights import read_weights, shipped, write_weights
+from lcn_sen.training import weights
+from lcn_sen.training.weights import read_weights, shipped, write_weights
 
 SHIPPED = [(recipe, model) for recipe in ("default", "paper") for model in ("sen", "lcn")]
 GOOD = shipped("default", "sen")

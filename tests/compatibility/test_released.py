@@ -10,13 +10,14 @@ import pytest
 import torch
 from click.testing import CliRunner
 
-from lcn_sen import Color, Kind, Lcn, Loop, Qualifier, Sen, Subgoal, Target, Verb, training
+from lcn_sen import Color, Kind, Lcn, Loop, Qualifier, Sen, Subgoal, Target, Verb
 from lcn_sen.lcn.config import LcnConfig
 from lcn_sen.lcn.learner import LcnLearner
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.learner import SenLearner
+from lcn_sen.training import checkpoints
+from lcn_sen.training.weights import read_weights
 from lcn_sen.vocabulary import OBJECTS
-from lcn_sen.weights import read_weights
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.one_room import OneRoom
 from lcn_sen_experiments.processes import RedisProcess
@@ -120,7 +121,7 @@ def test_a_checkpoint_resumes_and_weights_load(stored, model, kind, config_kind,
     card, _ = read_weights(checkpoint, model)
     learner = learner_kind(card.settings(config_kind, checkpoint), OneRoom, card.seed, torch.device("cpu"))
     card, updates = card.model_copy(update={"config": learner.config.model_dump()}), []
-    path = training.train(learner, card, stored, resume=True, report=lambda done, _: updates.append(done))
+    path = checkpoints.train(learner, card, stored, resume=True, report=lambda done, _: updates.append(done))
     assert updates == [2, 3]
     for name, weights in kind.load(path).network.named_parameters():
         torch.testing.assert_close(weights, released.network.get_parameter(name), atol=0.02, rtol=0)

@@ -18,7 +18,7 @@ import pytest
 from docker.errors import DockerException
 
 from lcn_sen.clients import OrchestratorClient
-from lcn_sen.directory import SERVICES
+from lcn_sen.rpc.addresses import SERVICES
 from lcn_sen.storage import RunQuery
 from lcn_sen_experiments.processes import free_port
 

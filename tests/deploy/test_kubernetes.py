@@ -6,8 +6,8 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from lcn_sen.directory import DASHBOARD_PORT, METRICS_OFFSET, SERVICES
 from lcn_sen.limits import MAX_IMPORT
+from lcn_sen.rpc.addresses import DASHBOARD_PORT, METRICS_OFFSET, SERVICES
 from lcn_sen_services.cli.serve import serve
 
 FOLDER = Path(__file__).parents[2] / "deploy/kubernetes"

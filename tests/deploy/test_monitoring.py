@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from lcn_sen import InputError
-from lcn_sen.directory import DASHBOARD_PORT, METRICS_OFFSET, SERVICES
+from lcn_sen.rpc.addresses import DASHBOARD_PORT, METRICS_OFFSET, SERVICES
 from lcn_sen_experiments.processes import Process, ServiceProcess, free_port
 from waiting import eventually
 

@@ -11,7 +11,7 @@ from PIL import Image
 from lcn_sen import Loop
 from lcn_sen.practice import Randomization
 from lcn_sen.storage import RunQuery
-from lcn_sen.weights import read_weights
+from lcn_sen.training.weights import read_weights
 from lcn_sen_experiments.processes import free_port
 from lcn_sen_services.cli import main
 from lcn_sen_services.cli.train import ELEMENTS

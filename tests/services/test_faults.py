@@ -7,8 +7,8 @@ import pytest
 from redis import Redis
 
 from lcn_sen import Loop
-from lcn_sen.directory import SERVICES
 from lcn_sen.records import RunState
+from lcn_sen.rpc.addresses import SERVICES
 from lcn_sen.storage import Query
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_experiments.processes import Stack

@@ -11,8 +11,8 @@ from grpc import StatusCode
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lcn_sen.directory import SERVICES
-from lcn_sen.wire.records import write_run, write_time, write_trajectory
+from lcn_sen.rpc.addresses import SERVICES
+from lcn_sen.rpc.wire.records import write_run, write_time, write_trajectory
 from lcn_sen_experiments.processes import ServiceProcess
 from raw import call, channel_to, methods_of, status_of
 from samples import NOW, a_run, an_episode

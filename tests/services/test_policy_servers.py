@@ -9,8 +9,8 @@ import torch
 from lcn_sen import InputError, Target, tiles
 from lcn_sen.clients import CLIENTS
 from lcn_sen.errors import ConflictError
+from lcn_sen.training.weights import VERSION_LENGTH, read_weights, shipped, write_weights
 from lcn_sen.vocabulary import PAPER_SUBGOALS, encode_subgoals
-from lcn_sen.weights import VERSION_LENGTH, read_weights, shipped, write_weights
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_experiments.processes import ServiceProcess
 from waiting import eventually

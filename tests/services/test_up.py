@@ -13,7 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 from lcn_sen.clients import OrchestratorClient
-from lcn_sen.directory import SERVICES
+from lcn_sen.rpc.addresses import SERVICES
 from lcn_sen.storage import RunQuery
 from lcn_sen_experiments.processes import free_port
 from lcn_sen_services.cli import main

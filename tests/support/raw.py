@@ -4,7 +4,7 @@ import grpc
 from google.protobuf import descriptor_pool, message_factory
 
 import lcn_sen.clients  # noqa: F401  (loads the contracts)
-from lcn_sen.directory import SERVICES
+from lcn_sen.rpc.addresses import SERVICES
 
 
 def methods_of(name):

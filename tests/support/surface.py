@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 import lcn_sen_env  # noqa: F401
 from lcn_sen.clients import Client
-from lcn_sen.serving import Settings
+from lcn_sen.rpc.serving import Settings
 from lcn_sen_services.cli import main
 from lcn_sen_services.dashboard.app import build_app
 

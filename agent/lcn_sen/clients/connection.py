@@ -13,11 +13,11 @@ import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from lcn_sen.clients.streams import Streams
-from lcn_sen.credentials import checked_token, read_pem
-from lcn_sen.directory import CAUSE_KEY, RIGHTS_KEY, Service, check_target
 from lcn_sen.errors import ExhaustedError, InputError, ServiceError, UnavailableError
 from lcn_sen.limits import MAX_STORE_MESSAGE_BYTES
-from lcn_sen.wire.statuses import error_for
+from lcn_sen.rpc.addresses import CAUSE_KEY, RIGHTS_KEY, Service, check_target
+from lcn_sen.rpc.credentials import checked_token, read_pem
+from lcn_sen.rpc.wire.statuses import error_for
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from lcn_sen import directory
 from lcn_sen.api.v1 import common_pb2, environment_pb2_grpc
 from lcn_sen.api.v1 import environment_pb2 as pb
 from lcn_sen.clients.connection import Client
@@ -20,10 +19,11 @@ from lcn_sen.errors import InputError, ServiceError
 from lcn_sen.limits import MAX_SEED
 from lcn_sen.records import TaskRef
 from lcn_sen.roles import Observation
+from lcn_sen.rpc import addresses
+from lcn_sen.rpc.wire.fields import check_range
+from lcn_sen.rpc.wire.records import read_task, write_task_source
+from lcn_sen.rpc.wire.views import read_observation
 from lcn_sen.tiles import VIEW, Bytes
-from lcn_sen.wire.fields import check_range
-from lcn_sen.wire.records import read_task, write_task_source
-from lcn_sen.wire.views import read_observation
 
 _CLOSE_SECONDS = 1
 _SECONDS_PER_LEVEL = 0.05
@@ -59,7 +59,7 @@ class EnvironmentClient(Client):
     level's id.
     """
 
-    service = directory.ENVIRONMENT
+    service = addresses.ENVIRONMENT
     # A session lives in one server.
     _balancing = "pick_first"
 

@@ -4,7 +4,6 @@ import secrets
 from collections.abc import Iterator
 from functools import cached_property
 
-from lcn_sen import directory
 from lcn_sen.api.v1 import orchestrator_pb2 as pb
 from lcn_sen.api.v1 import orchestrator_pb2_grpc
 from lcn_sen.clients.agent import RemoteAgent
@@ -12,17 +11,18 @@ from lcn_sen.clients.connection import Client
 from lcn_sen.limits import MAX_EPISODES, MAX_SEED
 from lcn_sen.loop.following import Followed
 from lcn_sen.records import Run, TaskRef
+from lcn_sen.rpc import addresses
+from lcn_sen.rpc.wire.fields import check_range
+from lcn_sen.rpc.wire.queries import write_run_query
+from lcn_sen.rpc.wire.records import read_attempt, read_run, write_task_source
+from lcn_sen.rpc.wire.subgoals import read_grounding, read_room
 from lcn_sen.storage import Page, RunQuery
-from lcn_sen.wire.fields import check_range
-from lcn_sen.wire.queries import write_run_query
-from lcn_sen.wire.records import read_attempt, read_run, write_task_source
-from lcn_sen.wire.subgoals import read_grounding, read_room
 
 
 class OrchestratorClient(Client):
     """Wherever it takes a task, a string is a built-in name or a level's id."""
 
-    service = directory.ORCHESTRATOR
+    service = addresses.ORCHESTRATOR
     # Longer than its own calls take to time out, so that the error names the service at fault.
     _default_timeout = 30
 

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen import directory
 from lcn_sen.api.v1 import common_pb2, lcn_pb2, lcn_pb2_grpc, sen_pb2, sen_pb2_grpc
 from lcn_sen.clients.connection import Client
 from lcn_sen.clients.streams import Streams
 from lcn_sen.roles import Grounding
+from lcn_sen.rpc import addresses
+from lcn_sen.rpc.wire.subgoals import read_grounding, write_room, write_subgoal
+from lcn_sen.rpc.wire.views import write_views
 from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import Contents, Subgoal, decode_subgoal, encode_subgoals, rows_of
-from lcn_sen.wire.subgoals import read_grounding, write_room, write_subgoal
-from lcn_sen.wire.views import write_views
 
 
 class Model(NamedTuple):
@@ -54,7 +54,7 @@ class _PolicyClient(Client):
 class LcnClient(_PolicyClient):
     """Implements `lcn_sen.roles.Planner`."""
 
-    service = directory.LCN
+    service = addresses.LCN
 
     @cached_property
     def _stub(self) -> lcn_pb2_grpc.LcnServiceStub:
@@ -83,7 +83,7 @@ class LcnClient(_PolicyClient):
 class SenClient(_PolicyClient):
     """Implements `lcn_sen.roles.Executor`."""
 
-    service = directory.SEN
+    service = addresses.SEN
 
     @cached_property
     def _stub(self) -> sen_pb2_grpc.SenServiceStub:

@@ -4,16 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from lcn_sen import directory
 from lcn_sen.api.v1 import store_pb2 as pb
 from lcn_sen.api.v1 import store_pb2_grpc
 from lcn_sen.clients.connection import Client
 from lcn_sen.errors import InputError, NotFoundError
 from lcn_sen.limits import MAX_IMPORT, MAX_PAGE
 from lcn_sen.records import Record, Run, Summary, Trajectory
-from lcn_sen.storage import Entry, Page, Query, RunQuery, Statistics, Tally, TaskStatistics
-from lcn_sen.wire.queries import write_query, write_run_query
-from lcn_sen.wire.records import (
+from lcn_sen.rpc import addresses
+from lcn_sen.rpc.wire.queries import write_query, write_run_query
+from lcn_sen.rpc.wire.records import (
     read_record,
     read_run,
     read_summary,
@@ -22,6 +21,7 @@ from lcn_sen.wire.records import (
     write_run,
     write_trajectory,
 )
+from lcn_sen.storage import Entry, Page, Query, RunQuery, Statistics, Tally, TaskStatistics
 
 BULK_SECONDS = 1800
 """The deadline of an import or a deletion. Neither is tried again."""
@@ -31,7 +31,7 @@ _CHUNK_BYTES = 2**20
 class StoreClient(Client):
     """Implements `lcn_sen.storage.Store`."""
 
-    service = directory.STORE
+    service = addresses.STORE
 
     @cached_property
     def _stub(self) -> store_pb2_grpc.StoreServiceStub:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcn_sen.lcn.lessons import SkillLessons
+from lcn_sen.lcn.dataset import SkillDataset
 from lcn_sen.lcn.phrasings import Detail, Instruction, Phrasebook
 from lcn_sen.lcn.planner import Lcn
 from lcn_sen.lcn.skill_phrasings import SkillPhrasebook
@@ -95,9 +95,9 @@ def evaluate_lcn(
 
 def evaluate_requests(planner: Planner, count: int, seed: int, *, held_out: bool) -> float:
     """How often the subgoals are exactly those that fit a request with any verb, as a mission is read."""
-    lessons_seed = int(derive(seed, Stream.EVALUATION)[0])
-    lessons = SkillLessons(lessons_seed, 0, SkillPhrasebook(lessons_seed + 1, held_out=held_out))
-    requests = [lessons.request(THINGS) for _ in range(count)]
+    dataset_seed = int(derive(seed, Stream.EVALUATION)[0])
+    dataset = SkillDataset(dataset_seed, 0, SkillPhrasebook(dataset_seed + 1, held_out=held_out))
+    requests = [dataset.request(THINGS) for _ in range(count)]
     answers = planner.ground([each.sentence for each in requests], [EVERYTHING] * count)
     return float(np.mean(list(map(_is_understood, requests, answers))))
 

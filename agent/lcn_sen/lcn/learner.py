@@ -13,7 +13,7 @@ from gensim.models import Word2Vec
 from numpy.typing import NDArray
 
 from lcn_sen.lcn.config import LcnConfig
-from lcn_sen.lcn.lessons import PaperLessons, SkillLessons
+from lcn_sen.lcn.dataset import PaperDataset, SkillDataset
 from lcn_sen.lcn.networks import build_network
 from lcn_sen.limits import MAX_WORDS
 from lcn_sen.practice import PracticeFactory, Randomization
@@ -25,13 +25,13 @@ _UNTRIED = -1
 
 
 class LcnLearner:
-    """Implements `lcn_sen.training.Learner`."""
+    """Implements `lcn_sen.training.checkpoints.Learner`."""
 
     def __init__(self, config: LcnConfig, practice: PracticeFactory, seed: int, device: torch.device) -> None:
         torch.manual_seed(seed)
         self.config, self.seed, self.device = config, seed, device
         self._practice = practice(config.envs, Randomization(), True, "paper")
-        self._lesson_kind = PaperLessons if config.network == "paper" else SkillLessons
+        self._dataset_kind = PaperDataset if config.network == "paper" else SkillDataset
         self.vocabulary, vectors = self._word_vectors()
         self.network = build_network(config, self.vocabulary)
         self.network.words.weight.data[1:] = torch.from_numpy(vectors)
@@ -45,15 +45,15 @@ class LcnLearner:
     def start(self, update: int) -> None:
         self._seed = int(derive(self.seed, Stream.TRAINING, update)[0])
         self._random = Random(self._seed + 2)
-        self._lessons = self._lesson_kind(self._seed, self.config.exploration)
+        self._dataset = self._dataset_kind(self._seed, self.config.exploration)
         widths = MAX_WORDS, len(THINGS), self.network.options
         self._replay = [np.zeros((self.config.replay_capacity, width), np.int16) for width in widths]
         self._stored = 0
 
     def _word_vectors(self) -> tuple[tuple[str, ...], NDArray[np.float32]]:
-        lessons = self._lesson_kind(self.seed, self.config.exploration)
+        dataset = self._dataset_kind(self.seed, self.config.exploration)
         corpus = [
-            words_of(lessons.instruct(lessons.furnish(OBJECTS)).sentence)
+            words_of(dataset.instruct(dataset.furnish(OBJECTS)).sentence)
             for _ in range(self.config.corpus_sentences)
         ]
         model = Word2Vec(
@@ -81,9 +81,9 @@ class LcnLearner:
     def _play(self, update: int) -> float:
         """Store an epsilon-greedy episode per room. Return how often the greedy choice pays, if any can."""
         self._practice.reset(derive(self._seed, update, np.arange(self.config.envs)))
-        lessons = self._lessons
-        rooms = [lessons.furnish(contents_from_counts(row)) for row in self._practice.counts()]
-        instructions = list(map(lessons.instruct, rooms))
+        dataset = self._dataset
+        rooms = [dataset.furnish(contents_from_counts(row)) for row in self._practice.counts()]
+        instructions = list(map(dataset.instruct, rooms))
         words, counts = self.network.number([each.sentence for each in instructions]), counts_of(rooms)
         with torch.no_grad():
             scores = self.network(*(torch.tensor(array, device=self.device) for array in (words, counts)))
@@ -92,10 +92,10 @@ class LcnLearner:
         for room, instruction, row, paid in zip(
             rooms, instructions, scores.cpu().numpy(), rewards, strict=True
         ):
-            paying, greedy = lessons.paying(instruction, room), lessons.greedy(row, instruction)
+            paying, greedy = dataset.paying(instruction, room), dataset.greedy(row, instruction)
             if all(set(named) & set(room) for named in (instruction.fits, instruction.anchors or room)):
                 successes.append(set(greedy) <= set(paying))
-            for choice in lessons.tries(greedy, room):
+            for choice in dataset.tries(greedy, room):
                 paid[choice] = choice in paying
         slots = (self._stored + np.arange(len(rooms))) % self.config.replay_capacity
         arrays: list[NDArray[np.integer]] = [words, counts, rewards]

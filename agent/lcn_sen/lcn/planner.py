@@ -12,14 +12,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from lcn_sen.devices import choose_device
 from lcn_sen.lcn import parts
 from lcn_sen.lcn.config import LcnConfig
 from lcn_sen.lcn.networks import LcnNetwork, build_network
 from lcn_sen.lcn.screening import ABILITIES, objection
 from lcn_sen.roles import Grounding
+from lcn_sen.training.devices import choose_device
+from lcn_sen.training.weights import read_weights, restore, shipped
 from lcn_sen.vocabulary import EVERYTHING, PAPER_SUBGOALS, THINGS, Contents, Subgoal, Target, Verb, counts_of
-from lcn_sen.weights import read_weights, restore, shipped
 
 LIKELY = 0.5
 """The Q-value from which a subgoal counts as carrying out the sentence."""

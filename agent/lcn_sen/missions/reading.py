@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from lcn_sen.clauses import split_mission
 from lcn_sen.errors import InputError
+from lcn_sen.goals.clauses import split_mission
 from lcn_sen.missions.agendas import Clause, Mission
 from lcn_sen.roles import Grounding, Planner
 from lcn_sen.vocabulary import EVERYTHING

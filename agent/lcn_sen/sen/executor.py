@@ -12,19 +12,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lcn_sen import tiles
-from lcn_sen.devices import choose_device
 from lcn_sen.errors import InputError, checking
 from lcn_sen.jit import kernel
 from lcn_sen.practice import Skills, check_skill
 from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
-from lcn_sen.sen.frozen import freeze
-from lcn_sen.sen.fused import Floats
+from lcn_sen.sen.cpu_inference import freeze
+from lcn_sen.sen.fused_gradients import Floats
 from lcn_sen.sen.networks import SenNetwork, build_network
-from lcn_sen.sen.plain import PlainStep
+from lcn_sen.sen.torch_inference import TorchStep
 from lcn_sen.tiles import TILE_COUNT, VIEW, Bytes
+from lcn_sen.training.devices import choose_device
+from lcn_sen.training.weights import VERSION_LENGTH, read_weights, restore, shipped
 from lcn_sen.vocabulary import Subgoal, decode_subgoal, encode_subgoals, rows_of
-from lcn_sen.weights import VERSION_LENGTH, read_weights, restore, shipped
 
 _LARGEST_STATE = 1e6
 """An LSTM's cell grows by at most 1 a step."""
@@ -53,7 +53,7 @@ class Sen:
         self.device = choose_device(device)
         self.network = network.to(self.device)
         self.version, self.recipe, self.skills = version, recipe, skills
-        self._on_anything = PlainStep(self.network, self.device)
+        self._on_anything = TorchStep(self.network, self.device)
         self._on_tiles = freeze(network) if self.device.type == "cpu" else self._on_anything
         self._known_subgoals: set[bytes] = set()
         self._mark = version.encode().ljust(VERSION_LENGTH)

@@ -8,17 +8,17 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import Parameter
 
-from lcn_sen.devices import has_fast_bfloat16
-from lcn_sen.graphs import Graphed
-from lcn_sen.muon import Muon
 from lcn_sen.practice import PracticeFactory, Verdict
 from lcn_sen.seeding import Stream, derive
 from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
-from lcn_sen.sen.frozen import Step, freeze
+from lcn_sen.sen.cpu_inference import Step, freeze
 from lcn_sen.sen.level_pool import LevelPool
 from lcn_sen.sen.networks import build_network
 from lcn_sen.tiles import Bytes
+from lcn_sen.training.cuda_graphs import Graphed
+from lcn_sen.training.devices import has_fast_bfloat16
+from lcn_sen.training.muon import Muon
 
 CLIP = 0.2
 VALUE_WEIGHT = 0.5
@@ -39,7 +39,7 @@ class Rollout(NamedTuple):
 
 
 class SenLearner:
-    """Implements `lcn_sen.training.Learner`."""
+    """Implements `lcn_sen.training.checkpoints.Learner`."""
 
     def __init__(self, config: SenConfig, practice: PracticeFactory, seed: int, device: torch.device) -> None:
         torch.manual_seed(seed)

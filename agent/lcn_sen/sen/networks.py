@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from lcn_sen import tiles
-from lcn_sen.sen import fused, odometry, whole_view
+from lcn_sen.sen import fused_gradients, odometry, whole_view
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.tiles import TILE, TILE_COUNT, VIEW, Bytes
 from lcn_sen.vocabulary import COLORS, OBJECTS, SLOT_SIZES, Action
@@ -84,7 +84,7 @@ class SenNetwork(nn.Module, ABC):
 
 def recur(gates: Tensor, weights: Tensor, memory: Tensor, continues: Tensor) -> tuple[Tensor, Tensor]:
     """An LSTM's outputs and last memory. Written out because torch's cannot forget in mid-sequence."""
-    lstm = fused.Lstm.apply if fused.suits(gates) else _unrolled
+    lstm = fused_gradients.Lstm.apply if fused_gradients.suits(gates) else _unrolled
     return lstm(gates, weights, memory.to(gates.dtype), continues.to(gates.dtype))
 
 
@@ -156,19 +156,19 @@ class FilmNetwork(SenNetwork):
             0, pairs % count
         )
         rows = views.flatten(1) + TILE_COUNT * which.unsqueeze(1)
-        return fused.look_up(table.flatten(0, 1), rows)
+        return fused_gradients.look_up(table.flatten(0, 1), rows)
 
     def encode(self, views: Tensor, subgoals: Tensor, situations: Tensor) -> Tensor:
         seen = self.whole_view(self._see(views, subgoals.long()).reshape(len(views), -1))
         films, biases = self.situation.weight.T.split([4 * self.width, self.width], dim=1)
-        if not fused.suits(seen):
+        if not fused_gradients.suits(seen):
             facts = _one_hot(situations)
             scales, shifts = (facts @ films).chunk(2, dim=1)
             return torch.relu(self.mix(torch.addcmul(seen + shifts, seen, scales).relu()) + facts @ biases)
         firsts, rows = _distinct(situations)
         facts = _one_hot(situations[firsts])
-        mixed: Tensor = self.mix(fused.modulate(seen, facts @ films, rows))
-        return mixed.add_(fused.look_up(facts @ biases, rows)).relu_()
+        mixed: Tensor = self.mix(fused_gradients.modulate(seen, facts @ films, rows))
+        return mixed.add_(fused_gradients.look_up(facts @ biases, rows)).relu_()
 
     def decode(self, features: Tensor, hidden: Tensor, subgoals: Tensor) -> Tensor:
         return torch.relu_(self.head(torch.cat([features, hidden], dim=1)))
@@ -204,7 +204,7 @@ class PaperNetwork(SenNetwork):
         if views.dim() == 4:
             return torch.relu(self.whole_view(self.per_tile(self.tiles(views)).flatten(1)))
         channels = self.per_tile(self.tiles.table())
-        if not fused.suits(channels):
+        if not fused_gradients.suits(channels):
             return torch.relu(self.whole_view(nn.functional.embedding(views.long(), channels).flatten(1)))
         table = whole_view.tabulate(channels, self.whole_view.weight)
         return torch.relu(whole_view.sums(table, views) + self.whole_view.bias)

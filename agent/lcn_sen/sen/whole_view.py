@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from lcn_sen.jit import kernel
-from lcn_sen.sen.fused import Floats
+from lcn_sen.sen.fused_gradients import Floats
 from lcn_sen.tiles import VIEW, Bytes
 
 _CELLS = VIEW * VIEW

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lcn_sen.graphs import Graphed
 from lcn_sen.sen.learner import VALUE_WEIGHT, sample
+from lcn_sen.training.cuda_graphs import Graphed
 from lcn_sen.vocabulary import Action
 from lcn_sen_experiments.baselines.arenas import ROWS, SENTENCES, Arena
 from lcn_sen_experiments.baselines.learning import HORIZON, Descent, Settings, fast

@@ -12,8 +12,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from lcn_sen.graphs import Graphed
 from lcn_sen.sen.learner import sample
+from lcn_sen.training.cuda_graphs import Graphed
 from lcn_sen.vocabulary import OBJECTS
 from lcn_sen_experiments.baselines.actor_critic import ActorCritic
 from lcn_sen_experiments.baselines.arenas import ROWS, Arena, Sight

@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor, nn
 
-from lcn_sen.devices import has_fast_bfloat16
 from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.sen.learner import MAX_GRADIENT_NORM, adam
+from lcn_sen.training.devices import has_fast_bfloat16
 from lcn_sen_experiments.baselines.arenas import Arena
 
 HORIZON = 8

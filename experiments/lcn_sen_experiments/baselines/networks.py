@@ -5,7 +5,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from lcn_sen.sen import fused, whole_view
+from lcn_sen.sen import fused_gradients, whole_view
 from lcn_sen.sen.networks import TileConvolution, recur
 from lcn_sen.tiles import VIEW, atlas
 from lcn_sen.vocabulary import OBJECTS
@@ -22,10 +22,10 @@ def _dense(inputs: int, outputs: int) -> nn.Linear:
 
 
 def look_up(table: Tensor, rows: Tensor) -> Tensor:
-    if table.requires_grad and not fused.suits(table):
+    if table.requires_grad and not fused_gradients.suits(table):
         # On a GPU, the gradient of a look-up is a sort, which takes longer than this product.
         return nn.functional.one_hot(rows.long(), len(table)).float() @ table
-    return fused.look_up(table, rows.long())
+    return fused_gradients.look_up(table, rows.long())
 
 
 class Eyes(nn.Module):
@@ -42,10 +42,14 @@ class Eyes(nn.Module):
         """What `forward` needs to know of every tile. It holds until the weights change."""
         # In float32, since the gradient of a look-up sums over thousands of cells.
         channels: Tensor = self.per_tile(self.tiles.table()).float()
-        return whole_view.tabulate(channels, self.whole_view.weight) if fused.suits(channels) else channels
+        return (
+            whole_view.tabulate(channels, self.whole_view.weight)
+            if fused_gradients.suits(channels)
+            else channels
+        )
 
     def forward(self, table: Tensor, views: Tensor, counts: Tensor) -> Tensor:
-        if not fused.suits(table):
+        if not fused_gradients.suits(table):
             return torch.relu(
                 self.whole_view(look_up(table, views).flatten(-3)) + self.counts(counts.float())
             )

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from lcn_sen import Sen
-from lcn_sen.devices import choose_device
-from lcn_sen.graphs import PLAIN_CALLS, without_graphs
 from lcn_sen.sen.config import SEN_RECIPES
+from lcn_sen.training.cuda_graphs import PLAIN_CALLS, without_graphs
+from lcn_sen.training.devices import choose_device
 from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, in_turns, latency, rate
 from lcn_sen_experiments.benchmarks.workloads import acting, training
 

@@ -15,9 +15,9 @@ import psutil
 
 from lcn_sen import Loop
 from lcn_sen.clients import OrchestratorClient
-from lcn_sen.devices import set_threads
 from lcn_sen.errors import ServiceError
 from lcn_sen.records import RunState
+from lcn_sen.training.devices import set_threads
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, in_turns, rounded
 from lcn_sen_experiments.processes import Stack

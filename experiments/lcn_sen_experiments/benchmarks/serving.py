@@ -14,7 +14,7 @@ import grpc
 
 from lcn_sen import Sen
 from lcn_sen.clients import SenClient
-from lcn_sen.devices import set_threads
+from lcn_sen.training.devices import set_threads
 from lcn_sen_experiments.benchmarks import bare_server
 from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, Probe, in_turns, latency, rate
 from lcn_sen_experiments.benchmarks.workloads import acting

@@ -5,8 +5,8 @@ from importlib.util import find_spec
 
 import torch
 
-from lcn_sen.devices import set_threads
 from lcn_sen.sen.config import SEN_RECIPES
+from lcn_sen.training.devices import set_threads
 from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, in_turns, rate
 from lcn_sen_experiments.benchmarks.workloads import training
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import torch
 
-from lcn_sen.devices import choose_device, set_threads
 from lcn_sen.loop.runs import RECIPES
 from lcn_sen.sen.config import SEN_RECIPES
+from lcn_sen.training.devices import choose_device, set_threads
 from lcn_sen_env import load_task
 from lcn_sen_experiments.reproduction import agents, embeddings, one_room, paths, tuning
 from lcn_sen_experiments.reproduction.cells import Cell, Figures, Job, Product

@@ -21,7 +21,7 @@ def bench(groups: tuple[str, ...], repeats: int, quick: bool, as_json: bool) -> 
     """Measure speed beside the fastest peers: all groups, or the named ones. Leave the machine idle."""
     if _NEED_REDIS & set(groups or GROUPS) and not shutil.which("redis-server"):
         raise InputError("the groups runs and footprints need redis-server: install it, or name other groups")
-    from lcn_sen.devices import choose_device
+    from lcn_sen.training.devices import choose_device
     from lcn_sen_experiments.benchmarks.measuring import Effort
     from lcn_sen_experiments.benchmarks.report import Report, this_machine
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from lcn_sen.directory import ORCHESTRATOR, STORE
 from lcn_sen.errors import InputError
 from lcn_sen.limits import MAX_EPISODES
+from lcn_sen.rpc.addresses import ORCHESTRATOR, STORE
 from lcn_sen_services.cli import options, reports
 
 if TYPE_CHECKING:

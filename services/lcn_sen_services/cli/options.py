@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from lcn_sen.directory import ORCHESTRATOR
 from lcn_sen.limits import MAX_SEED
+from lcn_sen.rpc.addresses import ORCHESTRATOR
 
 if TYPE_CHECKING:
     from lcn_sen.loop import Loop
@@ -104,7 +104,7 @@ def local_loop(
     memory: "Memory", recipe: str, weights: Path | None, device: str, threads: int | None
 ) -> "Loop":
     from lcn_sen import Lcn, Loop, Sen
-    from lcn_sen.devices import set_threads
+    from lcn_sen.training.devices import set_threads
     from lcn_sen_env import LocalEnvironment
 
     # More threads gain little here, and on a busy machine they wait for one another.
@@ -115,7 +115,7 @@ def local_loop(
 
 
 def weights_file(folder: Path | None, recipe: str, model: str) -> Path:
-    from lcn_sen.weights import shipped
+    from lcn_sen.training.weights import shipped
 
     if folder is None:
         return shipped(recipe, model)

@@ -73,7 +73,7 @@ def reproduce(
         raise click.UsageError("cells on a Ray cluster run on its CPUs; leave out --device cuda")
     if not (find_spec("matplotlib") and find_spec("sklearn")):
         raise InputError("this needs matplotlib and scikit-learn: in a clone, run pip install '.[reproduce]'")
-    from lcn_sen.devices import choose_device
+    from lcn_sen.training.devices import choose_device
     from lcn_sen_experiments.reproduction import grid, plots, runner
     from lcn_sen_experiments.reproduction.cells import Results
     from lcn_sen_experiments.reproduction.methods import METHODS, find_method

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lcn_sen import directory
-from lcn_sen.directory import METRICS_OFFSET, Service
 from lcn_sen.errors import InputError
+from lcn_sen.rpc import addresses
+from lcn_sen.rpc.addresses import METRICS_OFFSET, Service
 from lcn_sen_services.cli import settings
 from lcn_sen_services.cli.settings import Option, setting
 
 if TYPE_CHECKING:
-    from lcn_sen.serving import Servicer, Settings
+    from lcn_sen.rpc.serving import Servicer, Settings
 
 
 @click.group()
@@ -37,8 +37,8 @@ def listening(port: int) -> Option:
 
 def begin(name: str, given: dict[str, Any]) -> "Settings":
     """Start the logs, and pick a server's own settings out of those given."""
-    from lcn_sen.serving import Settings
-    from lcn_sen.serving.telemetry import start_logs
+    from lcn_sen.rpc.serving import Settings
+    from lcn_sen.rpc.serving.telemetry import start_logs
 
     start_logs(name, given["log_level"])
     if given["metrics_port"] is None:
@@ -51,40 +51,40 @@ def _command(service: Service, *options: Option) -> Option:
 
 
 def _host(service: Service, build: Callable[[], "Servicer"], given: dict[str, Any]) -> None:
-    from lcn_sen import serving
+    from lcn_sen.rpc import serving
 
     serving.serve(service, build, begin(service.name, given))
 
 
-@_command(directory.LCN, settings.policy)
+@_command(addresses.LCN, settings.policy)
 def lcn(weights: Path | None, device: str, threads: int, batch_delay_ms: float, **given: Any) -> None:
     """The high-level policy: between sentences and subgoals."""
 
     def build() -> "Servicer":
-        from lcn_sen.devices import set_threads
+        from lcn_sen.training.devices import set_threads
         from lcn_sen_services.policies.lcn import LcnServicer
 
         set_threads(threads)
         return LcnServicer(weights, device, batch_delay_ms / 1000)
 
-    _host(directory.LCN, build, given)
+    _host(addresses.LCN, build, given)
 
 
-@_command(directory.SEN, settings.policy)
+@_command(addresses.SEN, settings.policy)
 def sen(weights: Path | None, device: str, threads: int, batch_delay_ms: float, **given: Any) -> None:
     """The low-level policy: from views and subgoals to actions."""
 
     def build() -> "Servicer":
-        from lcn_sen.devices import set_threads
+        from lcn_sen.training.devices import set_threads
         from lcn_sen_services.policies.sen import SenServicer
 
         set_threads(threads)
         return SenServicer(weights, device, batch_delay_ms / 1000)
 
-    _host(directory.SEN, build, given)
+    _host(addresses.SEN, build, given)
 
 
-@_command(directory.ENVIRONMENT, settings.environment)
+@_command(addresses.ENVIRONMENT, settings.environment)
 def environment(max_sessions: int, idle_seconds: float, **given: Any) -> None:
     """The simulator."""
 
@@ -93,10 +93,10 @@ def environment(max_sessions: int, idle_seconds: float, **given: Any) -> None:
 
         return EnvironmentServicer(max_sessions, idle_seconds)
 
-    _host(directory.ENVIRONMENT, build, given)
+    _host(addresses.ENVIRONMENT, build, given)
 
 
-@_command(directory.STORE, settings.store)
+@_command(addresses.STORE, settings.store)
 def store(store: str | None, keep_failed: int, **given: Any) -> None:
     """The memory: runs, trajectories and the queue of runs."""
     from lcn_sen_memory.service import StoreServicer
@@ -105,11 +105,11 @@ def store(store: str | None, keep_failed: int, **given: Any) -> None:
         raise InputError(
             "--store (or LCN_SEN_STORE): the store service needs sqlite:///PATH or redis://HOST:PORT"
         )
-    _host(directory.STORE, lambda: StoreServicer(store, keep_failed), given)
+    _host(addresses.STORE, lambda: StoreServicer(store, keep_failed), given)
 
 
 @_command(
-    directory.ORCHESTRATOR,
+    addresses.ORCHESTRATOR,
     settings.orchestrator,
     settings.addresses("lcn", "sen", "environment", "store"),
     settings.tls_ca,
@@ -135,20 +135,20 @@ def orchestrator(
         StoreClient(given["store_address"], **terms),
     )
     _host(
-        directory.ORCHESTRATOR,
+        addresses.ORCHESTRATOR,
         lambda: OrchestratorServicer(peers, workers, lease_seconds, patience_seconds, first_task),
         given,
     )
 
 
 @serve.command()
-@listening(directory.DASHBOARD_PORT)
+@listening(addresses.DASHBOARD_PORT)
 @settings.dashboard
-@settings.addresses(*directory.SERVICES)
+@settings.addresses(*addresses.SERVICES)
 @settings.tls_ca
 def dashboard(allowed_hosts: str, tls_ca: Path | None, **given: Any) -> None:
     """The web dashboard and its JSON API."""
     from lcn_sen_services.dashboard import serve_dashboard
 
-    addresses = {name: given[f"{name}_address"] for name in directory.SERVICES}
-    serve_dashboard(begin("dashboard", given), addresses, tls_ca, allowed_hosts.replace(",", " ").split())
+    peers = {name: given[f"{name}_address"] for name in addresses.SERVICES}
+    serve_dashboard(begin("dashboard", given), peers, tls_ca, allowed_hosts.replace(",", " ").split())

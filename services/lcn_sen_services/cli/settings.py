@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import click
 
-from lcn_sen.directory import SERVICES
+from lcn_sen.rpc.addresses import SERVICES
 
 Option: TypeAlias = Callable[[Any], Any]
 

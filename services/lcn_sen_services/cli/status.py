@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from lcn_sen.directory import DASHBOARD_PORT, SERVICES, split_address
+from lcn_sen.rpc.addresses import DASHBOARD_PORT, SERVICES, split_address
 from lcn_sen_services.cli import options, settings
 
 _ENGINE_SECONDS = 3

@@ -13,8 +13,8 @@ import click
 from lcn_sen_services.cli import options
 
 if TYPE_CHECKING:
-    from lcn_sen.training import Learner
-    from lcn_sen.weights import Card
+    from lcn_sen.training.checkpoints import Learner
+    from lcn_sen.training.weights import Card
 
 ELEMENTS = ("positions", "distractors", "doors", "carried", "size", "beyond")
 LOG_SECONDS = 30
@@ -48,10 +48,10 @@ def sen(
     recipe: str, frames: int | None, fixed: tuple[str, ...], seed: int, device: str, **shared: Any
 ) -> None:
     """Train SEN, which turns views and a subgoal into actions."""
-    from lcn_sen.devices import choose_device
     from lcn_sen.practice import Randomization
     from lcn_sen.sen.config import SEN_RECIPES
     from lcn_sen.sen.learner import SenLearner
+    from lcn_sen.training.devices import choose_device
     from lcn_sen_env.one_room import OneRoom
 
     config = SEN_RECIPES[recipe]
@@ -72,9 +72,9 @@ def sen(
 @resume
 def lcn(recipe: str, episodes: int | None, seed: int, device: str, **shared: Any) -> None:
     """Train LCN, which turns sentences into subgoals."""
-    from lcn_sen.devices import choose_device
     from lcn_sen.lcn.config import LCN_RECIPES
     from lcn_sen.lcn.learner import LcnLearner
+    from lcn_sen.training.devices import choose_device
     from lcn_sen_env.one_room import OneRoom
 
     config = LCN_RECIPES[recipe]
@@ -92,10 +92,10 @@ def _train(
     out: Path | None,
     resume: bool,
 ) -> None:
-    from lcn_sen.devices import set_threads
     from lcn_sen.errors import InputError
-    from lcn_sen.training import checkpoint_in
-    from lcn_sen.weights import Card
+    from lcn_sen.training.checkpoints import checkpoint_in
+    from lcn_sen.training.devices import set_threads
+    from lcn_sen.training.weights import Card
 
     set_threads(threads)
     folder = out or Path("runs", recipe)
@@ -118,7 +118,7 @@ def _train_with_progress(learner: "Learner", card: "Card", folder: Path, resume:
     from rich.console import Console
     from rich.progress import Progress
 
-    from lcn_sen import training
+    from lcn_sen.training import checkpoints
 
     console = Console(stderr=True)
     recent: deque[float] = deque(maxlen=30)
@@ -140,4 +140,4 @@ def _train_with_progress(learner: "Learner", card: "Card", folder: Path, resume:
                     f"{task.elapsed or 0:.0f} s: {status}, ETA {task.time_remaining or 0:.0f} s", err=True
                 )
 
-        return training.train(learner, card, folder, resume=resume, report=report)
+        return checkpoints.train(learner, card, folder, resume=resume, report=report)

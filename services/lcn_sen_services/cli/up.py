@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from lcn_sen.directory import DASHBOARD_PORT, METRICS_OFFSET, ORCHESTRATOR, SERVICES
 from lcn_sen.errors import InputError
+from lcn_sen.rpc.addresses import DASHBOARD_PORT, METRICS_OFFSET, ORCHESTRATOR, SERVICES
 from lcn_sen_services.cli import settings
 from lcn_sen_services.cli.serve import begin
 from lcn_sen_services.cli.settings import setting
@@ -38,7 +38,7 @@ _REACHED_AS_LOCALHOST = ("127.0.0.1", "0.0.0.0", "::1", "::")
 @settings.load
 def up(**given: Any) -> None:
     """Start all the services as local processes, until Ctrl-C. One that dies is started again."""
-    from lcn_sen.serving.settings import check_port_is_free, join_address
+    from lcn_sen.rpc.serving.settings import check_port_is_free, join_address
     from lcn_sen_services.health import check_all
     from lcn_sen_services.supervisor import supervise
 

@@ -11,7 +11,7 @@ from fastapi import HTTPException, Request, Response
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lcn_sen.serving.settings import Rights, Settings
+from lcn_sen.rpc.serving.settings import Rights, Settings
 from lcn_sen_services.dashboard.failures import failure
 
 LIVENESS_PATH = "/healthz"

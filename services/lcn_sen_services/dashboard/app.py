@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fastapi import FastAPI
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from lcn_sen.serving import Settings
+from lcn_sen.rpc.serving import Settings
 from lcn_sen_services.dashboard import api
 from lcn_sen_services.dashboard.access import LIVENESS_PATH, MAX_BODY_BYTES, Gate
 from lcn_sen_services.dashboard.backends import Backends

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from lcn_sen.clients import EnvironmentClient, OrchestratorClient, StoreClient
-from lcn_sen.directory import check_target
 from lcn_sen.errors import InputError, ServiceError
+from lcn_sen.rpc.addresses import check_target
 from lcn_sen_services.health import Health, check_all
 
 PATIENCE_SECONDS = 0.2

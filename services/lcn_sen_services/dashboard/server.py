@@ -9,10 +9,10 @@ from pathlib import Path
 
 import uvicorn
 
-from lcn_sen.serving import Settings
-from lcn_sen.serving.host import GRACE_SECONDS, when_input_closes
-from lcn_sen.serving.settings import check_port_is_free
-from lcn_sen.serving.telemetry import READY, log, start_metrics
+from lcn_sen.rpc.serving import Settings
+from lcn_sen.rpc.serving.host import GRACE_SECONDS, when_input_closes
+from lcn_sen.rpc.serving.settings import check_port_is_free
+from lcn_sen.rpc.serving.telemetry import READY, log, start_metrics
 from lcn_sen_services.dashboard.app import build_app
 from lcn_sen_services.dashboard.backends import Backends
 from lcn_sen_services.dashboard.telemetry import NAME, StructuredHandler

@@ -5,7 +5,7 @@ import time
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lcn_sen.serving.telemetry import CALL_SECONDS, CALLS, UNDER_WAY, log
+from lcn_sen.rpc.serving.telemetry import CALL_SECONDS, CALLS, UNDER_WAY, log
 
 NAME = "dashboard"
 _CODES = {

@@ -8,8 +8,8 @@ from lcn_sen.agent import Agent
 from lcn_sen.api.v1 import orchestrator_pb2 as pb
 from lcn_sen.errors import ConflictError, InputError
 from lcn_sen.limits import MAX_MISSION, MAX_STEPS
+from lcn_sen.rpc.wire.fields import check_length
 from lcn_sen.tiles import VIEW
-from lcn_sen.wire.fields import check_length
 from lcn_sen_services.orchestrator.peers import Peers
 
 _SHAPE = VIEW, VIEW, 3

@@ -13,7 +13,7 @@ from lcn_sen.errors import ConflictError, InputError, NotFoundError, ServiceErro
 from lcn_sen.loop import Loop
 from lcn_sen.loop.runs import check_recipe
 from lcn_sen.records import Run, Trajectory
-from lcn_sen.serving.telemetry import log
+from lcn_sen.rpc.serving.telemetry import log
 from lcn_sen_services.orchestrator.peers import Peers
 
 TRIES_PER_BATCH = 10

@@ -12,11 +12,11 @@ from lcn_sen.loop import Loop
 from lcn_sen.loop.following import follow
 from lcn_sen.loop.runs import check_recipe
 from lcn_sen.records import Identifier, Run
-from lcn_sen.serving import Servicer
-from lcn_sen.wire.fields import check_length
-from lcn_sen.wire.queries import read_run_query
-from lcn_sen.wire.records import write_attempt, write_run
-from lcn_sen.wire.subgoals import write_grounding, write_room
+from lcn_sen.rpc.serving import Servicer
+from lcn_sen.rpc.wire.fields import check_length
+from lcn_sen.rpc.wire.queries import read_run_query
+from lcn_sen.rpc.wire.records import write_attempt, write_run
+from lcn_sen.rpc.wire.subgoals import write_grounding, write_room
 from lcn_sen.words import words_of
 from lcn_sen_services.orchestrator.peers import Peers
 from lcn_sen_services.orchestrator.play_stream import PlayStream

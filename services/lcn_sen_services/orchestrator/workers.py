@@ -11,7 +11,7 @@ from lcn_sen.clients.connection import CalledOffError
 from lcn_sen.errors import InputError, ServiceError, UnavailableError
 from lcn_sen.limits import MAX_ERROR
 from lcn_sen.records import Run, RunState
-from lcn_sen.serving.telemetry import log
+from lcn_sen.rpc.serving.telemetry import log
 from lcn_sen_services.orchestrator.peers import Peers
 from lcn_sen_services.orchestrator.player import Lease, play
 

@@ -8,10 +8,10 @@ from lcn_sen import Lcn
 from lcn_sen.api.v1 import lcn_pb2 as pb
 from lcn_sen.limits import MAX_BATCH, MAX_CHARACTERS
 from lcn_sen.roles import Grounding
-from lcn_sen.serving import Servicer
+from lcn_sen.rpc.serving import Servicer
+from lcn_sen.rpc.wire.fields import check_length, read_each
+from lcn_sen.rpc.wire.subgoals import read_room, read_subgoal, write_grounding
 from lcn_sen.vocabulary import OBJECTS, Contents, contents_of
-from lcn_sen.wire.fields import check_length, read_each
-from lcn_sen.wire.subgoals import read_room, read_subgoal, write_grounding
 from lcn_sen_services.policies.batcher import Batcher
 from lcn_sen_services.policies.models import Models
 

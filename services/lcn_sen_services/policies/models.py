@@ -13,8 +13,8 @@ from lcn_sen import Lcn, Sen
 from lcn_sen.api.v1 import common_pb2
 from lcn_sen.errors import ConflictError, InputError
 from lcn_sen.loop.runs import RECIPES, check_recipe
-from lcn_sen.serving.telemetry import log
-from lcn_sen.weights import shipped
+from lcn_sen.rpc.serving.telemetry import log
+from lcn_sen.training.weights import shipped
 
 Model = TypeVar("Model", Lcn, Sen)
 

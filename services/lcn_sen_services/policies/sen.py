@@ -10,14 +10,14 @@ import numpy as np
 from lcn_sen import Sen
 from lcn_sen.api.v1 import sen_pb2 as pb
 from lcn_sen.limits import MAX_BATCH
+from lcn_sen.rpc.serving import Servicer
+from lcn_sen.rpc.wire.fields import check_length, read_each
+from lcn_sen.rpc.wire.subgoals import read_slots
+from lcn_sen.rpc.wire.views import read_views
 from lcn_sen.seeding import Stream, uniform
 from lcn_sen.sen.executor import check_counts, version_in
-from lcn_sen.serving import Servicer
 from lcn_sen.tiles import VIEW, Bytes
 from lcn_sen.vocabulary import PAPER_SUBGOALS, SLOT_SIZES, encode_subgoals
-from lcn_sen.wire.fields import check_length, read_each
-from lcn_sen.wire.subgoals import read_slots
-from lcn_sen.wire.views import read_views
 from lcn_sen_services.policies.batcher import Batcher
 from lcn_sen_services.policies.models import Models
 

@@ -3,13 +3,13 @@ import pytest
 import torch
 
 from lcn_sen import InputError, Sen
-from lcn_sen.graphs import Graphed
 from lcn_sen.practice import Randomization
-from lcn_sen.sen import fused, odometry
+from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
-from lcn_sen.sen.frozen import freeze
+from lcn_sen.sen.cpu_inference import freeze
 from lcn_sen.sen.networks import build_network
-from lcn_sen.sen.plain import PlainStep
+from lcn_sen.sen.torch_inference import TorchStep
+from lcn_sen.training.cuda_graphs import Graphed
 from lcn_sen.vocabulary import PAPER_SUBGOALS, encode_subgoals
 from lcn_sen_env.one_room import OneRoom
 
@@ -21,7 +21,7 @@ def assert_agree(fast, sen, rows):
     rooms = OneRoom(rows, Randomization(), False, sen.skills)
     rooms.reset(np.arange(rows, dtype=np.uint64) + 70)
     subgoals, odometers = rooms.subgoals(), np.zeros((rows, odometry.FIELDS), np.float32)
-    plain, memories = PlainStep(sen.network, CPU), np.zeros((2, rows, 2 * sen.network.width), np.float32)
+    plain, memories = TorchStep(sen.network, CPU), np.zeros((2, rows, 2 * sen.network.width), np.float32)
     for _ in range(30):
         inputs = rooms.views(), subgoals, odometry.situations(subgoals, odometers)
         ours, theirs = fast(*inputs, memories[0]), plain(*inputs, memories[1])
@@ -57,8 +57,8 @@ def test_the_hand_written_gradients_are_autograd_s(monkeypatch, kind, skills):
         return outputs, {name: weights.grad for name, weights in network.named_parameters()}
 
     fast = results()
-    monkeypatch.setattr(fused, "suits", lambda tensor: False)
-    monkeypatch.setattr(fused, "look_up", lambda table, rows: table[rows])
+    monkeypatch.setattr(fused_gradients, "suits", lambda tensor: False)
+    monkeypatch.setattr(fused_gradients, "look_up", lambda table, rows: table[rows])
     torch.testing.assert_close(fast, results())
 
 
@@ -66,7 +66,7 @@ def test_the_hand_written_gradients_are_autograd_s(monkeypatch, kind, skills):
 @pytest.mark.parametrize("rows", [1, 200])
 def test_a_replayed_step_gives_the_cpu_s_logits(sen, rows):
     on_gpu = Sen.pretrained(device="cuda")
-    assert_agree(PlainStep(on_gpu.network, on_gpu.device), sen, rows)
+    assert_agree(TorchStep(on_gpu.network, on_gpu.device), sen, rows)
 
 
 @pytest.mark.gpu

@@ -5,10 +5,10 @@ from click.testing import CliRunner
 from grpc import StatusCode
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
-from lcn_sen.directory import SERVICES
 from lcn_sen.errors import AccessError, InputError, UnavailableError
 from lcn_sen.records import RunState
-from lcn_sen.serving import Settings
+from lcn_sen.rpc.addresses import SERVICES
+from lcn_sen.rpc.serving import Settings
 from lcn_sen_experiments.processes import Stack
 from lcn_sen_services.cli import main
 from raw import methods_of, status_of

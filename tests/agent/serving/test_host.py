@@ -13,8 +13,8 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from lcn_sen.clients import CLIENTS, LcnClient
-from lcn_sen.directory import LIVENESS, SERVICES
 from lcn_sen.errors import ServiceError, UnavailableError
+from lcn_sen.rpc.addresses import LIVENESS, SERVICES
 from lcn_sen_experiments.processes import RedisProcess, ServiceProcess, free_port
 from raw import call, channel_to, methods_of, status_of
 from waiting import eventually

@@ -10,9 +10,9 @@ import pytest
 from lcn_sen import InputError
 from lcn_sen.api.v1 import sen_pb2, sen_pb2_grpc
 from lcn_sen.errors import UnavailableError
+from lcn_sen.rpc.wire.subgoals import write_subgoal
+from lcn_sen.rpc.wire.views import write_views
 from lcn_sen.vocabulary import PAPER_SUBGOALS, encode_subgoals
-from lcn_sen.wire.subgoals import write_subgoal
-from lcn_sen.wire.views import write_views
 from lcn_sen_experiments.processes import ServiceProcess
 from waiting import eventually
 

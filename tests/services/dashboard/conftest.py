@@ -5,8 +5,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from lcn_sen.directory import SERVICES
 from lcn_sen.records import Attempt, Line, Outcome, Point, Run, RunState, Trajectory
+from lcn_sen.rpc.addresses import SERVICES
 from lcn_sen_env import load_task, reference
 from lcn_sen_experiments.processes import ServiceProcess, free_port
 

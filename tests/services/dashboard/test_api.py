@@ -8,8 +8,8 @@ import httpx
 import pytest
 
 from lcn_sen import tiles
-from lcn_sen.directory import SERVICES
 from lcn_sen.records import Run, Trajectory
+from lcn_sen.rpc.addresses import SERVICES
 from lcn_sen_experiments.processes import ServiceProcess
 from lcn_sen_memory.json_lines import import_lines
 

@@ -12,8 +12,8 @@ from lcn_sen.api.v1 import records_pb2 as pb
 from lcn_sen.errors import InputError, checking
 from lcn_sen.limits import MAX_ATTEMPTS, MAX_CURVE, MAX_KNOWLEDGE_BYTES, MAX_STEPS
 from lcn_sen.records import Attempt, Line, Outcome, Point, Record, Run, RunState, Summary, TaskRef, Trajectory
-from lcn_sen.wire.fields import REMEMBERED, Numbering, check_length, read_each, remembering
-from lcn_sen.wire.subgoals import read_room, read_subgoal, write_room, write_subgoal
+from lcn_sen.rpc.wire.fields import REMEMBERED, Numbering, check_length, read_each, remembering
+from lcn_sen.rpc.wire.subgoals import read_room, read_subgoal, write_room, write_subgoal
 
 STATES = Numbering(RunState, pb.RunState, "RUN_STATE")
 _OUTCOMES = Numbering(Outcome, pb.Outcome, "OUTCOME")

@@ -6,6 +6,6 @@
 [('pick up the red key',), ('put the red key next to the box',)]
 """
 
-from lcn_sen.clauses.splitting import MAX_CLAUSES, MAX_MISSION_CHARACTERS, split_mission
+from lcn_sen.goals.clauses.splitting import MAX_CLAUSES, MAX_MISSION_CHARACTERS, split_mission
 
 __all__ = ["MAX_CLAUSES", "MAX_MISSION_CHARACTERS", "split_mission"]

@@ -2,7 +2,7 @@
 
 import re
 
-from lcn_sen.clauses.mentions import ANCHOR, COLOR, IT, LETTING_GO, MENTION, NOUN, Piece
+from lcn_sen.goals.clauses.mentions import ANCHOR, COLOR, IT, LETTING_GO, MENTION, NOUN, Piece
 from lcn_sen.vocabulary import Kind
 from lcn_sen.words import KIND_NOUNS
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
 
-from lcn_sen.credentials import checked_token, read_pem
 from lcn_sen.errors import InputError
+from lcn_sen.rpc.credentials import checked_token, read_pem
 
 
 class Rights(IntEnum):

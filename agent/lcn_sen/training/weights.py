@@ -40,7 +40,7 @@ class Card(BaseModel, frozen=True):
 
 
 def shipped(recipe: str, model: str) -> Path:
-    return Path(__file__).parent / "pretrained" / recipe / f"{model}.safetensors"
+    return Path(__file__).parents[1] / "pretrained" / recipe / f"{model}.safetensors"
 
 
 def _version(card: dict[str, Any], tensors: dict[str, Tensor]) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from lcn_sen.devices import has_fast_bfloat16
+from lcn_sen.training.devices import has_fast_bfloat16
 
 
 class Muon(torch.optim.Optimizer):

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from lcn_sen.jit import kernel
 from lcn_sen.sen import whole_view
-from lcn_sen.sen.fused import Floats
+from lcn_sen.sen.fused_gradients import Floats
 from lcn_sen.sen.networks import FilmNetwork, PaperNetwork, SenNetwork
 from lcn_sen.tiles import VIEW, Bytes
 from lcn_sen.vocabulary import COLORS, SLOT_SIZES

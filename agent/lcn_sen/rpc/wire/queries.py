@@ -2,8 +2,8 @@
 
 from lcn_sen.api.v1 import records_pb2, store_pb2
 from lcn_sen.errors import checking
+from lcn_sen.rpc.wire.records import STATES, read_time, write_time
 from lcn_sen.storage import DEFAULT_PAGE, Query, RunQuery
-from lcn_sen.wire.records import STATES, read_time, write_time
 
 
 def write_run_query(query: RunQuery) -> records_pb2.RunQuery:

@@ -33,7 +33,7 @@ QUALIFIED_SHARE = 0.35
 GOAL_SHARE = 0.3
 
 
-class PaperLessons:
+class PaperDataset:
     """The choice is one of the 24 subgoals."""
 
     def __init__(self, seed: int, exploration: float) -> None:
@@ -62,7 +62,7 @@ class PaperLessons:
         return [THING_INDEX[self._random.choice(room if self._random.random() < 0.75 else OBJECTS)]]
 
 
-class SkillLessons:
+class SkillDataset:
     """Each part of a subgoal is chosen and paid on its own, which spares a search among 100,000 subgoals."""
 
     def __init__(self, seed: int, exploration: float, phrasebook: SkillPhrasebook | None = None) -> None:

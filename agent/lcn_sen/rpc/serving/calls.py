@@ -17,13 +17,13 @@ from google.protobuf.descriptor_pb2 import MethodOptions
 from google.protobuf.message import DecodeError, Message
 from grpc import StatusCode
 
-from lcn_sen.directory import Service
 from lcn_sen.errors import InputError, ServiceError
 from lcn_sen.limits import MAX_ERROR
-from lcn_sen.serving.servicer import Servicer
-from lcn_sen.serving.settings import Rights, Settings
-from lcn_sen.serving.telemetry import CALL_SECONDS, CALLS, UNDER_WAY, log
-from lcn_sen.wire.statuses import code_of
+from lcn_sen.rpc.addresses import Service
+from lcn_sen.rpc.serving.servicer import Servicer
+from lcn_sen.rpc.serving.settings import Rights, Settings
+from lcn_sen.rpc.serving.telemetry import CALL_SECONDS, CALLS, UNDER_WAY, log
+from lcn_sen.rpc.wire.statuses import code_of
 
 THREADS = 8
 POLL_SECONDS = 0.1

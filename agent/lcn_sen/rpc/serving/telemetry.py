@@ -6,7 +6,7 @@ import sys
 import structlog
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics, start_http_server
 
-from lcn_sen.serving.settings import Settings, check_port_is_free
+from lcn_sen.rpc.serving.settings import Settings, check_port_is_free
 
 log = structlog.get_logger()
 

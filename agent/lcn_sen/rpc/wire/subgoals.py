@@ -6,8 +6,8 @@ from lcn_sen.api.v1 import common_pb2 as pb
 from lcn_sen.errors import InputError
 from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen.roles import Grounding
+from lcn_sen.rpc.wire.fields import Numbering, read_each, remembering
 from lcn_sen.vocabulary import Color, Contents, Kind, Qualifier, Subgoal, Target, Verb, encode_subgoals
-from lcn_sen.wire.fields import Numbering, read_each, remembering
 
 _COLORS = Numbering(Color, pb.Color, "COLOR")
 _KINDS = Numbering(Kind, pb.Kind, "KIND")

@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lcn_sen.graphs import Graphed
-from lcn_sen.sen.fused import Floats
+from lcn_sen.sen.fused_gradients import Floats
 from lcn_sen.sen.networks import SenNetwork
 from lcn_sen.tiles import Bytes
+from lcn_sen.training.cuda_graphs import Graphed
 
 
-class PlainStep:
-    """A `lcn_sen.sen.frozen.Step` that also takes pixels, and runs on a GPU."""
+class TorchStep:
+    """A `lcn_sen.sen.cpu_inference.Step` that also takes pixels, and runs on a GPU."""
 
     def __init__(self, network: SenNetwork, device: torch.device) -> None:
         self._network, self._is_padded = network, device.type == "cuda"

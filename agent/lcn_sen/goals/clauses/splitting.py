@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from lcn_sen.clauses.mentions import ANCHOR, COLOR, IT, LETTING_GO, MENTION, NOUN, Piece
-from lcn_sen.clauses.referents import Referents
 from lcn_sen.errors import InputError
+from lcn_sen.goals.clauses.mentions import ANCHOR, COLOR, IT, LETTING_GO, MENTION, NOUN, Piece
+from lcn_sen.goals.clauses.referents import Referents
 from lcn_sen.words import plain
 
 MAX_MISSION_CHARACTERS = 10_000

@@ -14,15 +14,15 @@ from grpc_health.v1 import health, health_pb2_grpc
 from grpc_health.v1.health_pb2 import HealthCheckResponse
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
-from lcn_sen import directory
-from lcn_sen.credentials import read_pem
-from lcn_sen.directory import CAUSE_KEY, LIVENESS, RIGHTS_KEY, Service
 from lcn_sen.errors import InputError, ServiceError
 from lcn_sen.limits import MAX_ERROR
-from lcn_sen.serving.calls import Calls, rights_in
-from lcn_sen.serving.servicer import Servicer
-from lcn_sen.serving.settings import Rights, Settings, check_port_is_free
-from lcn_sen.serving.telemetry import READY, log, start_metrics
+from lcn_sen.rpc import addresses
+from lcn_sen.rpc.addresses import CAUSE_KEY, LIVENESS, RIGHTS_KEY, Service
+from lcn_sen.rpc.credentials import read_pem
+from lcn_sen.rpc.serving.calls import Calls, rights_in
+from lcn_sen.rpc.serving.servicer import Servicer
+from lcn_sen.rpc.serving.settings import Rights, Settings, check_port_is_free
+from lcn_sen.rpc.serving.telemetry import READY, log, start_metrics
 
 GRACE_SECONDS = 5
 TEND_SECONDS = 1
@@ -93,7 +93,7 @@ class _Host:
     def _bind(self) -> grpc.aio.Server:
         service, settings = self._service, self._settings
         options = _OPTIONS | {"grpc.max_receive_message_length": service.max_message_bytes}
-        if service in (directory.LCN, directory.SEN):
+        if service in (addresses.LCN, addresses.SEN):
             options |= _REPLICATED
         server = grpc.aio.server(handlers=[self._calls.handler()], options=list(options.items()))
         health_pb2_grpc.add_HealthServicer_to_server(self._health, server)

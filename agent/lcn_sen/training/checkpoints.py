@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
 from lcn_sen.errors import InputError
-from lcn_sen.weights import Card, read_weights, restore, write_weights
+from lcn_sen.training.weights import Card, read_weights, restore, write_weights
 
 CHECKPOINT_SECONDS = 30
 _OPTIMIZER = "optimizer"

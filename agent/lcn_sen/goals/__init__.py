@@ -1,0 +1,1 @@
+"""Where the next goal comes from: a mission, a stored solution or an experiment."""

@@ -1,0 +1,1 @@
+"""What servers and clients share: wire formats, server plumbing, credentials and addresses."""

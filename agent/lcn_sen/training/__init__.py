@@ -1,0 +1,1 @@
+"""What the two networks share: weights files, checkpoints, optimizers and devices."""
