@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from lcn_sen import Lcn, Loop, Sen
 from lcn_sen_env import LocalEnvironment, load_task, reference
-from lcn_sen_env.task import parse_task
+from lcn_sen_env.tasks.task_file import parse_task
 from lcn_sen_experiments.processes import Stack
 from lcn_sen_memory import open_store
 

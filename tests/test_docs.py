@@ -6,7 +6,7 @@ import pytest
 
 from lcn_sen.rpc.addresses import SERVICES
 from lcn_sen_env import load_task
-from lcn_sen_env.task import parse_task
+from lcn_sen_env.tasks.task_file import parse_task
 from raw import methods_of
 
 ROOT = Path(__file__).parents[1]

@@ -9,7 +9,7 @@ import gymnasium
 
 from lcn_sen_env.environment import LocalEnvironment
 from lcn_sen_env.references import level_reference, reference
-from lcn_sen_env.task import BUILT_IN, load_task
+from lcn_sen_env.tasks.task_file import BUILT_IN, load_task
 
 __all__ = ["LocalEnvironment", "level_reference", "load_task", "reference"]
 

@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from lcn_sen.records import TaskRef
 from lcn_sen.roles import Observation
 from lcn_sen.tiles import Bytes
-from lcn_sen_env.batches import check_restarts, first_seeds, level_seeds
-from lcn_sen_env.drawing import Scene, draw_scene, scene_in
-from lcn_sen_env.level_episodes import LevelEpisodes
-from lcn_sen_env.levels import Level
-from lcn_sen_env.multi_room import MultiRoom
+from lcn_sen_env.levels.episodes import LevelEpisodes
+from lcn_sen_env.levels.registry import Level
 from lcn_sen_env.references import defined_task
-from lcn_sen_env.task import Task
+from lcn_sen_env.simulator.batches import check_restarts, first_seeds, level_seeds
+from lcn_sen_env.simulator.drawing import Scene, draw_scene, scene_in
+from lcn_sen_env.tasks.multi_room import MultiRoom
+from lcn_sen_env.tasks.task_file import Task
 
 
 class LocalEpisodes:

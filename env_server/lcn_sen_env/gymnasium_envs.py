@@ -32,10 +32,10 @@ from lcn_sen.practice import Randomization
 from lcn_sen.roles import Environment, Episodes, Observation
 from lcn_sen.tiles import AGENT_X, AGENT_Y
 from lcn_sen.vocabulary import OBJECTS, SLOT_SIZES, Action
-from lcn_sen_env import images
 from lcn_sen_env.environment import LocalEnvironment
-from lcn_sen_env.one_room_episodes import OneRoomEpisodes
+from lcn_sen_env.practice.episodes import OneRoomEpisodes
 from lcn_sen_env.references import named_task_or_file, reference
+from lcn_sen_env.simulator import images
 
 Observations: TypeAlias = dict[str, Any]
 Flags: TypeAlias = NDArray[np.bool_]

@@ -7,8 +7,8 @@ from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from lcn_sen.errors import InputError, checking
 from lcn_sen.records import TaskRef
-from lcn_sen_env.levels import Level, find_level, looks_like_level, suggestion_for
-from lcn_sen_env.task import Task, load_task, parse_definition
+from lcn_sen_env.levels.registry import Level, find_level, looks_like_level, suggestion_for
+from lcn_sen_env.tasks.task_file import Task, load_task, parse_definition
 
 _OBJECT = TypeAdapter(dict[str, JsonValue])
 

@@ -3,8 +3,8 @@
 from statistics import fmean
 from typing import Any
 
-from lcn_sen_env.batches import first_seeds
-from lcn_sen_env.levels import USUAL_LEVELS, generate
+from lcn_sen_env.levels.registry import USUAL_LEVELS, generate
+from lcn_sen_env.simulator.batches import first_seeds
 from lcn_sen_experiments.levels import EPISODES, SEED
 
 

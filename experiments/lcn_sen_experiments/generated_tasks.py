@@ -8,7 +8,7 @@ from random import Random
 from lcn_sen.loop.chart import Chart, Door, Place
 from lcn_sen.loop.routes import Router, Situation
 from lcn_sen.vocabulary import COLORS, OBJECTS, Color, Kind, Target
-from lcn_sen_env.task import Task
+from lcn_sen_env.tasks.task_file import Task
 
 STEPS_PER_SUBGOAL = 30
 """The built-in tasks allow this many for each subgoal of their shortest solution."""

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from lcn_sen_env.levels import USUAL_LEVELS, level_ids
+from lcn_sen_env.levels.registry import USUAL_LEVELS, level_ids
 
 SEED, EPISODES, SAMPLE_EPISODES, UNTOLD_EPISODES = 0, 500, 50, 100
 UNTOLD_LEVELS = ("MiniGrid-DoorKey-8x8-v0", "MiniGrid-KeyCorridorS6R3-v0")

@@ -13,7 +13,7 @@ from lcn_sen import Lcn, Loop, Sen
 from lcn_sen.records import Run, Trajectory
 from lcn_sen.storage import Query, RunQuery, Store
 from lcn_sen_env import LocalEnvironment, load_task, reference
-from lcn_sen_env.task import BUILT_IN
+from lcn_sen_env.tasks.task_file import BUILT_IN
 from lcn_sen_experiments.processes import RedisProcess
 from lcn_sen_memory import open_store
 from lcn_sen_memory.json_lines import every

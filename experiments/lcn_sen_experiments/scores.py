@@ -7,8 +7,8 @@ from lcn_sen import Loop
 from lcn_sen.lcn.evaluation import evaluate_lcn, evaluate_requests
 from lcn_sen.sen.evaluation import evaluate_sen, evaluate_skills
 from lcn_sen_env import LocalEnvironment, reference
-from lcn_sen_env.one_room import OneRoom
-from lcn_sen_env.task import Task
+from lcn_sen_env.practice.one_room import OneRoom
+from lcn_sen_env.tasks.task_file import Task
 from lcn_sen_experiments.generated_tasks import FAMILIES, fewest_subgoals
 from lcn_sen_experiments.shipped import networks, versions
 from lcn_sen_memory import open_store

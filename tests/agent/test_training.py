@@ -13,7 +13,7 @@ from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.sen.learner import SenLearner
 from lcn_sen.training import checkpoints
 from lcn_sen.training.weights import Card, read_weights
-from lcn_sen_env.one_room import OneRoom
+from lcn_sen_env.practice.one_room import OneRoom
 
 CPU = torch.device("cpu")
 

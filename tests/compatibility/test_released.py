@@ -19,7 +19,7 @@ from lcn_sen.training import checkpoints
 from lcn_sen.training.weights import read_weights
 from lcn_sen.vocabulary import OBJECTS
 from lcn_sen_env import LocalEnvironment, load_task, reference
-from lcn_sen_env.one_room import OneRoom
+from lcn_sen_env.practice.one_room import OneRoom
 from lcn_sen_experiments.processes import RedisProcess
 from lcn_sen_memory import Query, open_store
 from lcn_sen_services.cli import main

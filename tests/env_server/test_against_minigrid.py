@@ -11,12 +11,12 @@ from minigrid.wrappers import RGBImgPartialObsWrapper
 
 from lcn_sen import tiles
 from lcn_sen.seeding import derive
-from lcn_sen_env import grid
-from lcn_sen_env.drawing import draw_grid
-from lcn_sen_env.grid import CARRIED, HEADING, POSITION, Grids
-from lcn_sen_env.multi_room import MultiRoom
-from lcn_sen_env.one_room import OneRoom
-from lcn_sen_env.task import BUILT_IN, load_task
+from lcn_sen_env.practice.one_room import OneRoom
+from lcn_sen_env.simulator import grid
+from lcn_sen_env.simulator.drawing import draw_grid
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Grids
+from lcn_sen_env.tasks.multi_room import MultiRoom
+from lcn_sen_env.tasks.task_file import BUILT_IN, load_task
 
 seeds = st.integers(0, 2**32)
 

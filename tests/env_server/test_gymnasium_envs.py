@@ -7,7 +7,7 @@ import lcn_sen_env
 from lcn_sen import tiles
 from lcn_sen.practice import Randomization
 from lcn_sen.vocabulary import Action
-from lcn_sen_env import images
+from lcn_sen_env.simulator import images
 
 IDS = sorted(name for name in gymnasium.registry if name.startswith("LcnSen/"))
 

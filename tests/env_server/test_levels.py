@@ -13,10 +13,11 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from lcn_sen import Agent, tiles
 from lcn_sen.errors import ExhaustedError, InputError, NotFoundError
 from lcn_sen.seeding import Stream, derive
-from lcn_sen_env import LocalEnvironment, level_episodes, level_reference, sessions
-from lcn_sen_env.compiled_levels import can_be_compiled
-from lcn_sen_env.levels import find_level, generate, level_ids
-from lcn_sen_env.sessions import Sessions, Terms
+from lcn_sen_env import LocalEnvironment, level_reference
+from lcn_sen_env.levels.compiled import can_be_compiled
+from lcn_sen_env.levels.registry import find_level, generate, level_ids
+from lcn_sen_env.server import sessions
+from lcn_sen_env.server.sessions import Sessions, Terms
 from lcn_sen_experiments.processes import ServiceProcess
 from raw import call, channel_to, status_of
 
@@ -82,7 +83,7 @@ def test_compiled_levels_are_those_that_minigrid_plays(monkeypatch, lcn, sen):
     for level_id in [*families.values(), "MiniGrid-KeyCorridorS6R3-v0"]:
         fast = LocalEnvironment().open(level_reference(level_id), 7, range(1, 5))
         with monkeypatch.context() as patch:
-            patch.setattr(level_episodes, "can_be_compiled", lambda _: False)
+            patch.setattr("lcn_sen_env.levels.episodes.can_be_compiled", lambda _: False)
             plain = LocalEnvironment().open(level_reference(level_id), 7, range(1, 5))
         agent, seen = Agent(lcn, sen), plain.observe()
         for _ in range(150):

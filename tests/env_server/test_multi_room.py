@@ -6,9 +6,10 @@ import pytest
 from lcn_sen import InputError, tiles
 from lcn_sen.seeding import derive
 from lcn_sen.vocabulary import Action, Color, Kind, Target, contents_from_counts, contents_of
-from lcn_sen_env import LocalEnvironment, grid, load_task, reference
-from lcn_sen_env.multi_room import MultiRoom
-from lcn_sen_env.task import BUILT_IN, parse_task
+from lcn_sen_env import LocalEnvironment, load_task, reference
+from lcn_sen_env.simulator import grid
+from lcn_sen_env.tasks.multi_room import MultiRoom
+from lcn_sen_env.tasks.task_file import BUILT_IN, parse_task
 
 TWO_ROOMS = """
 name = "two"

@@ -5,8 +5,9 @@ from lcn_sen import tiles
 from lcn_sen.practice import Randomization, Verdict
 from lcn_sen.seeding import derive
 from lcn_sen.vocabulary import PAPER_SUBGOALS, Action, encode_subgoals
-from lcn_sen_env import errands, grid, one_room
-from lcn_sen_env.one_room import OneRoom
+from lcn_sen_env.practice import one_room, targets
+from lcn_sen_env.practice.one_room import OneRoom
+from lcn_sen_env.simulator import grid
 
 ELEMENTS = list(Randomization.model_fields)
 CORNER = 7
@@ -76,11 +77,11 @@ def play(middle_row, target, actions, carried=tiles.EMPTY, strict=True):
     practice.grids.agents[0, :3] = grid.position_of(CORNER + 1, CORNER + 2, practice.grids.stride), 0, carried
     fields = [one_room.VERDICT, one_room.TARGET, one_room.WIDTH, one_room.HEIGHT, one_room.FIRST_CARRIED]
     practice._episodes[0, fields] = Verdict.PLAYING, target, 5, 5, carried
-    verb = errands.OPEN if target == RED_DOOR else errands.PICK_UP
-    practice._episodes[0, [errands.VERB, errands.ANCHOR, errands.DIRECTION]] = (
+    verb = targets.OPEN if target == RED_DOOR else targets.PICK_UP
+    practice._episodes[0, [targets.VERB, targets.ANCHOR, targets.DIRECTION]] = (
         verb,
-        errands.NONE,
-        errands.NONE,
+        targets.NONE,
+        targets.NONE,
     )
     verdicts = [practice.step([action])[0] for action in actions]
     assert not any(verdicts[:-1])

@@ -5,13 +5,14 @@ from lcn_sen import tiles
 from lcn_sen.practice import Verdict, check_skill
 from lcn_sen.seeding import derive
 from lcn_sen.vocabulary import Action, Qualifier, Verb, contents_from_counts, decode_subgoal
-from lcn_sen_env import errands, grid, judging
-from lcn_sen_env.one_room import OneRoom
-from lcn_sen_env.one_room_levels import MAX_SIZE
+from lcn_sen_env.practice import judging, targets
+from lcn_sen_env.practice.one_room import OneRoom
+from lcn_sen_env.practice.one_room_levels import MAX_SIZE
+from lcn_sen_env.simulator import grid
 
 CODES = {"#": tiles.GREY_WALL, ".": tiles.EMPTY, "k": tiles.KEY, "b": tiles.BOX, "_": tiles.OPEN_DOOR}
 ACTIONS = dict(zip("<>^pdt", Action, strict=False))
-KEY, BALL, BOX, DOOR, NONE = 0, 6, 12, 18, errands.NONE
+KEY, BALL, BOX, DOOR, NONE = 0, 6, 12, 18, targets.NONE
 SOUTH, NORTH = 1, 3
 
 
@@ -28,7 +29,7 @@ def test_every_verb_and_qualifier_is_drawn_about_things_that_are_there():
             assert last._replace(qualifier=None) in contents_from_counts(counts)
 
 
-def play(floor, errand, actions, carried):
+def play(floor, subgoal, actions, carried):
     """The agent stands at the west end of a 3x3 room's middle row, facing east."""
     practice = OneRoom(1)
     stride = practice.grids.stride
@@ -40,7 +41,7 @@ def play(floor, errand, actions, carried):
     start = grid.position_of(left + 1, top + 2, stride)
     practice.grids.agents[0, [grid.POSITION, grid.HEADING, grid.CARRIED]] = start, 0, carried
     episode = practice._episodes[0]
-    episode[: errands.ERRAND_FIELDS] = *errand, start
+    episode[: targets.SUBGOAL_FIELDS] = *subgoal, start
     episode[[judging.VERDICT, judging.WIDTH, judging.HEIGHT, judging.FIRST_CARRIED]] = 0, 5, 5, carried
     verdicts = [practice.step([ACTIONS[action]])[0] for action in actions]
     assert not any(verdicts[:-1])
@@ -48,20 +49,20 @@ def play(floor, errand, actions, carried):
 
 
 @pytest.mark.parametrize(
-    ("floor", "errand", "actions", "carried", "verdict"),
+    ("floor", "subgoal", "actions", "carried", "verdict"),
     [
-        ("... ..k ...", (errands.GO_TO, KEY, NONE, NONE), "^", tiles.EMPTY, Verdict.SUCCESS),
-        ("k.. ... k..", (errands.GO_TO, KEY, NONE, SOUTH), "<>>", tiles.EMPTY, Verdict.SUCCESS),
-        ("k.. ... k..", (errands.PICK_UP, KEY, NONE, NORTH), ">p", tiles.EMPTY, Verdict.WRONG_OBJECT),
-        ("... ..b ...", (errands.PUT_NEXT_TO, BALL, BOX, NONE), "d", tiles.BALL, Verdict.SUCCESS),
-        ("..b ... ...", (errands.PUT_NEXT_TO, BALL, BOX, NONE), "d", tiles.BALL, Verdict.BAD_DROP),
-        ("... ..._ ...", (errands.PUT_DOWN, BALL, NONE, NONE), "<d", tiles.BALL, Verdict.SUCCESS),
-        ("... ..._ ...", (errands.PUT_DOWN, BALL, NONE, NONE), "^d", tiles.BALL, Verdict.BAD_DROP),
-        ("... ..b_ ...", (errands.MOVE_ASIDE, BOX, NONE, NONE), "^p<d", tiles.EMPTY, Verdict.SUCCESS),
-        ("... .b. ...", (errands.MOVE_ASIDE, BOX, NONE, NONE), "pd", tiles.EMPTY, Verdict.BAD_DROP),
-        ("... ..._ ...", (errands.CLOSE, DOOR, NONE, NONE), "^^t", tiles.EMPTY, Verdict.SUCCESS),
-        ("... ... ...", (errands.LOOK_AROUND, NONE, NONE, NONE), "<<<", tiles.EMPTY, Verdict.SUCCESS),
+        ("... ..k ...", (targets.GO_TO, KEY, NONE, NONE), "^", tiles.EMPTY, Verdict.SUCCESS),
+        ("k.. ... k..", (targets.GO_TO, KEY, NONE, SOUTH), "<>>", tiles.EMPTY, Verdict.SUCCESS),
+        ("k.. ... k..", (targets.PICK_UP, KEY, NONE, NORTH), ">p", tiles.EMPTY, Verdict.WRONG_OBJECT),
+        ("... ..b ...", (targets.PUT_NEXT_TO, BALL, BOX, NONE), "d", tiles.BALL, Verdict.SUCCESS),
+        ("..b ... ...", (targets.PUT_NEXT_TO, BALL, BOX, NONE), "d", tiles.BALL, Verdict.BAD_DROP),
+        ("... ..._ ...", (targets.PUT_DOWN, BALL, NONE, NONE), "<d", tiles.BALL, Verdict.SUCCESS),
+        ("... ..._ ...", (targets.PUT_DOWN, BALL, NONE, NONE), "^d", tiles.BALL, Verdict.BAD_DROP),
+        ("... ..b_ ...", (targets.MOVE_ASIDE, BOX, NONE, NONE), "^p<d", tiles.EMPTY, Verdict.SUCCESS),
+        ("... .b. ...", (targets.MOVE_ASIDE, BOX, NONE, NONE), "pd", tiles.EMPTY, Verdict.BAD_DROP),
+        ("... ..._ ...", (targets.CLOSE, DOOR, NONE, NONE), "^^t", tiles.EMPTY, Verdict.SUCCESS),
+        ("... ... ...", (targets.LOOK_AROUND, NONE, NONE, NONE), "<<<", tiles.EMPTY, Verdict.SUCCESS),
     ],
 )
-def test_verdicts(floor, errand, actions, carried, verdict):
-    assert play(floor, errand, actions, carried) == verdict
+def test_verdicts(floor, subgoal, actions, carried, verdict):
+    assert play(floor, subgoal, actions, carried) == verdict

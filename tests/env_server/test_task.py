@@ -5,7 +5,7 @@ import pytest
 import lcn_sen_env
 from lcn_sen import InputError
 from lcn_sen_env import load_task
-from lcn_sen_env.task import Task
+from lcn_sen_env.tasks.task_file import Task
 
 CLEAN = (Path(lcn_sen_env.__file__).parent / "tasks" / "three-room.toml").read_text()
 

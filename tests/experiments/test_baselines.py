@@ -11,7 +11,7 @@ from lcn_sen_experiments.baselines.hiro import Hiro
 from lcn_sen_experiments.baselines.learning import ONE_ROOM_SETTINGS
 from lcn_sen_experiments.baselines.networks import WIDTH, Reader, Recurrent
 from lcn_sen_experiments.baselines.option_critic import OPTIONS, OptionCritic
-from lcn_sen_experiments.baselines.segments import CAPACITY, LONGEST, Errands, Replay, Segments
+from lcn_sen_experiments.baselines.segments import CAPACITY, LONGEST, Replay, Segments, WorkerArena
 from lcn_sen_experiments.baselines.shaping import BONUS, Shaped
 from lcn_sen_experiments.reproduction.methods import LEARNERS
 from lcn_sen_experiments.reproduction.tuning import small_task
@@ -128,13 +128,13 @@ def test_relabelling_finds_the_goal_that_the_worker_was_following():
 
 def test_hiro_s_worker_is_paid_for_trying_its_locked_door_and_then_gets_a_new_goal(sen):
     door = Target.parse("red door")
-    errands = Errands(lambda _, rows: np.full(len(rows), OBJECT_INDEX[door]))
-    errands.within(TaskArena(load_task("three-room"), ROWS, 70))
+    arena = WorkerArena(lambda _, rows: np.full(len(rows), OBJECT_INDEX[door]))
+    arena.within(TaskArena(load_task("three-room"), ROWS, 70))
     subgoals, states = encode_subgoals([Subgoal.on(door)] * ROWS), [b""] * ROWS
     was_paid = np.zeros(ROWS, bool)
     for _ in range(LONGEST - 1):
-        actions, states = sen.act(errands.observe().views, subgoals, states, np.full(ROWS, 0.5))
-        step = errands.step(actions)
+        actions, states = sen.act(arena.observe().views, subgoals, states, np.full(ROWS, 0.5))
+        step = arena.step(actions)
         assert np.array_equal(step.rewards > 0, step.ended)
         assert (actions[step.ended] == Action.TOGGLE).all()
         was_paid |= step.ended

@@ -6,7 +6,8 @@ import pytest
 
 from lcn_sen import InputError, tiles
 from lcn_sen.records import Outcome
-from lcn_sen_env import LocalEnvironment, grid, load_task
+from lcn_sen_env import LocalEnvironment, load_task
+from lcn_sen_env.simulator import grid
 from lcn_sen_experiments import EXPERIMENTS
 from lcn_sen_experiments.reproduction import Played, Trial, agents, plots
 from lcn_sen_experiments.reproduction.cells import Cell, Job, Product, Results

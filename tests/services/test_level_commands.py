@@ -9,7 +9,8 @@ from click.testing import CliRunner
 from PIL import Image
 
 from lcn_sen.storage import Query, RunQuery
-from lcn_sen_env import level_reference, levels
+from lcn_sen_env import level_reference
+from lcn_sen_env.levels import registry
 from lcn_sen_services.cli import evaluation, main
 
 LEVEL = "BabyAI-GoToLocal-v0"
@@ -105,9 +106,11 @@ def test_a_served_eval_is_the_eval_in_process_and_needs_the_orchestrator_s_store
 
 
 def test_eval_with_no_level_takes_the_benchmark(monkeypatch):
-    assert len({level_reference(level).digest for level in levels.USUAL_LEVELS}) == 19
-    monkeypatch.setattr(levels, "USUAL_LEVELS", levels.USUAL_LEVELS[:2])
-    assert [each["level"] for each in as_json("eval", "--episodes", 1)["levels"]] == list(levels.USUAL_LEVELS)
+    assert len({level_reference(level).digest for level in registry.USUAL_LEVELS}) == 19
+    monkeypatch.setattr(registry, "USUAL_LEVELS", registry.USUAL_LEVELS[:2])
+    assert [each["level"] for each in as_json("eval", "--episodes", 1)["levels"]] == list(
+        registry.USUAL_LEVELS
+    )
 
 
 def test_stdout_holds_nothing_but_the_json():

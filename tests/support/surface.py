@@ -24,7 +24,7 @@ REFERENCE = Path(__file__).parents[2] / "docs" / "reference.md"
 _MADE_BY_CLASS_METHODS = {"lcn_sen:Lcn", "lcn_sen:Sen"}
 _INTERNAL = ("_", "model_", "waiting", "enqueue", "claim", "renew", "release")
 _SERVICERS = (
-    "lcn_sen_env.service",
+    "lcn_sen_env.server.service",
     "lcn_sen_memory.service",
     "lcn_sen_services.orchestrator.service",
     "lcn_sen_services.policies.batcher",

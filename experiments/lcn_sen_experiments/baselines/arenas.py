@@ -9,10 +9,10 @@ from lcn_sen.practice import Verdict
 from lcn_sen.seeding import Stream, derive
 from lcn_sen.tiles import KEY, Bytes, to_pixels
 from lcn_sen.vocabulary import COLORS, PAPER_SUBGOALS
-from lcn_sen_env.batches import level_seeds
-from lcn_sen_env.multi_room import MultiRoom
-from lcn_sen_env.one_room import OneRoom
-from lcn_sen_env.task import Task
+from lcn_sen_env.practice.one_room import OneRoom
+from lcn_sen_env.simulator.batches import level_seeds
+from lcn_sen_env.tasks.multi_room import MultiRoom
+from lcn_sen_env.tasks.task_file import Task
 
 ROWS = 128
 """As many episodes at a time as the `paper` recipe's SEN learns from."""

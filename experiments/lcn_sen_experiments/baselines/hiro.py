@@ -19,7 +19,7 @@ from lcn_sen_experiments.baselines.actor_critic import ActorCritic
 from lcn_sen_experiments.baselines.arenas import ROWS, Arena, Sight
 from lcn_sen_experiments.baselines.learning import Descent, Settings, fast
 from lcn_sen_experiments.baselines.networks import CONTEXT, WIDTH, Eyes, Head, look_up
-from lcn_sen_experiments.baselines.segments import LONGEST, Errands
+from lcn_sen_experiments.baselines.segments import LONGEST, WorkerArena
 
 BATCH, RANDOM_CANDIDATES = 64, 8
 MANAGER_DISCOUNT, TARGET_RATE = 0.9, 0.01
@@ -63,13 +63,13 @@ class Hiro:
         with torch.no_grad():
             self._table, self._meanings = self._manager.lookups()
         self._graphed_begin, self._graphed_learn = Graphed(self._begin, device), Graphed(self._learn, device)
-        self._graphed_choose, self._errands = Graphed(self._choose, device), Errands(self._goals_for)
+        self._graphed_choose, self._worker_arena = Graphed(self._choose, device), WorkerArena(self._goals_for)
 
     def update(self, arena: Arena, pace: float = 1.0) -> None:
         self._graphed_begin()
-        self.worker.update(self._errands.within(arena), pace)
-        if self._errands.replay.added >= BATCH:
-            self._graphed_learn(pace, *self._errands.replay.take(torch.rand(BATCH).numpy()))
+        self.worker.update(self._worker_arena.within(arena), pace)
+        if self._worker_arena.replay.added >= BATCH:
+            self._graphed_learn(pace, *self._worker_arena.replay.take(torch.rand(BATCH).numpy()))
 
     @torch.no_grad()
     def relabel(

@@ -61,7 +61,7 @@ class Replay:
         return Segments._make(field[places] for field in self._kept)
 
 
-class Errands:
+class WorkerArena:
     """An arena as the worker sees it: its sentence is the manager's goal, and an episode is a segment."""
 
     def __init__(self, choose_goals: Callable[[Sight, NDArray[np.intp]], NDArray[np.int64]]) -> None:

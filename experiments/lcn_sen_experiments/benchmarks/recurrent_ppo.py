@@ -16,8 +16,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 from lcn_sen import tiles
 from lcn_sen.practice import Randomization, Verdict
 from lcn_sen.vocabulary import SLOT_SIZES
-from lcn_sen_env.grid import CARRIED
-from lcn_sen_env.one_room import OneRoom
+from lcn_sen_env.practice.one_room import OneRoom
+from lcn_sen_env.simulator.grid import CARRIED
 
 ENVS, HORIZON, MINIBATCHES = 256, 16, 4
 """With fewer environments it is slower."""

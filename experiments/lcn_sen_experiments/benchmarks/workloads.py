@@ -11,7 +11,7 @@ from lcn_sen.roles import Executor
 from lcn_sen.seeding import derive
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.learner import SenLearner
-from lcn_sen_env.one_room import OneRoom
+from lcn_sen_env.practice.one_room import OneRoom
 
 STEPS_PER_SUBGOAL = 8
 

@@ -14,8 +14,8 @@ from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.sen.networks import build_network
 from lcn_sen.tiles import AGENT_X, AGENT_Y, TILE_COUNT
 from lcn_sen.vocabulary import COLORS, OBJECTS, Subgoal, Verb, encode_subgoals
-from lcn_sen_env.grid import object_index
-from lcn_sen_env.one_room import OneRoom
+from lcn_sen_env.practice.one_room import OneRoom
+from lcn_sen_env.simulator.grid import object_index
 from lcn_sen_experiments.reproduction.cells import Cell, Figures, Product
 from lcn_sen_experiments.shipped import networks
 

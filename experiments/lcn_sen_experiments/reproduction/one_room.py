@@ -12,8 +12,8 @@ from lcn_sen.sen.config import SEN_RECIPES, SenConfig
 from lcn_sen.sen.evaluation import evaluate_sen
 from lcn_sen.sen.learner import SenLearner
 from lcn_sen_env import load_task
-from lcn_sen_env.one_room import OneRoom
-from lcn_sen_env.task import BUILT_IN
+from lcn_sen_env.practice.one_room import OneRoom
+from lcn_sen_env.tasks.task_file import BUILT_IN
 from lcn_sen_experiments.baselines.arenas import ROWS, RoomArena
 from lcn_sen_experiments.baselines.learning import HORIZON, ONE_ROOM_SETTINGS
 from lcn_sen_experiments.baselines.networks import Reader

@@ -5,10 +5,11 @@ import numpy as np
 from lcn_sen.jit import kernel
 from lcn_sen.tiles import BALL, CLOSED_DOOR, EMPTY, KEY, WALL, Bytes
 from lcn_sen.vocabulary import Action
-from lcn_sen_env import grid, load_task
-from lcn_sen_env.batches import level_seeds
-from lcn_sen_env.grid import CARRIED, HEADING, POSITION, Ints
-from lcn_sen_env.multi_room import MultiRoom
+from lcn_sen_env import load_task
+from lcn_sen_env.simulator import grid
+from lcn_sen_env.simulator.batches import level_seeds
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Ints
+from lcn_sen_env.tasks.multi_room import MultiRoom
 from lcn_sen_experiments.reproduction.cells import Cell, Product
 
 REACH = 4

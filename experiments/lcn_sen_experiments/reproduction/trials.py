@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 from pydantic import TypeAdapter
 
 from lcn_sen.errors import InputError, checking
-from lcn_sen_env.task import Task
+from lcn_sen_env.tasks.task_file import Task
 from lcn_sen_experiments.reproduction.cells import Figures
 
 EARLY_EPISODES = 100

@@ -73,7 +73,7 @@ def evaluate(
     if server:
         options.refuse_beside_server(*networks)
     from lcn_sen_env import level_reference
-    from lcn_sen_env.levels import USUAL_LEVELS
+    from lcn_sen_env.levels.registry import USUAL_LEVELS
     from lcn_sen_memory import open_store
 
     tasks = [level_reference(level, missions) for level in dict.fromkeys(levels or USUAL_LEVELS)]

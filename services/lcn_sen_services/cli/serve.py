@@ -89,7 +89,7 @@ def environment(max_sessions: int, idle_seconds: float, **given: Any) -> None:
     """The simulator."""
 
     def build() -> "Servicer":
-        from lcn_sen_env.service import EnvironmentServicer
+        from lcn_sen_env.server.service import EnvironmentServicer
 
         return EnvironmentServicer(max_sessions, idle_seconds)
 

@@ -43,7 +43,7 @@ def addresses(*names: str) -> Option:
 
 def _built_in(name: str) -> str:
     if name:
-        from lcn_sen_env.task import built_in_task
+        from lcn_sen_env.tasks.task_file import built_in_task
 
         built_in_task(name)
     return name

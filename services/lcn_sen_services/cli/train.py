@@ -52,7 +52,7 @@ def sen(
     from lcn_sen.sen.config import SEN_RECIPES
     from lcn_sen.sen.learner import SenLearner
     from lcn_sen.training.devices import choose_device
-    from lcn_sen_env.one_room import OneRoom
+    from lcn_sen_env.practice.one_room import OneRoom
 
     config = SEN_RECIPES[recipe]
     randomization = Randomization(**dict.fromkeys(fixed, False))
@@ -75,7 +75,7 @@ def lcn(recipe: str, episodes: int | None, seed: int, device: str, **shared: Any
     from lcn_sen.lcn.config import LCN_RECIPES
     from lcn_sen.lcn.learner import LcnLearner
     from lcn_sen.training.devices import choose_device
-    from lcn_sen_env.one_room import OneRoom
+    from lcn_sen_env.practice.one_room import OneRoom
 
     config = LCN_RECIPES[recipe]
     config = config.model_copy(update={"episodes": episodes or config.episodes})

@@ -15,7 +15,7 @@ from lcn_sen.vocabulary import (
     contents_of,
 )
 from lcn_sen.words import recolor
-from lcn_sen_env.one_room import OneRoom
+from lcn_sen_env.practice.one_room import OneRoom
 
 ROOM = contents_of(
     map(Target.parse, ["red door", "blue door", "red key", "grey key", "red ball", "green box"])

@@ -7,7 +7,7 @@ import pytest
 from lcn_sen import Lcn, Loop, Sen
 from lcn_sen.records import Line, Outcome
 from lcn_sen_env import LocalEnvironment, load_task, reference
-from lcn_sen_env.task import Task
+from lcn_sen_env.tasks.task_file import Task
 from lcn_sen_experiments.generated_tasks import FAMILIES, fewest_subgoals
 
 

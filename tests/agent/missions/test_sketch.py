@@ -3,7 +3,7 @@ import pytest
 
 from lcn_sen import tiles
 from lcn_sen.missions.sketch import Sketch, distance_along
-from lcn_sen_env.levels import generate
+from lcn_sen_env.levels.registry import generate
 
 
 @pytest.mark.parametrize(

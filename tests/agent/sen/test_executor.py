@@ -7,7 +7,7 @@ from lcn_sen import InputError, Sen, Subgoal, Target, Verb, tiles
 from lcn_sen.seeding import derive, uniform
 from lcn_sen.sen.evaluation import evaluate_sen, evaluate_skills
 from lcn_sen.vocabulary import encode_subgoals
-from lcn_sen_env.one_room import OneRoom
+from lcn_sen_env.practice.one_room import OneRoom
 
 
 def test_the_shipped_default_sen_meets_its_targets(sen):

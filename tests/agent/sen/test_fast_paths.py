@@ -4,14 +4,14 @@ import torch
 
 from lcn_sen import InputError, Sen
 from lcn_sen.practice import Randomization
-from lcn_sen.sen import odometry
+from lcn_sen.sen import fused_gradients, odometry
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.cpu_inference import freeze
 from lcn_sen.sen.networks import build_network
 from lcn_sen.sen.torch_inference import TorchStep
 from lcn_sen.training.cuda_graphs import Graphed
 from lcn_sen.vocabulary import PAPER_SUBGOALS, encode_subgoals
-from lcn_sen_env.one_room import OneRoom
+from lcn_sen_env.practice.one_room import OneRoom
 
 CPU = torch.device("cpu")
 

@@ -9,8 +9,8 @@ from lcn_sen.practice import Randomization, Verdict
 from lcn_sen.roles import Observation
 from lcn_sen.seeding import Stream, derive
 from lcn_sen.tiles import Bytes
-from lcn_sen_env.drawing import draw_grid
-from lcn_sen_env.one_room import OneRoom
+from lcn_sen_env.practice.one_room import OneRoom
+from lcn_sen_env.simulator.drawing import draw_grid
 
 
 class OneRoomEpisodes:

@@ -30,7 +30,7 @@ from lcn_sen.tiles import (
     Bytes,
 )
 from lcn_sen.vocabulary import Action
-from lcn_sen_env.batches import checked_actions
+from lcn_sen_env.simulator.batches import checked_actions
 
 Ints: TypeAlias = NDArray[np.int64]
 

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from lcn_sen import tiles
 from lcn_sen.roles import Observation
 from lcn_sen.tiles import VIEW, Bytes
-from lcn_sen_env.batches import check_restarts, check_row, checked_actions, first_seeds, level_seeds
-from lcn_sen_env.compiled_levels import CompiledLevels, can_be_compiled
-from lcn_sen_env.drawing import Scene, draw_scene
-from lcn_sen_env.grid import Ints
-from lcn_sen_env.levels import Level, MiniGridEnv, generate
+from lcn_sen_env.levels.compiled import CompiledLevels, can_be_compiled
+from lcn_sen_env.levels.registry import Level, MiniGridEnv, generate
+from lcn_sen_env.simulator.batches import check_restarts, check_row, checked_actions, first_seeds, level_seeds
+from lcn_sen_env.simulator.drawing import Scene, draw_scene
+from lcn_sen_env.simulator.grid import Ints
 
 Flags: TypeAlias = NDArray[np.bool_]
 

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from lcn_sen.jit import kernel
 from lcn_sen.tiles import CLOSED_DOOR, EMPTY, GREY_WALL, KEY, LOCKED_DOOR, Bytes
 from lcn_sen.vocabulary import COLORS, OBJECT_INDEX, OBJECTS
-from lcn_sen_env import grid, rooms
-from lcn_sen_env.dice import below, shuffle
-from lcn_sen_env.grid import CARRIED, HEADING, KEYS, POSITION, Grids, Ints
-from lcn_sen_env.task import MAX_OBJECTS_PER_ROOM, Task
+from lcn_sen_env.simulator import grid, rooms
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, KEYS, POSITION, Grids, Ints
+from lcn_sen_env.simulator.rng import below, shuffle
+from lcn_sen_env.tasks.task_file import MAX_OBJECTS_PER_ROOM, Task
 
 ROOM_SIZE = 7
 PITCH = ROOM_SIZE - 1

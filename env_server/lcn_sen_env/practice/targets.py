@@ -3,15 +3,15 @@
 from lcn_sen.jit import kernel
 from lcn_sen.tiles import GOAL, Bytes
 from lcn_sen.vocabulary import OBJECTS, Verb
-from lcn_sen_env import grid, rooms
-from lcn_sen_env.grid import Ints
-from lcn_sen_env.rooms import Room
+from lcn_sen_env.simulator import grid, rooms
+from lcn_sen_env.simulator.grid import Ints
+from lcn_sen_env.simulator.rooms import Room
 
 PICK_UP, OPEN, GO_TO, PUT_NEXT_TO, PUT_DOWN, MOVE_ASIDE, CLOSE, LOOK_AROUND = range(len(Verb))
 
-# An errand's fields. TARGET and ANCHOR are things, or NONE. DIRECTION is the heading in which the last
+# A subgoal's fields. TARGET and ANCHOR are things, or NONE. DIRECTION is the heading in which the last
 # of them lies from START, or NONE.
-VERB, TARGET, ANCHOR, DIRECTION, START, ERRAND_FIELDS = range(6)
+VERB, TARGET, ANCHOR, DIRECTION, START, SUBGOAL_FIELDS = range(6)
 NONE = -1
 FIRST_GOAL = len(OBJECTS)
 
@@ -33,19 +33,19 @@ def lies_toward(room: Room, start: int, position: int, heading: int) -> bool:
 
 
 @kernel
-def is_meant(errand: Ints, field: int, room: Room, position: int, code: int) -> bool:
-    """Whether `code` at `position` is the errand's TARGET or ANCHOR."""
+def is_meant(subgoal: Ints, field: int, room: Room, position: int, code: int) -> bool:
+    """Whether `code` at `position` is the subgoal's TARGET or ANCHOR."""
     y, x = divmod(position - room[0], room[3])
-    if thing_in(code) != errand[field] or not (0 <= x < room[1] and 0 <= y < room[2]):
+    if thing_in(code) != subgoal[field] or not (0 <= x < room[1] and 0 <= y < room[2]):
         return False
-    is_qualified = errand[DIRECTION] != NONE and (field == ANCHOR or errand[ANCHOR] == NONE)
-    return not is_qualified or lies_toward(room, errand[START], position, errand[DIRECTION])
+    is_qualified = subgoal[DIRECTION] != NONE and (field == ANCHOR or subgoal[ANCHOR] == NONE)
+    return not is_qualified or lies_toward(room, subgoal[START], position, subgoal[DIRECTION])
 
 
 @kernel
-def is_by_anchor(errand: Ints, room: Room, cells: Bytes, place: int) -> bool:
+def is_by_anchor(subgoal: Ints, room: Room, cells: Bytes, place: int) -> bool:
     for heading in range(4):
         neighbor = place + grid.toward(heading, room[3])
-        if is_meant(errand, ANCHOR, room, neighbor, cells[neighbor]):
+        if is_meant(subgoal, ANCHOR, room, neighbor, cells[neighbor]):
             return True
     return False

@@ -13,10 +13,10 @@ from lcn_sen.errors import ConflictError, ExhaustedError, NotFoundError
 from lcn_sen.roles import Observation
 from lcn_sen.tiles import Bytes
 from lcn_sen_env.environment import HostedEpisodes, open_episodes
-from lcn_sen_env.grid import MARGIN
-from lcn_sen_env.levels import Level, measure
-from lcn_sen_env.multi_room import grid_size
-from lcn_sen_env.task import Task
+from lcn_sen_env.levels.registry import Level, measure
+from lcn_sen_env.simulator.grid import MARGIN
+from lcn_sen_env.tasks.multi_room import grid_size
+from lcn_sen_env.tasks.task_file import Task
 
 MAX_BYTES = 512 * 2**20
 """For the grids of all sessions together."""

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from lcn_sen.jit import kernel
 from lcn_sen.tiles import CLOSED_DOOR, EMPTY, GREY_WALL, KEY, LOCKED_DOOR, OPEN_DOOR, PORTABLE_COUNT, Bytes
-from lcn_sen_env import rooms
-from lcn_sen_env.dice import below, chance, shuffle
-from lcn_sen_env.grid import CARRIED, HEADING, POSITION, Ints, position_of, toward
-from lcn_sen_env.rooms import Room
+from lcn_sen_env.simulator import rooms
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Ints, position_of, toward
+from lcn_sen_env.simulator.rng import below, chance, shuffle
+from lcn_sen_env.simulator.rooms import Room
 
 MIN_SIZE, USUAL_SIZE, MAX_SIZE = 5, 7, 8
 MAX_OBJECTS = 8

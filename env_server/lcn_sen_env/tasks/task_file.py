@@ -42,7 +42,7 @@ BUILT_IN = {
 }
 """Each built-in task's name and Gymnasium id."""
 _FILES: dict[str | Path, Path] = {
-    alias: Path(__file__).parent / "tasks" / f"{name}.toml"
+    alias: Path(__file__).parent / f"{name}.toml"
     for name, gymnasium_id in BUILT_IN.items()
     for alias in (name, gymnasium_id)
 }

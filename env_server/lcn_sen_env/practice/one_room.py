@@ -12,13 +12,14 @@ from lcn_sen.jit import kernel
 from lcn_sen.practice import Randomization, Skills, Verdict
 from lcn_sen.tiles import PORTABLE_COUNT, Bytes
 from lcn_sen.vocabulary import OBJECTS, SLOT_SIZES
-from lcn_sen_env import errands, judging, rooms
-from lcn_sen_env.dice import below, chance
-from lcn_sen_env.errands import ANCHOR, DIRECTION, ERRAND_FIELDS, NONE, START, TARGET, VERB
-from lcn_sen_env.grid import CARRIED, HEADING, POSITION, Grids, Ints
-from lcn_sen_env.judging import EPISODE_FIELDS, FIRST_CARRIED, HEIGHT, STEPS, VERDICT, WIDTH
-from lcn_sen_env.one_room_levels import GRID_SIZE, MAX_SIZE, draw_level, middle_room
-from lcn_sen_env.skill_levels import draw_skill_level
+from lcn_sen_env.practice import judging, targets
+from lcn_sen_env.practice.judging import EPISODE_FIELDS, FIRST_CARRIED, HEIGHT, STEPS, VERDICT, WIDTH
+from lcn_sen_env.practice.one_room_levels import GRID_SIZE, MAX_SIZE, draw_level, middle_room
+from lcn_sen_env.practice.subgoal_sampling import draw_skill_level
+from lcn_sen_env.practice.targets import ANCHOR, DIRECTION, NONE, START, SUBGOAL_FIELDS, TARGET, VERB
+from lcn_sen_env.simulator import rooms
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Grids, Ints
+from lcn_sen_env.simulator.rng import below, chance
 
 MAX_STEPS = 64
 """A hall, which is larger than 8x8, allows twice as many."""
@@ -87,11 +88,11 @@ def _reset(
         episode, agent = episodes[row], agents[row]
         episode[:] = 0
         if has_all_skills and not chance(random, PAPER_PERCENT):
-            room = draw_skill_level(cells[row], agent, stride, episode[:ERRAND_FIELDS], vary, random)
+            room = draw_skill_level(cells[row], agent, stride, episode[:SUBGOAL_FIELDS], vary, random)
         else:
             target = below(random, _OBJECT_COUNT)
             room = draw_level(cells[row], agent, stride, target, vary, random)
-            episode[VERB] = errands.PICK_UP if target < PORTABLE_COUNT else errands.OPEN
+            episode[VERB] = targets.PICK_UP if target < PORTABLE_COUNT else targets.OPEN
             episode[TARGET], episode[START] = target, agent[POSITION]
             episode[ANCHOR] = episode[DIRECTION] = NONE
         episode[WIDTH], episode[HEIGHT] = room[1], room[2]
@@ -101,14 +102,14 @@ def _reset(
 
 
 @kernel
-def _encode(errand: Ints, heading: int, slots: Bytes) -> None:
+def _encode(subgoal: Ints, heading: int, slots: Bytes) -> None:
     slots[:] = 0
-    slots[0] = errand[VERB] + 1
-    for first, thing in ((1, errand[TARGET]), (4, errand[ANCHOR])):
+    slots[0] = subgoal[VERB] + 1
+    for first, thing in ((1, subgoal[TARGET]), (4, subgoal[ANCHOR])):
         if thing != NONE:
             slots[first], slots[first + 1] = thing // 6 + 1, thing % 6 + 1
-    if errand[DIRECTION] != NONE:
-        slots[3 if errand[ANCHOR] == NONE else 6] = _QUALIFIERS[(errand[DIRECTION] - heading) & 3]
+    if subgoal[DIRECTION] != NONE:
+        slots[3 if subgoal[ANCHOR] == NONE else 6] = _QUALIFIERS[(subgoal[DIRECTION] - heading) & 3]
 
 
 @kernel

@@ -18,11 +18,8 @@ from lcn_sen.tiles import (
     PORTABLE_COUNT,
     Bytes,
 )
-from lcn_sen_env import errands, grid, rooms
-from lcn_sen_env.dice import below, chance
-from lcn_sen_env.errands import ANCHOR, DIRECTION, NONE, START, TARGET, VERB
-from lcn_sen_env.grid import CARRIED, HEADING, POSITION, Ints, toward
-from lcn_sen_env.one_room_levels import (
+from lcn_sen_env.practice import targets
+from lcn_sen_env.practice.one_room_levels import (
     BEYOND,
     DISTRACTORS,
     DOORS,
@@ -36,7 +33,11 @@ from lcn_sen_env.one_room_levels import (
     draw_next_room,
     middle_room,
 )
-from lcn_sen_env.rooms import Room
+from lcn_sen_env.practice.targets import ANCHOR, DIRECTION, NONE, START, TARGET, VERB
+from lcn_sen_env.simulator import grid, rooms
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Ints, toward
+from lcn_sen_env.simulator.rng import below, chance
+from lcn_sen_env.simulator.rooms import Room
 
 _VERBS = np.repeat(np.arange(8), [18, 20, 18, 17, 6, 7, 4, 10])
 """Each verb as often as its percentage."""
@@ -46,7 +47,7 @@ _DOOR_STATES = (0, 0, 1, 2, 2)
 
 @kernel
 def draw_skill_level(
-    cells: Bytes, agent: Ints, stride: int, errand: Ints, vary: NDArray[np.bool_], random: NDArray[np.uint64]
+    cells: Bytes, agent: Ints, stride: int, subgoal: Ints, vary: NDArray[np.bool_], random: NDArray[np.uint64]
 ) -> Room:
     verb = _VERBS[below(random, len(_VERBS))]
     for _ in range(10_000):
@@ -57,10 +58,10 @@ def draw_skill_level(
         doors = _draw_doors(cells, room, verb, vary, random, places)
         _draw_agent(cells, agent, room, doors, vary, places)
         _draw_objects(cells, agent, room, doors, verb, vary, random, places)
-        errand[:] = NONE
-        errand[VERB], errand[START] = verb, agent[POSITION]
-        if _draw_errand(cells, agent, room, errand, vary, random):
-            _draw_beyond(cells, agent, room, doors, errand, vary, random)
+        subgoal[:] = NONE
+        subgoal[VERB], subgoal[START] = verb, agent[POSITION]
+        if _draw_subgoal(cells, agent, room, subgoal, vary, random):
+            _draw_beyond(cells, agent, room, doors, subgoal, vary, random)
             return room
     raise RuntimeError("found no level for the verb")
 
@@ -97,11 +98,11 @@ def _draw_doors(
         stretches = 1 if length <= MAX_SIZE - 2 else (length + 1) // 4
         span = (length + 1) // stretches
         for stretch in range(stretches):
-            is_needed = verb in (errands.OPEN, errands.CLOSE) and not vary[DOORS] and len(doors) == 0
+            is_needed = verb in (targets.OPEN, targets.CLOSE) and not vary[DOORS] and len(doors) == 0
             if is_needed or (has_doors and chance(random, 60)):
                 door = rooms.wall_cell(room, wall, stretch * span + below(places, span - 1))
                 color = color if chance(random, 15) else below(random, 6)
-                state = _DOOR_STATES[below(random, 5)] if vary[DOORS] else 2 * (verb == errands.CLOSE)
+                state = _DOOR_STATES[below(random, 5)] if vary[DOORS] else 2 * (verb == targets.CLOSE)
                 cells[door] = CLOSED_DOOR + 6 * state + color
                 doors.append((wall, door))
     return doors
@@ -136,55 +137,55 @@ def _draw_objects(
     places: NDArray[np.uint64],
 ) -> None:
     floor = (room[1] - 2) * (room[2] - 2)
-    count = int(verb in (errands.PICK_UP, errands.GO_TO, errands.PUT_NEXT_TO, errands.MOVE_ASIDE))
+    count = int(verb in (targets.PICK_UP, targets.GO_TO, targets.PUT_NEXT_TO, targets.MOVE_ASIDE))
     if vary[DISTRACTORS]:
         count = max(count, below(random, min(MAX_OBJECTS + 1, floor // 3) + 1))
     thing = below(random, PORTABLE_COUNT)
     for _ in range(count):
         thing = thing if chance(random, 15) else below(random, PORTABLE_COUNT)
         cells[rooms.free_cell(cells, room, agent[POSITION], places)] = KEY + thing
-    if vary[DISTRACTORS] and floor > count + 2 and chance(random, 12 if verb == errands.GO_TO else 4):
+    if vary[DISTRACTORS] and floor > count + 2 and chance(random, 12 if verb == targets.GO_TO else 4):
         cells[rooms.free_cell(cells, room, agent[POSITION], places)] = GOAL + below(random, 6)
     for wall, door in doors:
         entry = door - toward(wall, room[3])
-        is_likely = verb == errands.MOVE_ASIDE or (verb == errands.PICK_UP and door == agent[POSITION])
+        is_likely = verb == targets.MOVE_ASIDE or (verb == targets.PICK_UP and door == agent[POSITION])
         if vary[DISTRACTORS] and entry != agent[POSITION] and chance(random, 40 if is_likely else 2):
             cells[entry] = KEY + below(random, PORTABLE_COUNT)
 
 
 @kernel
-def _draw_errand(
-    cells: Bytes, agent: Ints, room: Room, errand: Ints, vary: NDArray[np.bool_], random: NDArray[np.uint64]
+def _draw_subgoal(
+    cells: Bytes, agent: Ints, room: Room, subgoal: Ints, vary: NDArray[np.bool_], random: NDArray[np.uint64]
 ) -> bool:
     """Fill the agent's hands and name the targets. Return whether it can be done."""
-    verb, start = errand[VERB], agent[POSITION]
-    is_loaded = verb in (errands.PUT_DOWN, errands.PUT_NEXT_TO) or (
-        vary[HANDS] and chance(random, 10 if verb == errands.MOVE_ASIDE else 35)
+    verb, start = subgoal[VERB], agent[POSITION]
+    is_loaded = verb in (targets.PUT_DOWN, targets.PUT_NEXT_TO) or (
+        vary[HANDS] and chance(random, 10 if verb == targets.MOVE_ASIDE else 35)
     )
     agent[CARRIED] = KEY + below(random, PORTABLE_COUNT) if is_loaded else EMPTY
     near = rooms.reach(cells, room, start)
-    if verb == errands.LOOK_AROUND:
+    if verb == targets.LOOK_AROUND:
         return rooms.out_of_reach(cells, room, start) <= 1 and _can_roam(cells, room, near)
-    if verb == errands.PUT_DOWN:
-        errand[TARGET] = agent[CARRIED] - KEY
+    if verb == targets.PUT_DOWN:
+        subgoal[TARGET] = agent[CARRIED] - KEY
         return rooms.has_safe_drop(cells, room, start)
     place = _draw_place(cells, room, near, verb, start, random)
     if place == NONE:
         return False
     code = cells[place]
-    errand[ANCHOR if verb == errands.PUT_NEXT_TO else TARGET] = errands.thing_in(code)
+    subgoal[ANCHOR if verb == targets.PUT_NEXT_TO else TARGET] = targets.thing_in(code)
     if chance(random, 60 if grid.is_door(code) or _has_twin(cells, room, place) else 35):
         first = below(random, 4)
         for heading in range(first, first + 4):
-            if errands.lies_toward(room, start, place, heading & 3):
-                errand[DIRECTION] = heading & 3
-    if verb == errands.OPEN and LOCKED_DOOR <= code < OPEN_DOOR and vary[HANDS] and chance(random, 70):
+            if targets.lies_toward(room, start, place, heading & 3):
+                subgoal[DIRECTION] = heading & 3
+    if verb == targets.OPEN and LOCKED_DOOR <= code < OPEN_DOOR and vary[HANDS] and chance(random, 70):
         agent[CARRIED] = KEY + code - LOCKED_DOOR
-    if verb == errands.PUT_NEXT_TO:
-        return _draw_load(cells, agent, room, errand, near, random)
-    if verb == errands.PICK_UP and is_loaded:
+    if verb == targets.PUT_NEXT_TO:
+        return _draw_load(cells, agent, room, subgoal, near, random)
+    if verb == targets.PICK_UP and is_loaded:
         return rooms.has_safe_drop(cells, room, start)
-    if verb == errands.MOVE_ASIDE:
+    if verb == targets.MOVE_ASIDE:
         cells[place] = EMPTY
         has_room = _has_other_place(cells, room, start, place)
         cells[place] = code
@@ -229,14 +230,14 @@ def _draw_place(
             place = corner + y * stride + x
             code = cells[place]
             # The door underfoot is not in view, so it is never the target.
-            if errands.thing_in(code) == NONE or place == start or not near[y] >> x & 1:
+            if targets.thing_in(code) == NONE or place == start or not near[y] >> x & 1:
                 continue
-            if verb in (errands.PICK_UP, errands.MOVE_ASIDE):
+            if verb in (targets.PICK_UP, targets.MOVE_ASIDE):
                 suits = code < CLOSED_DOOR
-            elif verb in (errands.OPEN, errands.CLOSE):
-                suits = grid.is_door(code) and (verb == errands.OPEN or code >= OPEN_DOOR)
+            elif verb in (targets.OPEN, targets.CLOSE):
+                suits = grid.is_door(code) and (verb == targets.OPEN or code >= OPEN_DOOR)
             else:
-                suits = verb == errands.GO_TO or code < GOAL
+                suits = verb == targets.GO_TO or code < GOAL
             weight = suits * (4 if code >= GOAL else 2 if _has_twin(cells, room, place) else 1)
             total += weight
             if below(random, total) < weight:
@@ -246,23 +247,23 @@ def _draw_place(
 
 @kernel
 def _draw_load(
-    cells: Bytes, agent: Ints, room: Room, errand: Ints, near: Ints, random: NDArray[np.uint64]
+    cells: Bytes, agent: Ints, room: Room, subgoal: Ints, near: Ints, random: NDArray[np.uint64]
 ) -> bool:
     """What is to be put is mostly in hand already."""
     if chance(random, 12):
-        place = _draw_place(cells, room, near, errands.PICK_UP, agent[POSITION], random)
+        place = _draw_place(cells, room, near, targets.PICK_UP, agent[POSITION], random)
         if place == NONE:
             return False
-        errand[TARGET], agent[CARRIED] = cells[place] - KEY, EMPTY
-        if errand[TARGET] == errand[ANCHOR]:
+        subgoal[TARGET], agent[CARRIED] = cells[place] - KEY, EMPTY
+        if subgoal[TARGET] == subgoal[ANCHOR]:
             return False
     else:
-        errand[TARGET] = agent[CARRIED] - KEY
+        subgoal[TARGET] = agent[CARRIED] - KEY
     for place in range(room[0], room[0] + room[2] * room[3]):
         is_free = (
             cells[place] == EMPTY and rooms.is_inside(room, place) and rooms.is_marked(near, room, place)
         )
-        if is_free and errands.is_by_anchor(errand, room, cells, place):
+        if is_free and targets.is_by_anchor(subgoal, room, cells, place):
             for heading in range(4):
                 stand = place + toward(heading, room[3])
                 if cells[stand] == EMPTY or stand == agent[POSITION]:
@@ -276,11 +277,11 @@ def _draw_beyond(
     agent: Ints,
     room: Room,
     doors: list[tuple[int, int]],
-    errand: Ints,
+    subgoal: Ints,
     vary: NDArray[np.bool_],
     random: NDArray[np.uint64],
 ) -> None:
-    twin = max(0, errand[TARGET] if errand[ANCHOR] == NONE else errand[ANCHOR])
+    twin = max(0, subgoal[TARGET] if subgoal[ANCHOR] == NONE else subgoal[ANCHOR])
     for wall, door in doors:
         draw_next_room(cells, room, wall, door, twin, vary[BEYOND], random)
     for wall, door in doors:

@@ -3,16 +3,19 @@
 from lcn_sen.jit import kernel
 from lcn_sen.practice import Verdict
 from lcn_sen.tiles import AGENT_X, AGENT_Y, CLOSED_DOOR, GOAL, KEY, Bytes
-from lcn_sen_env import errands, grid, rooms
-from lcn_sen_env.errands import ERRAND_FIELDS, TARGET, VERB, is_meant
-from lcn_sen_env.grid import CARRIED, HEADING, POSITION, Ints
-from lcn_sen_env.one_room_levels import LARGEST_HALL
-from lcn_sen_env.rooms import Room
+from lcn_sen_env.practice import targets
+from lcn_sen_env.practice.one_room_levels import LARGEST_HALL
+from lcn_sen_env.practice.targets import SUBGOAL_FIELDS, TARGET, VERB, is_meant
+from lcn_sen_env.simulator import grid, rooms
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Ints
+from lcn_sen_env.simulator.rooms import Room
 
-# An episode's fields, after its errand's. BROUGHT is where the agent put down what it came with, which
+# An episode's fields, after its subgoal's. BROUGHT is where the agent put down what it came with, which
 # never counts as the target, and ORIGIN where it took the target from. From SEEN on, there is a bit mask
 # for each row of the room.
-VERDICT, STEPS, WIDTH, HEIGHT, FIRST_CARRIED, BROUGHT, ORIGIN, SEEN = range(ERRAND_FIELDS, ERRAND_FIELDS + 8)
+VERDICT, STEPS, WIDTH, HEIGHT, FIRST_CARRIED, BROUGHT, ORIGIN, SEEN = range(
+    SUBGOAL_FIELDS, SUBGOAL_FIELDS + 8
+)
 EPISODE_FIELDS = SEEN + LARGEST_HALL
 
 
@@ -28,14 +31,14 @@ def play(cells: Bytes, agent: Ints, room: Room, episode: Ints, action: int) -> V
         return _dropped(cells, room, episode, here, ahead)
     if effect > grid.DROPPED:
         is_on_target = is_meant(episode, TARGET, room, ahead, faced) and rooms.is_inside(room, here)
-        if verb not in (errands.OPEN, errands.CLOSE) or not is_on_target:
+        if verb not in (targets.OPEN, targets.CLOSE) or not is_on_target:
             return Verdict.WRONG_OBJECT
-        if verb == errands.CLOSE:
+        if verb == targets.CLOSE:
             return Verdict.SUCCESS if effect == grid.CLOSED else Verdict.WRONG_OBJECT
         is_locked_out = effect == grid.REFUSED and agent[CARRIED] == episode[FIRST_CARRIED]
         return Verdict.SUCCESS if is_locked_out else Verdict.PLAYING
     if effect == grid.MOVED and grid.is_door(cells[here]) and not rooms.is_inside(room, ahead):
-        is_through = verb == errands.OPEN and is_meant(episode, TARGET, room, here, cells[here])
+        is_through = verb == targets.OPEN and is_meant(episode, TARGET, room, here, cells[here])
         return Verdict.SUCCESS if is_through else Verdict.LEFT_ROOM
     return Verdict.SUCCESS if _stands_right(cells, agent, room, episode) else Verdict.PLAYING
 
@@ -46,23 +49,23 @@ def _picked(room: Room, episode: Ints, place: int, code: int) -> Verdict:
     if not is_meant(episode, TARGET, room, place, code) or place == episode[BROUGHT]:
         return Verdict.WRONG_OBJECT
     episode[ORIGIN] = place
-    if verb == errands.PICK_UP:
+    if verb == targets.PICK_UP:
         return Verdict.SUCCESS
-    return Verdict.PLAYING if verb in (errands.MOVE_ASIDE, errands.PUT_NEXT_TO) else Verdict.WRONG_OBJECT
+    return Verdict.PLAYING if verb in (targets.MOVE_ASIDE, targets.PUT_NEXT_TO) else Verdict.WRONG_OBJECT
 
 
 @kernel
 def _dropped(cells: Bytes, room: Room, episode: Ints, here: int, place: int) -> Verdict:
     verb = episode[VERB]
-    if verb == errands.PUT_NEXT_TO:
-        is_right = cells[place] == KEY + episode[TARGET] and errands.is_by_anchor(episode, room, cells, place)
+    if verb == targets.PUT_NEXT_TO:
+        is_right = cells[place] == KEY + episode[TARGET] and targets.is_by_anchor(episode, room, cells, place)
         return Verdict.SUCCESS if is_right else Verdict.BAD_DROP
     if cells[place] == episode[FIRST_CARRIED]:
         episode[BROUGHT] = place
-    may_drop = verb in (errands.PICK_UP, errands.PUT_DOWN, errands.MOVE_ASIDE) and place != episode[ORIGIN]
+    may_drop = verb in (targets.PICK_UP, targets.PUT_DOWN, targets.MOVE_ASIDE) and place != episode[ORIGIN]
     if not (may_drop and rooms.is_safe_place(cells, room, here, place)):
         return Verdict.BAD_DROP
-    is_done = verb == errands.PUT_DOWN or (verb == errands.MOVE_ASIDE and episode[ORIGIN] > 0)
+    is_done = verb == targets.PUT_DOWN or (verb == targets.MOVE_ASIDE and episode[ORIGIN] > 0)
     return Verdict.SUCCESS if is_done else Verdict.PLAYING
 
 
@@ -70,13 +73,13 @@ def _dropped(cells: Bytes, room: Room, episode: Ints, here: int, place: int) -> 
 def _stands_right(cells: Bytes, agent: Ints, room: Room, episode: Ints) -> bool:
     here, verb = agent[POSITION], episode[VERB]
     ahead = here + grid.toward(agent[HEADING], room[3])
-    if verb == errands.GO_TO:
-        place = here if episode[TARGET] >= errands.FIRST_GOAL else ahead
+    if verb == targets.GO_TO:
+        place = here if episode[TARGET] >= targets.FIRST_GOAL else ahead
         return is_meant(episode, TARGET, room, place, cells[place])
-    if verb == errands.OPEN:
+    if verb == targets.OPEN:
         is_blocked = KEY <= cells[ahead] < CLOSED_DOOR and not rooms.is_inside(room, ahead)
         return is_blocked and cells[here] < GOAL and is_meant(episode, TARGET, room, here, cells[here])
-    return verb == errands.LOOK_AROUND and look(agent, room, episode)
+    return verb == targets.LOOK_AROUND and look(agent, room, episode)
 
 
 @kernel

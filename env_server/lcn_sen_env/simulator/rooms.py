@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from lcn_sen.jit import kernel
 from lcn_sen.tiles import EMPTY, GOAL, KEY, Bytes
-from lcn_sen_env.dice import below
-from lcn_sen_env.grid import Ints, is_door, object_index, toward
+from lcn_sen_env.simulator.grid import Ints, is_door, object_index, toward
+from lcn_sen_env.simulator.rng import below
 
 Room: TypeAlias = tuple[int, int, int, int]
 """Corner, width, height and the grid's stride."""

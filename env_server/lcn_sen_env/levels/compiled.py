@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from lcn_sen import tiles
 from lcn_sen.jit import kernel
 from lcn_sen.tiles import GOAL, LAVA, Bytes
-from lcn_sen_env import grid
-from lcn_sen_env.drawing import Scene, scene_in
-from lcn_sen_env.grid import CARRIED, HEADING, POSITION, Grids, Ints
-from lcn_sen_env.levels import MiniGridEnv, generate, measure
+from lcn_sen_env.levels.registry import MiniGridEnv, generate, measure
+from lcn_sen_env.simulator import grid
+from lcn_sen_env.simulator.drawing import Scene, scene_in
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Grids, Ints
 
 # An episode's fields. PRIZE_AT is -1 where no pickup pays.
 STEPS, MAX_STEPS, PRIZE_AT, _FIELDS = range(4)
@@ -31,7 +31,7 @@ def can_be_compiled(level_id: str) -> bool:
 
 
 class CompiledLevels:
-    """Implements `lcn_sen_env.level_episodes.Levels`."""
+    """Implements `lcn_sen_env.levels.episodes.Levels`."""
 
     def __init__(self, level_id: str, count: int) -> None:
         measures = measure(level_id)

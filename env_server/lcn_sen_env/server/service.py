@@ -19,11 +19,18 @@ from lcn_sen.rpc.wire.fields import check_length
 from lcn_sen.rpc.wire.records import write_task
 from lcn_sen.rpc.wire.views import check_format, write_observation
 from lcn_sen_env.environment import LocalEpisodes, open_episodes
-from lcn_sen_env.levels import Level, find_level, level_ids, looks_like_level, measure, suggestion_for
-from lcn_sen_env.multi_room import grid_size
+from lcn_sen_env.levels.registry import (
+    Level,
+    find_level,
+    level_ids,
+    looks_like_level,
+    measure,
+    suggestion_for,
+)
 from lcn_sen_env.references import defined_task, reference
-from lcn_sen_env.sessions import Session, Sessions, Terms
-from lcn_sen_env.task import BUILT_IN, MAX_FILE_BYTES, Task, built_in_task, parse_task
+from lcn_sen_env.server.sessions import Session, Sessions, Terms
+from lcn_sen_env.tasks.multi_room import grid_size
+from lcn_sen_env.tasks.task_file import BUILT_IN, MAX_FILE_BYTES, Task, built_in_task, parse_task
 
 _SESSIONS = Gauge("lcn_sen_sessions", "Open sessions of the environment server.")
 _STEPS = Counter("lcn_sen_env_steps", "Actions that the environment server was sent.")

@@ -8,8 +8,8 @@ import numpy as np
 from lcn_sen import tiles
 from lcn_sen.errors import InputError
 from lcn_sen.tiles import AGENT_X, AGENT_Y, Bytes
-from lcn_sen_env.batches import check_row
-from lcn_sen_env.grid import Grids
+from lcn_sen_env.simulator.batches import check_row
+from lcn_sen_env.simulator.grid import Grids
 
 MAX_TILE_SIZE = 64
 MAX_SIDE = 2048

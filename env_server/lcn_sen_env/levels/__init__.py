@@ -1,0 +1,1 @@
+"""MiniGrid levels: finding one by its id, and playing its episodes."""

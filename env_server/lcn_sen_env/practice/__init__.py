@@ -1,0 +1,1 @@
+"""The one-room tasks, on which all learning happens."""

@@ -1,0 +1,1 @@
+"""MiniGrid's rules, views and pictures for batches of grids, on arrays."""

@@ -1,0 +1,1 @@
+"""Task files: their format, the built-in ones, and their episodes."""
