@@ -3,22 +3,30 @@
 >>> agent = Agent.pretrained()
 >>> agent.reset()
 >>> action = agent.act(obs)
+>>> agent.end(obs, reward)
 """
 
+import math
 from collections.abc import Mapping
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 
 from lcn_sen import tiles
 from lcn_sen.errors import InputError, checking
+from lcn_sen.goals.reading import read_missions
+from lcn_sen.knowledge.learning import Knowledge
 from lcn_sen.limits import MAX_SEED
-from lcn_sen.missions.agendas import Agenda, Mission
-from lcn_sen.missions.crew import Flight, choose_actions
-from lcn_sen.missions.curiosity import Curiosity
-from lcn_sen.missions.reading import read_missions
+from lcn_sen.loop.episode import EpisodeState
+from lcn_sen.loop.lockstep import Lockstep
+from lcn_sen.loop.recipe import Solution
+from lcn_sen.loop.strategy import Strategy
 from lcn_sen.roles import Executor, Planner
+from lcn_sen.skills import Event, abilities_of
 from lcn_sen.tiles import VIEW, Bytes
+from lcn_sen.vocabulary import Action, Kind
+from lcn_sen.world import World
 
 
 class Agent:
@@ -26,6 +34,7 @@ class Agent:
 
     def __init__(self, planner: Planner, executor: Executor) -> None:
         self._planner, self._executor = planner, executor
+        self._knowledge, self._solution = Knowledge(), Solution()
         self.reset()
 
     @classmethod
@@ -37,41 +46,109 @@ class Agent:
         return cls(Lcn.pretrained(device=device), Sen.pretrained(device=device))
 
     def reset(self, seed: int = 0) -> None:
-        """Forget the episode. The same seed and observations give the same actions."""
+        """Forget the episode, but not what `end` taught. With the same knowledge, the same seed and
+        observations give the same actions.
+        """
         if not 0 <= seed <= MAX_SEED:
             raise InputError(f"seed: must be from 0 to {MAX_SEED}")
-        self._seed, self._mission = seed, ""
-        self._flight: Flight | None = None
+        self._seed, self._mission, self._sentence, self._is_finished = seed, "", "", False
+        self._lockstep: Lockstep | None = None
+        self._advised = int(Action.DONE)
 
-    def act(self, observation: Mapping[str, Any]) -> int:
-        """The next action, which the caller must take: the agent maps the level by its own actions.
+    def act(self, observation: Mapping[str, Any], last_action: int | None = None) -> int:
+        """The next action. If the caller took another than the last one advised, `last_action` says which.
 
         With no `mission` it explores. A mission other than the last one begins a new episode.
         """
-        view, mission = _read(observation)
-        if self._flight is None or mission != self._mission:
-            self._flight, self._mission = Flight(self._agenda(mission), self._seed), mission
-        self._flight.see(view)
-        return int(choose_actions(self._planner, self._executor, [self._flight], view[np.newaxis])[0])
+        (views, mission), taken = _read(observation), _checked(last_action)
+        if self._lockstep is None or mission != self._mission:
+            self._lockstep, self._mission = self._begin(views, mission), mission
+        else:
+            self._observe(self._lockstep, views, taken)
+        # If SEN cannot be reached, no action will have been taken.
+        self._advised = int(Action.DONE)
+        self._advised = int(self._lockstep.act(views)[0])
+        self._sentence = str(self._lockstep.episodes[0].subgoal)
+        return self._advised
+
+    def end(
+        self,
+        observation: Mapping[str, Any],
+        reward: float,
+        *,
+        truncated: bool | None = None,
+        last_action: int | None = None,
+    ) -> None:
+        """Learn from the episode, given its last observation and reward. The next `act` begins a new one.
+
+        `truncated` says that the step limit ended it. Left out, that is guessed from the last step.
+        """
+        (views, _), taken = _read(observation), _checked(last_action)
+        if not isinstance(reward, Real) or not math.isfinite(reward):
+            raise InputError(f"reward: must be a finite number, not {str(reward)[:40]}")
+        if (lockstep := self._lockstep) is None:
+            raise InputError("no episode is under way: `end` comes once, after `act`")
+        self._lockstep = None
+        self._observe(lockstep, views, taken, float(reward), has_ended=True)
+        if truncated is None:
+            events = lockstep.episodes[0].world.events
+            truncated = all(
+                each.event is Event.REACHED and each.thing.target.kind is not Kind.GOAL for each in events
+            )
+        later = self._strategy.after(lockstep.episodes, [not truncated])
+        self._knowledge, self._solution = later.knowledge, later.solution
 
     @property
     def sentence(self) -> str:
         """The subgoal that the last action served."""
-        return self._flight.attempts[-1].sentence if self._flight and self._flight.attempts else ""
+        return self._sentence
 
     @property
     def finished(self) -> bool:
         """Whether the observations so far show the whole mission done. Asked for more, it begins again."""
-        agenda = self._flight and self._flight.agenda
-        return isinstance(agenda, Mission) and agenda.is_done
+        return self._is_finished
 
-    def _agenda(self, mission: str) -> Agenda:
-        if not mission.strip():
-            return Curiosity()
-        (agenda,) = read_missions(self._planner, [mission])
-        if isinstance(agenda, InputError):
-            raise agenda
-        return agenda
+    @property
+    def solution(self) -> list[str]:
+        """The sentences that it would replay in an episode with no mission."""
+        return [line.sentence for line in self._solution.lines]
+
+    def _begin(self, views: Bytes, mission: str) -> Lockstep:
+        abilities = abilities_of(self._executor)
+        (stages,) = read_missions(self._planner, abilities, [mission]) if mission.strip() else [None]
+        if isinstance(stages, InputError):
+            raise stages
+        strategy = Strategy(self._planner, abilities, self._knowledge, self._solution)
+        # Its choices must differ from episode to episode, though the caller may never change the seed.
+        seed = self._seed + len(self._knowledge.traces)
+
+        def begin(_: int, world: World) -> EpisodeState:
+            return strategy.follow(world, stages) if stages else strategy.explore(world, seed)
+
+        lockstep = Lockstep(self._executor, views, np.array([self._seed], np.uint64), begin)
+        self._strategy, self._is_finished = strategy, False
+        return lockstep
+
+    def _observe(
+        self,
+        lockstep: Lockstep,
+        views: Bytes,
+        taken: int | None,
+        reward: float = 0,
+        *,
+        has_ended: bool = False,
+    ) -> None:
+        if taken not in (None, self._advised):
+            lockstep.interrupt(0)
+        actions = np.array([self._advised if taken is None else taken])
+        lockstep.observe(actions, views, np.array([reward], np.float32), np.array([has_ended]))
+        self._is_finished = lockstep.episodes[0].is_finished
+
+
+def _checked(action: int | None) -> int | None:
+    if action is not None and not (isinstance(action, Integral) and 0 <= action < len(Action)):
+        raise InputError(f"last_action: must be a whole number from 0 to {len(Action) - 1}")
+    return None if action is None else int(action)
 
 
 def _read(observation: Mapping[str, Any]) -> tuple[Bytes, str]:
@@ -83,4 +160,4 @@ def _read(observation: Mapping[str, Any]) -> tuple[Bytes, str]:
     if not isinstance(mission, str):
         raise InputError(f"mission: must be text, not {type(mission).__name__}")
     with checking("image: "):
-        return tiles.from_symbolic(image), mission
+        return tiles.from_symbolic(image)[np.newaxis], mission

@@ -43,6 +43,9 @@ Actions: TypeAlias = Annotated[str, Field(max_length=MAX_STEPS, pattern=r"^[0-6]
 Room: TypeAlias = Annotated[Contents, Field(max_length=MAX_OBJECTS), AfterValidator(_of_objects)]
 Count: TypeAlias = Annotated[int, Field(ge=0, le=MAX_EPISODES)]
 Episode: TypeAlias = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
+SolutionVersion: TypeAlias = Literal[1, 2]
+"""In 2 a solution reads as a mission does. In 1, "open" on a task file means "go through", and on a level only
+the last sentence counts."""
 Steps: TypeAlias = Annotated[int, Field(ge=0, le=MAX_STEPS)]
 Time: TypeAlias = Annotated[
     AwareDatetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(2200, 1, 1, tzinfo=UTC))
@@ -55,7 +58,7 @@ class TaskRef(BaseModel, frozen=True, extra="forbid"):
     definition: str = Field(max_length=64 * 1024)
     """For the environment alone, to draw the levels. The agent passes it on unread."""
     is_level: bool = False
-    """Whether it is a level of the minigrid package, which gives no room counts."""
+    """Whether it is a MiniGrid level, which gives no room counts."""
 
 
 class Outcome(StrEnum):
@@ -120,6 +123,7 @@ class Trajectory(BaseModel, frozen=True, extra="forbid"):
     """One digit per step: MiniGrid's number for the action."""
     mission: str = Field(default="", max_length=MAX_MISSION)
     """The level's instruction. Empty if the agent was given none."""
+    solution_version: SolutionVersion = 1
 
     @property
     def id(self) -> str:
@@ -185,6 +189,7 @@ class Run(BaseModel, frozen=True, extra="forbid"):
     solution: tuple[Line, ...] = Field(default=(), max_length=MAX_STEPS)
     knowledge: Annotated[JsonValue, AfterValidator(_shallow)] = None
     """The recipe's exploration memory, which the store need not understand."""
+    solution_version: SolutionVersion = 1
 
     @model_validator(mode="after")
     def _check(self) -> Self:

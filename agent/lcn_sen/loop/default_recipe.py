@@ -1,121 +1,106 @@
-"""The default recipe: replay while that works, and otherwise explore with a chart."""
+"""The default recipe, on task files and levels alike."""
 
-from random import Random
-from typing import NamedTuple
+from pydantic import JsonValue
 
-from pydantic import JsonValue, ValidationError
-
-from lcn_sen.errors import InputError, explain
-from lcn_sen.loop.explorer import Explorer, shortest_solution
-from lcn_sen.loop.journey import Journey
-from lcn_sen.loop.knowledge import Knowledge, LiteralKnowledge
-from lcn_sen.loop.paper_recipe import any_subgoal
-from lcn_sen.loop.replayer import Cue, Replayer, read_cues
+from lcn_sen.errors import InputError
+from lcn_sen.goals.reading import read_missions
+from lcn_sen.knowledge.learning import Knowledge
+from lcn_sen.knowledge.rules import verb_for
+from lcn_sen.loop.episode import EpisodeState
+from lcn_sen.loop.lockstep import Lockstep
+from lcn_sen.loop.recipe import Played, Result, Solution
+from lcn_sen.loop.strategy import Strategy
 from lcn_sen.records import Line, Outcome, Run
-from lcn_sen.roles import Planner
+from lcn_sen.roles import Episodes, Executor, Memory, Planner
+from lcn_sen.seeding import Stream, derive
+from lcn_sen.skills import Event, abilities_of
 from lcn_sen.vocabulary import Subgoal
+from lcn_sen.world import World
 
-MAX_SHORTCUT_EPISODES = 8
-TOLERATED_FAILURES = 2
-TOLERATED_FAILURE_RATE = 0.05
-
-
-class Parts(NamedTuple):
-    """What the recipe adds to the paper's. Only the ablations switch any off."""
-
-    exploration: bool = True
-    """Off: subgoals are drawn uniformly."""
-    shortening: bool = True
-    """Off: every pickup and every door crossed is stored."""
-    recovery: bool = True
-    """Off: a replay ends at its first missed or timed-out subgoal."""
-    recoloring: bool = True
-    """Off: sentences and the chart are taken in their stored colors."""
-
-
-_ALL_PARTS = Parts()
+LARGEST_LEVEL_BATCH = 128
 
 
 class DefaultRecipe:
-    patience = 40
+    strategy = Strategy
 
-    def __init__(self, planner: Planner, run: Run, parts: Parts = _ALL_PARTS) -> None:
-        self._planner, self._parts = planner, parts
-        kind = Knowledge if parts.recoloring else LiteralKnowledge
-        try:
-            self._knowledge = kind.model_validate(run.knowledge or {})
-        except ValidationError as error:
-            raise InputError(f"the stored exploration memory cannot be read: {explain(error)}") from None
-        # A solution that goes the long way round a loop may seldom fit the step limit.
-        chances = run.episodes_with_solution
-        failures = chances - run.successes + (0 if run.recalled else 1)
-        self._seeks_shortcut = (
-            bool(run.solution)
-            and parts.shortening
-            and failures > TOLERATED_FAILURES + TOLERATED_FAILURE_RATE * chances
-            and self._knowledge.shortcut_episodes < MAX_SHORTCUT_EPISODES
+    def __init__(self, planner: Planner, executor: Executor) -> None:
+        self._planner, self._executor = planner, executor
+
+    @staticmethod
+    def recall(memory: Memory, key: str) -> tuple[Solution, JsonValue]:
+        """The latest run's. If that one neither found nor dropped a solution, the shortest stored one."""
+        latest = memory.latest_run(key)
+        if latest and (latest.solution or Knowledge.read(latest.knowledge).was_dropped):
+            return Solution(latest.solution, latest.solution_version), latest.knowledge
+        best = memory.best(key)
+        solution = Solution(best.solution, best.solution_version) if best and not best.mission else Solution()
+        return solution, latest.knowledge if latest else None
+
+    def batch_size(self, run: Run) -> int:
+        """Episodes of one batch cannot learn from one another, so batches grow as less is left to learn."""
+        known = Knowledge.read(run.knowledge)
+        if known.trial or known.seeks_shortcut:
+            return 1
+        if known.is_reliable:
+            size = 3 * min(run.replays, known.wins)
+        elif known.rule:
+            size = min(run.episodes, known.wins + known.losses) // 8
+        else:
+            # Only missions succeed and leave no rule.
+            size = max(3 * run.successes * (not known.traces), run.episodes // (32 if known.traces else 8))
+        return max(1, min(size, LARGEST_LEVEL_BATCH) if run.task.is_level else size)
+
+    def play(self, run: Run, episodes: Episodes, numbers: range) -> Played:
+        abilities, seen = abilities_of(self._executor), episodes.observe()
+        solution = Solution(run.solution, run.solution_version)
+        strategy = self.strategy(
+            self._planner, abilities, Knowledge.read(run.knowledge), solution, run.task.is_level
         )
-        self._cues = () if self._seeks_shortcut else read_cues(run.solution, planner)
-        # Episodes of one batch cannot learn from one another, so exploring is done nearly one at a time.
-        self.batch_size = 1 if self._seeks_shortcut else max(1, 3 * run.replays, run.episodes // 16)
+        texts = seen.missions or ("",) * len(numbers)
+        given = [text for text in texts if text.strip()]
+        missions = dict(zip(given, read_missions(self._planner, abilities, given), strict=True))
+        seeds = derive(run.seed, Stream.STRATEGY, numbers).tolist()
 
-    def strategy(self, journey: Journey, random: Random) -> "_Strategy":
-        explorer = Explorer(journey, self._knowledge, random, doors_first=self._seeks_shortcut)
-        return _Strategy(journey, explorer, self._planner, self._cues, self._knowledge, self._parts, random)
+        def begin(row: int, world: World) -> EpisodeState:
+            stages = missions.get(texts[row])
+            if stages and not isinstance(stages, InputError):
+                return strategy.follow(world, stages)
+            episode = strategy.explore(world, seeds[row])
+            if stages:
+                episode.refuse(texts[row])
+            return episode
 
-    def learn(self, journeys: list[Journey]) -> JsonValue:
-        knowledge = self._knowledge
-        for journey in journeys:
-            knowledge = knowledge.including(journey.chart, sought_shortcut=self._seeks_shortcut)
-        return knowledge.model_dump(mode="json")
+        lockstep = Lockstep(self._executor, seen.views, derive(run.seed, Stream.ACTION, numbers), begin)
+        actions = lockstep.play(episodes)
+        later = strategy.after(lockstep.episodes, lockstep.terminated.tolist())
+        results = []
+        for episode, taken, text in zip(lockstep.episodes, actions, texts, strict=True):
+            has_replayed, told = strategy.has_replayed(episode), Solution()
+            if episode.reward > 0 and isinstance(missions.get(text), list):
+                told = _account(episode)
+            elif episode.reward > 0:
+                told = solution if has_replayed else later.solution
+            results.append(Result(episode.reward, has_replayed, told, tuple(episode.attempts), taken, text))
+        return Played(
+            results,
+            later.solution,
+            later.knowledge.model_dump(mode="json", exclude_defaults=True) | {"format": 2},
+        )
 
 
-class _Strategy:
-    def __init__(
-        self,
-        journey: Journey,
-        explorer: Explorer,
-        planner: Planner,
-        cues: tuple[Cue, ...],
-        knowledge: Knowledge,
-        parts: Parts,
-        random: Random,
-    ) -> None:
-        self._journey, self._planner, self._knowledge = journey, planner, knowledge
-        self._replayer = Replayer(journey, cues, knowledge.allowed)
-        self._explorer, self._parts, self._random = explorer, parts, random
-        self.replaying = bool(cues)
-
-    @property
-    def refuted(self) -> bool:
-        return self._replayer.refuted
-
-    def speak(self) -> str | Subgoal | None:
-        last = self._journey.attempts[-1].outcome if self._journey.attempts else None
-        if self.replaying and not self._parts.recovery and last in (Outcome.MISSED, Outcome.TIMED_OUT):
-            return None
-        if subgoal := self._journey.unblocking():
-            self._replayer.interrupt()
-            self._explorer.interrupt()
-            return subgoal
-        if self.replaying and (step := self._replayer.speak()):
-            return step
-        self.replaying = False
-        if not self._parts.exploration:
-            return any_subgoal(self._journey, self._random)
-        return self._explorer.next_subgoal()
-
-    def hear(self) -> None:
-        if self.replaying:
-            self._replayer.hear()
-
-    def solution(self) -> tuple[Line, ...]:
-        if self.replaying and (sentences := self._replayer.carried_out()):
-            return tuple(map(Line, sentences))
-        chart = self._knowledge.recall(self._journey.chart)
-        if self._parts.shortening and (moves := shortest_solution(chart)):
-            described = self._planner.describe([subgoal for _, subgoal in moves])
-            return tuple(
-                Line(text, chart.rooms[place]) for text, (place, _) in zip(described, moves, strict=True)
+def _account(episode: EpisodeState) -> Solution:
+    """A mission's solution fits only its own episode: what was done, and the deed that paid on the way."""
+    done = [attempt.sentence for attempt in episode.attempts if attempt.outcome is Outcome.DONE]
+    last, events = episode.attempts[-1], episode.world.events
+    if events and not (last.outcome is Outcome.DONE and last.subgoal and last.subgoal.target):
+        event, thing, anchor = events[-1]
+        done.append(
+            str(
+                Subgoal(
+                    verb_for(event),
+                    thing.target,
+                    anchor.target if anchor and event is Event.PUT_BESIDE else None,
+                )
             )
-        return tuple(map(Line, self._planner.describe(self._journey.deeds)))
+        )
+    return Solution(tuple(map(Line, done or [last.sentence])), 2)

@@ -1,21 +1,23 @@
 """Following one instruction from the start of an episode."""
 
 from contextlib import closing
+from functools import partial
 from random import Random
 from typing import NamedTuple
 
-from pydantic import JsonValue
-
-from lcn_sen.loop.batch import Batch
-from lcn_sen.loop.default_recipe import DefaultRecipe
-from lcn_sen.loop.journey import Journey
-from lcn_sen.loop.levels import fly
-from lcn_sen.missions.agendas import Clause, Mission
-from lcn_sen.missions.crew import Flight
-from lcn_sen.records import Attempt, Line, Outcome, TaskRef
+from lcn_sen.goals.goal import Goal
+from lcn_sen.knowledge.learning import Knowledge
+from lcn_sen.loop.lockstep import Lockstep
+from lcn_sen.loop.paper.batch import Batch
+from lcn_sen.loop.recipe import Solution
+from lcn_sen.loop.strategy import Strategy
+from lcn_sen.records import Attempt, Outcome, TaskRef
 from lcn_sen.roles import Environment, Executor, Grounding, Planner
 from lcn_sen.seeding import Stream, derive
+from lcn_sen.skills import abilities_of
 from lcn_sen.vocabulary import EVERYTHING, PAPER_SUBGOALS, Contents, contents_from_counts
+
+PATIENCE = 40
 
 
 class Followed(NamedTuple):
@@ -25,30 +27,14 @@ class Followed(NamedTuple):
     actions: str
 
 
-class _Obedience:
-    """A recipe for one episode, and its strategy: say the instruction once."""
+class _Once:
+    """Says the instruction, with no second try."""
 
-    patience = DefaultRecipe.patience
-    batch_size = 1
-    replaying = refuted = False
+    def __init__(self, instruction: str, rng: Random) -> None:
+        self._instruction = instruction
 
-    def __init__(self, instruction: str) -> None:
-        self._unsaid = [instruction]
-
-    def strategy(self, journey: Journey, random: Random) -> "_Obedience":
-        return self
-
-    def speak(self) -> str | None:
-        return self._unsaid.pop() if self._unsaid else None
-
-    def hear(self) -> None:
-        """There is no second try."""
-
-    def solution(self) -> tuple[Line, ...]:
-        return ()
-
-    def learn(self, journeys: list[Journey]) -> JsonValue:
-        return None
+    def next_goal(self, room: Contents, last: Outcome | None) -> str | None:
+        return None if last else self._instruction
 
 
 def follow(
@@ -68,11 +54,19 @@ def follow(
         shares = grounding.probabilities
         if not shares:
             return Followed(room, grounding, (Attempt(instruction, None, 0, Outcome.REFUSED),), "")
-        if task.is_level or not set(shares) <= set(PAPER_SUBGOALS):
-            mission = Mission([[Clause.of(instruction, shares)]])
-            flight = Flight(mission, int(derive(seed, Stream.ACTION, episode)[0]))
-            fly(planner, executor, episodes, [flight], lambda: mission.is_done)
-            return Followed(room, grounding, tuple(flight.attempts), "".join(map(str, flight.actions)))
-        batch = Batch(planner, executor, _Obedience(instruction), episodes, seed, numbers)
-        (played,) = batch.play(to_the_end=False)
-    return Followed(room, grounding, tuple(played.journey.attempts), played.actions)
+        if not task.is_level and set(shares) <= set(PAPER_SUBGOALS):
+            batch = Batch(planner, executor, partial(_Once, instruction), PATIENCE, episodes, seed, numbers)
+            (row,) = batch.play(to_the_end=False)
+            return Followed(room, grounding, tuple(row.attempts), row.actions)
+        strategy, stages = (
+            Strategy(planner, abilities_of(executor), Knowledge(), Solution()),
+            [[Goal.read(instruction, shares)]],
+        )
+        seeds = derive(seed, Stream.ACTION, numbers)
+        lockstep = Lockstep(
+            executor, episodes.observe().views, seeds, lambda _, world: strategy.follow(world, stages)
+        )
+        (state,) = lockstep.episodes
+        (actions,) = lockstep.play(episodes, lambda: state.is_finished)
+        state.end(Outcome.CUT_SHORT)
+    return Followed(room, grounding, tuple(state.attempts), actions)

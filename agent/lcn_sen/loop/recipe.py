@@ -1,44 +1,44 @@
 """What the loop needs of a recipe."""
 
-from random import Random
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from pydantic import JsonValue
 
-from lcn_sen.loop.journey import Journey
-from lcn_sen.records import Line
-from lcn_sen.vocabulary import Subgoal
+from lcn_sen.records import Attempt, Line, Run, SolutionVersion
+from lcn_sen.roles import Episodes, Memory
 
 
-class Strategy(Protocol):
-    """Decides what to do next in one episode."""
+class Solution(NamedTuple):
+    lines: tuple[Line, ...] = ()
+    version: SolutionVersion = 1
 
-    @property
-    def replaying(self) -> bool:
-        """Whether it has kept to the stored solution so far."""
 
-    @property
-    def refuted(self) -> bool:
-        """Whether the episode showed the stored solution to be wrong."""
+class Result(NamedTuple):
+    """How an episode went. The fields are those of a `Trajectory`."""
 
-    def speak(self) -> str | Subgoal | None:
-        """A sentence, a subgoal to be put into one, or None if nothing is left to try."""
+    reward: float
+    replayed: bool
+    solution: Solution
+    attempts: tuple[Attempt, ...]
+    actions: str
+    mission: str = ""
 
-    def hear(self) -> None:
-        """The journey has one more attempt."""
 
-    def solution(self) -> tuple[Line, ...]:
-        """The sentences to store for a rewarded episode."""
+class Played(NamedTuple):
+    """A batch's results, and the run's solution and knowledge after it."""
+
+    results: list[Result]
+    solution: Solution
+    knowledge: JsonValue = None
 
 
 class Recipe(Protocol):
-    """Made for one batch, from the planner and the run's solution and knowledge."""
+    """Made from a planner and an executor. It keeps nothing between batches: the run holds it all."""
 
-    patience: int
-    """How many steps SEN gets for one subgoal."""
-    batch_size: int
+    @staticmethod
+    def recall(memory: Memory, key: str) -> tuple[Solution, JsonValue]:
+        """The solution and knowledge that a new run begins with."""
 
-    def strategy(self, journey: Journey, random: Random) -> Strategy: ...
+    def batch_size(self, run: Run) -> int: ...
 
-    def learn(self, journeys: list[Journey]) -> JsonValue:
-        """The run's knowledge after these episodes of exploring."""
+    def play(self, run: Run, episodes: Episodes, numbers: range) -> Played: ...

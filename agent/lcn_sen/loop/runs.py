@@ -6,20 +6,15 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from pydantic import JsonValue
-
 from lcn_sen.errors import InputError
 from lcn_sen.limits import MAX_BATCH, MAX_CURVE, MAX_EPISODES, MAX_SEED
-from lcn_sen.loop.batch import Batch
 from lcn_sen.loop.default_recipe import DefaultRecipe
-from lcn_sen.loop.levels import level_batch_size, play_level
-from lcn_sen.loop.paper_recipe import PaperRecipe
-from lcn_sen.loop.recipe import Recipe
-from lcn_sen.loop.results import Result
-from lcn_sen.records import Line, Point, Run, RunState, TaskRef, Trajectory
+from lcn_sen.loop.paper.recipe import PaperRecipe
+from lcn_sen.loop.recipe import Recipe, Result
+from lcn_sen.records import Point, Run, RunState, TaskRef, Trajectory
 from lcn_sen.roles import Environment, Executor, Memory, Planner
 
-RECIPES: dict[str, Callable[[Planner, Run], Recipe]] = {"default": DefaultRecipe, "paper": PaperRecipe}
+RECIPES: dict[str, Callable[[Planner, Executor], Recipe]] = {"default": DefaultRecipe, "paper": PaperRecipe}
 
 
 def check_recipe(recipe: str, task: TaskRef | None = None) -> None:
@@ -58,12 +53,13 @@ class Loop:
         )
         if fresh:
             return run
-        best, latest = self.memory.best(run.key), self.memory.latest_run(run.key)
+        (lines, version), knowledge = self._recipe(run).recall(self.memory, run.key)
         return run.model_copy(
             update={
-                "recalled": best is not None,
-                "solution": best.solution if best else (),
-                "knowledge": latest.knowledge if latest else None,
+                "recalled": bool(lines),
+                "solution": lines,
+                "solution_version": version,
+                "knowledge": knowledge,
             }
         )
 
@@ -78,8 +74,11 @@ class Loop:
 
     def advance(self, run: Run) -> tuple[Run, list[Trajectory]]:
         """Play and commit one batch."""
-        batch, knowledge = (self._play_level(run), None) if run.task.is_level else self._play_task(run)
-        numbers = _next_numbers(run, len(batch))
+        recipe = self._recipe(run)
+        last = min(run.episodes + min(recipe.batch_size(run), MAX_BATCH), run.episodes_wanted)
+        numbers = range(run.episodes + 1, last + 1)
+        with closing(self.environment.open(run.task, run.seed, numbers)) as episodes:
+            batch, solution, knowledge = recipe.play(run, episodes, numbers)
         trajectories = [_trajectory(run, *each) for each in zip(numbers, batch, strict=True)]
         rewarded = [trajectory for trajectory in trajectories if trajectory.success]
         replays = [trajectory.episode for trajectory in rewarded if trajectory.replayed]
@@ -96,35 +95,16 @@ class Loop:
                 "total_return": run.total_return + sum(result.reward for result in batch),
                 "first_success_episode": run.first_success_episode
                 or (rewarded[0].episode if rewarded else None),
-                "solution": _solution(run, rewarded, all(result.refuted for result in batch)),
+                "solution": solution.lines,
+                "solution_version": solution.version,
                 "knowledge": knowledge,
             }
         )
-        if any(result.mission for result in batch):
-            # Each mission has a solution of its own.
-            run = run.model_copy(update={"solution": (), "recalled": False})
         self.memory.commit(run, trajectories)
         return run, trajectories
 
     def _recipe(self, run: Run) -> Recipe:
-        return RECIPES[run.recipe](self.planner, run)
-
-    def _play_task(self, run: Run) -> tuple[list[Result], JsonValue]:
-        recipe = self._recipe(run)
-        numbers = _next_numbers(run, recipe.batch_size)
-        with closing(self.environment.open(run.task, run.seed, numbers)) as episodes:
-            batch = Batch(self.planner, self.executor, recipe, episodes, run.seed, numbers).play()
-        results = [played.result() for played in batch]
-        return results, recipe.learn([played.journey for played in batch if not played.strategy.replaying])
-
-    def _play_level(self, run: Run) -> list[Result]:
-        numbers = _next_numbers(run, level_batch_size(run))
-        with closing(self.environment.open(run.task, run.seed, numbers)) as episodes:
-            return play_level(self.planner, self.executor, episodes, run, numbers)
-
-
-def _next_numbers(run: Run, size: int) -> range:
-    return range(run.episodes + 1, min(run.episodes + min(size, MAX_BATCH), run.episodes_wanted) + 1)
+        return RECIPES[run.recipe](self.planner, self.executor)
 
 
 def _thinned(curve: tuple[Point, ...]) -> tuple[Point, ...]:
@@ -133,11 +113,6 @@ def _thinned(curve: tuple[Point, ...]) -> tuple[Point, ...]:
         return curve
     spare = min(range(1, len(curve) - 1), key=lambda at: curve[at + 1].episodes / curve[at - 1].episodes)
     return curve[:spare] + curve[spare + 1 :]
-
-
-def _solution(run: Run, rewarded: list[Trajectory], refuted: bool) -> tuple[Line, ...]:
-    kept = [run.solution] if run.solution and not refuted else []
-    return min([*kept, *(trajectory.solution for trajectory in rewarded)], key=len, default=())
 
 
 def _trajectory(run: Run, number: int, result: Result) -> Trajectory:
@@ -149,7 +124,8 @@ def _trajectory(run: Run, number: int, result: Result) -> Trajectory:
         created=datetime.now(UTC),
         success=result.reward > 0,
         replayed=result.replayed,
-        solution=result.solution,
+        solution=result.solution.lines,
+        solution_version=result.solution.version,
         attempts=result.attempts,
         actions=result.actions,
         mission=result.mission,

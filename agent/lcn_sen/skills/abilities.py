@@ -10,6 +10,9 @@ class Abilities(NamedTuple):
     kinds: tuple[Kind, ...]
     qualifiers: tuple[Qualifier, ...]
 
+    def allow(self, verb: Verb, kind: Kind) -> bool:
+        return verb in self.verbs and kind in self.kinds
+
 
 UNDECLARED = Abilities(tuple(Verb)[:8], tuple(Kind)[:5], tuple(Qualifier)[:4])
 """Those of a card, server or executor that declares none. Whatever is added later must be declared."""

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.loop.monitor import Event, Monitor, Tried, carried_in
+from lcn_sen.loop.paper.monitor import Event, Monitor, Tried, carried_in
 from lcn_sen.tiles import VIEW, Bytes
 from lcn_sen.vocabulary import OBJECT_INDEX, OBJECTS
 from lcn_sen_experiments.baselines.arenas import ROWS, Arena, Sight, Step

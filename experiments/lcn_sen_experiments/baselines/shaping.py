@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.loop.monitor import Monitor, Picked, Tried
+from lcn_sen.loop.paper.monitor import Monitor, Picked, Tried
 from lcn_sen.vocabulary import COLORS, OBJECT_INDEX, Kind, Target
 from lcn_sen_experiments.baselines.arenas import ROWS, Arena, Sight, Step
 

@@ -3,16 +3,15 @@
 Nothing reaches SEN except through a sentence and LCN, whether the agent explores or replays.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from random import Random
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.loop.journey import Journey
-from lcn_sen.loop.monitor import Crossed, Event, Monitor, Picked, carried_in
-from lcn_sen.loop.recipe import Recipe, Strategy
-from lcn_sen.loop.results import Result
+from lcn_sen.loop.paper.monitor import Crossed, Event, Monitor, Picked
 from lcn_sen.records import Attempt, Outcome
 from lcn_sen.roles import Episodes, Executor, Grounding, Planner
 from lcn_sen.seeding import Stream, derive, uniform
@@ -29,41 +28,47 @@ SENTENCES_PER_STEP = 3
 """After this many refusals the agent waits a step, so that an episode always comes to an end."""
 
 
+class SentenceSource(Protocol):
+    """Decides what to do next in one episode."""
+
+    def next_goal(self, room: Contents, last: Outcome | None) -> str | Subgoal | None:
+        """A sentence, a subgoal to be put into one, or None if nothing is left to try."""
+
+
+Source = TypeVar("Source", bound=SentenceSource)
+
+
 @dataclass
-class Played:
-    journey: Journey
-    strategy: Strategy
-    random: Random
+class Row(Generic[Source]):
+    source: Source
+    rng: Random
     """Draws from LCN's distributions."""
+    room: Contents
+    attempts: list[Attempt] = field(default_factory=list)
+    deeds: list[Subgoal] = field(default_factory=list)
+    """Every pickup and every door crossed, whether or not it was the one meant."""
     sentence: str = ""
     subgoal: Subgoal | None = None
     state: bytes = b""
     success: bool = False
     actions: str = ""
 
-    def result(self) -> Result:
-        return Result(
-            reward=float(self.success),
-            replayed=self.strategy.replaying,
-            refuted=self.strategy.refuted,
-            solution=self.strategy.solution() if self.success else (),
-            attempts=tuple(self.journey.attempts),
-            actions=self.actions,
-        )
 
+class Batch(Generic[Source]):
+    """`source` makes each episode's from a generator, and SEN gets `patience` steps for a subgoal."""
 
-class Batch:
     def __init__(
         self,
         planner: Planner,
         executor: Executor,
-        recipe: Recipe,
+        source: Callable[[Random], Source],
+        patience: int,
         episodes: Episodes,
         seed: int,
         numbers: range,
     ) -> None:
         self._planner, self._executor, self._episodes = planner, executor, episodes
-        self._patience = recipe.patience
+        self._patience = patience
         self._sentences: dict[Subgoal, str] = {}
         self._answers: dict[tuple[str, Contents], Grounding] = {}
         self._seen = episodes.observe()
@@ -73,9 +78,8 @@ class Batch:
             derive(seed, Stream.STRATEGY, numbers), derive(seed, Stream.SUBGOAL, numbers), strict=True
         )
         for counts, (strategy_seed, subgoal_seed) in zip(self._seen.counts, seeds, strict=True):
-            journey = Journey(contents_from_counts(counts))
-            strategy = recipe.strategy(journey, Random(int(strategy_seed)))
-            self._played.append(Played(journey, strategy, Random(int(subgoal_seed))))
+            own, rng = source(Random(int(strategy_seed))), Random(int(subgoal_seed))
+            self._played.append(Row(own, rng, contents_from_counts(counts)))
         self._monitor = Monitor(len(numbers))
         self._step = 0
         self._busy = np.zeros(len(numbers), bool)
@@ -83,7 +87,7 @@ class Batch:
         self._first_steps = np.zeros(len(numbers), np.int64)
         self._subgoals = np.zeros((len(numbers), len(SLOT_SIZES)), np.uint8)
 
-    def play(self, *, to_the_end: bool = True) -> list[Played]:
+    def play(self, *, to_the_end: bool = True) -> list[Row[Source]]:
         """An agent with nothing left to try waits its episode out, if it is to be played `to_the_end`."""
         history = []
         lengths = np.zeros(len(self._played), np.int64)
@@ -103,7 +107,12 @@ class Batch:
         return self._played
 
     def _choose_subgoals(self, rows: list[int]) -> None:
-        wishes = {row: self._played[row].strategy.speak() for row in rows}
+        wishes = {}
+        for row in rows:
+            played = self._played[row]
+            wishes[row] = played.source.next_goal(
+                played.room, played.attempts[-1].outcome if played.attempts else None
+            )
         self._stumped[[row for row in rows if wishes[row] is None]] = True
         asked = self._questions({row: wish for row, wish in wishes.items() if wish is not None})
         for row, (sentence, room) in asked.items():
@@ -112,7 +121,7 @@ class Batch:
             played.sentence, played.subgoal, played.state = sentence, None, b""
             self._first_steps[row] = self._step
             if shares:
-                played.subgoal = played.random.choices(list(shares), list(shares.values()))[0]
+                played.subgoal = played.rng.choices(list(shares), list(shares.values()))[0]
                 self._subgoals[row], self._busy[row] = encode_subgoals([played.subgoal]), True
             else:
                 self._end_attempt(row, Outcome.REFUSED)
@@ -123,7 +132,7 @@ class Batch:
         if unspoken := [subgoal for subgoal in subgoals if subgoal not in self._sentences]:
             self._sentences.update(zip(unspoken, self._planner.describe(unspoken), strict=True))
         asked = {
-            row: (wish if isinstance(wish, str) else self._sentences[wish], self._played[row].journey.room)
+            row: (wish if isinstance(wish, str) else self._sentences[wish], self._played[row].room)
             for row, wish in wishes.items()
         }
         if new := [pair for pair in dict.fromkeys(asked.values()) if pair not in self._answers]:
@@ -151,7 +160,8 @@ class Batch:
             self._played[row].success = True
         for row, event in self._monitor.events(before.views, actions, seen.views):
             played = self._played[row]
-            played.journey.note(event, played.success)
+            if isinstance(event, Picked | Crossed):
+                played.deeds.append(Subgoal.on(event.thing))
             if played.subgoal and (outcome := _outcome(event, played.subgoal)):
                 self._end_attempt(row, outcome)
         is_overdue = self._step - self._first_steps >= self._patience
@@ -160,11 +170,8 @@ class Batch:
 
     def _end_attempt(self, row: int, outcome: Outcome) -> None:
         played = self._played[row]
-        played.journey.see(contents_from_counts(self._seen.counts[row]), carried_in(self._seen.views[row]))
-        played.journey.attempts.append(
-            Attempt(played.sentence, played.subgoal, int(self._first_steps[row]), outcome)
-        )
-        played.strategy.hear()
+        played.room = contents_from_counts(self._seen.counts[row])
+        played.attempts.append(Attempt(played.sentence, played.subgoal, int(self._first_steps[row]), outcome))
         self._busy[row] = False
 
 

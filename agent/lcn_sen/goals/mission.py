@@ -1,0 +1,119 @@
+"""Goals in order: a person's mission, a stored solution or an experiment."""
+
+from collections.abc import Sequence
+
+from lcn_sen.goals.goal import Goal, looking_around
+from lcn_sen.knowledge.locks import Locks
+from lcn_sen.skills import Event
+from lcn_sen.vocabulary import Kind, Target, Verb
+from lcn_sen.world import Thing, World
+
+Stages = Sequence[Sequence[Goal]]
+"""They are met in order, and the goals of one stage in any order."""
+
+
+class _Staged:
+    def __init__(self, stages: Stages, world: World, locks: Locks) -> None:
+        self._stages, self._world, self._locks = stages, world, locks
+        self.is_done = False
+        """Whether the last stage has been met."""
+        self._begin(0)
+
+    def next_goals(self) -> Sequence[Goal]:
+        return self._open
+
+    def observe(self) -> bool:
+        remaining = [goal for goal in self._open if not goal.is_met(self._world)]
+        if len(remaining) == len(self._open):
+            return False
+        self._open = remaining
+        if not remaining:
+            self._advance()
+        return True
+
+    def _advance(self) -> None:
+        self.is_done |= self._stage + 1 == len(self._stages)
+        self._begin(self._stage + 1)
+
+    def _begin(self, stage: int) -> None:
+        self._stage, self._open = stage, list(self._stages[stage]) if stage < len(self._stages) else []
+        key, events = self._world.carried, self._world.events
+        if key and key.target.kind is Kind.KEY and events and events[0].event is Event.PICKED_UP:
+            for goal in self._open:
+                if goal.verb is Verb.OPEN and len(goal.target.targets) == 1:
+                    self._locks.suggest(min(goal.target.targets).color, key.target)
+
+
+class Mission(_Staged):
+    """If the episode outlasts its last stage, the agent must have misjudged one, so it begins again.
+
+    First it looks around for a step: a caller who stops at `is_done` learns of it only with the next action.
+    """
+
+    _is_pausing = False
+
+    def next_goals(self) -> Sequence[Goal]:
+        return [looking_around()] if self._is_pausing else self._open
+
+    def observe(self) -> bool:
+        was_pausing, self._is_pausing = self._is_pausing, False
+        return super().observe() or was_pausing
+
+    def give_up(self) -> bool:
+        return False
+
+    def _advance(self) -> None:
+        was_done = self.is_done
+        super()._advance()
+        if not self._open:
+            self._is_pausing = not was_done
+            self._begin(0)
+
+
+class Experiment(_Staged):
+    """It leaves out what cannot be done."""
+
+    def __init__(self, goals: Sequence[Goal], world: World, locks: Locks) -> None:
+        super().__init__([[goal] for goal in goals], world, locks)
+
+    def give_up(self) -> bool:
+        self._begin(self._stage + 1)
+        return bool(self._open)
+
+
+class Replay(_Staged):
+    """A solution whose things may lie anywhere. One that is nowhere is sought in any color.
+
+    If the last goal does not pay, it is tried on whatever else fits.
+    """
+
+    fits_route = None
+
+    def __init__(
+        self, goals: Sequence[Goal], world: World, locks: Locks, *, may_recolor: bool = True
+    ) -> None:
+        super().__init__([[goal] for goal in goals], world, locks)
+        self._may_recolor = may_recolor
+        self.recolored: set[Target] = set()
+
+    def observe(self) -> bool:
+        before = self._open
+        has_changed = super().observe()
+        if has_changed and not self._open:
+            events, world = self._world.events, self._world
+            tried: set[Thing | None] = {events[0].thing if events else world.reached}
+            self._stage -= 1
+            self._open = [goal._replace(excluded=goal.excluded.union(filter(None, tried))) for goal in before]
+        return has_changed
+
+    def give_up(self) -> bool:
+        (goal,) = self._open
+        present = {thing.target for thing in (*self._world.things.values(), self._world.carried) if thing}
+        target, anchor = (
+            each.in_any_color() if present.isdisjoint(each.targets) else each for each in goal[2:4]
+        )
+        if self.is_done or not self._may_recolor or (target, anchor) == (goal.target, goal.anchor):
+            return False
+        self.recolored |= (goal.target.targets | goal.anchor.targets) - present
+        self._open = [goal._replace(target=target, anchor=anchor)]
+        return True

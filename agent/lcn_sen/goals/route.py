@@ -1,0 +1,196 @@
+"""Replays a solution that leads from room to room, in this episode's colors.
+
+Each sentence is about the room that the one before led to. The replay keeps the palettes under which the
+sentences fit what it has seen, and commits to a thing only when one names it. At a dead end it returns to
+the last such choice.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lcn_sen.goals.goal import Goal, looking_around
+from lcn_sen.knowledge.locks import Locks
+from lcn_sen.knowledge.palettes import ANY, SENDING, UNCHANGED, Palettes, matching
+from lcn_sen.skills import Event
+from lcn_sen.vocabulary import Color, Contents, Target, contents_of
+from lcn_sen.world import Room, Thing, World
+from lcn_sen.world.cells import DOORS, LOCKED, STEPS
+
+
+class Cue(NamedTuple):
+    """A sentence as LCN read it."""
+
+    goal: Goal
+    """In any color."""
+    example: Target | None
+    """The thing that it was in the episode that paid, if that is known."""
+    room: Contents | None
+    """What its room held in that episode."""
+
+
+class _Progress(NamedTuple):
+    cue: int
+    place: int
+    """A cell of that cue's room."""
+    palettes: Palettes
+    key: Thing | None = None
+    """What the sentences picked up last."""
+    excluded: frozenset[Thing] = frozenset()
+
+
+class RouteReplay:
+    """With `colors_vary` it looks before it chooses, and otherwise it takes the stored color on sight."""
+
+    def __init__(
+        self, cues: Sequence[Cue], world: World, locks: Locks, colors_vary: bool, allowed: Palettes = ANY
+    ) -> None:
+        self._cues, self._world, self._locks, self._colors_vary = cues, world, locks, colors_vary
+        self._now: _Progress | None = _Progress(0, 0, allowed)
+        self._alternatives: list[_Progress] = []
+        self._visited: set[tuple[int, int, Palettes]] = set()
+        self._goal: Goal | None = None
+        self._tried: set[Thing] = set()
+        """For the last cue."""
+        self._crossed: set[Thing] = set()
+        self._chosen: dict[Target, Color] = {}
+        self.is_done = False
+        """Whether the last sentence has been carried out."""
+
+    @property
+    def recolored(self) -> set[Target]:
+        return {example for example, color in self._chosen.items() if color is not example.color}
+
+    @property
+    def fits_route(self) -> bool | None:
+        if self.is_done or not any(cue.room for cue in self._cues):
+            return self.is_done or None
+        return False if self._now is None and not self._world.was_lost else None
+
+    def next_goals(self) -> Sequence[Goal]:
+        while self._goal is None and self._now is not None:
+            self._choose(self._now)
+        return [self._goal] if self._goal else []
+
+    def observe(self) -> bool:
+        world, goal, now = self._world, self._goal, self._now
+        if world.has_left_doorway and world.events and world.events[0].event is Event.CROSSED:
+            self._crossed.add(world.events[0].thing)
+        if goal is None or now is None:
+            return False
+        if world.was_lost:
+            self._goal = self._now = None
+        elif not goal.things:
+            if not (world.news or world.room_of(now.place).is_whole):
+                return False
+            self._goal = None
+            return self.next_goals() != [goal]
+        elif goal.is_met(world):
+            self._advance(now, goal.things[0])
+        elif (
+            now.key
+            and not world.has_strayed
+            and (Event.DID_NOT_OPEN, goal.things[0], now.key) in world.events
+        ):
+            self.give_up()
+        return self._goal is not goal
+
+    def give_up(self) -> bool:
+        self._goal, self._now = None, self._alternatives.pop() if self._alternatives else None
+        return self._now is not None
+
+    def _choose(self, now: _Progress) -> None:
+        """Set the goal, or else move on or back."""
+        world, cue = self._world, self._cues[now.cue]
+        room, palettes = world.room_of(now.place), now.palettes
+        if cue.room is not None:
+            seen = contents_of(thing.target for thing in world.things_in(room, at_first=True))
+            palettes &= matching(cue.room, seen, room.is_whole)
+        things = self._candidates(now, room, palettes) if palettes else []
+        sending = SENDING[cue.example.color, things[0].target.color] if things and cue.example else palettes
+        is_literal = palettes & sending & UNCHANGED and not self._colors_vary
+        if palettes and not room.is_whole and not (things and (is_literal or not palettes & ~sending)):
+            self._goal = looking_around(now.place)
+        elif not things:
+            self.give_up()
+        else:
+            thing, is_last = things[0], now.cue + 1 == len(self._cues)
+            if palettes & ~sending:
+                self._alternatives.append(now._replace(palettes=palettes & ~sending))
+            may_have_twin = len(things) > 1 or not (
+                room.is_whole or (cue.room and cue.room.count(cue.example) == 1)
+            )
+            if may_have_twin and (is_last or thing.code in DOORS):
+                self._alternatives.append(
+                    now._replace(palettes=palettes & sending, excluded=now.excluded | {thing})
+                )
+            self._now = now = now._replace(palettes=palettes & sending)
+            if cue.example:
+                self._chosen[cue.example] = thing.target.color
+            if is_last or not self._is_needless(now, thing, room):
+                self._pursue(now, thing)
+            else:
+                self._advance(now, thing)
+
+    def _candidates(self, now: _Progress, room: Room, palettes: Palettes) -> list[Thing]:
+        """The likeliest first."""
+        world, (goal, example, _) = self._world, self._cues[now.cue]
+        excluded = now.excluded | self._tried if now.cue + 1 == len(self._cues) else now.excluded
+        present = (*world.things_in(room), *world.things_in(room, at_first=True), world.carried)
+        things = [
+            thing
+            for thing in dict.fromkeys(present)
+            if thing
+            and thing.target in goal.target.targets
+            and thing not in excluded
+            and (
+                thing.cell is not None
+                or (thing is world.carried and (room.holds(thing.origin) or thing is now.key))
+            )
+            and (example is None or palettes & SENDING[example.color, thing.target.color])
+        ]
+        if len(things) > 1:
+            things.sort(
+                key=lambda thing: (
+                    thing.target != example,
+                    thing in self._crossed,
+                    not room.holds(thing.origin),
+                )
+            )
+        return things
+
+    def _is_needless(self, now: _Progress, thing: Thing, room: Room) -> bool:
+        """The planner finds its way through a door passed before, and fetches a key that has been moved."""
+        event, following = self._cues[now.cue].goal.event, self._cues[now.cue + 1].goal.event
+        if event is Event.CROSSED:
+            return thing in self._crossed
+        return event is Event.PICKED_UP and following is Event.CROSSED and not room.holds(thing.cell)
+
+    def _pursue(self, now: _Progress, thing: Thing) -> None:
+        goal, example, _ = self._cues[now.cue]
+        if now.key and thing.code in LOCKED and example:
+            self._locks.suggest(thing.target.color, now.key.target)
+        anchor = (
+            goal.anchor
+            if now.palettes & UNCHANGED or not self._is_absent(goal)
+            else goal.anchor.in_any_color()
+        )
+        self._goal = Goal(goal.verb, goal.event, goal.target, anchor, (thing,))
+
+    def _is_absent(self, goal: Goal) -> bool:
+        return goal.anchor.targets.isdisjoint(thing.target for thing in self._world.things.values())
+
+    def _advance(self, now: _Progress, thing: Thing) -> None:
+        goal, example, _ = self._cues[now.cue]
+        place = now.place
+        if goal.event is Event.CROSSED and thing.cell is not None:
+            place = thing.cell + STEPS[self._world.room_of(place).doors.get(thing.cell, self._world.heading)]
+        key = thing if goal.event is Event.PICKED_UP and example else now.key
+        self._goal, self._now = None, _Progress(now.cue + 1, place, now.palettes, key)
+        if now.cue + 1 == len(self._cues):
+            self.is_done = True
+            self._tried.add(thing)
+            self.give_up()
+        elif self._now[:3] in self._visited:
+            self.give_up()
+        else:
+            self._visited.add(self._now[:3])

@@ -1,0 +1,73 @@
+"""What ends an episode: which deeds do, and after how many steps it ends by itself."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.knowledge.traces import Deed, Ending, Patterns, Rule, Trace, fitting, kind_of
+from lcn_sen.skills import Event
+from lcn_sen.tiles import TILE_COUNT
+from lcn_sen.vocabulary import Kind
+from lcn_sen.world.cells import OPEN
+from lcn_sen.world.grid_map import TARGETS
+
+_CONTEXT = (Event.PICKED_UP, Event.OPENED, Event.CLOSED)
+"""A deed may end an episode only after some of these and not after others, as when it is out of turn."""
+
+
+class Endings:
+    def __init__(self, traces: Sequence[Trace], patterns: Patterns) -> None:
+        self.step_limit = max(
+            (each.steps for each in traces if each.ending is Ending.OUT_OF_STEPS), default=0
+        )
+        """0 until an episode has reached it."""
+        self._ended: defaultdict[Deed, list[Rule]] = defaultdict(list)
+        self._survived: defaultdict[Deed, list[Rule]] = defaultdict(list)
+        for trace in traces:
+            deeds = patterns.generalized(trace.deeds)
+            context: Rule = ()
+            for deed in deeds[: len(deeds) - trace.last_step]:
+                self._survived[deed].append(context)
+                context += (deed,) * (deed.event in _CONTEXT)
+            if trace.last_step and self._ended_by_deed(trace):
+                self._ended[deeds[-1]].append(context)
+
+    def is_final(self, deed: Deed) -> bool:
+        """Whether it has ended episodes more often than not."""
+        return len(self._ended.get(deed, ())) > len(self._survived.get(deed, ()))
+
+    def survival(self, deeds: Sequence[Deed], first: int) -> list[float]:
+        """For each deed, the chance that the episode is still on by then. It is as of the `first`."""
+        chances, chance = [], 1.0
+        context: Rule = ()
+        for index, deed in enumerate(deeds):
+            chances.append(chance)
+            if index >= first and (ended := self._ended.get(deed)):
+                survived = self._survived.get(deed, ())
+                alike = ended.count(context), survived.count(context)
+                endings, survivals = alike if any(alike) else (len(ended), len(survived))
+                chance *= (survivals + 0.03) / (endings + survivals + 0.03)
+            context += (deed,) * (deed.event in _CONTEXT)
+        return chances
+
+    def avoided(self) -> NDArray[np.bool_]:
+        """By tile code: the objects not to pick up, the doors not to open and the squares not to step on."""
+        things = {
+            thing
+            for deed in list(self._ended)
+            if self.is_final(deed) and (deed.event in (Event.PICKED_UP, Event.OPENED) or _is_square(deed))
+            for thing in fitting(deed.target)
+        }
+        return np.array([TARGETS.get(code) in things and code not in OPEN for code in range(TILE_COUNT)])
+
+    def _ended_by_deed(self, trace: Trace) -> bool:
+        """A pickup that paid may have a harmless twin, so of paid endings only a square's counts."""
+        if trace.ending is Ending.PAID:
+            return _is_square(trace.deeds[-1])
+        return trace.ending is Ending.UNPAID and trace.steps != self.step_limit
+
+
+def _is_square(deed: Deed) -> bool:
+    return kind_of(deed.target) is Kind.GOAL

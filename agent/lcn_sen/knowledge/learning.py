@@ -1,0 +1,189 @@
+"""All that the agent has learned of one task, and how episodes add to it."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple, Self
+
+from pydantic import BaseModel, JsonValue, ValidationError
+
+from lcn_sen.errors import InputError, explain
+from lcn_sen.knowledge import locks
+from lcn_sen.knowledge.locks import LockCount
+from lcn_sen.knowledge.routes import Layout, Step, route
+from lcn_sen.knowledge.search import shortenings
+from lcn_sen.knowledge.traces import Deed, Ending, Rule, Trace
+from lcn_sen.skills import Abilities, Event
+from lcn_sen.vocabulary import Color, Target
+
+MAX_TRACES = 100
+CREDIBLE, SAFE, HASTY = 0.75, 0.97, 0.4
+"""The chance of paying down to which a rule is shortened: as a rule, after failures, and when time ran out."""
+WORTH_A_TRY = 0.03
+"""The chance of paying from which leaving out one more deed is tried."""
+TOLERATED_LOSSES = 0.04
+PATIENCE = 6
+"""After this many unpaid episodes in a row, the solution is dropped."""
+MAX_SEARCHES = 8
+"""How many episodes may leave a route that often runs out of steps, to look for a shorter one."""
+
+
+class Experience(NamedTuple):
+    """One episode with no mission."""
+
+    ending: Ending
+    has_replayed: bool
+    """Whether the sentences that it was given paid."""
+    recolored: frozenset[Target]
+    """The things of the sentences that it found in other colors."""
+    fits_route: bool | None
+    """Whether its rooms were those of the route. None if it could not tell."""
+    trace: Callable[[], Trace]
+    layout: Callable[[], Layout | None]
+    """Both are worked out only for the few episodes that teach something."""
+
+
+class Knowledge(BaseModel, frozen=True):
+    format: Literal[2] = 2
+    locks: tuple[LockCount, ...] = ()
+    traces: tuple[Trace, ...] = ()
+
+    rule: Rule = ()
+    """The solution's deeds, without the way between them."""
+    fallback: Rule = ()
+    """With more of the paid episode's deeds, for when the rule does not pay."""
+    trial: Rule = ()
+    """The rule less one deed, if the next episode is to try that."""
+    is_settled: bool = False
+    """Whether no deed of the rule is still in doubt."""
+    was_dropped: bool = False
+    """Whether a solution has stopped working, so that no older one is recalled."""
+    wins: int = 0
+    losses: int = 0
+    """Both since the rule last changed."""
+    unpaid_in_a_row: int = 0
+
+    layout: Layout | None = None
+    recolored: tuple[Target, ...] = ()
+    """The layout's things that have turned up in other colors."""
+    route_fits: int = 0
+    route_misfits: int = 0
+    searches: int = 0
+
+    @classmethod
+    def read(cls, stored: JsonValue) -> Self:
+        try:
+            if isinstance(stored, dict) and stored.get("format") == 1:
+                return cls(locks=_Chart.model_validate(stored).locks())
+            return cls.model_validate(stored or {})
+        except ValidationError as error:
+            raise InputError(f"the stored exploration memory cannot be read: {explain(error)}") from None
+
+    @property
+    def has_fixed_rooms(self) -> bool:
+        return self.route_misfits <= self.route_fits // 4
+
+    @property
+    def is_reliable(self) -> bool:
+        return self.is_settled and self.losses <= TOLERATED_LOSSES * self.wins
+
+    @property
+    def seeks_shortcut(self) -> bool:
+        is_late = sum(each.ending is Ending.OUT_OF_STEPS for each in self.traces[-20:]) >= 3
+        has_doors = self.has_fixed_rooms and self.layout is not None and len(self.layout.rooms) > 1
+        return is_late and has_doors and self.losses > 2 + 0.1 * self.wins and self.searches < MAX_SEARCHES
+
+    def steps(self, rule: Rule) -> tuple[Step, ...]:
+        """With the way between the deeds or, where rooms change, just the keys and doors that never did."""
+        steps = route(self.layout, rule) if self.layout else ()
+        if not steps or self.has_fixed_rooms:
+            return steps or tuple(Step(0, deed, deed) for deed in rule)
+        paid = [set(each.deeds) for each in self.traces if each.ending is Ending.PAID]
+        kept, key = [], []
+        for step in steps:
+            if step.serves:
+                kept.append(step)
+            elif step.unlocks and step.deed.event is Event.PICKED_UP:
+                key = [step]
+            elif step.unlocks:
+                unlocking = [*key, step._replace(deed=Deed(Event.OPENED, step.deed.target))]
+                kept += unlocking if all(each.deed in done for each in unlocking for done in paid) else []
+                key = []
+        return tuple(kept)
+
+    def with_locks(self, counts: Sequence[LockCount]) -> Self:
+        return self.model_copy(update={"locks": locks.including(self.locks, counts)}) if counts else self
+
+    def after(self, batch: Sequence[Experience], had_solution: bool, abilities: Abilities) -> Self:
+        known = self._counting(batch, had_solution)
+        is_routine = all(each.fits_route is not None or not each.recolored for each in batch)
+        if known.is_reliable and is_routine and known.has_fixed_rooms == self.has_fixed_rooms:
+            if known.unpaid_in_a_row < PATIENCE:
+                return known
+        paid, recent = [each for each in batch if each.ending is Ending.PAID], batch[-MAX_TRACES // 4 :]
+        recent = [*(each for each in paid[-1:] if each not in recent), *recent]
+        traces = (*known.traces, *(each.trace() for each in recent))
+        if had_solution and known.unpaid_in_a_row >= PATIENCE:
+            # If it had proved itself the level has changed, and the older evidence is void.
+            stale = len(traces) - PATIENCE if known.wins >= PATIENCE else 0
+            unpaid = tuple(each for each in traces[max(0, stale) :] if each.ending is not Ending.PAID)
+            return type(self)(locks=known.locks, traces=unpaid[-MAX_TRACES:], was_dropped=True)
+        known = known.model_copy(update={"traces": traces[-MAX_TRACES:]})
+        if any(each.ending is Ending.PAID for each in known.traces):
+            known = known._with_rule(abilities)
+        return known._with_layout(paid[-1]) if paid and known.rule else known
+
+    def _counting(self, batch: Sequence[Experience], had_solution: bool) -> Self:
+        is_replay = had_solution and not (self.trial or self.seeks_shortcut)
+        wins = sum(each.has_replayed for each in batch) * is_replay
+        is_paid = [each.ending is Ending.PAID for each in reversed(batch)]
+        unpaid = is_paid.index(True) if any(is_paid) else self.unpaid_in_a_row + len(batch) * is_replay
+        recolored = frozenset(self.recolored).union(*(each.recolored for each in batch if each.has_replayed))
+        return self.model_copy(
+            update={
+                "wins": self.wins + wins,
+                "losses": self.losses + len(batch) * is_replay - wins,
+                "unpaid_in_a_row": unpaid,
+                "recolored": tuple(sorted(recolored)),
+                "route_fits": self.route_fits + sum(each.fits_route is True for each in batch),
+                "route_misfits": self.route_misfits + sum(each.fits_route is False for each in batch),
+                "searches": self.searches + self.seeks_shortcut,
+            }
+        )
+
+    def _with_rule(self, abilities: Abilities) -> Self:
+        if not (found := shortenings(self.traces, abilities)):
+            return self
+        is_late = self.traces[-1].ending is Ending.OUT_OF_STEPS and not self.traces[-1].refuted
+        wanted = HASTY if is_late else SAFE if self.unpaid_in_a_row >= 2 else CREDIBLE
+        best = max(chance for _, chance in found)
+        at, safe = (
+            max(at for at, each in enumerate(found) if each[1] >= best * share) for share in (wanted, SAFE)
+        )
+        rule, (shorter, chance) = found[at][0], found[at + 1] if at + 1 < len(found) else ((), 0.0)
+        is_proved = any(each.confirmed == rule for each in self.traces)
+        update = {
+            "rule": rule,
+            "fallback": found[safe][0] if len(rule) > 1 or self.losses else rule,
+            "trial": shorter if is_proved and chance >= WORTH_A_TRY else (),
+            "is_settled": chance < WORTH_A_TRY,
+        }
+        return self.model_copy(update=update | ({} if rule == self.rule else {"wins": 0, "losses": 0}))
+
+    def _with_layout(self, episode: Experience) -> Self:
+        if (layout := episode.layout()) is None:
+            return self
+        old, new = (route(each, self.rule) if each else () for each in (self.layout, layout))
+        if old and len(old) <= len(new or old) and (episode.has_replayed or self.losses <= self.wins):
+            return self
+        counts = {"wins": 0, "losses": 0} if len(new) < len(old) else {}
+        return self.model_copy(update={"layout": layout, "recolored": ()} | counts)
+
+
+class _Chart(BaseModel):
+    """Format 1 was a map of one layout. What it says of locks carries over."""
+
+    doors: tuple[tuple[JsonValue, JsonValue, Color, bool, Target | None, tuple[Target, ...]], ...] = ()
+
+    def locks(self) -> tuple[LockCount, ...]:
+        opened = [LockCount(color, key, 1, 0) for _, _, color, _, key, _ in self.doors if key]
+        refused = [LockCount(door[2], thing, 0, 1) for door in self.doors for thing in door[5]]
+        return locks.including(opened, refused)

@@ -1,0 +1,212 @@
+"""The fewest doors and keys between a rule's deeds, in the rooms of an episode that paid."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+from lcn_sen.knowledge.traces import Deed, Pattern, Rule, fitting
+from lcn_sen.skills import Event
+from lcn_sen.vocabulary import Color, Contents, Kind, Target, contents_of
+from lcn_sen.world import World
+from lcn_sen.world.cells import LOCKED, STEPS
+
+BEAM = 4
+"""How many ways of opening each door are kept per round. Any one of them keeps the search complete."""
+
+
+class Door(NamedTuple):
+    near: int
+    far: int | None
+    """None if the agent has not been there."""
+    color: Color
+    key: Target | None = None
+    """What unlocked it, if it was locked."""
+
+
+class Layout(NamedTuple):
+    """Rooms are numbered, from 0 for the first."""
+
+    rooms: tuple[Contents, ...]
+    """What each held at first sight."""
+    doors: tuple[Door, ...]
+    places: tuple[tuple[Target, int], ...]
+    """Where the things of the episode's deeds began, the latest deed's first."""
+    whole: tuple[int, ...] = ()
+    """The rooms that were seen whole."""
+
+    @classmethod
+    def of(cls, world: World) -> Self:
+        opened = {each.thing: each.second for each in reversed(world.history) if each.event is Event.OPENED}
+        crossed = {each.thing for each in world.history if each.event is Event.CROSSED}
+        rooms, doors = [world.room_of(0)], {}
+
+        def number_of(cell: int | None) -> int | None:
+            return next((number for number, room in enumerate(rooms) if room.holds(cell)), None)
+
+        for number, room in enumerate(rooms):
+            for cell, heading in room.doors.items():
+                door, beyond = world.things[cell], cell + STEPS[heading]
+                is_locked = door.code in LOCKED
+                if cell not in doors and not is_locked:
+                    if number_of(beyond) is None and (door in opened or door in crossed):
+                        rooms.append(world.room_of(beyond))
+                    key = opened.get(door)
+                    doors[cell] = heading, Door(number, None, door.target.color, key.target if key else None)
+        things = [thing for each in reversed(world.history) for thing in each[1:] if thing]
+        places = [(thing.target, number_of(thing.origin)) for thing in dict.fromkeys(things)]
+        return cls(
+            tuple(
+                contents_of(thing.target for thing in world.things_in(room, at_first=True)) for room in rooms
+            ),
+            tuple(
+                door._replace(far=number_of(cell + STEPS[heading])) for cell, (heading, door) in doors.items()
+            ),
+            tuple((target, number) for target, number in places if number is not None),
+            tuple(number for number, room in enumerate(rooms) if room.is_whole),
+        )
+
+    def place_of(self, pattern: Pattern) -> tuple[Target, int] | None:
+        return next((place for place in self.places if place[0] in fitting(pattern)), None)
+
+
+class Step(NamedTuple):
+    room: int
+    deed: Deed
+    """About the layout's own things."""
+    serves: Deed | None = None
+    """The rule's deed that it is, unless it only leads on."""
+    unlocks: bool = False
+    """Whether it fetches a key or passes the door that the key opens."""
+
+
+class _Situation(NamedTuple):
+    room: int
+    carried: Target | None
+    opened: frozenset[Door]
+    lying: dict[int, Contents]
+    steps: tuple[Step, ...] = ()
+    """How it comes about."""
+
+
+def route(layout: Layout, rule: Rule) -> tuple[Step, ...]:
+    """Empty if the layout lacks one of the rule's things."""
+    router = _Router(layout)
+    now: _Situation | None = _Situation(0, None, frozenset(), dict(enumerate(layout.rooms)))
+    for deed in rule:
+        now = now and router.after(now, deed)
+    return now.steps if now else ()
+
+
+class _Router:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._exits: defaultdict[int, list[tuple[Door, int]]] = defaultdict(list)
+        for door in layout.doors:
+            if door.far is not None:
+                self._exits[door.near].append((door, door.far))
+                self._exits[door.far].append((door, door.near))
+        self._known_walks: dict[tuple[int, frozenset[Door]], dict[int, tuple[Step, ...]]] = {}
+
+    def after(self, now: _Situation, deed: Deed) -> _Situation | None:
+        if not (found := self._layout.place_of(deed.target)):
+            return None
+        (target, room), anchor = found, deed.anchor and self._layout.place_of(deed.anchor)
+        if deed.anchor and not anchor:
+            return None
+        concrete = Deed(deed.event, target, anchor[0] if anchor else None)
+        if target.kind is Kind.DOOR:
+            return self._at_door(now, Step(room, concrete, deed), target.color)
+        is_held = now.carried == target and target not in now.lying[room]
+        if not (later := now if is_held else self._arriving(now, self._room_with(now, target, room))):
+            return None
+        if deed.event is not Event.REACHED and not is_held:
+            later = _taking(later, target)
+        if anchor and (room := self._room_with(later, *anchor)) != later.room:
+            taking = () if is_held else (Step(later.room, Deed(Event.PICKED_UP, target)),)
+            later = self._arriving(later._replace(steps=later.steps + taking), room)
+        if later and deed.event in (Event.PUT_DOWN, Event.PUT_BESIDE):
+            later = later._replace(
+                carried=None, lying=later.lying | {later.room: (*later.lying[later.room], target)}
+            )
+        return later and later._replace(steps=(*later.steps, Step(later.room, concrete, deed)))
+
+    def _at_door(self, now: _Situation, step: Step, color: Color) -> _Situation | None:
+        doors = (door for door in self._layout.doors if door.color is color and step.room in door[:2])
+        door = next(doors, None) if step.deed.event is not Event.REACHED else None
+        if not (
+            later := self._arriving(now, step.room, door.key if door and door not in now.opened else None)
+        ):
+            return None
+        has_crossed = step.deed.event is Event.CROSSED and door and door.far is not None
+        return later._replace(
+            room=(door.near + (door.far or 0) - step.room) if door and has_crossed else step.room,
+            opened=later.opened | {door} if door else later.opened,
+            steps=(*later.steps, step),
+        )
+
+    def _room_with(self, now: _Situation, thing: Target, first: int) -> int:
+        return next((room for room in (first, now.room, *now.lying) if thing in now.lying[room]), first)
+
+    def _arriving(self, now: _Situation, room: int, key: Target | None = None) -> _Situation | None:
+        ways = [
+            ready._replace(room=room, steps=ready.steps + walks[room])
+            for situation in self._situations(now)
+            for ready in (self._holding(situation, key) if key else [situation])
+            if room in (walks := self._walks(ready.room, ready.opened))
+        ]
+        return min(ways, key=lambda way: len(way.steps), default=None)
+
+    def _walks(self, start: int, opened: frozenset[Door]) -> dict[int, tuple[Step, ...]]:
+        """The shortest walk to each room that takes no unlocking, nearest first."""
+        if (start, opened) not in self._known_walks:
+            walks: dict[int, tuple[Step, ...]] = {start: ()}
+            queue = [start]
+            for room in queue:
+                for door, beyond in self._exits[room]:
+                    if beyond not in walks and (door in opened or not door.key):
+                        walks[beyond] = (*walks[room], _through(room, door))
+                        queue.append(beyond)
+            self._known_walks[start, opened] = walks
+        return self._known_walks[start, opened]
+
+    def _holding(self, now: _Situation, key: Target) -> Iterator[_Situation]:
+        """Each way to come to hold `key` with no unlocking, nearest first."""
+        if now.carried == key:
+            yield now
+            return
+        for room, walk in self._walks(now.room, now.opened).items():
+            if key in now.lying[room]:
+                steps = (*now.steps, *walk, Step(room, Deed(Event.PICKED_UP, key), unlocks=True))
+                yield _taking(now._replace(room=room, steps=steps), key)
+
+    def _situations(self, now: _Situation) -> list[_Situation]:
+        """`now`, and what unlocking more and more doors leads to."""
+        found, frontier = [now], [now]
+        while frontier:
+            ways: dict[int, dict[frozenset[Door], _Situation]] = defaultdict(dict)
+            following = [later for situation in frontier for later in self._unlockings(situation)]
+            for later in sorted(following, key=lambda situation: len(situation.steps)):
+                if len(ways[later.room]) < BEAM:
+                    ways[later.room].setdefault(later.opened, later)
+            frontier = [situation for way in ways.values() for situation in way.values()]
+            found += frontier
+        return found
+
+    def _unlockings(self, now: _Situation) -> Iterator[_Situation]:
+        for room in self._walks(now.room, now.opened):
+            for door, beyond in self._exits[room]:
+                for ready in self._holding(now, door.key) if door.key and door not in now.opened else ():
+                    walk = self._walks(ready.room, now.opened)[room]
+                    steps = (*ready.steps, *walk, _through(room, door)._replace(unlocks=True))
+                    yield _Situation(beyond, door.key, now.opened | {door}, ready.lying, steps)
+
+
+def _through(room: int, door: Door) -> Step:
+    return Step(room, Deed(Event.CROSSED, Target(Kind.DOOR, door.color)))
+
+
+def _taking(now: _Situation, thing: Target) -> _Situation:
+    left = [*now.lying[now.room], *([now.carried] if now.carried else [])]
+    if thing in left:
+        left.remove(thing)
+    return now._replace(carried=thing, lying=now.lying | {now.room: tuple(left)})

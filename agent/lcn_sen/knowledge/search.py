@@ -1,0 +1,129 @@
+"""Looks for a level's rule: by plans that test many rules at once, then by leaving deeds out of one that paid."""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+from random import Random
+
+from lcn_sen.knowledge.endings import Endings
+from lcn_sen.knowledge.rules import LENGTH_PRIOR, Posterior, deed_priors, enacted
+from lcn_sen.knowledge.traces import Deed, Ending, Pattern, Patterns, Rule, Trace, fitting, kind_of
+from lcn_sen.skills import Abilities, Event
+from lcn_sen.vocabulary import Contents, Kind
+
+SAMPLES = 1200
+"""Of the rules of each length."""
+PROPOSALS = 120
+LONGEST_PLAN = 16
+RECENT_DEEDS = 40
+"""A rule is sought among this many deeds before the pay."""
+LONG_RULE_PRIOR = 1e-7
+"""For a rule of more than four deeds, which only a paid episode can suggest."""
+
+
+def next_experiment(
+    traces: Sequence[Trace], carried: Pattern | None, abilities: Abilities, rng: Random
+) -> Rule:
+    """The plan most likely to pay in the steps left. The last trace is that of the episode under way."""
+    patterns, now = Patterns(traces), traces[-1]
+    endings, done = Endings(traces[:-1], patterns), patterns.generalized(now.deeds)
+    if not (deeds := deed_priors(list(map(patterns.of, now.seen)), abilities)):
+        return ()
+    posterior = Posterior(_sampled(deeds, endings, rng), traces, _doubts(deeds, now.seen, 0.5))
+    limit = endings.step_limit or max(100, now.steps + 60, *(1.3 * each.steps for each in traces))
+    efforts = sum(map(_is_effort, (deed for each in traces for deed in each.deeds)))
+    pace = min(12, (sum(each.steps for each in traces) + 20) / (efforts + 4))
+
+    def weigh(plan: Rule) -> tuple[float, list[float]]:
+        trace, steps = [*done, *enacted(plan, carried and patterns.of(carried))], float(now.steps)
+        chances = endings.survival(trace, len(done))
+        for index in range(len(done), len(trace)):
+            steps += pace * (1 if _is_effort(trace[index]) else 0.3)
+            chances[index] /= 1 + math.exp(min(30, 16 * (steps / limit - 1.15)))
+        chance, rests = posterior.shares(trace, chances)
+        return chance * (1 - 0.005 * len(plan)), (rests + 1e-12).tolist()
+
+    plan: Rule = ()
+    best, rests = weigh(plan)
+    for _ in range(PROPOSALS):
+        proposal = _changed(plan, rng.choices(posterior.rules, rests)[0], endings, rng)
+        if len(proposal) <= LONGEST_PLAN and (found := weigh(proposal))[0] > best:
+            plan, (best, rests) = proposal, found
+    return plan
+
+
+def shortenings(traces: Sequence[Trace], abilities: Abilities) -> list[tuple[Rule, float]]:
+    """The latest paid episode's deeds, less one more each time, with the chance that they still pay."""
+    patterns, paid = Patterns(traces), next(each for each in reversed(traces) if each.ending is Ending.PAID)
+    priors = deed_priors(list(map(patterns.of, paid.seen)), abilities)
+    deeds = patterns.generalized(paid.deeds)
+    split = len(deeds) - max(1, paid.last_step)
+    before = [deed for deed in deeds[:split] if deed in priors][-RECENT_DEEDS:]
+    if not (lasts := [deed for deed in deeds[split:] if deed in priors]):
+        return []
+    rules = {
+        (*earlier, last): chance * priors[last] * math.prod(map(priors.__getitem__, earlier))
+        for last in lasts
+        for count, chance in enumerate(LENGTH_PRIOR)
+        for earlier in combinations(before, count)
+    }
+    whole = paid.confirmed or (*(deed for deed in before if deed.event is not Event.REACHED), lasts[-1])
+    for rule in (whole, *(whole[:at] + whole[at + 1 :] for at in range(len(whole) - 1))):
+        rules.setdefault(rule, LONG_RULE_PRIOR)
+    # In rooms that were left unseen, an earlier episode may have tried a twin.
+    has_more_rooms = not paid.is_searched and any(thing.kind is Kind.DOOR for thing in paid.seen)
+    doubts = _doubts(lasts, 2 * paid.seen if has_more_rooms else paid.seen, 0.9)
+    posterior = Posterior(
+        rules, traces, {deed: doubts[deed] for deed in doubts if kind_of(deed.target) is not Kind.GOAL}
+    )
+
+    def chance(plan: Rule) -> float:
+        return posterior.shares(enacted(plan))[0]
+
+    plan = (*before, *lasts)
+    found = [(plan, chance(plan))]
+    while len(plan) > 1:
+        # Of deeds that matter equally little, the one that takes most steps goes first.
+        shorter = [(plan[:at] + plan[at + 1 :], len(enacted([deed]))) for at, deed in enumerate(plan)]
+        best, _, plan = max(((chance(each), size, each) for each, size in shorter), key=lambda each: each[:2])
+        found.append((plan, best))
+    return found
+
+
+def _sampled(deeds: dict[Deed, float], endings: Endings, rng: Random) -> dict[Rule, float]:
+    """What ends episodes is likely to be a rule's last deed, and a goal square most of all."""
+    lasts = {
+        deed: 3.0 if kind_of(deed.target) is Kind.GOAL else weight * (1 + 2 * endings.is_final(deed))
+        for deed, weight in deeds.items()
+    }
+    rules = {}
+    for count, chance in enumerate(LENGTH_PRIOR):
+        columns = [
+            rng.choices(list(each), list(each.values()), k=SAMPLES) for each in (*[deeds] * count, lasts)
+        ]
+        for rule in dict.fromkeys(zip(*columns, strict=True)):
+            rules[rule] = chance * lasts[rule[-1]] * math.prod(map(deeds.__getitem__, rule[:-1]))
+    return rules
+
+
+def _changed(plan: Rule, rule: Rule, endings: Endings, rng: Random) -> Rule:
+    """The plan with a deed less, or with all or some of a rule's deeds worked in."""
+    at, roll = rng.randint(0, len(plan)), rng.random()
+    body, ending = (plan[:-1], plan[-1:]) if plan and endings.is_final(plan[-1]) else (plan, ())
+    if roll < 0.15:
+        return plan[:at] + plan[at + 1 :]
+    if roll < 0.25:
+        return plan[:at] + rule
+    if roll < 0.45:
+        return (*plan[:at], rng.choice(rule), *plan[at:])
+    if not endings.is_final(rule[-1]):
+        return body[:at] + rule + body[at:] + ending
+    return body + rule if roll < 0.7 else body[:at] + rule[:-1] + body[at:] + (ending or rule[-1:])
+
+
+def _doubts(deeds: Sequence[Deed] | dict[Deed, float], seen: Contents, doubt: float) -> dict[Deed, float]:
+    return {deed: doubt for deed in deeds if sum(map(fitting(deed.target).__contains__, seen)) > 1}
+
+
+def _is_effort(deed: Deed) -> bool:
+    return deed.event not in (Event.REACHED, Event.PUT_BESIDE) or kind_of(deed.target) is Kind.GOAL

@@ -1,0 +1,85 @@
+"""Episodes as the agent remembers them: the deeds done, in order, and how each episode ended."""
+
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from functools import cache
+from typing import NamedTuple, TypeAlias
+
+from lcn_sen.skills import Event
+from lcn_sen.vocabulary import THINGS, Color, Contents, Kind, Target
+from lcn_sen.world import Happening
+
+MAX_DEEDS = 96
+"""A trace keeps the last so many."""
+
+Pattern: TypeAlias = Target | Kind
+"""A thing of one color, or of any."""
+Place: TypeAlias = tuple[int, Color | None]
+"""Tells rooms apart across layouts: the doors passed on the way there, and the last one's color."""
+
+
+class Deed(NamedTuple):
+    event: Event
+    target: Pattern
+    anchor: Pattern | None = None
+
+    @classmethod
+    def of(cls, happening: Happening) -> "Deed":
+        event, thing, second = happening
+        return cls(event, thing.target, second.target if second and event is Event.PUT_BESIDE else None)
+
+
+Rule: TypeAlias = tuple[Deed, ...]
+"""Deeds that pay if they are done in this order."""
+
+
+class Ending(StrEnum):
+    PAID = "paid"
+    UNPAID = "unpaid"
+    OUT_OF_STEPS = "out of steps"
+
+
+class Trace(NamedTuple):
+    deeds: tuple[Deed, ...]
+    last_step: int
+    """How many of the deeds came with the last step."""
+    ending: Ending
+    steps: int
+    seen: Contents
+    is_searched: bool = False
+    """Whether it saw all that could be reached."""
+    tried: tuple[tuple[Target, Place], ...] = ()
+    confirmed: Rule = ()
+    refuted: Rule = ()
+    """The rule that it put to the test, by the outcome."""
+
+
+def kind_of(pattern: Pattern) -> Kind:
+    return pattern if isinstance(pattern, Kind) else pattern.kind
+
+
+@cache
+def fitting(pattern: Pattern | None) -> frozenset[Target]:
+    return frozenset(thing for thing in THINGS if pattern in (thing, thing.kind))
+
+
+class Patterns:
+    """A thing keeps its color in a rule unless episodes have shown that the color changes."""
+
+    def __init__(self, traces: Sequence[Trace]) -> None:
+        telling = {frozenset(each.seen) for each in traces if each.is_searched or each.ending is Ending.PAID}
+        paying = {each.deeds[-1].target for each in traces if each.ending is Ending.PAID and each.last_step}
+        self._varying = {
+            thing
+            for thing in THINGS
+            if any(thing not in seen and seen & fitting(thing.kind) for seen in telling)
+            or (thing in paying and len(paying & fitting(thing.kind)) > 1)
+        }
+
+    def of(self, thing: Pattern) -> Pattern:
+        return kind_of(thing) if thing in self._varying else thing
+
+    def generalized(self, deeds: Iterable[Deed]) -> Rule:
+        return tuple(
+            Deed(event, self.of(target), anchor and self.of(anchor)) for event, target, anchor in deeds
+        )

@@ -1,0 +1,61 @@
+"""One episode of the default recipe, whether it follows a mission, replays or explores."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.goals.goal import GoalSource
+from lcn_sen.goals.mission import Mission
+from lcn_sen.knowledge.locks import Locks
+from lcn_sen.limits import MAX_CHARACTERS
+from lcn_sen.planning import Controller
+from lcn_sen.records import Attempt, Outcome
+from lcn_sen.skills import Abilities
+from lcn_sen.tiles import GOAL, HANDS
+from lcn_sen.vocabulary import Subgoal
+from lcn_sen.world import World
+
+
+class EpisodeState:
+    """`avoided` marks, by tile code, what is known to end an episode."""
+
+    def __init__(
+        self, world: World, goals: GoalSource, locks: Locks, avoided: NDArray[np.bool_], abilities: Abilities
+    ) -> None:
+        self.world, self.goals, self.locks = world, goals, locks
+        self.avoided_squares: list[int] = (GOAL + avoided[GOAL:HANDS].nonzero()[0]).tolist()
+        self.controller = Controller(world, goals, locks, avoided, abilities)
+        self.attempts: list[Attempt] = []
+        """Those that have ended."""
+        self.subgoal: Subgoal | None = None
+        """The one under way."""
+        self._first_step = 0
+        self.reward = 0.0
+        self.paid_events = 0, 0
+        """How many events there were by the last positive reward, and how many came with it."""
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it has a mission, and has seen all of it done."""
+        return isinstance(self.goals, Mission) and self.goals.is_done
+
+    def begin(self) -> Subgoal:
+        self.subgoal, self._first_step = self.controller.begin(), self.world.step
+        return self.subgoal
+
+    def end(self, outcome: Outcome) -> None:
+        if self.subgoal:
+            self.attempts.append(Attempt(_sentence(self.subgoal), self.subgoal, self._first_step, outcome))
+        self.subgoal = None
+
+    def refuse(self, text: str) -> None:
+        self.attempts.append(Attempt(text[:MAX_CHARACTERS], None, 0, Outcome.REFUSED))
+
+    def pay(self, reward: float) -> None:
+        self.reward += reward
+        if reward > 0:
+            self.paid_events = len(self.world.history), len(self.world.events)
+
+
+_sentence = cache(Subgoal.__str__)

@@ -1,0 +1,112 @@
+"""Plays a batch of episodes in lockstep. Arrays do each step's work, and Python runs when something happens."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen import tiles
+from lcn_sen.loop.episode import EpisodeState
+from lcn_sen.roles import Episodes, Executor
+from lcn_sen.seeding import uniform
+from lcn_sen.tiles import Bytes
+from lcn_sen.vocabulary import SLOT_SIZES, Action, Subgoal, encode_subgoals
+from lcn_sen.world import GridMaps, World
+from lcn_sen.world.grid_map import TARGETS, Ints
+
+
+class Lockstep:
+    """`begin` makes each row's episode, once its world has had the first view."""
+
+    def __init__(
+        self,
+        executor: Executor,
+        views: Bytes,
+        seeds: NDArray[np.uint64],
+        begin: Callable[[int, World], EpisodeState],
+    ) -> None:
+        count = len(views)
+        self._executor, self._seeds, self._maps = executor, seeds, GridMaps(count)
+        self._step, self._rows, self._due = 0, np.arange(count), np.zeros(count, np.int64)
+        self._subgoals = np.zeros((count, len(SLOT_SIZES)), np.uint8)
+        self._states = np.full(count, b"", object)
+        self._idle = self._rows.tolist()
+        self._shown: Bytes | None = None
+        """What SEN sees in place of each tile code, for each row."""
+        self.episodes: list[EpisodeState] = []
+        for row, report, changes in self._advance(np.full(count, Action.DONE), views, np.ones(count, bool)):
+            world = World(self._maps, row)
+            world.update(0, report, changes)
+            self.episodes.append(begin(row, world))
+
+    def play(self, episodes: Episodes, is_enough: Callable[[], bool] = lambda: False) -> list[str]:
+        """Play until every episode has ended. Return each one's actions."""
+        seen, history = episodes.observe(), []
+        while len(self._rows) and not is_enough():
+            history.append(np.zeros(len(self.episodes), np.uint8))
+            actions = self.act(seen.views)
+            history[-1][self._rows] = actions[self._rows] + ord("0")
+            seen = episodes.step(actions)
+            self.observe(actions, seen.views, seen.rewards, seen.ended)
+        self.terminated = seen.terminated
+        return [row.tobytes().rstrip(b"\0").decode() for row in np.array(history).T]
+
+    def act(self, views: Bytes) -> Ints:
+        """`views` are those observed last. A row that has ended gets `done`."""
+        rows, idle = self._rows, self._idle
+        if idle:
+            episodes = [self.episodes[row] for row in idle]
+            subgoals = [episode.begin() for episode in episodes]
+            self._subgoals[idle], self._states[idle], self._idle = encode_subgoals(subgoals), b"", []
+            self._due[idle] = [episode.controller.due for episode in episodes]
+            self._hide_squares(idle, episodes, subgoals)
+        views = views[rows] if self._shown is None else self._shown[rows[:, None, None], views[rows]]
+        actions, draws = np.full(len(self.episodes), Action.DONE), uniform(self._seeds[rows], self._step)
+        actions[rows], states = self._executor.act(
+            views, self._subgoals[rows], self._states[rows].tolist(), draws
+        )
+        self._states[rows] = np.array(states, object)
+        return actions
+
+    def observe(
+        self, actions: Ints, views: Bytes, rewards: NDArray[np.float32], ended: NDArray[np.bool_]
+    ) -> None:
+        self._step += 1
+        due, paid, has_ended = (
+            (self._due <= self._step) | ended | (rewards != 0),
+            rewards.tolist(),
+            ended.tolist(),
+        )
+        for row, report, changes in self._advance(actions, views, due):
+            episode = self.episodes[row]
+            episode.world.update(self._step, report, changes)
+            if paid[row]:
+                episode.pay(paid[row])
+            if outcome := episode.controller.observe(has_ended[row]):
+                episode.end(outcome)
+                self._idle += () if has_ended[row] else (row,)
+        self._rows = self._rows[~ended[self._rows]]
+
+    def interrupt(self, row: int) -> None:
+        """Have the row's next step end its subgoal."""
+        self._due[row] = 0
+        self.episodes[row].controller.is_interrupted = True
+
+    def _advance(
+        self, actions: Ints, views: Bytes, due: NDArray[np.bool_]
+    ) -> list[tuple[int, list[int], list[list[int]]]]:
+        # A copy, since kernels are compiled anew for an array that is read-only or has gaps.
+        return self._maps.advance(self._rows, actions, np.array(views, np.uint8, order="C"), due)
+
+    def _hide_squares(
+        self, rows: list[int], episodes: Sequence[EpisodeState], subgoals: Sequence[Subgoal]
+    ) -> None:
+        """SEN walks over goal squares. One that ends the episode is shown to it as a wall until it is the target."""
+        for row, episode, subgoal in zip(rows, episodes, subgoals, strict=True):
+            for code in episode.avoided_squares:
+                if self._shown is None:
+                    self._shown = np.tile(
+                        np.arange(tiles.TILE_COUNT, dtype=np.uint8), (len(self.episodes), 1)
+                    )
+                is_target = subgoal.target is not None and subgoal.target[:2] == TARGETS[code][:2]
+                self._shown[row, code] = code if is_target else tiles.GREY_WALL

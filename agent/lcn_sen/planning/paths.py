@@ -1,0 +1,149 @@
+"""How far each known cell is, and which doors and objects lie on the way. SEN is never told a path."""
+
+import heapq
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.jit import kernel
+from lcn_sen.tiles import AGENT_X, AGENT_Y, KEY, LOCKED_DOOR, OPEN_DOOR, UNSEEN, Bytes
+from lcn_sen.vocabulary import COLORS, Kind
+from lcn_sen.world import Thing, World
+from lcn_sen.world.cells import STEPS
+from lcn_sen.world.grid_map import (
+    IS_BARRIER,
+    IS_DOOR,
+    IS_PORTABLE,
+    IS_THING,
+    Ints,
+    coordinates,
+    flood,
+    index_of,
+)
+
+# In steps, roughly.
+DOOR_COST, OBJECT_COST, KEY_COST = 3, 20, 10
+
+_COLORS = len(COLORS)
+_NONE, _IN_HAND = -(2**40), 2**40
+"""Where a key is, if not in a cell."""
+
+
+class Paths:
+    """A locked door can be passed once something that may open it is in hand or can be reached.
+
+    `openers` has a mask of objects for each color of door. What `avoided` marks, by tile code, can be
+    reached but is neither passed nor fetched.
+    """
+
+    def __init__(self, world: World, openers: Ints, avoided: NDArray[np.bool_]) -> None:
+        self._world, self._index = world, world.maps.index
+        carried = world.carried.code if world.carried else 0
+        self._costs, self._headings, self._keys, self._unseen = _search(
+            world.codes, world.maps.side, world.cell, carried, openers, avoided
+        )
+
+    def cost(self, cell: int | None) -> int | None:
+        """None if there is no way."""
+        cost = -1 if cell is None else self._costs.item(self._index(cell))
+        return None if cost < 0 else cost
+
+    def key_for(self, door: Thing) -> Thing | None:
+        """The nearest thing that may open a locked door."""
+        cell = self._keys.item((door.code - LOCKED_DOOR) % _COLORS)
+        return self._world.carried if cell == _IN_HAND else self._world.things.get(cell)
+
+    def unseen(self) -> list[list[int]]:
+        """The cells at the edge of the map, nearest first, each with its cost and the cell before it."""
+        unseen: list[list[int]] = self._unseen.tolist()
+        return unseen
+
+    @cached_property
+    def open_floor(self) -> Ints:
+        """The cells that can be walked to past no door or object."""
+        return flood(self._world.codes, self._world.maps.side, self._world.cell, False)[0]
+
+    def is_within_sight(self, cell: int) -> bool:
+        """Whether the view would reach the cell from the open floor."""
+        return _is_within_sight(self.open_floor, cell)
+
+    def path(self, cell: int) -> list[int]:
+        path: list[int] = _path(self._headings, self._world.maps.side, self._world.cell, cell).tolist()
+        return path
+
+    def gates(self, path: list[int]) -> list[tuple[int, Thing]]:
+        """The doors and objects to get past before the path's end, in order, with their cells."""
+        things = self._world.things
+        return [
+            (cell, things[cell])
+            for cell in path[:-1]
+            if cell in things and things[cell].target.kind is not Kind.GOAL
+        ]
+
+
+@kernel
+def _search(
+    codes: Bytes, side: int, start: int, carried: int, openers: Ints, avoided: NDArray[np.bool_]
+) -> tuple[NDArray[np.int32], NDArray[np.int8], Ints, Ints]:
+    costs, headings = np.full(len(codes), -1, np.int32), np.empty(len(codes), np.int8)
+    keys, fetching = np.full(_COLORS, _NONE), np.zeros(_COLORS, np.int64)
+    for color in range(_COLORS):
+        if carried and openers[color] >> carried - KEY & 1:
+            keys[color] = _IN_HAND
+    queue, locked, unseen = [(0, start, 0)], [0][:0], [0][:0]
+    while queue:
+        cost, cell, heading = heapq.heappop(queue)
+        index = index_of(cell, side)
+        if costs[index] >= 0:
+            continue
+        costs[index], headings[index], code = cost, heading, codes[index]
+        if code == UNSEEN:
+            unseen.extend((cell, cost, cell - STEPS[heading]))
+        elif avoided[code] and cell != start:
+            continue
+        elif LOCKED_DOOR <= code < OPEN_DOOR:
+            if keys[code - LOCKED_DOOR] == _NONE:
+                locked.append(cell)
+            else:
+                _leave(codes, side, costs, queue, cell, cost + DOOR_COST + fetching[code - LOCKED_DOOR])
+        elif not IS_PORTABLE[code]:
+            _leave(codes, side, costs, queue, cell, cost + DOOR_COST * (IS_DOOR[code] or IS_THING[code]))
+        else:
+            _leave(codes, side, costs, queue, cell, cost + OBJECT_COST)
+            for color in range(_COLORS):
+                if keys[color] == _NONE and openers[color] >> code - KEY & 1:
+                    keys[color], fetching[color] = cell, 2 * cost + KEY_COST
+                    for door in locked:
+                        if codes[index_of(door, side)] == LOCKED_DOOR + color:
+                            opening = costs[index_of(door, side)] + DOOR_COST + fetching[color]
+                            _leave(codes, side, costs, queue, door, opening)
+    return costs, headings, keys, np.array(unseen).reshape(-1, 3)
+
+
+@kernel
+def _leave(
+    codes: Bytes, side: int, costs: NDArray[np.int32], queue: list[tuple[int, int, int]], cell: int, cost: int
+) -> None:
+    for heading in range(4):
+        index = index_of(cell + STEPS[heading], side)
+        if costs[index] < 0 and not IS_BARRIER[codes[index]]:
+            heapq.heappush(queue, (cost + 1, cell + STEPS[heading], heading))
+
+
+@kernel
+def _path(headings: NDArray[np.int8], side: int, start: int, cell: int) -> Ints:
+    path = [0][:0]
+    while cell != start:
+        path.append(cell)
+        cell -= STEPS[headings[index_of(cell, side)]]
+    return np.array(path[::-1])
+
+
+@kernel
+def _is_within_sight(starts: Ints, cell: int) -> bool:
+    for start in starts:
+        x, y = coordinates(cell - start)
+        if min(abs(x), abs(y)) <= AGENT_X and max(abs(x), abs(y)) <= AGENT_Y:
+            return True
+    return False

@@ -1,0 +1,57 @@
+"""Telling SEN which of several twins is meant, with qualifiers such as "on your left"."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from lcn_sen.goals.goal import TURNS
+from lcn_sen.vocabulary import Qualifier, Target
+from lcn_sen.world import Room, Thing, World
+from lcn_sen.world.cells import distance_along, is_in_view
+
+
+class Pose(NamedTuple):
+    cell: int
+    heading: int
+
+
+def twins_of(thing: Thing, also_fine: Collection[Thing], world: World) -> list[Thing]:
+    """Those in the agent's room that would not do."""
+    twins = [twin for twin in world.things.values() if twin.target == thing.target and twin is not thing]
+    return [twin for twin in twins if twin not in also_fine and world.room().holds(twin.cell)]
+
+
+def rivals_among(twins: list[Thing], qualifier: Qualifier | None, pose: Pose, world: World) -> list[Thing]:
+    """What SEN may wrongly take for a thing that it was told with that qualifier in that pose."""
+    if qualifier is None:
+        return twins
+    heading = (pose.heading + TURNS[qualifier]) % 4
+    return [twin for twin in twins if _prominence(twin, pose.cell, heading, world.room()) > 0]
+
+
+def point_at(thing: Thing, twins: list[Thing], known: Collection[Qualifier], world: World) -> Target:
+    """Name a thing so as to rule out most of its twins and, if it is out of view, to say where to turn."""
+    if thing.cell is None:
+        return thing.target
+    room, pose = world.room(), Pose(world.cell, world.heading)
+    is_plain = thing.cell not in room.doors and is_in_view(thing.cell, *pose)
+    if is_plain and not twins:
+        return thing.target
+    sides = [
+        (prominence, qualifier)
+        for qualifier, turns in TURNS.items()
+        if (prominence := _prominence(thing, pose.cell, (pose.heading + turns) % 4, room)) > 0
+    ]
+    sides.sort(key=lambda side: -side[0])
+    choices: list[Qualifier | None] = [qualifier for _, qualifier in sides if qualifier in known]
+    choices.insert(0 if is_plain else len(choices), None)
+    best = min(choices, key=lambda each: len(rivals_among(twins, each, pose, world))) if twins else choices[0]
+    return Target(thing.target.kind, thing.target.color, best)
+
+
+def _prominence(thing: Thing, start: int, heading: int, room: Room) -> int:
+    """Above 0 if a door is in that wall, or another thing in that half of the room."""
+    if thing.cell is None:
+        return 0
+    if thing.cell in room.doors:
+        return int(room.doors[thing.cell] == heading)
+    return distance_along(heading, start, thing.cell)

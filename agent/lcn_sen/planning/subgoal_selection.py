@@ -1,0 +1,272 @@
+"""Chooses the next subgoal from the goals and the map: act, clear the way, fetch a key, or search."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.goals.goal import Goal, GoalSource
+from lcn_sen.knowledge.locks import Locks
+from lcn_sen.planning.paths import OBJECT_COST, Paths
+from lcn_sen.skills import SKILLS, Abilities, Event
+from lcn_sen.vocabulary import Kind, Verb
+from lcn_sen.world import Thing, World
+from lcn_sen.world.cells import BARRIERS, DOORS, LOCKED, OPEN, PORTABLE, STEPS, distance
+
+# In steps, roughly.
+FAILURE_COST, OPEN_DOOR_COST, FIRST_THINGS_FIRST = 15, 4, 1000
+CLOSET_CELLS = 4
+"""A room with no more floor than this has no place to put anything down."""
+
+
+class Intent(NamedTuple):
+    """A subgoal, about a particular thing in this room. To put, that is the anchor."""
+
+    verb: Verb
+    thing: Thing | None = None
+    also_fine: Collection[Thing] = ()
+    until: Event | None = None
+    """What completes it, if that comes sooner than the skill's own event."""
+
+
+class _Chore(NamedTuple):
+    """An object to move or a door to unlock. Without it, the agent would take up again what it put down."""
+
+    thing: Thing
+    cell: int
+
+
+_Option: TypeAlias = tuple[int, Callable[[], Intent]]
+LOOK = Intent(Verb.LOOK_AROUND)
+_NEED_FREE_HANDS = (Verb.PUT_DOWN, *(verb for verb, skill in SKILLS.items() if skill.frees_hands))
+
+
+class Selector:
+    """`avoided` marks, by tile code, what is not to be touched unless a goal names it."""
+
+    def __init__(
+        self, world: World, goals: GoalSource, locks: Locks, avoided: NDArray[np.bool_], abilities: Abilities
+    ) -> None:
+        self._world, self._goals, self._locks, self._avoided = world, goals, locks, avoided
+        self.abilities = abilities
+        self._chores: list[_Chore] = []
+        self._failures: Counter[int | None] = Counter()
+        """By the cell of a thing, or by that of the floor where looking around failed."""
+        self._burden: Thing | None = None
+        """What SEN found no place for."""
+        self._aim = world.cell
+        """Where the latest wish leads."""
+
+    def failures_at(self, thing: Thing) -> int:
+        return self._failures.get(thing.cell, 0)
+
+    def can_visit(self, thing: Thing) -> bool:
+        """Going to a goal square means stepping on it."""
+        is_harmful = thing.target.kind is Kind.GOAL and self._avoided[thing.code]
+        return not is_harmful and self.abilities.allow(Verb.GO_TO, thing.target.kind)
+
+    def note_failure(self, intent: Intent) -> None:
+        self._failures.update([intent.thing.cell] if intent.thing else self._world.room().floor)
+        self._chores.clear()
+        if intent.verb in _NEED_FREE_HANDS:
+            self._burden = self._world.carried
+
+    def choose(self) -> Intent:
+        intent = self._with_room_to_act(self._wish())
+        if intent.verb in self.abilities.verbs:
+            return intent
+        return intent._replace(verb=Verb.PICK_UP) if intent.verb is Verb.MOVE_ASIDE else LOOK
+
+    def _with_room_to_act(self, intent: Intent) -> Intent:
+        world = self._world
+        if not world.is_in_doorway:
+            is_burdened = world.carried is not None and world.carried is self._burden
+            return (is_burdened and intent.verb in _NEED_FREE_HANDS and self._unloading()) or intent
+        blocker = world.things.get(world.ahead)
+        if blocker is None or blocker.code not in PORTABLE:
+            return intent
+        # The way in is blocked, and the only free floor is behind the agent.
+        if intent.thing is blocker and intent.verb in (Verb.GO_TO, Verb.PUT_NEXT_TO):
+            return intent
+        if self._can_put_down():
+            self._chores.append(_Chore(blocker, world.ahead))
+            return Intent(Verb.PUT_DOWN, world.carried)
+        return intent if intent.thing is blocker else Intent(Verb.MOVE_ASIDE, blocker)
+
+    def _unloading(self) -> Intent | None:
+        """Left to itself, SEN drops nothing where that blocks a door. So say what to put it next to."""
+        room, open_floor = self._world.room(), set(self._paths.open_floor.tolist())
+        way_out = next((cell for cell in self._paths.path(self._aim) if cell in room.doors), self._aim)
+        clearances = {}
+        for cell, anchor in self._world.things.items():
+            places = [cell + step for step in STEPS if cell + step in open_floor]
+            clearance = min((distance(place, way_out) for place in places), default=0)
+            if room.holds(cell) and clearance > 1 and anchor.target.kind in SKILLS[Verb.PUT_NEXT_TO].anchors:
+                clearances[anchor] = clearance - FAILURE_COST * self._failures[cell]
+        if not clearances or Verb.PUT_NEXT_TO not in self.abilities.verbs:
+            return None
+        return Intent(Verb.PUT_NEXT_TO, max(clearances, key=clearances.__getitem__))
+
+    def _wish(self) -> Intent:
+        """With nothing to do or to search, try less likely keys, then other goals, then any key at all."""
+        self._aim = self._world.cell
+        while True:
+            goals = self._goals.next_goals()
+            self._paths = Paths(self._world, self._locks.openers(), self._avoided)
+            self._chores = [chore for chore in self._chores if self._is_pending(chore)]
+            if self._chores:
+                return self._do(self._chores[-1])
+            options = [option for goal in goals for option in self._options(goal, goals)]
+            if not options and any(goal.things is None for goal in goals):
+                options = self._searches()
+            if options:
+                return min(options, key=lambda option: option[0])[1]()
+            is_locked_out = any(thing.code in LOCKED for thing in self._world.things.values())
+            if not (
+                (is_locked_out and self._locks.widen())
+                or self._goals.give_up()
+                or (is_locked_out and self._locks.widen(to_anything=True))
+            ):
+                return LOOK
+
+    def _options(self, goal: Goal, goals: Iterable[Goal]) -> list[_Option]:
+        world, verb = self._world, goal.verb
+        if verb is Verb.LOOK_AROUND:
+            return self._looks(goal.place)
+        if goal.wants(world.carried, world):
+            if verb is Verb.PUT_NEXT_TO:
+                return self._placements(goal)
+            # To be picked up or gone to, it has to lie on the floor.
+            return [(OBJECT_COST if verb is Verb.GO_TO else 0, lambda: Intent(Verb.PUT_DOWN, world.carried))]
+        if verb is Verb.PUT_NEXT_TO and self._is_delivering(goals) and not self._placements(goal):
+            return []
+        wanted = goal.candidates(world)
+        verb = Verb.PICK_UP if verb in (Verb.PUT_NEXT_TO, Verb.PUT_DOWN) else verb
+        return [option for thing in wanted if (option := self._act(verb, goal.event, thing, wanted))]
+
+    def _looks(self, place: int | None) -> list[_Option]:
+        if place is None:
+            return [(0, lambda: LOOK)]
+        if self._failures[place] >= 2 or self._paths.cost(place) is None:
+            return []
+        is_here = place in self._world.room().floor
+        return [(0, lambda: LOOK if is_here else self._approach(place, LOOK))]
+
+    def _act(self, verb: Verb, event: Event, thing: Thing, wanted: list[Thing]) -> _Option | None:
+        if (cost := self._paths.cost(cell := thing.cell)) is None or cell is None:
+            return None
+        cost += FAILURE_COST * self.failures_at(thing)
+        if verb is Verb.OPEN and thing.code in LOCKED:
+            if not (key := self._paths.key_for(thing)):
+                return None
+            until = event if event is Event.OPENED else None
+            if key.cell is None and until is None:
+                return cost, lambda: self._approach(cell, Intent(verb, thing))
+            return cost + 2 * (self._paths.cost(key.cell) or 0), lambda: self._take_on(thing, cell)
+        if event is Event.OPENED and thing.code in OPEN:
+            # Opening takes a toggle, so an open door has to be closed first.
+            return cost + OPEN_DOOR_COST, lambda: self._approach(cell, Intent(Verb.CLOSE, thing, wanted))
+        if verb is Verb.CLOSE and thing.code not in OPEN:
+            return None
+        until = event if event is Event.OPENED else None
+        return cost, lambda: self._approach(cell, Intent(verb, thing, wanted, until))
+
+    def _placements(self, goal: Goal) -> list[_Option]:
+        def option(anchor: Thing, place: int, cost: int) -> _Option:
+            cost += FAILURE_COST * self.failures_at(anchor) - FIRST_THINGS_FIRST
+            if world.code_at(place) in PORTABLE:
+                return cost + 2 * OBJECT_COST, lambda: self._take_on(world.things[place], place)
+            return cost, lambda: self._approach(place, Intent(Verb.PUT_NEXT_TO, anchor, anchors))
+
+        world = self._world
+        anchors = [thing for thing in world.things.values() if goal.anchor.fits(thing, world)]
+        places = [
+            (anchor, anchor.cell + step) for anchor in anchors if anchor.cell is not None for step in STEPS
+        ]
+        return [
+            option(anchor, place, cost)
+            for anchor, place in places
+            if (cost := self._paths.cost(place)) is not None and self._is_floor(place)
+        ]
+
+    def _searches(self) -> list[_Option]:
+        """The rest of this room comes first, since coming back costs more."""
+
+        def option(cell: int, cost: int, edge: int) -> _Option:
+            failures = self._failures.get(edge, 0)
+            if edge not in floor:
+                return cost + FAILURE_COST * failures, lambda: self._approach(cell, LOOK)
+            if failures:
+                return 4 * FAILURE_COST * (failures - 1), lambda: self._approach(cell, LOOK)
+            # Objects hide nothing, so they are in the way only if they keep the agent too far off to see.
+            if self._paths.is_within_sight(cell):
+                return 0, lambda: LOOK
+            return 1, lambda: self._approach(cell, LOOK)
+
+        floor = self._world.room().floor
+        return [option(*each) for each in self._paths.unseen()]
+
+    def _approach(self, cell: int, on_arrival: Intent) -> Intent:
+        world, path = self._world, self._paths.path(cell)
+        self._aim = cell
+        if world.is_in_doorway and path[:1] != [world.ahead]:
+            # SEN cannot see the door underfoot, so it has to step in before it can turn back.
+            return LOOK
+        if not (gates := self._paths.gates(path)):
+            return on_arrival
+        place, first = gates[0]
+        if first.code not in DOORS:
+            return self._take_on(first, place) if world.carried else Intent(Verb.MOVE_ASIDE, first)
+        lock, locked = next((gate for gate in gates if gate[1].code in LOCKED), (0, None))
+        if locked and self._paths.key_for(locked) is not world.carried:
+            return self._take_on(locked, lock)
+        beyond = path[path.index(place) + 1]
+        if self._can_put_down() and not locked and (code := world.code_at(beyond)):
+            if beyond != cell and code in PORTABLE:
+                return self._take_on(world.things[beyond], beyond)
+            room = world.room_of(beyond)
+            is_cramped = beyond == cell or (
+                room.is_whole and len(room.floor) <= CLOSET_CELLS and cell in room.floor
+            )
+            if is_cramped and SKILLS[on_arrival.verb].frees_hands:
+                return Intent(Verb.PUT_DOWN, world.carried)
+        return Intent(Verb.OPEN, first)
+
+    def _take_on(self, thing: Thing, cell: int) -> Intent:
+        chore = _Chore(thing, cell)
+        if chore not in self._chores:
+            self._chores.append(chore)
+            return self._do(chore)
+        # It is needed for its own sake, as when a key lies in the way to itself.
+        self._chores.clear()
+        is_movable = thing.code in PORTABLE and self._world.room().holds(cell)
+        return Intent(Verb.MOVE_ASIDE, thing) if is_movable else LOOK
+
+    def _do(self, chore: _Chore) -> Intent:
+        thing, cell = chore
+        if thing.code not in DOORS:
+            return self._approach(cell, Intent(Verb.MOVE_ASIDE, thing))
+        key = self._paths.key_for(thing)
+        if key is None or key.cell is None:
+            return self._approach(cell, Intent(Verb.OPEN, thing, until=Event.OPENED))
+        twins = [each for each in self._world.things.values() if each.target == key.target]
+        return self._approach(key.cell, Intent(Verb.PICK_UP, key, twins))
+
+    def _is_pending(self, chore: _Chore) -> bool:
+        thing, cell = chore
+        if self._paths.cost(cell) is None or thing.cell != cell:
+            return False
+        return thing.code not in DOORS or (thing.code in LOCKED and self._paths.key_for(thing) is not None)
+
+    def _is_delivering(self, goals: Iterable[Goal]) -> bool:
+        world = self._world
+        return any(each.verb is Verb.PUT_NEXT_TO and each.wants(world.carried, world) for each in goals)
+
+    def _can_put_down(self) -> bool:
+        return self._world.carried is not None and Verb.PUT_DOWN in self.abilities.verbs
+
+    def _is_floor(self, cell: int) -> bool:
+        code = self._world.code_at(cell)
+        return bool(code) and code not in BARRIERS and code not in DOORS and not self._avoided[code]

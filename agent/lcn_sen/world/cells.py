@@ -1,0 +1,30 @@
+"""A cell is one number. The agent starts in cell 0 with heading 0, and headings count right turns."""
+
+from lcn_sen import tiles
+from lcn_sen.tiles import AGENT_X, AGENT_Y, CLOSED_DOOR, KEY, LOCKED_DOOR, OPEN_DOOR, WALL
+
+ROW = 2**16
+STEPS = (1, ROW, -1, -ROW)
+"""To the next cell along each heading."""
+
+# What a cell may hold, as tile codes.
+PORTABLE = range(KEY, CLOSED_DOOR)
+DOORS = range(CLOSED_DOOR, WALL)
+LOCKED = range(LOCKED_DOOR, OPEN_DOOR)
+OPEN = range(OPEN_DOOR, WALL)
+BARRIERS = frozenset((tiles.LAVA, *range(WALL, tiles.FLOOR)))
+
+
+def distance_along(heading: int, start: int, cell: int) -> int:
+    y, x = divmod(cell - start + ROW // 2, ROW)
+    return (x - ROW // 2, y, ROW // 2 - x, -y)[heading % 4]
+
+
+def distance(start: int, cell: int) -> int:
+    return abs(distance_along(0, start, cell)) + abs(distance_along(1, start, cell))
+
+
+def is_in_view(cell: int, start: int, heading: int) -> bool:
+    """For a cell of the agent's room, in which nothing hides anything."""
+    ahead, aside = distance_along(heading, start, cell), distance_along(heading + 1, start, cell)
+    return 0 <= ahead <= AGENT_Y and abs(aside) <= AGENT_X

@@ -1,0 +1,261 @@
+"""The maps of a batch of episodes, as arrays of tile codes that compiled loops keep up to date.
+
+A map wraps around at its edges, so it needs no centering. All grow before any could overlap itself.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen import tiles
+from lcn_sen.jit import kernel
+from lcn_sen.tiles import AGENT_X, AGENT_Y, EMPTY, GOAL, HANDS, LOCKED_DOOR, OPEN_DOOR, VIEW, Bytes
+from lcn_sen.vocabulary import COLORS, OBJECTS, Action, Kind, Target
+from lcn_sen.world.cells import BARRIERS, DOORS, OPEN, PORTABLE, ROW, STEPS
+
+Ints: TypeAlias = NDArray[np.int64]
+
+FIRST_SIDE, LARGEST_SIDE = 32, 1024
+"""A map that outgrows the largest is begun again."""
+
+# An agent's fields. The first six are its report of a step. SEEN counts the cells written so far.
+CELL, HEADING, FLAGS, CARRIED, LAST_FLOOR, SEEN, WEST, EAST, NORTH, SOUTH, _FIELDS = range(11)
+REPORTED = WEST
+# What a step brought. STRAYED: it was not the action that the map was told. LOST: the map was begun again.
+MOVED, REBUILT, STRAYED, LOST, LEFT_DOORWAY, CROSSED, PICKED, DROPPED, TOGGLED, REFUSED, AT_THING = (
+    1 << bit for bit in range(11)
+)
+
+TARGETS = {
+    **{code: OBJECTS[code - PORTABLE.start] for code in PORTABLE},
+    **{code: Target(Kind.DOOR, COLORS[(code - DOORS.start) % len(COLORS)]) for code in DOORS},
+    **{GOAL + index: Target(Kind.GOAL, color) for index, color in enumerate(COLORS)},
+}
+"""The thing that each tile code shows."""
+
+_CODES = np.arange(tiles.TILE_COUNT)
+IS_DOOR, IS_PORTABLE, IS_THING = (np.isin(_CODES, list(each)) for each in (DOORS, PORTABLE, TARGETS))
+IS_BARRIER = np.isin(_CODES, list(BARRIERS))
+_IS_WALKABLE = np.isin(_CODES, [EMPTY, tiles.LAVA, *OPEN, *range(tiles.FLOOR, HANDS)])
+_FIXTURES = np.where(IS_PORTABLE, EMPTY, np.where(IS_DOOR, DOORS.start + (_CODES - DOORS.start) % 6, _CODES))
+"""What stays of a cell when objects move and doors open."""
+_OFFSETS = np.array(
+    [
+        [[(AGENT_Y - y) * ahead + (x - AGENT_X) * aside for y in range(VIEW)] for x in range(VIEW)]
+        for ahead, aside in zip(STEPS, (*STEPS[1:], STEPS[0]), strict=True)
+    ]
+)
+_LEFT, _RIGHT, _FORWARD, _TOGGLE = map(int, (Action.LEFT, Action.RIGHT, Action.FORWARD, Action.TOGGLE))
+_STAY = int(Action.DONE)
+_FIXTURE_CONFLICT = 4
+"""It counts for this many objects out of place, since objects can move by themselves."""
+
+
+class GridMaps:
+    def __init__(self, count: int) -> None:
+        self.side = FIRST_SIDE
+        self.codes = np.zeros((count, self.side**2), np.uint8)
+        self.codes[:, 0] = EMPTY
+        self._agents = np.zeros((count, _FIELDS), np.int64)
+        self._reports = np.empty((count, REPORTED + 2), np.int64)
+        self._changes = np.empty((count * VIEW * VIEW, 2), np.int64)
+
+    def advance(
+        self, rows: Ints, actions: Ints, views: Bytes, due: NDArray[np.bool_]
+    ) -> list[tuple[int, list[int], list[list[int]]]]:
+        """Take in each row's action and the view after it. The last three arguments cover all rows.
+
+        Return the rows that are `due` or where something happened. With each go its report, and the cells
+        whose things changed, with their new codes.
+        """
+        outputs = self._reports, self._changes
+        reported, changed, span = _advance(
+            self.codes, self.side, self._agents, rows, actions, views, due, *outputs
+        )
+        if span > self.side < LARGEST_SIDE:
+            self.codes, self.side = _doubled(self.codes, self.side, self._agents), 2 * self.side
+        changes, first, found = self._changes[:changed].tolist(), 0, []
+        for row, last, *report in self._reports[:reported].tolist():
+            found.append((row, report, changes[first:last]))
+            first = last
+        return found
+
+    def index(self, cell: int) -> int:
+        """`index_of`, for Python."""
+        last = self.side - 1
+        return ((cell + ROW // 2) // ROW & last) * self.side + (cell & last)
+
+
+@kernel
+def coordinates(cell: int) -> tuple[int, int]:
+    y = (cell + ROW // 2) >> 16
+    return cell - y * ROW, y
+
+
+@kernel
+def index_of(cell: int, side: int) -> int:
+    x, y = coordinates(cell)
+    return (y & side - 1) * side + (x & side - 1)
+
+
+@kernel
+def flood(codes: Bytes, side: int, start: int, past_objects: bool) -> tuple[Ints, Ints, bool]:
+    """The floor joined to `start`, its doors with their headings, and whether all of it has been seen."""
+    floor, doors, is_whole = [start], [0][:0], True
+    is_met = np.zeros(len(codes), np.bool_)
+    is_met[index_of(start, side)] = True
+    for here in floor:
+        for heading in range(4):
+            there = here + STEPS[heading]
+            index = index_of(there, side)
+            code = codes[index]
+            if code == tiles.UNSEEN:
+                is_whole = False
+            elif IS_DOOR[code]:
+                doors.append(there)
+                doors.append(heading)
+            elif not (is_met[index] or IS_BARRIER[code]) and (past_objects or not IS_PORTABLE[code]):
+                is_met[index] = True
+                floor.append(there)
+    return np.array(floor), np.array(doors).reshape(-1, 2), is_whole
+
+
+@kernel
+def _advance(
+    maps: Bytes,
+    side: int,
+    agents: Ints,
+    rows: Ints,
+    actions: Ints,
+    views: Bytes,
+    due: NDArray[np.bool_],
+    reports: Ints,
+    changes: Ints,
+) -> tuple[int, int, int]:
+    reported = changed = span = 0
+    for row in rows:
+        codes, agent, view, earlier = maps[row], agents[row], views[row], changed
+        action, conflicts = _likeliest_action(codes, side, agent, view, actions[row])
+        agent[FLAGS] = STRAYED * (action != actions[row])
+        _move(codes, side, agent, view, action)
+        if conflicts >= 2 * _FIXTURE_CONFLICT or _span(agent) > LARGEST_SIDE:
+            _forget(codes, side, agent)
+        changed = _write(codes, side, agent, view, changes, changed)
+        if due[row] or changed > earlier or agent[FLAGS] > MOVED:
+            reports[reported, 0], reports[reported, 1] = row, changed
+            for field in range(REPORTED):
+                reports[reported, 2 + field] = agent[field]
+            reported += 1
+        span = max(span, _span(agent))
+    return reported, changed, span
+
+
+@kernel
+def _likeliest_action(codes: Bytes, side: int, agent: Ints, view: Bytes, told: int) -> tuple[int, int]:
+    """The action told, unless the view contradicts that and fits another. With it goes the misfit left."""
+    is_blocked = not _IS_WALKABLE[codes[index_of(agent[CELL] + STEPS[agent[HEADING]], side)]]
+    expected = _STAY if told > _FORWARD or (told == _FORWARD and is_blocked) else told
+    best, (fewest, most) = told, _compare(codes, side, agent, view, expected)
+    misfit = fewest
+    for action in (_STAY, _LEFT, _RIGHT, _FORWARD):
+        if misfit and action != expected and not (action == _FORWARD and is_blocked):
+            conflicts, agreements = _compare(codes, side, agent, view, action)
+            is_better = conflicts < fewest or (conflicts == fewest < misfit and agreements > most)
+            if is_better and (conflicts == 0 or misfit >= _FIXTURE_CONFLICT):
+                best, fewest, most = action, conflicts, agreements
+    return best, fewest
+
+
+@kernel
+def _compare(codes: Bytes, side: int, agent: Ints, view: Bytes, action: int) -> tuple[int, int]:
+    """How far the view conflicts with the map, and agrees with it, from where the action would lead."""
+    heading = (agent[HEADING] + (action == _RIGHT) - (action == _LEFT)) & 3
+    cell = agent[CELL] + STEPS[heading] * (action == _FORWARD)
+    conflicts, agreements = int(action != _STAY and view[AGENT_X, AGENT_Y] != agent[CARRIED]), 0
+    for x in range(VIEW):
+        for y in range(VIEW):
+            code, offset = view[x, y], _OFFSETS[heading, x, y]
+            known = codes[index_of(cell + offset, side)] if code and offset else 0
+            if known and known == code:
+                agreements += 1
+            elif known and _FIXTURES[known] != _FIXTURES[code]:
+                conflicts += _FIXTURE_CONFLICT
+            elif known:
+                # An agent that stays may have handled what lies ahead.
+                conflicts += action != _STAY or offset != STEPS[heading]
+    return conflicts, agreements
+
+
+@kernel
+def _move(codes: Bytes, side: int, agent: Ints, view: Bytes, action: int) -> None:
+    ahead, hands = agent[CELL] + STEPS[agent[HEADING]], view[AGENT_X, AGENT_Y]
+    before, after = codes[index_of(ahead, side)], view[AGENT_X, AGENT_Y - 1]
+    if action in (_LEFT, _RIGHT):
+        agent[HEADING] = (agent[HEADING] + (1 if action == _RIGHT else -1)) & 3
+        agent[FLAGS] |= MOVED
+    elif action == _FORWARD and _IS_WALKABLE[before]:
+        if IS_DOOR[codes[index_of(agent[CELL], side)]]:
+            agent[FLAGS] |= LEFT_DOORWAY | CROSSED * (ahead != agent[LAST_FLOOR])
+        agent[CELL], agent[LAST_FLOOR] = ahead, agent[LAST_FLOOR] if IS_DOOR[before] else ahead
+        agent[FLAGS] |= MOVED
+    elif IS_PORTABLE[before] and agent[CARRIED] == HANDS < hands:
+        agent[FLAGS] |= PICKED
+    elif before == EMPTY and IS_PORTABLE[after] and hands == HANDS < agent[CARRIED]:
+        agent[FLAGS] |= DROPPED
+    elif IS_DOOR[before] and before != after and _FIXTURES[before] == _FIXTURES[after]:
+        agent[FLAGS] |= TOGGLED
+    elif action == _TOGGLE and LOCKED_DOOR <= after == before < OPEN_DOOR:
+        agent[FLAGS] |= REFUSED
+    agent[CARRIED] = hands
+
+
+@kernel
+def _write(codes: Bytes, side: int, agent: Ints, view: Bytes, changes: Ints, changed: int) -> int:
+    for x in range(VIEW):
+        for y in range(VIEW):
+            code, offset = view[x, y], _OFFSETS[agent[HEADING], x, y]
+            cell = agent[CELL] + offset
+            known = codes[index_of(cell, side)]
+            if code and offset and known != code:
+                codes[index_of(cell, side)] = code
+                _include(agent, cell)
+                agent[SEEN] += not known
+                agent[FLAGS] |= REBUILT * (known != 0 and _FIXTURES[known] != _FIXTURES[code])
+                if IS_THING[known] or IS_THING[code]:
+                    changes[changed, 0], changes[changed, 1] = cell, code
+                    changed += 1
+    if IS_THING[view[AGENT_X, AGENT_Y - 1]] or codes[index_of(agent[CELL], side)] >= GOAL:
+        agent[FLAGS] |= AT_THING
+    return changed
+
+
+@kernel
+def _forget(codes: Bytes, side: int, agent: Ints) -> None:
+    codes[:] = tiles.UNSEEN
+    codes[index_of(agent[CELL], side)] = EMPTY
+    agent[WEST], agent[NORTH] = agent[EAST], agent[SOUTH] = coordinates(agent[CELL])
+    agent[FLAGS], agent[LAST_FLOOR] = STRAYED | LOST | REBUILT, agent[CELL]
+
+
+@kernel
+def _include(agent: Ints, cell: int) -> None:
+    x, y = coordinates(cell)
+    agent[WEST], agent[EAST] = min(agent[WEST], x), max(agent[EAST], x)
+    agent[NORTH], agent[SOUTH] = min(agent[NORTH], y), max(agent[SOUTH], y)
+
+
+@kernel
+def _span(agent: Ints) -> int:
+    """The side that the map needs for one more view, and a rim of unseen cells."""
+    return int(max(agent[EAST] - agent[WEST], agent[SOUTH] - agent[NORTH])) + VIEW + 4
+
+
+@kernel
+def _doubled(maps: Bytes, side: int, agents: Ints) -> Bytes:
+    larger = np.zeros((len(maps), 4 * side * side), np.uint8)
+    for row, agent in enumerate(agents):
+        for y in range(agent[NORTH], agent[SOUTH] + 1):
+            for cell in range(y * ROW + agent[WEST], y * ROW + agent[EAST] + 1):
+                larger[row, index_of(cell, 2 * side)] = maps[row, index_of(cell, side)]
+    return larger
