@@ -3,6 +3,10 @@
 A view is `[7, 7]` codes indexed `[x, y]` like MiniGrid's symbolic view, with the agent at `[3, 6]`.
 That cell holds `HANDS` or, when the agent carries the object `OBJECTS[i]`, `HANDS + 1 + i`.
 
+A user's level may show more than MiniGrid has, and each such cell gets the nearest code. An object of an
+unknown type is a grey wall, or a grey ball while it is carried. An unknown color is grey, and a door in an
+unknown state is closed. Other objects' states do not count.
+
 >>> codes = from_symbolic(obs["image"])
 >>> to_pixels(codes).shape
 (56, 56, 3)
@@ -36,12 +40,32 @@ _CELLS += [(kind, color, state) for kind, state in _TYPE_AND_STATE for color in 
 SYMBOLS = np.array([*_CELLS, _CELLS[EMPTY], *_CELLS[KEY:CLOSED_DOOR]], np.uint8)
 """MiniGrid's (type, color, state) for each code."""
 
-_INVALID = 255
-_CODES = np.full(SYMBOLS.max(axis=0) + 1, _INVALID, np.uint8)
-_CODES[tuple(SYMBOLS[:HANDS].T)] = np.arange(HANDS)
-_IN_HANDS = np.full(HANDS, _INVALID, np.uint8)
+_UNKNOWN, _INVALID = HANDS, 255
+_GREY, _CLOSED = GREY_WALL - WALL, 1
+_UNKNOWN_SYMBOL = SYMBOLS.max(axis=0) + 1
+
+
+def _code_table() -> Bytes:
+    """By type, color and state. The last index on each axis stands for all that MiniGrid lacks."""
+    codes = np.full(_UNKNOWN_SYMBOL + 1, _UNKNOWN, np.uint8)
+    for code in (UNSEEN, EMPTY, LAVA):
+        codes[SYMBOLS[code, 0]] = code
+    for code in range(KEY, HANDS):
+        kind, color, state = _CELLS[code]
+        codes[kind, color, state if CLOSED_DOOR <= code < WALL else slice(None)] = code
+    codes[:, :, -1] = codes[:, :, _CLOSED]
+    codes[:, -1] = codes[:, _GREY]
+    return codes
+
+
+_CODES = _code_table()
+_ON_THE_GRID = np.array([*range(HANDS), GREY_WALL], np.uint8)
+_IN_HANDS = np.full(HANDS + 1, HANDS + 1 + BALL + _GREY - KEY, np.uint8)
 _IN_HANDS[EMPTY] = HANDS
 _IN_HANDS[KEY:CLOSED_DOOR] = np.arange(HANDS + 1, TILE_COUNT)
+# These show an image that is no agent's view: a blank one, or a whole grid.
+_IN_HANDS[[UNSEEN, *range(WALL, FLOOR)]] = _INVALID
+_NO_SUCH_CELL = "the view holds a (type, color, state) that no MiniGrid cell has"
 
 
 def checked_views(given: ArrayLike) -> Bytes:
@@ -60,19 +84,27 @@ def checked_views(given: ArrayLike) -> Bytes:
 
 def cells_from_symbolic(symbols: Bytes) -> Bytes:
     """The code of each (type, color, state) along the last axis."""
-    if np.all((symbols >= 0) & (symbols < _CODES.shape)):
-        codes: Bytes = _CODES[symbols[..., 0], symbols[..., 1], symbols[..., 2]]
-        if not np.any(codes == _INVALID):
-            return codes
-    raise InputError("the view holds a (type, color, state) that no MiniGrid cell has")
+    return _ON_THE_GRID[_look_up(symbols)]
 
 
 def from_symbolic(views: Bytes) -> Bytes:
     """`[..., 7, 7, 3]` symbolic views as `[..., 7, 7]` codes."""
-    codes = cells_from_symbolic(views)
-    codes[..., AGENT_X, AGENT_Y] = _IN_HANDS[codes[..., AGENT_X, AGENT_Y]]
+    found = _look_up(views)
+    hands = found[..., AGENT_X, AGENT_Y]
+    if np.any(hands == _UNKNOWN) and np.any(np.all(found == _UNKNOWN, axis=(-2, -1))):
+        raise InputError(f"{_NO_SUCH_CELL}, in every cell")
+    codes = _ON_THE_GRID[found]
+    codes[..., AGENT_X, AGENT_Y] = _IN_HANDS[hands]
     if np.any(codes == _INVALID):
         raise InputError("the view shows the agent carrying something that cannot be carried")
+    return codes
+
+
+def _look_up(symbols: Bytes) -> Bytes:
+    if symbols.dtype != np.uint8 and not np.all((symbols >= 0) & (symbols <= np.iinfo(np.uint8).max)):
+        raise InputError(_NO_SUCH_CELL)
+    known = np.minimum(symbols, _UNKNOWN_SYMBOL)
+    codes: Bytes = _CODES[known[..., 0], known[..., 1], known[..., 2]]
     return codes
 
 
