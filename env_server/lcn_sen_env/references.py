@@ -1,51 +1,76 @@
 """From what a user or a client calls a task, be it a task file or a level, to a `TaskRef` and back."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
+from lcn_sen.env_args import EnvArg
 from lcn_sen.errors import InputError, checking
 from lcn_sen.records import TaskRef
-from lcn_sen_env.levels.registry import Level, find_level, looks_like_level, suggestion_for
-from lcn_sen_env.tasks.task_file import Task, load_task, parse_definition
+from lcn_sen_env.levels.loading import is_registered, suggestion_for
+from lcn_sen_env.levels.registry import Level, import_and_find_level, looks_like_level
+from lcn_sen_env.tasks.task_file import BUILT_IN, Task, load_task, parse_definition
 
 _OBJECT = TypeAdapter(dict[str, JsonValue])
 
 
 def reference(task: Task | Level) -> TaskRef:
-    is_level = isinstance(task, Level)
-    return TaskRef(name=task.name, digest=task.digest(), definition=task.model_dump_json(), is_level=is_level)
+    definition = task.definition() if isinstance(task, Level) else task.model_dump_json()
+    return TaskRef(
+        name=task.name, digest=task.digest(), definition=definition, is_level=isinstance(task, Level)
+    )
 
 
-def level_reference(level_id: str, missions: bool | None = None) -> TaskRef:
-    """Unless `missions` says otherwise, they are handed out on BabyAI's levels and on no others."""
-    return reference(find_level(level_id, missions))
+def level_reference(
+    level_id: str, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
+) -> TaskRef:
+    """A level by its registered id, or as `module:Id-v0`, which imports the module first.
+
+    Unless `missions` says otherwise, they are handed out on all but minigrid's own MiniGrid-* levels.
+    `env_args` are keyword arguments for the level, each a JSON scalar.
+    """
+    return reference(import_and_find_level(level_id, missions, env_args))
 
 
-def named_task_or_file(name: str | Path, missions: bool | None = None) -> Task | Level:
-    """A built-in task, a task file or a level. It reads paths, so it is not for what a server is sent."""
-    if isinstance(name, str) and looks_like_level(name) and not _is_file(name):
-        return find_level(name, missions)
+def is_level_name(name: str) -> bool:
+    """As opposed to the name of a built-in task."""
+    is_built_in = name in BUILT_IN or name in BUILT_IN.values()
+    return not is_built_in and (looks_like_level(name) or is_registered(name))
+
+
+def means_level(name: str | Path) -> bool:
+    """As opposed to a built-in task or a file. It reads paths, so it is not for what a server is sent."""
+    return isinstance(name, str) and is_level_name(name) and not _is_file(name)
+
+
+def named_task_or_file(
+    name: str | Path, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
+) -> Task | Level:
+    """A built-in task, a task file or a level. It reads paths and imports, so it is not for a server."""
+    if means_level(name):
+        return import_and_find_level(str(name), missions, env_args)
     try:
         task = load_task(name)
     except InputError as error:
         raise InputError(f"{error}{'' if _is_file(name) else suggestion_for(str(name))}") from None
     if missions is not None:
-        raise InputError(f"{name}: only the levels of the minigrid package have missions to give or withhold")
+        raise InputError(f"{name}: only the levels of MiniGrid have missions to give or withhold")
+    if env_args:
+        raise InputError(f"{name}: only the levels of MiniGrid take settings; a task file holds its own")
     return task
 
 
 def defined_task(definition: str, source: str) -> Task | Level:
-    """Read a `TaskRef`'s definition. `source` names it in error messages."""
+    """Read a `TaskRef`'s definition. `source` names it in error messages. No level is made."""
     fields: dict[str, JsonValue] = {}
     with suppress(ValidationError):
         fields = _OBJECT.validate_json(definition)
     if "level" not in fields:
         return parse_definition(definition, source)
     with checking(f"{source}: "):
-        level = Level.model_validate(fields)
-        return find_level(level.name, level.missions)
+        return Level.model_validate(fields)
 
 
 def _is_file(name: str | Path) -> bool:

@@ -1,6 +1,5 @@
 """The levels of the minigrid package, in process and through the server, against minigrid itself."""
 
-import sys
 import threading
 
 import gymnasium
@@ -78,7 +77,7 @@ def test_hosted_episodes_are_minigrid_s_step_by_step(environment, level_id):
 
 def test_compiled_levels_are_those_that_minigrid_plays(monkeypatch, lcn, sen):
     """The agent plays the first row, since chance alone seldom reaches a goal."""
-    families = {each.split("-")[1][:8]: each for each in level_ids() if can_be_compiled(each)}
+    families = {each.split("-")[1][:8]: each for each in level_ids() if can_be_compiled(find_level(each))}
     random, endings = np.random.default_rng(0), set()
     for level_id in [*families.values(), "MiniGrid-KeyCorridorS6R3-v0"]:
         fast = LocalEnvironment().open(level_reference(level_id), 7, range(1, 5))
@@ -133,16 +132,14 @@ def test_the_digest_covers_the_id_and_the_missions():
         ("BabyAI-Unlock-v0", "did you mean BabyAI-Unlock-v1"),
         ("BossLevel", "did you mean BabyAI-BossLevel-v0"),
         ("CartPole-v1", "not a"),
-        ("this:BabyAI-Open-v0", "not a"),
         ("MiniGrid-Dynamic-Obstacles-5x5-v0", "has 3 actions"),
-        ("MiniGrid-WFC-MazeSimple-v0", r"cannot be made: .*minigrid\[wfc\]"),
+        ("MiniGrid-WFC-MazeSimple-v0", r"failed in reset: .*minigrid\[wfc\]"),
     ],
 )
 def test_what_cannot_be_played_is_explained(client, level_id, message):
     for find in (level_reference, client.task):
         with pytest.raises(InputError, match=message):
             find(level_id)
-    assert "this" not in sys.modules
 
 
 def test_the_server_lists_and_describes_levels(client):

@@ -4,7 +4,6 @@ minigrid still draws each level. The other levels have rules of their own, so mi
 """
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,9 @@ from numpy.typing import NDArray
 from lcn_sen import tiles
 from lcn_sen.jit import kernel
 from lcn_sen.tiles import GOAL, LAVA, Bytes
-from lcn_sen_env.levels.registry import MiniGridEnv, generate, measure
+from lcn_sen_env.levels.episode import Episode, MiniGridEnv
+from lcn_sen_env.levels.loading import is_minigrids
+from lcn_sen_env.levels.registry import Level, measure, start
 from lcn_sen_env.simulator import grid
 from lcn_sen_env.simulator.drawing import Scene, scene_in
 from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Grids, Ints
@@ -24,24 +25,29 @@ _PLAIN_RULES = "MiniGridEnv.step"
 _PICKUP_RULES = {"KeyCorridorEnv.step", "UnlockPickupEnv.step", "BlockedUnlockPickupEnv.step"}
 
 
+def can_be_compiled(level: Level) -> bool:
+    """Only minigrid's own, as they come: a user's objects, wrappers or settings may change any rule."""
+    return is_minigrids(level.name) and not level.env_args and _has_plain_rules(level)
+
+
 @cache
-def can_be_compiled(level_id: str) -> bool:
-    env, _ = generate(level_id, seed=0)
+def _has_plain_rules(level: Level) -> bool:
+    env = start(level, seed=0).env
     return _rules(env) in {_PLAIN_RULES, *_PICKUP_RULES} and not env.see_through_walls
 
 
 class CompiledLevels:
     """Implements `lcn_sen_env.levels.episodes.Levels`."""
 
-    def __init__(self, level_id: str, count: int) -> None:
-        measures = measure(level_id)
+    def __init__(self, level: Level, count: int) -> None:
+        measures = measure(level)
         self._grids = Grids(count, measures.width, measures.height)
         self._episodes = np.zeros((count, _FIELDS), np.int64)
 
-    def put(self, row: int, env: MiniGridEnv, seen: dict[str, Any]) -> None:
-        grids, start = self._grids, self._position(*env.agent_pos)
-        grids.layout(row)[:] = tiles.cells_from_symbolic(env.grid.encode())
-        grids.agents[row, [POSITION, HEADING, CARRIED]] = start, env.agent_dir, tiles.EMPTY
+    def put(self, row: int, episode: Episode) -> None:
+        grids, env = self._grids, episode.env
+        grids.layout(row)[:], position = episode.cells(), self._position(*env.agent_pos)
+        grids.agents[row, [POSITION, HEADING, CARRIED]] = position, env.agent_dir, tiles.EMPTY
         self._episodes[row] = 0, env.max_steps, -1
         if _rules(env) in _PICKUP_RULES:
             self._episodes[row, PRIZE_AT] = self._position(*env.obj.cur_pos)

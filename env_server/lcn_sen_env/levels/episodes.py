@@ -1,16 +1,18 @@
-"""A batch of episodes of one of minigrid's levels."""
+"""A batch of episodes of one level."""
 
 from collections.abc import Mapping
-from typing import Any, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen import tiles
+from lcn_sen.errors import InputError
 from lcn_sen.roles import Observation
 from lcn_sen.tiles import VIEW, Bytes
 from lcn_sen_env.levels.compiled import CompiledLevels, can_be_compiled
-from lcn_sen_env.levels.registry import Level, MiniGridEnv, generate
+from lcn_sen_env.levels.episode import Episode
+from lcn_sen_env.levels.registry import Level, start
 from lcn_sen_env.simulator.batches import check_restarts, check_row, checked_actions, first_seeds, level_seeds
 from lcn_sen_env.simulator.drawing import Scene, draw_scene
 from lcn_sen_env.simulator.grid import Ints
@@ -19,8 +21,8 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 
 class Levels(Protocol):
-    def put(self, row: int, env: MiniGridEnv, seen: dict[str, Any]) -> None:
-        """Take an environment that was just reset, and its first observation."""
+    def put(self, row: int, episode: Episode) -> None:
+        """Take an episode that has yet to be stepped."""
 
     def step(self, actions: Ints, rewards: NDArray[np.float32], terminated: Flags, truncated: Flags) -> None:
         """Step the rows that are neither terminated nor truncated, and fill in what comes of it."""
@@ -34,25 +36,35 @@ class MinigridLevels:
     """Played by minigrid itself."""
 
     def __init__(self, count: int) -> None:
-        self._envs: list[MiniGridEnv] = [None] * count
+        self._episodes: dict[int, Episode] = {}
         self._images = np.zeros((count, VIEW, VIEW, 3), np.uint8)
+        self._failure = ""
 
-    def put(self, row: int, env: MiniGridEnv, seen: dict[str, Any]) -> None:
-        self._envs[row], self._images[row] = env, seen["image"]
+    def put(self, row: int, episode: Episode) -> None:
+        self._episodes[row], self._images[row] = episode, episode.image
 
     def step(self, actions: Ints, rewards: NDArray[np.float32], terminated: Flags, truncated: Flags) -> None:
-        for row in np.flatnonzero(~(terminated | truncated)).tolist():
-            seen, rewards[row], terminated[row], truncated[row], _ = self._envs[row].step(int(actions[row]))
-            self._images[row] = seen["image"]
+        # The rows before the one that failed have moved, so a retry would step them twice.
+        if self._failure:
+            raise InputError(self._failure)
+        try:
+            for row in np.flatnonzero(~(terminated | truncated)).tolist():
+                episode = self._episodes[row]
+                rewards[row], terminated[row], truncated[row] = episode.step(int(actions[row]))
+                self._images[row] = episode.image
+        except InputError as error:
+            self._failure = str(error)
+            raise
 
     def views(self) -> Bytes:
         return tiles.from_symbolic(self._images)
 
     def scene(self, row: int) -> Scene:
-        env = self._envs[row]
-        x, y = map(int, env.agent_pos)
-        cells = tiles.cells_from_symbolic(env.grid.encode())
-        return Scene(cells, x, y, int(env.agent_dir), tiles.from_symbolic(self._images[row]))
+        episode = self._episodes[row]
+        x, y = map(int, episode.env.agent_pos)
+        return Scene(
+            episode.cells(), x, y, int(episode.env.agent_dir), tiles.from_symbolic(self._images[row])
+        )
 
 
 class LevelEpisodes:
@@ -62,7 +74,7 @@ class LevelEpisodes:
         seeds, count = first_seeds(seed, episodes), len(episodes)
         self._level, self._seed, self._count = level, seed, count
         self._levels: Levels = (
-            CompiledLevels(level.name, count) if can_be_compiled(level.name) else MinigridLevels(count)
+            CompiledLevels(level, count) if can_be_compiled(level) else MinigridLevels(count)
         )
         self._missions = ("",) * count
         self._rewards = np.zeros(count, np.float32)
@@ -103,13 +115,13 @@ class LevelEpisodes:
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _generate(self, seeds: Mapping[int, int]) -> dict[int, tuple[MiniGridEnv, dict[str, Any]]]:
-        return {row: generate(self._level.name, seed) for row, seed in seeds.items()}
+    def _generate(self, seeds: Mapping[int, int]) -> dict[int, Episode]:
+        return {row: start(self._level, seed) for row, seed in seeds.items()}
 
-    def _begin(self, made: Mapping[int, tuple[MiniGridEnv, dict[str, Any]]]) -> None:
+    def _begin(self, made: Mapping[int, Episode]) -> None:
         missions = list(self._missions)
-        for row, (env, seen) in made.items():
-            self._levels.put(row, env, seen)
-            missions[row] = seen["mission"] if self._level.missions else ""
+        for row, episode in made.items():
+            self._levels.put(row, episode)
+            missions[row] = episode.mission if self._level.missions else ""
             self._terminated[row] = self._truncated[row] = False
         self._missions = tuple(missions)

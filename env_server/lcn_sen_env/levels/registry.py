@@ -1,28 +1,23 @@
-"""The levels that the minigrid package registers: finding one by its id, and drawing its episodes.
+"""Levels, minigrid's and users' own: naming one with its settings, checking it, and starting its episodes.
 
->>> find_level("BabyAI-GoToLocal-v0").missions
+>>> import_and_find_level("my_levels:Maze-v0", env_args={"size": 9}).missions
 True
 """
 
-import copy
-import difflib
 import hashlib
+import re
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from contextvars import ContextVar
-from functools import cache
-from importlib import import_module
-from typing import Any, Literal, NamedTuple, TypeAlias
+from functools import cache, lru_cache
+from typing import Annotated, Any, Literal, NamedTuple
 
-import gymnasium
-from gymnasium.envs.registration import EnvSpec, load_env_creator
-from pydantic import BaseModel, StrictBool
+from pydantic import AfterValidator, BaseModel, Field, StrictBool
 
-from lcn_sen.errors import InputError, NotFoundError
+from lcn_sen.env_args import EnvArg, checked_env_args
+from lcn_sen.errors import InputError, checking
 from lcn_sen.records import Name
-from lcn_sen.tiles import VIEW
-from lcn_sen.vocabulary import Action
-
-MiniGridEnv: TypeAlias = Any
+from lcn_sen_env.levels.episode import Episode, MiniGridEnv
+from lcn_sen_env.levels.loading import FAMILIES, import_level, is_minigrids, loaded_spec, minigrids_specs
 
 USUAL_LEVELS = (
     "BabyAI-GoToObj-v0",
@@ -47,9 +42,7 @@ USUAL_LEVELS = (
 )
 """Those that `lcn-sen eval` plays unless it is given others."""
 
-_FAMILIES = ("babyai-", "minigrid-")
-_MAX_AGENT_PLACEMENTS = 2000
-_is_generating = ContextVar("is_generating", default=False)
+_OWN_ID = re.compile(r"[\w.]+:[\w./-]+|[\w./-]+-v\d+")
 
 
 class Level(BaseModel, frozen=True, extra="forbid"):
@@ -57,13 +50,27 @@ class Level(BaseModel, frozen=True, extra="forbid"):
     level: Name
     missions: StrictBool
     """Whether the agent is told each episode's mission."""
+    env_args: Annotated[dict[str, Any], AfterValidator(checked_env_args)] = {}
+    module: str = Field(default="", pattern=r"^[\w.]{0,200}$")
+    """What registered it, for messages alone. It is never imported, and is no part of the digest."""
 
     @property
     def name(self) -> str:
         return self.level
 
+    def definition(self) -> str:
+        return self._json()
+
     def digest(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
+        return hashlib.sha256(self._json("module").encode()).hexdigest()[:16]
+
+    def __hash__(self) -> int:
+        return hash(self._json())
+
+    def _json(self, *left_out: str) -> str:
+        """Without empty fields, so that a level with no settings has the digest that release 1 gave it."""
+        empty = [name for name in ("env_args", "module") if not getattr(self, name)]
+        return self.model_dump_json(exclude={*empty, *left_out})
 
 
 class Measures(NamedTuple):
@@ -76,106 +83,75 @@ class Measures(NamedTuple):
 
 
 def looks_like_level(name: str) -> bool:
-    return name.lower().startswith(_FAMILIES)
+    return name.lower().startswith(FAMILIES) or _OWN_ID.fullmatch(name[:400]) is not None
 
 
-def find_level(level_id: str, missions: bool | None = None) -> Level:
-    """Unless `missions` says otherwise, they are handed out on BabyAI's levels and on no others."""
-    measure(level_id)
-    return Level(level=level_id, missions=level_id.startswith("BabyAI-") if missions is None else missions)
+def named_level(
+    name: str, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
+) -> Level:
+    """What `Id-v0` or `module:Id-v0` means, whether or not there is such a level.
+
+    Unless `missions` says otherwise, they are handed out on all but minigrid's own MiniGrid-* levels.
+    """
+    module, _, level_id = name.rpartition(":")
+    if is_minigrids(level_id):
+        module = ""
+    if missions is None:
+        missions = level_id.startswith("BabyAI-") or not is_minigrids(level_id)
+    with checking():
+        return Level(level=level_id, missions=missions, env_args=dict(env_args or {}), module=module)
+
+
+def find_level(
+    name: str, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
+) -> Level:
+    """A level that is loaded and can be played. It imports no module of a user's."""
+    return checked(named_level(name, missions, env_args))
+
+
+def import_and_find_level(
+    name: str, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
+) -> Level:
+    """It imports what `name` says, so it is not for a request or a stored record."""
+    module, _, level_id = name.rpartition(":")
+    import_level(level_id, module)
+    return find_level(name, missions, env_args)
+
+
+def checked(level: Level) -> Level:
+    measure(level)
+    return level
 
 
 @cache
 def level_ids() -> tuple[str, ...]:
-    """Those that can be played here."""
-    playable = []
-    for level_id in sorted(_registered()):
+    """Those of minigrid's that can be played here."""
+    return tuple(playable(minigrids_specs()))
+
+
+def playable(ids: Iterable[str]) -> list[str]:
+    found = []
+    for level_id in sorted(ids):
         with suppress(InputError):
-            playable.append(find_level(level_id).name)
-    return tuple(playable)
+            found.append(find_level(level_id).name)
+    return found
 
 
-def suggestion_for(name: str) -> str:
-    """Words to add to an error, or "" if no level's id is much like `name`."""
-    # Of two ids with one stem the later wins, so the name's own family goes last.
-    ordered = sorted(_registered(), key=lambda each: (name.lower().startswith(each[:6].lower()), each))
-    ids = {_stem(level_id): level_id for level_id in ordered}
-    close = difflib.get_close_matches(_stem(name[:100]), ids, n=1, cutoff=0.75)
-    return f"; did you mean {ids[close[0]]}?" if close else ""
-
-
-@cache
-def measure(level_id: str) -> Measures:
+@lru_cache(1024)
+def measure(level: Level) -> Measures:
     """Make the level once, which also shows that it can be played."""
-    env, _ = generate(level_id, seed=0)
-    if env.agent_view_size != VIEW:
-        raise InputError(f"{level_id} has a view of {env.agent_view_size} cells, but the agent needs {VIEW}")
-    if env.action_space.n != len(Action):
-        raise InputError(
-            f"{level_id} has {env.action_space.n} actions, but the agent needs all {len(Action)}"
-        )
-    max_steps = env.max_steps if getattr(env, "fixed_max_steps", True) else 0
-    rooms = getattr(env, "num_rows", 0) * getattr(env, "num_cols", 0)
+    episode = start(level, seed=0)
+    env = episode.env
+    max_steps = episode.max_steps if getattr(env, "fixed_max_steps", True) else 0
+    rooms = env.num_rows * env.num_cols if hasattr(env, "room_grid") else 0
     return Measures(max_steps, rooms, env.width, env.height)
 
 
+def start(level: Level, seed: int) -> Episode:
+    return Episode(loaded_spec(level.name, level.module), level.env_args, seed)
+
+
 def generate(level_id: str, seed: int) -> tuple[MiniGridEnv, dict[str, Any]]:
-    """A new environment after `reset(seed=seed)`, and its first observation.
-
-    None is used twice: some of BabyAI's generators remember the episode before.
-    """
-    spec = _registered().get(level_id)
-    if spec is None:
-        cause = f"{level_id[:100]!r} is not a level of the minigrid package"
-        raise NotFoundError(cause + suggestion_for(level_id))
-    token = _is_generating.set(True)
-    try:
-        env: MiniGridEnv = load_env_creator(str(spec.entry_point))(**copy.deepcopy(spec.kwargs))
-        return env, _reset(env, seed)
-    except (gymnasium.error.Error, ImportError, RuntimeError) as error:
-        raise InputError(f"{level_id} cannot be made: {error}") from None
-    finally:
-        _is_generating.reset(token)
-
-
-def _reset(env: MiniGridEnv, seed: int) -> dict[str, Any]:
-    """On a few seeds minigrid looks for ever for the agent's place in a full room. Draw those again."""
-    place, tries = env.place_obj, 0
-
-    def place_or_give_up(obj: Any, *arguments: Any, **settings: Any) -> Any:
-        nonlocal tries
-        tries = tries + 1 if obj is None else 0
-        if tries > _MAX_AGENT_PLACEMENTS:
-            tries = 0
-            # BabyAI's generators answer this error by starting over.
-            raise RecursionError("there is no place for the agent")
-        return place(obj, *arguments, **settings)
-
-    env.place_obj = place_or_give_up
-    try:
-        observation: dict[str, Any] = env.reset(seed=seed)[0]
-        return observation
-    finally:
-        del env.place_obj
-
-
-@cache
-def _registered() -> dict[str, EnvSpec]:
-    """Ids are only ever looked up here, since `gymnasium.make` imports the module that an id names."""
-    # Its generators print every rejected sample. Redirecting stdout would silence other threads too.
-    vars(import_module("minigrid.envs.babyai.core.roomgrid_level"))["print"] = _print_unless_generating
-    return {
-        level_id: spec
-        for level_id, spec in gymnasium.registry.items()
-        if isinstance(spec.entry_point, str) and spec.entry_point.startswith("minigrid.")
-    }
-
-
-def _print_unless_generating(*values: Any, **settings: Any) -> None:
-    if not _is_generating.get():
-        print(*values, **settings)  # noqa: T201
-
-
-def _stem(name: str) -> str:
-    stem = name.lower().partition("-")[2] if looks_like_level(name) else name.lower()
-    return stem.rstrip("0123456789").removesuffix("-v") if "-v" in stem else stem
+    """The bare environment and its first observation, for a caller that steps it itself."""
+    episode = start(named_level(level_id), seed)
+    return episode.env, episode.observation

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import secrets
+from collections.abc import Collection
 
 import numpy as np
 from PIL import Image
@@ -19,15 +20,9 @@ from lcn_sen.rpc.wire.fields import check_length
 from lcn_sen.rpc.wire.records import write_task
 from lcn_sen.rpc.wire.views import check_format, write_observation
 from lcn_sen_env.environment import LocalEpisodes, open_episodes
-from lcn_sen_env.levels.registry import (
-    Level,
-    find_level,
-    level_ids,
-    looks_like_level,
-    measure,
-    suggestion_for,
-)
-from lcn_sen_env.references import defined_task, reference
+from lcn_sen_env.levels.loading import suggestion_for, users_ids
+from lcn_sen_env.levels.registry import Level, checked, level_ids, measure, named_level, playable
+from lcn_sen_env.references import defined_task, is_level_name, reference
 from lcn_sen_env.server.sessions import Session, Sessions, Terms
 from lcn_sen_env.tasks.multi_room import grid_size
 from lcn_sen_env.tasks.task_file import BUILT_IN, MAX_FILE_BYTES, Task, built_in_task, parse_task
@@ -39,7 +34,10 @@ _ACTIONS: TypeAdapter[str] = TypeAdapter(Actions)
 
 
 class EnvironmentServicer(Servicer):
-    def __init__(self, max_sessions: int, idle_seconds: float) -> None:
+    def __init__(
+        self, max_sessions: int, idle_seconds: float, allowed_env_args: Collection[str] = ()
+    ) -> None:
+        self._allowed_env_args = frozenset(allowed_env_args)
         self._sessions = Sessions(max_sessions, idle_seconds)
         _SESSIONS.set_function(self._sessions.__len__)
         # Compiles the simulator and loads the renderer, so that no call waits for that.
@@ -51,10 +49,10 @@ class EnvironmentServicer(Servicer):
 
     def list_tasks(self, request: pb.ListTasksRequest) -> pb.ListTasksResponse:
         specs = (_spec(built_in_task(name)) for name in BUILT_IN)
-        return pb.ListTasksResponse(specs=specs, level_ids=level_ids())
+        return pb.ListTasksResponse(specs=specs, level_ids=sorted({*level_ids(), *playable(users_ids())}))
 
     def get_task(self, request: pb.GetTaskRequest) -> pb.GetTaskResponse:
-        return pb.GetTaskResponse(spec=_spec(_task(request.task)))
+        return pb.GetTaskResponse(spec=_spec(self._task(request.task)))
 
     def open(self, request: pb.OpenRequest) -> pb.OpenResponse:
         check_format("view_format", request.view_format)
@@ -62,7 +60,7 @@ class EnvironmentServicer(Servicer):
             raise InputError(f"rows: at most {MAX_BATCH:,}")
         with checking("session_id: "):
             session_id = _IDENTIFIER.validate_python(request.session_id or secrets.token_hex(16))
-        task, first = _task(request.task), request.first_episode or 1
+        task, first = self._task(request.task), request.first_episode or 1
         numbers = range(first, first + (request.rows or 1))
         seen = self._sessions.open(session_id, Terms(task, request.seed, numbers, request.view_format))
         return pb.OpenResponse(
@@ -95,7 +93,7 @@ class EnvironmentServicer(Servicer):
         if request.episode > MAX_SEED:
             raise InputError(f"episode: must be at most {MAX_SEED}")
         number = request.episode or 1
-        episode = open_episodes(_task(request.task), request.seed, range(number, number + 1))
+        episode = open_episodes(self._task(request.task), request.seed, range(number, number + 1))
         scene, has_ended = episode.scene(0), False
         width, height = scene.cells.shape
         response = pb.ReplayResponse(width=width, height=height, cells=scene.cells.tobytes())
@@ -109,6 +107,18 @@ class EnvironmentServicer(Servicer):
             response.frames.add(x=x, y=y, heading=heading, view=view.tobytes(), changes=changes)
         return response
 
+    def _task(self, source: common_pb2.TaskSource) -> Task | Level:
+        task = _read_task(source)
+        if not isinstance(task, Level):
+            return task
+        # A setting reaches the level's constructor, where it may name a path or a grid of any size.
+        for name in sorted(task.env_args.keys() - self._allowed_env_args):
+            raise InputError(
+                f"task.env_args: this server does not take {name}; it needs --allow-env-arg {name}"
+            )
+        with checking(f"task.{source.WhichOneof('source')}: "):
+            return checked(task)
+
 
 def _step(session: Session, request: pb.StepRequest) -> pb.StepResponse:
     seen = session.step(request.sequence, request.actions[:], dict(request.restarts))
@@ -116,15 +126,15 @@ def _step(session: Session, request: pb.StepRequest) -> pb.StepResponse:
     return pb.StepResponse(observation=write_observation(seen, session.terms.view_format))
 
 
-def _task(source: common_pb2.TaskSource) -> Task | Level:
+def _read_task(source: common_pb2.TaskSource) -> Task | Level:
     form = source.WhichOneof("source")
     if form is None:
         raise InputError("task: one of name, toml and json is required")
     check_length(f"task.{form}", getattr(source, form).encode(), MAX_FILE_BYTES)
     missions = source.missions if source.HasField("missions") else None
-    if form == "name" and looks_like_level(source.name):
+    if form == "name" and is_level_name(source.name):
         with checking("task.name: "):
-            return find_level(source.name, missions)
+            return named_level(source.name, missions)
     if missions is not None:
         raise InputError("task.missions: goes only with a level's id in `name`")
     if form == "toml":
@@ -139,7 +149,7 @@ def _task(source: common_pb2.TaskSource) -> Task | Level:
 
 def _spec(task: Task | Level) -> pb.TaskSpec:
     if isinstance(task, Level):
-        measures = measure(task.name)._asdict()
+        measures = measure(task)._asdict()
         return pb.TaskSpec(task=write_task(reference(task)), gymnasium_id=task.name, **measures)
     is_built_in = task.name in BUILT_IN and task == built_in_task(task.name)
     width, height = grid_size(task)

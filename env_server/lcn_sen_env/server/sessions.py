@@ -39,7 +39,7 @@ class Terms(NamedTuple):
     def size(self) -> int:
         """In bytes."""
         if isinstance(self.task, Level):
-            *_, width, height = measure(self.task.name)
+            *_, width, height = measure(self.task)
             return len(self.episodes) * (_LEVEL_BYTES + _LEVEL_BYTES_PER_CELL * width * height)
         width, height = grid_size(self.task)
         return len(self.episodes) * (width + 2 * MARGIN) * (height + 2 * MARGIN)

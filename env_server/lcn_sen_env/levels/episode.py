@@ -1,0 +1,176 @@
+"""One episode of a level, played by the level's own code, and the checks on what that code returns."""
+
+import dataclasses
+import math
+import random
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from functools import cache
+from importlib import import_module
+from typing import Any, TypeAlias
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from lcn_sen import tiles
+from lcn_sen.errors import InputError, checking
+from lcn_sen.limits import MAX_MISSION, MAX_STEPS
+from lcn_sen.tiles import VIEW, Bytes
+from lcn_sen.vocabulary import Action
+from lcn_sen_env.levels.failures import blaming
+from lcn_sen_env.levels.loading import is_minigrids
+
+MiniGridEnv: TypeAlias = Any
+
+_MAX_AGENT_PLACEMENTS = 2000
+_LARGEST_REWARD = float(np.finfo(np.float32).max)
+_is_generating = ContextVar("is_generating", default=False)
+_global_generators = threading.RLock()
+
+
+class Episode:
+    """A new environment after `reset(seed=seed)`.
+
+    None is used twice: some of BabyAI's generators remember the episode before.
+    """
+
+    def __init__(self, spec: EnvSpec, env_args: Mapping[str, Any], seed: int) -> None:
+        self._id, self._seed, self._steps = spec.id, seed, 0
+        self._is_users = not is_minigrids(spec.id)
+        with _quietly(), self._seeded():
+            with blaming(f"{self._id} cannot be made"):
+                plain = dataclasses.replace(spec, order_enforce=False, disable_env_checker=True)
+                self._wrapped: gymnasium.Env[Any, Any] = gymnasium.make(plain, **env_args)
+            self.env: MiniGridEnv = self._wrapped.unwrapped
+            self._check_kind()
+            with blaming(f"{self._id} failed in reset"), _bounded_placement(self.env):
+                if self._is_users:
+                    self._wrapped.action_space.seed(seed)
+                self.observation, _ = self._wrapped.reset(seed=seed)
+                self.max_steps = self._step_limit()
+        if self.max_steps > MAX_STEPS:
+            raise InputError(
+                f"{self._id} has a step limit of {self.max_steps:,}, but an episode may take at most "
+                f"{MAX_STEPS:,} steps: lower its max_steps, or add --env-arg max_episode_steps={MAX_STEPS}"
+            )
+        self.image, self.mission = self._image(), self._mission()
+
+    def step(self, action: int) -> tuple[float, bool, bool]:
+        """Return the reward, `terminated` and `truncated`."""
+        self._steps += 1
+        with self._seeded(), blaming(f"{self._id} failed in step"):
+            self.observation, paid, terminated, truncated, _ = self._wrapped.step(action)
+            reward, terminated, truncated = float(paid), bool(terminated), bool(truncated)
+        if math.isnan(reward) or abs(reward) > _LARGEST_REWARD:
+            raise InputError(f"{self._id} paid a reward of {reward}, which is no finite 32-bit number")
+        if self._steps >= MAX_STEPS and not (terminated or truncated):
+            raise InputError(f"{self._id} did not end at our step limit of {MAX_STEPS:,}")
+        self.image = self._image()
+        return reward, terminated, truncated
+
+    def cells(self) -> Bytes:
+        with blaming(f"{self._id} cannot be drawn"):
+            return tiles.cells_from_symbolic(self.env.grid.encode())
+
+    def _seeded(self) -> AbstractContextManager[None]:
+        return _seeded_globals(self._seed, self._steps) if self._is_users else nullcontext()
+
+    def _check_kind(self) -> None:
+        if not isinstance(self.env, import_module("minigrid.minigrid_env").MiniGridEnv):
+            raise InputError(
+                f"{self._id} is not a MiniGrid level: {type(self.env).__name__} is no subclass of MiniGridEnv"
+            )
+        if (side := self.env.agent_view_size) != VIEW:
+            raise InputError(f"{self._id} has a view of {side} cells, but the agent needs {VIEW}")
+        if (count := getattr(getattr(self._wrapped, "action_space", None), "n", "other")) != len(Action):
+            raise InputError(f"{self._id} has {count} actions, but the agent needs all {len(Action)}")
+
+    def _step_limit(self) -> int:
+        # A wrapper's `spec` is a deep copy, so look for the time limits themselves.
+        limits, env = [self.env.max_steps], self._wrapped
+        while isinstance(env, gymnasium.Wrapper):
+            if isinstance(env, gymnasium.wrappers.TimeLimit):
+                limits.append(env._max_episode_steps)
+            env = env.env
+        return max(0, int(min(limits)))
+
+    def _image(self) -> Bytes:
+        seen = self.observation
+        image = seen.get("image") if isinstance(seen, Mapping) else seen
+        if not isinstance(image, np.ndarray) or image.shape != (VIEW, VIEW, 3):
+            found = f"has the shape {image.shape}" if isinstance(image, np.ndarray) else "is missing"
+            raise InputError(
+                f"{self._id}: its observation's image {found}, but the agent needs MiniGrid's 7x7x3 symbolic "
+                "view; register the level without the wrapper that changes it"
+            )
+        if image.dtype == np.uint8:
+            return image
+        with checking(f"{self._id}: "):
+            converted: Bytes = tiles.checked_views(image[None])[0]
+        return converted
+
+    def _mission(self) -> str:
+        mission = self.observation.get("mission") if isinstance(self.observation, Mapping) else None
+        if mission is None:
+            return ""
+        if not isinstance(mission, str) or len(mission) > MAX_MISSION:
+            raise InputError(f"{self._id}: its mission must be text of at most {MAX_MISSION:,} characters")
+        return mission.encode(errors="replace").decode()
+
+
+@contextmanager
+def _seeded_globals(seed: int, step: int) -> Iterator[None]:
+    """Lend a level `random` and `np.random`, seeded from its episode and step, so that it can be replayed."""
+    with _global_generators:
+        pythons, numpys = random.getstate(), np.random.get_state()
+        random.seed(seed * (MAX_STEPS + 1) + step)
+        np.random.seed(random.getrandbits(32))
+        try:
+            yield
+        finally:
+            random.setstate(pythons)
+            np.random.set_state(numpys)
+
+
+@contextmanager
+def _bounded_placement(env: MiniGridEnv) -> Iterator[None]:
+    """On a few seeds minigrid looks for ever for the agent's place in a full room. Draw those again."""
+    place, tries = env.place_obj, 0
+
+    def place_or_give_up(obj: Any, *arguments: Any, **settings: Any) -> Any:
+        nonlocal tries
+        tries = tries + 1 if obj is None else 0
+        if tries > _MAX_AGENT_PLACEMENTS:
+            tries = 0
+            # BabyAI's generators answer this error by starting over.
+            raise RecursionError("there is no place for the agent")
+        return place(obj, *arguments, **settings)
+
+    env.place_obj = place_or_give_up
+    try:
+        yield
+    finally:
+        del env.place_obj
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """BabyAI's generators print every rejected sample. Redirecting stdout would silence other threads too."""
+    _patch_print()
+    token = _is_generating.set(True)
+    try:
+        yield
+    finally:
+        _is_generating.reset(token)
+
+
+@cache
+def _patch_print() -> None:
+    def print_unless_generating(*values: Any, **settings: Any) -> None:
+        if not _is_generating.get():
+            print(*values, **settings)  # noqa: T201
+
+    vars(import_module("minigrid.envs.babyai.core.roomgrid_level"))["print"] = print_unless_generating
