@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import keyword
 import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -64,13 +65,13 @@ class Calls:
         return grpc.method_handlers_generic_handler(self._service.contract, handlers)
 
     def _handler(self, method: MethodDescriptor) -> Any:
-        plain = method.name.removesuffix("Stream")
-        repeats, name = plain != method.name, re.sub("(?<=.)([A-Z])", r"_\1", plain).lower()
-        name += "_" * (name == "import")
+        repeated = _call_repeated_by(method)
+        name = re.sub("(?<=.)([A-Z])", r"_\1", (repeated or method).name).lower()
+        name += "_" * keyword.iskeyword(name)
         kind = message_factory.GetMessageClass(method.input_type)
         is_read = method.GetOptions().idempotency_level == MethodOptions.NO_SIDE_EFFECTS
         needed = Rights.READ if is_read else Rights.WRITE
-        silence, takes_stream = self._settings.silence_seconds, method.client_streaming and not repeats
+        silence, takes_stream = self._settings.silence_seconds, method.client_streaming and not repeated
 
         async def answer(servicer: Servicer, data: Any, context: Any) -> bytes:
             work = getattr(servicer, name)
@@ -98,8 +99,8 @@ class Calls:
                 async with _within(silence, "no answer was read"):
                     await context.write(response.SerializeToString())
 
-        if repeats:
-            repeat = partial(self._repeat, self._guarded(answer, plain, "call", needed))
+        if repeated:
+            repeat = partial(self._repeat, self._guarded(answer, repeated.name, "call", needed))
             return grpc.stream_stream_rpc_method_handler(self._guarded(repeat, method.name, "stream", needed))
         if method.server_streaming and takes_stream:
             return grpc.stream_stream_rpc_method_handler(
@@ -179,6 +180,16 @@ class Calls:
             message = f"{self._limits[kind]} {kind}s are under way already; try again later"
             raise _RefusalError(StatusCode.RESOURCE_EXHAUSTED, message)
         return self.servicer
+
+
+def _call_repeated_by(method: MethodDescriptor) -> MethodDescriptor | None:
+    """A stream both ways repeats the plain call of its service that has the same request and response."""
+    if method.client_streaming and method.server_streaming:
+        for other in method.containing_service.methods:
+            is_plain = not (other.client_streaming or other.server_streaming)
+            if is_plain and (other.input_type, other.output_type) == (method.input_type, method.output_type):
+                return other
+    return None
 
 
 def _parse(kind: type[Message], data: bytes) -> Message:

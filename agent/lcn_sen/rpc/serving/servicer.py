@@ -9,7 +9,7 @@ class Servicer:
       waits a moment before it asks again, so an open stream holds no thread.
     - For a stream of requests it takes an iterator.
     - For a stream both ways it takes nothing, and returns the function that answers each request in turn.
-    - `XStream`, which repeats the call `X`, needs no method.
+    - A stream both ways with the messages of a plain call repeats that call, and needs no method.
 
     `InputError` and `ServiceError` become status codes.
     """
