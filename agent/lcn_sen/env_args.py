@@ -1,5 +1,6 @@
 """A level's settings: the keyword arguments that `gymnasium.make` passes on to it."""
 
+import json
 import math
 from collections.abc import Mapping
 from typing import TypeAlias
@@ -14,6 +15,8 @@ MAX_INTEGER = 2**63 - 1
 MAX_BYTES = 8 * 1024
 """Of all the texts together, so that the level's definition fits in a run's record."""
 
+_JSON_SPELLINGS = {"True": "true", "False": "false", "None": "null"}
+
 
 def checked_env_args(given: Mapping[str, object]) -> dict[str, EnvArg]:
     """In the order of their names, so that equal settings give one digest."""
@@ -23,6 +26,27 @@ def checked_env_args(given: Mapping[str, object]) -> dict[str, EnvArg]:
     if sum(len(value.encode()) for value in checked.values() if isinstance(value, str)) > MAX_BYTES:
         raise InputError(f"the settings' texts may take at most {MAX_BYTES:,} bytes")
     return checked
+
+
+def parse_env_args(texts: Mapping[str, str]) -> dict[str, EnvArg]:
+    """Each value is JSON, in which a string's quotes may be left out."""
+    return checked_env_args({_name(name): _parsed(name, text) for name, text in texts.items()})
+
+
+def format_env_args(given: Mapping[str, EnvArg]) -> dict[str, str]:
+    return {name: json.dumps(value) for name, value in checked_env_args(given).items()}
+
+
+def _parsed(name: str, text: str) -> object:
+    # As a string, "False" would be true.
+    if spelling := _JSON_SPELLINGS.get(text):
+        raise InputError(f"write {name}={spelling}, or put {text} in double quotes if it is text")
+    if text.lstrip().startswith(("[", "{")):
+        raise _no_scalar(name)
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
 
 
 def _name(name: object) -> str:
@@ -42,4 +66,8 @@ def _value(name: str, value: object) -> EnvArg:
         return value
     if isinstance(value, float) and math.isfinite(value):
         return value
-    raise InputError(f"{name} must be a JSON scalar: a 64-bit number, a string, true, false or null")
+    raise _no_scalar(name)
+
+
+def _no_scalar(name: str) -> InputError:
+    return InputError(f"{name} must be a JSON scalar: a 64-bit number, a string, true, false or null")

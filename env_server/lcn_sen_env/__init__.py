@@ -8,10 +8,11 @@
 import gymnasium
 
 from lcn_sen_env.environment import LocalEnvironment
+from lcn_sen_env.levels.loading import import_levels
 from lcn_sen_env.references import level_reference, reference
 from lcn_sen_env.tasks.task_file import BUILT_IN, load_task
 
-__all__ = ["LocalEnvironment", "level_reference", "load_task", "reference"]
+__all__ = ["LocalEnvironment", "import_levels", "level_reference", "load_task", "reference"]
 
 for _id, _task in {
     "LcnSen/OneRoom-v0": None,

@@ -133,7 +133,7 @@ def test_the_digest_covers_the_id_and_the_missions():
         ("BossLevel", "did you mean BabyAI-BossLevel-v0"),
         ("CartPole-v1", "not a"),
         ("MiniGrid-Dynamic-Obstacles-5x5-v0", "has 3 actions"),
-        ("MiniGrid-WFC-MazeSimple-v0", r"failed in reset: .*minigrid\[wfc\]"),
+        ("MiniGrid-WFC-MazeSimple-v0", r"failed in reset.*minigrid\[wfc\]"),
     ],
 )
 def test_what_cannot_be_played_is_explained(client, level_id, message):

@@ -55,6 +55,10 @@ BAD = {
     Field.TYPE_INT32: [-(2**31), 2**31 - 1],
     Field.TYPE_INT64: [-(2**63), -1, 2**37, 2**63 - 1],
 }
+BAD_MAPS = {
+    Field.TYPE_UINT32: [{0: 0}, {0: 2**64 - 1}, {2**32 - 1: 1}],
+    Field.TYPE_STRING: [{text: "1"} for text in TEXTS] + [{"size": text} for text in TEXTS],
+}
 REFUSALS = {StatusCode.INVALID_ARGUMENT, StatusCode.NOT_FOUND, StatusCode.FAILED_PRECONDITION}
 METHODS = [
     (name, method) for name in SERVICES for method, each in methods_of(name).items() if each.input_type.fields
@@ -66,7 +70,7 @@ def spoilings(described, path=()):
     for field in described.fields:
         place = (*path, field)
         if field.message_type and field.message_type.GetOptions().map_entry:
-            yield from ((place, value) for value in ({0: 0}, {0: 2**64 - 1}, {2**32 - 1: 1}))
+            yield from ((place, value) for value in BAD_MAPS[field.message_type.fields_by_name["key"].type])
             continue
         if field.is_repeated:
             yield from ((place, range(copies)) for copies in (0, 2, 1025))

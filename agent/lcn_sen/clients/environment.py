@@ -15,6 +15,7 @@ from lcn_sen.api.v1 import common_pb2, environment_pb2_grpc
 from lcn_sen.api.v1 import environment_pb2 as pb
 from lcn_sen.clients.connection import Client
 from lcn_sen.clients.streams import Streams
+from lcn_sen.env_args import EnvArg
 from lcn_sen.errors import InputError, ServiceError
 from lcn_sen.limits import MAX_SEED
 from lcn_sen.records import TaskRef
@@ -77,8 +78,17 @@ class EnvironmentClient(Client):
     def level_ids(self) -> list[str]:
         return self._call(self._stub.ListTasks, pb.ListTasksRequest()).level_ids[:]
 
-    def task(self, task: TaskRef | str | common_pb2.TaskSource) -> TaskSpec:
-        source = task if isinstance(task, common_pb2.TaskSource) else write_task_source(task)
+    def task(
+        self,
+        task: TaskRef | str | common_pb2.TaskSource,
+        *,
+        missions: bool | None = None,
+        env_args: Mapping[str, EnvArg] | None = None,
+    ) -> TaskSpec:
+        """`missions` and `env_args` go with a level's id. The answer's `task` then holds them."""
+        source = (
+            task if isinstance(task, common_pb2.TaskSource) else write_task_source(task, missions, env_args)
+        )
         return _spec(self._call(self._stub.GetTask, pb.GetTaskRequest(task=source)).spec)
 
     def open(self, task: TaskRef | str, seed: int, episodes: range) -> "RemoteEpisodes":

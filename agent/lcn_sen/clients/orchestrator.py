@@ -1,13 +1,14 @@
 """The client of the orchestrator."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from lcn_sen.api.v1 import orchestrator_pb2 as pb
 from lcn_sen.api.v1 import orchestrator_pb2_grpc
 from lcn_sen.clients.agent import RemoteAgent
 from lcn_sen.clients.connection import Client
+from lcn_sen.env_args import EnvArg
 from lcn_sen.limits import MAX_EPISODES, MAX_SEED
 from lcn_sen.loop.following import Followed
 from lcn_sen.records import Run, TaskRef
@@ -39,12 +40,13 @@ class OrchestratorClient(Client):
         recipe: str = "default",
         fresh: bool = False,
         missions: bool | None = None,
+        env_args: Mapping[str, EnvArg] | None = None,
     ) -> Run:
-        """Queue a run. It goes on whether or not this client stays. `missions` goes with a level's id."""
+        """Queue a run, which goes on without this client. `missions` and `env_args` go with a level's id."""
         check_range("episodes", episodes, 1, MAX_EPISODES)
         check_range("seed", seed, 0, MAX_SEED)
         request = pb.StartRunRequest(
-            task=write_task_source(task, missions),
+            task=write_task_source(task, missions, env_args),
             episodes=episodes,
             seed=seed,
             recipe=recipe,

@@ -46,7 +46,7 @@ class Episode:
                 self._wrapped: gymnasium.Env[Any, Any] = gymnasium.make(plain, **env_args)
             self.env: MiniGridEnv = self._wrapped.unwrapped
             self._check_kind()
-            with blaming(f"{self._id} failed in reset"), _bounded_placement(self.env):
+            with blaming(f"{self._id} failed in reset(seed={seed})"), _bounded_placement(self.env):
                 if self._is_users:
                     self._wrapped.action_space.seed(seed)
                 self.observation, _ = self._wrapped.reset(seed=seed)
@@ -61,7 +61,10 @@ class Episode:
     def step(self, action: int) -> tuple[float, bool, bool]:
         """Return the reward, `terminated` and `truncated`."""
         self._steps += 1
-        with self._seeded(), blaming(f"{self._id} failed in step"):
+        with (
+            self._seeded(),
+            blaming(f"{self._id} failed in step {self._steps} after reset(seed={self._seed})"),
+        ):
             self.observation, paid, terminated, truncated, _ = self._wrapped.step(action)
             reward, terminated, truncated = float(paid), bool(terminated), bool(truncated)
         if math.isnan(reward) or abs(reward) > _LARGEST_REWARD:
@@ -83,6 +86,8 @@ class Episode:
             raise InputError(
                 f"{self._id} is not a MiniGrid level: {type(self.env).__name__} is no subclass of MiniGridEnv"
             )
+        if not hasattr(self.env, "agent_view_size"):
+            raise InputError(f"{self._id}: its constructor does not call that of MiniGridEnv")
         if (side := self.env.agent_view_size) != VIEW:
             raise InputError(f"{self._id} has a view of {side} cells, but the agent needs {VIEW}")
         if (count := getattr(getattr(self._wrapped, "action_space", None), "n", "other")) != len(Action):

@@ -5,8 +5,8 @@ therefore go through `loaded_spec`, which finds only what the process's owner ha
 """
 
 import difflib
+import re
 import sys
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -26,7 +26,7 @@ _load_errors: dict[str, str] = {}
 """Both by entry point."""
 
 
-def import_levels(modules: Iterable[str]) -> None:
+def import_levels(*modules: str) -> None:
     """Import modules that register levels, and the code of those levels."""
     for module in modules:
         _import(module)
@@ -109,7 +109,7 @@ def suggestion_for(name: str) -> str:
 
 
 def _import(module: str) -> None:
-    if module.endswith(".py") or not all(part.isidentifier() for part in module.split(".")):
+    if module.endswith(".py") or not re.fullmatch(r"[\w-]+(\.[\w-]+)*", module):
         raise InputError(f"{module!r} is not a module's name: for the file my/levels.py, write my.levels")
     # First, so that a level which takes one of minigrid's ids keeps it.
     minigrids_specs()

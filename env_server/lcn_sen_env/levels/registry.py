@@ -42,7 +42,7 @@ USUAL_LEVELS = (
 )
 """Those that `lcn-sen eval` plays unless it is given others."""
 
-_OWN_ID = re.compile(r"[\w.]+:[\w./-]+|[\w./-]+-v\d+")
+_OWN_ID = re.compile(r"[\w./-]+:[\w./-]+|[\w./-]+-v\d+")
 
 
 class Level(BaseModel, frozen=True, extra="forbid"):
@@ -51,8 +51,10 @@ class Level(BaseModel, frozen=True, extra="forbid"):
     missions: StrictBool
     """Whether the agent is told each episode's mission."""
     env_args: Annotated[dict[str, Any], AfterValidator(checked_env_args)] = {}
-    module: str = Field(default="", pattern=r"^[\w.]{0,200}$")
-    """What registered it, for messages alone. It is never imported, and is no part of the digest."""
+    module: str = Field(default="", pattern=r"^[\w./-]{0,200}$")
+    """What registered it, for advice in errors. It is never imported."""
+    mission_is_empty: StrictBool = False
+    """Whether its trial episode gave none, so that its runs are shown as exploring from their start."""
 
     @property
     def name(self) -> str:
@@ -62,14 +64,14 @@ class Level(BaseModel, frozen=True, extra="forbid"):
         return self._json()
 
     def digest(self) -> str:
-        return hashlib.sha256(self._json("module").encode()).hexdigest()[:16]
+        return hashlib.sha256(self._json("module", "mission_is_empty").encode()).hexdigest()[:16]
 
     def __hash__(self) -> int:
         return hash(self._json())
 
     def _json(self, *left_out: str) -> str:
         """Without empty fields, so that a level with no settings has the digest that release 1 gave it."""
-        empty = [name for name in ("env_args", "module") if not getattr(self, name)]
+        empty = [name for name in ("env_args", "module", "mission_is_empty") if not getattr(self, name)]
         return self.model_dump_json(exclude={*empty, *left_out})
 
 
@@ -80,6 +82,7 @@ class Measures(NamedTuple):
     """0 unless the level is a grid of rooms."""
     width: int
     height: int
+    has_mission: bool
 
 
 def looks_like_level(name: str) -> bool:
@@ -119,8 +122,9 @@ def import_and_find_level(
 
 
 def checked(level: Level) -> Level:
-    measure(level)
-    return level
+    """The level, with what a trial episode shows of it."""
+    is_empty = not measure(level).has_mission
+    return level.model_copy(update={"mission_is_empty": level.missions and is_empty})
 
 
 @cache
@@ -144,7 +148,7 @@ def measure(level: Level) -> Measures:
     env = episode.env
     max_steps = episode.max_steps if getattr(env, "fixed_max_steps", True) else 0
     rooms = env.num_rows * env.num_cols if hasattr(env, "room_grid") else 0
-    return Measures(max_steps, rooms, env.width, env.height)
+    return Measures(max_steps, rooms, int(env.width), int(env.height), bool(episode.mission))
 
 
 def start(level: Level, seed: int) -> Episode:

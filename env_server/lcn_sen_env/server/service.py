@@ -4,6 +4,7 @@ import asyncio
 import io
 import secrets
 from collections.abc import Collection
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -12,6 +13,7 @@ from pydantic import TypeAdapter
 
 from lcn_sen.api.v1 import common_pb2
 from lcn_sen.api.v1 import environment_pb2 as pb
+from lcn_sen.env_args import parse_env_args
 from lcn_sen.errors import InputError, NotFoundError, checking
 from lcn_sen.limits import MAX_BATCH, MAX_SEED
 from lcn_sen.records import Actions, Identifier
@@ -49,7 +51,7 @@ class EnvironmentServicer(Servicer):
 
     def list_tasks(self, request: pb.ListTasksRequest) -> pb.ListTasksResponse:
         specs = (_spec(built_in_task(name)) for name in BUILT_IN)
-        return pb.ListTasksResponse(specs=specs, level_ids=sorted({*level_ids(), *playable(users_ids())}))
+        return pb.ListTasksResponse(specs=specs, level_ids=self._level_ids)
 
     def get_task(self, request: pb.GetTaskRequest) -> pb.GetTaskResponse:
         return pb.GetTaskResponse(spec=_spec(self._task(request.task)))
@@ -107,6 +109,10 @@ class EnvironmentServicer(Servicer):
             response.frames.add(x=x, y=y, heading=heading, view=view.tobytes(), changes=changes)
         return response
 
+    @cached_property
+    def _level_ids(self) -> list[str]:
+        return sorted({*level_ids(), *playable(users_ids())})
+
     def _task(self, source: common_pb2.TaskSource) -> Task | Level:
         task = _read_task(source)
         if not isinstance(task, Level):
@@ -133,8 +139,12 @@ def _read_task(source: common_pb2.TaskSource) -> Task | Level:
     check_length(f"task.{form}", getattr(source, form).encode(), MAX_FILE_BYTES)
     missions = source.missions if source.HasField("missions") else None
     if form == "name" and is_level_name(source.name):
+        with checking("task.env_args: "):
+            env_args = parse_env_args(source.env_args)
         with checking("task.name: "):
-            return named_level(source.name, missions)
+            return named_level(source.name, missions, env_args)
+    if source.env_args:
+        raise InputError("task.env_args: go only with a level's id in `name`")
     if missions is not None:
         raise InputError("task.missions: goes only with a level's id in `name`")
     if form == "toml":
@@ -149,8 +159,9 @@ def _read_task(source: common_pb2.TaskSource) -> Task | Level:
 
 def _spec(task: Task | Level) -> pb.TaskSpec:
     if isinstance(task, Level):
-        measures = measure(task)._asdict()
-        return pb.TaskSpec(task=write_task(reference(task)), gymnasium_id=task.name, **measures)
+        max_steps, rooms, width, height, _ = measure(task)
+        sizes = {"max_steps": max_steps, "rooms": rooms, "width": width, "height": height}
+        return pb.TaskSpec(task=write_task(reference(task)), gymnasium_id=task.name, **sizes)
     is_built_in = task.name in BUILT_IN and task == built_in_task(task.name)
     width, height = grid_size(task)
     return pb.TaskSpec(

@@ -39,8 +39,8 @@ class Terms(NamedTuple):
     def size(self) -> int:
         """In bytes."""
         if isinstance(self.task, Level):
-            *_, width, height = measure(self.task)
-            return len(self.episodes) * (_LEVEL_BYTES + _LEVEL_BYTES_PER_CELL * width * height)
+            level = measure(self.task)
+            return len(self.episodes) * (_LEVEL_BYTES + _LEVEL_BYTES_PER_CELL * level.width * level.height)
         width, height = grid_size(self.task)
         return len(self.episodes) * (width + 2 * MARGIN) * (height + 2 * MARGIN)
 

@@ -361,13 +361,35 @@ class TaskSource(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class EnvArgsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NAME_FIELD_NUMBER: _builtins.int
     TOML_FIELD_NUMBER: _builtins.int
     JSON_FIELD_NUMBER: _builtins.int
     MISSIONS_FIELD_NUMBER: _builtins.int
+    ENV_ARGS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """A built-in task's name or Gymnasium id, such as "nine-room", or the id of a level that the minigrid
-    package registers, such as "BabyAI-GoToLocal-v0".
+    package registers, such as "BabyAI-GoToLocal-v0", or that the environment server was started with.
+    In "module:Id-v0" the module is not imported: only the id is looked up.
     """
     toml: _builtins.str
     """The text of a task file, at most 64 KiB."""
@@ -375,8 +397,15 @@ class TaskSource(_message.Message):
     """The same fields as JSON, such as the `definition` of a Task."""
     missions: _builtins.bool
     """Only with a level's id in `name`: whether the agent is told each episode's mission. If absent, it is
-    on BabyAI-* levels and on no others.
+    on all but the minigrid package's MiniGrid-* levels.
     """
+    @_builtins.property
+    def env_args(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Only with a level's id in `name`: keyword arguments for the level, at most 32. Each value is a JSON
+        scalar, such as `8`, `true` or `"red"`; a string's quotes may be left out. The environment server
+        takes only the names that its operator allows, here and in `json`.
+        """
+
     def __init__(
         self,
         *,
@@ -384,10 +413,11 @@ class TaskSource(_message.Message):
         toml: _builtins.str = ...,
         json: _builtins.str = ...,
         missions: _builtins.bool | None = ...,
+        env_args: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_missions", b"_missions", "json", b"json", "missions", b"missions", "name", b"name", "source", b"source", "toml", b"toml"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_missions", b"_missions", "json", b"json", "missions", b"missions", "name", b"name", "source", b"source", "toml", b"toml"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_missions", b"_missions", "env_args", b"env_args", "json", b"json", "missions", b"missions", "name", b"name", "source", b"source", "toml", b"toml"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__missions: _TypeAlias = _typing.Literal["missions"]  # noqa: Y015
     _WhichOneofArgType__missions: _TypeAlias = _typing.Literal["_missions", b"_missions"]  # noqa: Y015
@@ -416,7 +446,7 @@ class Task(_message.Message):
     definition: _builtins.str
     """All that it takes to draw the task's levels, for TaskSource.json."""
     is_level: _builtins.bool
-    """Whether it is a level of the minigrid package, which gives no room counts."""
+    """Whether it is a MiniGrid level, which gives no room counts."""
     def __init__(
         self,
         *,

@@ -73,7 +73,7 @@ class Observation(_message.Message):
     room_counts: _builtins.bytes
     """24 bytes for each row: how many keys, balls, boxes and doors its agent's room holds, each kind in
     the order red, green, blue, purple, yellow, grey. A doorway belongs to the room just left.
-    Empty on a level of the minigrid package.
+    Empty on a level.
     """
     @_builtins.property
     def views(self) -> _common_pb2.Views: ...
@@ -89,7 +89,7 @@ class Observation(_message.Message):
     def truncated(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]: ...
     @_builtins.property
     def missions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """On a level, each row's instruction, or "" where it is withheld. Empty on task files."""
+        """On a level, each row's instruction, or "" where it has none or it is withheld. Empty on task files."""
 
     def __init__(
         self,

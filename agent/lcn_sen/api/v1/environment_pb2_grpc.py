@@ -26,7 +26,8 @@ if _version_not_supported:
 
 
 class EnvironmentServiceStub:
-    """The simulator of task files, and the host of the minigrid package's levels, which minigrid draws.
+    """The simulator of task files, and the host of MiniGrid levels: the minigrid package's, and those of the
+    modules that its operator has it import.
     Its default port is 50053. An episode depends on the task, the seed and its number alone.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.
@@ -81,7 +82,8 @@ class EnvironmentServiceStub:
 
 
 class EnvironmentServiceServicer:
-    """The simulator of task files, and the host of the minigrid package's levels, which minigrid draws.
+    """The simulator of task files, and the host of MiniGrid levels: the minigrid package's, and those of the
+    modules that its operator has it import.
     Its default port is 50053. An episode depends on the task, the seed and its number alone.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.
@@ -97,7 +99,8 @@ class EnvironmentServiceServicer:
     def GetTask(self, request, context):
         """Checks a task and describes it.
 
-        INVALID_ARGUMENT: the level needs a package that is missing, or lacks the 7x7 view or the 7 actions.
+        INVALID_ARGUMENT: the level needs a package that is missing, is no MiniGridEnv, lacks the 7x7 view or
+        the 7 actions, allows over 10,000 steps or raises, or a setting is not allowed. So too in Open and Replay.
         NOT_FOUND: no built-in task or level has that name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -119,6 +122,7 @@ class EnvironmentServiceServicer:
     def Step(self, request, context):
         """Takes one action in every row. Repeating the latest request repeats its answer and moves nothing.
 
+        INVALID_ARGUMENT: the level raised. If that was in a step, the session takes no more of them.
         NOT_FOUND: the session has ended.
         FAILED_PRECONDITION: the request is neither the next nor a repeat of the latest.
         RESOURCE_EXHAUSTED: the session is busy with an earlier call, or as for Open, with over 32 `restarts`.
@@ -212,7 +216,8 @@ def add_EnvironmentServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class EnvironmentService:
-    """The simulator of task files, and the host of the minigrid package's levels, which minigrid draws.
+    """The simulator of task files, and the host of MiniGrid levels: the minigrid package's, and those of the
+    modules that its operator has it import.
     Its default port is 50053. An episode depends on the task, the seed and its number alone.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.

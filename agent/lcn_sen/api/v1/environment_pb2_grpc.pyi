@@ -13,7 +13,8 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class EnvironmentServiceStub:
-    """The simulator of task files, and the host of the minigrid package's levels, which minigrid draws.
+    """The simulator of task files, and the host of MiniGrid levels: the minigrid package's, and those of the
+    modules that its operator has it import.
     Its default port is 50053. An episode depends on the task, the seed and its number alone.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.
@@ -25,7 +26,8 @@ class EnvironmentServiceStub:
     GetTask: _grpc.UnaryUnaryMultiCallable[_environment_pb2.GetTaskRequest, _environment_pb2.GetTaskResponse]
     """Checks a task and describes it.
 
-    INVALID_ARGUMENT: the level needs a package that is missing, or lacks the 7x7 view or the 7 actions.
+    INVALID_ARGUMENT: the level needs a package that is missing, is no MiniGridEnv, lacks the 7x7 view or
+      the 7 actions, allows over 10,000 steps or raises, or a setting is not allowed. So too in Open and Replay.
     NOT_FOUND: no built-in task or level has that name.
     """
     Open: _grpc.UnaryUnaryMultiCallable[_environment_pb2.OpenRequest, _environment_pb2.OpenResponse]
@@ -39,6 +41,7 @@ class EnvironmentServiceStub:
     Step: _grpc.UnaryUnaryMultiCallable[_environment_pb2.StepRequest, _environment_pb2.StepResponse]
     """Takes one action in every row. Repeating the latest request repeats its answer and moves nothing.
 
+    INVALID_ARGUMENT: the level raised. If that was in a step, the session takes no more of them.
     NOT_FOUND: the session has ended.
     FAILED_PRECONDITION: the request is neither the next nor a repeat of the latest.
     RESOURCE_EXHAUSTED: the session is busy with an earlier call, or as for Open, with over 32 `restarts`.
@@ -61,7 +64,8 @@ class EnvironmentServiceStub:
     """
 
 class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The simulator of task files, and the host of the minigrid package's levels, which minigrid draws.
+    """The simulator of task files, and the host of MiniGrid levels: the minigrid package's, and those of the
+    modules that its operator has it import.
     Its default port is 50053. An episode depends on the task, the seed and its number alone.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. common.proto lists the errors that all services share.
@@ -83,7 +87,8 @@ class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _environment_pb2.GetTaskResponse:
         """Checks a task and describes it.
 
-        INVALID_ARGUMENT: the level needs a package that is missing, or lacks the 7x7 view or the 7 actions.
+        INVALID_ARGUMENT: the level needs a package that is missing, is no MiniGridEnv, lacks the 7x7 view or
+          the 7 actions, allows over 10,000 steps or raises, or a setting is not allowed. So too in Open and Replay.
         NOT_FOUND: no built-in task or level has that name.
         """
 
@@ -109,6 +114,7 @@ class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _environment_pb2.StepResponse:
         """Takes one action in every row. Repeating the latest request repeats its answer and moves nothing.
 
+        INVALID_ARGUMENT: the level raised. If that was in a step, the session takes no more of them.
         NOT_FOUND: the session has ended.
         FAILED_PRECONDITION: the request is neither the next nor a repeat of the latest.
         RESOURCE_EXHAUSTED: the session is busy with an earlier call, or as for Open, with over 32 `restarts`.

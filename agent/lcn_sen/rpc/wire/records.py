@@ -1,6 +1,7 @@
 """Runs, trajectories and summaries."""
 
 import json
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 
@@ -9,6 +10,7 @@ from pydantic import JsonValue, TypeAdapter
 
 from lcn_sen.api.v1 import common_pb2, store_pb2
 from lcn_sen.api.v1 import records_pb2 as pb
+from lcn_sen.env_args import EnvArg, format_env_args
 from lcn_sen.errors import InputError, checking
 from lcn_sen.limits import MAX_ATTEMPTS, MAX_CURVE, MAX_KNOWLEDGE_BYTES, MAX_STEPS
 from lcn_sen.records import Attempt, Line, Outcome, Point, Record, Run, RunState, Summary, TaskRef, Trajectory
@@ -51,11 +53,15 @@ def read_task(message: common_pb2.Task) -> TaskRef:
         return TaskRef(**{name: getattr(message, name) for name in _TASK_FIELDS})
 
 
-def write_task_source(task: TaskRef | str, missions: bool | None = None) -> common_pb2.TaskSource:
+def write_task_source(
+    task: TaskRef | str, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
+) -> common_pb2.TaskSource:
     """A string is a built-in task's name or a level's id."""
+    with checking("env_args: "):
+        texts = format_env_args(env_args or {})
     if isinstance(task, str):
-        return common_pb2.TaskSource(name=task, missions=missions)
-    return common_pb2.TaskSource(json=task.definition, missions=missions)
+        return common_pb2.TaskSource(name=task, missions=missions, env_args=texts)
+    return common_pb2.TaskSource(json=task.definition, missions=missions, env_args=texts)
 
 
 @lru_cache(REMEMBERED)
