@@ -4,15 +4,20 @@ from contextlib import suppress
 
 from pydantic import BaseModel, ValidationError
 
-from lcn_sen.records import TaskRef
+from lcn_sen.records import Run
 
 
 class _Definition(BaseModel):
     missions: bool
+    mission_is_empty: bool = False
 
 
-def gives_missions(task: TaskRef) -> bool:
+def follows_missions(run: Run) -> bool:
+    # Each mission has a solution of its own, so a run keeps one only if its episodes gave none.
+    if not run.task.is_level or (run.episodes and run.solution):
+        return False
     # An imported run's definition may be anything.
     with suppress(ValidationError):
-        return task.is_level and _Definition.model_validate_json(task.definition).missions
+        level = _Definition.model_validate_json(run.task.definition)
+        return level.missions and not level.mission_is_empty
     return False

@@ -59,8 +59,15 @@ def is_gone(process):
     return True
 
 
-def test_up_serves_restarts_what_dies_and_leaves_nothing_after_ctrl_c(launch, port, tmp_path, sen):
-    supervisor = launch(up(port, "--first-task", "three-room", "--device", "cpu"))
+def test_up_serves_restarts_what_dies_and_leaves_nothing_after_ctrl_c(
+    launch, port, tmp_path, sen, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.py").write_text(
+        "import gymnasium\ngymnasium.register('Mine-v0', 'minigrid.envs:EmptyEnv')"
+    )
+    own = ["--import", "mine", "--import", "json", "--allow-env-arg", "size,max_steps"]
+    supervisor = launch(up(port, "--first-task", "three-room", "--device", "cpu", *own))
     assert "All services are ready" in supervisor.stdout.readline(), (tmp_path / "log").read_text()
     report = json.loads(status(port, "--json").stdout)
     assert {each["name"]: each["state"] for each in report["services"]} == dict.fromkeys(
@@ -70,6 +77,7 @@ def test_up_serves_restarts_what_dies_and_leaves_nothing_after_ctrl_c(launch, po
     assert (shown.exit_code, f"cpu     default {sen.version[:8]}" in shown.stdout) == (0, True)
     with OrchestratorClient(f"localhost:{port}") as orchestrator:
         eventually(lambda: any(run.successes for run in orchestrator.runs(RunQuery()).items))
+        assert orchestrator.start("Mine-v0", episodes=1, env_args={"size": 5}).task.is_level
     assert (tmp_path / "memory.sqlite").exists()
 
     (store,) = (child for child in supervisor.children() if "store" in child.cmdline())

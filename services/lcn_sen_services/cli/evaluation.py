@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
+from lcn_sen.env_args import EnvArg
 from lcn_sen.errors import InputError
 from lcn_sen.limits import MAX_EPISODES
 from lcn_sen.rpc.addresses import ORCHESTRATOR, STORE
-from lcn_sen_services.cli import options, reports
+from lcn_sen_services.cli import levels, options, playing, reports
 
 if TYPE_CHECKING:
     from lcn_sen.records import Run, TaskRef
@@ -34,10 +35,11 @@ class _Score(NamedTuple):
 
 
 @click.command("eval")
-@click.argument("levels", metavar="[LEVEL]...", nargs=-1)
+@click.argument("names", metavar="[LEVEL]...", nargs=-1)
 @click.option("--episodes", type=click.IntRange(1, MAX_EPISODES), default=100, metavar="N", help="Per level.")
 @options.seed
-@options.missions
+@levels.missions
+@levels.env_args
 @click.option(
     "--failures",
     type=click.Path(file_okay=False, writable=True, path_type=Path),
@@ -56,27 +58,33 @@ class _Score(NamedTuple):
 @options.threads
 @options.as_json
 def evaluate(
-    levels: tuple[str, ...],
+    names: tuple[str, ...],
     episodes: int,
     seed: int,
     missions: bool | None,
+    env_args: dict[str, EnvArg],
     failures: Path | None,
     store: str | None,
     server: str | None,
     as_json: bool,
     **networks: Any,
 ) -> None:
-    """Score the agent on each LEVEL, such as BabyAI-GoToLocal-v0, or else on 19 BabyAI levels.
+    """Score the agent on each LEVEL, or else on 19 BabyAI levels.
 
+    A LEVEL is one of minigrid's, such as BabyAI-GoToLocal-v0, or your own as module:Id-v0.
     Each level is one run, as with `lcn-sen run LEVEL --fresh`.
     """
     if server:
         options.refuse_beside_server(*networks)
-    from lcn_sen_env import level_reference
     from lcn_sen_env.levels.registry import USUAL_LEVELS
     from lcn_sen_memory import open_store
 
-    tasks = [level_reference(level, missions) for level in dict.fromkeys(levels or USUAL_LEVELS)]
+    # Failures are drawn here, which takes the level's code.
+    is_served = bool(server) and not failures
+    tasks = [
+        levels.wanted_level(name, missions, env_args, is_served)
+        for name in dict.fromkeys(names or USUAL_LEVELS)
+    ]
     if failures:
         _make_folder(failures)
     terms = {"episodes": episodes, "seed": seed, "fresh": True}
@@ -100,7 +108,7 @@ def evaluate(
 
 def _local(memory: "Store", terms: dict[str, Any], networks: dict[str, Any]) -> Callable[["TaskRef"], "Run"]:
     loop = options.local_loop(memory, "default", **networks)
-    return lambda task: loop.finish(loop.start(task, **terms), reports.show_batch)
+    return lambda task: playing.finish(loop, loop.start(task, **terms), reports.show_batch)
 
 
 @contextmanager
@@ -139,7 +147,8 @@ def _make_folder(folder: Path) -> None:
 def _draw(folder: Path, run: "Run", episodes: list[int], memory: "Store") -> None:
     for episode in episodes:
         if trajectory := memory.get_trajectory(f"{run.id}-{episode}"):
-            path = folder / f"{run.task.name}-seed-{run.seed}-episode-{episode}.gif"
+            # An id may begin with a namespace, as in mine/Maze-v0.
+            path = folder / f"{run.task.name.replace('/', '-')}-seed-{run.seed}-episode-{episode}.gif"
             reports.draw(path, run, trajectory, "--failures")
 
 

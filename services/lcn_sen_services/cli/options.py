@@ -62,11 +62,6 @@ remote = click.option(
     metavar="HOST:PORT",
     help="Have this orchestrator play, such as localhost:50050.  [default: play here]",
 )
-missions = click.option(
-    "--missions/--no-missions",
-    default=None,
-    help="Whether the agent is told a level's missions. If not, it explores.  [default: on BabyAI-* only]",
-)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 

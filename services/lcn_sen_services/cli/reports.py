@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lcn_sen.errors import ServiceError
-from lcn_sen_services.cli import options
+from lcn_sen_services.cli import levels, options
 
 if TYPE_CHECKING:
     from lcn_sen.clients import OrchestratorClient
@@ -93,10 +93,10 @@ def summary(run: "Run") -> dict[str, object]:
 
 
 def _print(run: "Run") -> None:
-    from lcn_sen_services.levels import gives_missions
+    from lcn_sen_services.levels import follows_missions
 
     # Each mission has a solution of its own, so nothing is replayed.
-    explores = not gives_missions(run.task)
+    explores = not follows_missions(run)
     if explores and run.solution:
         click.echo(f"The solution, in {len(run.solution)} sentences:")
         for number, line in enumerate(run.solution, start=1):
@@ -117,7 +117,8 @@ def draw(path: Path, run: "Run", trajectory: "Trajectory", option: str = "--gif"
     from lcn_sen_env.gifs import save_gif
 
     try:
-        save_gif(path, run, trajectory)
+        with levels.prints_to_stderr():
+            save_gif(path, run, trajectory)
     except OSError as error:
         raise click.BadParameter(f"{path}: {error.strerror}", param_hint=option) from None
     click.echo(f"Drew episode {trajectory.episode} in {path}.", err=True)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from lcn_sen.env_args import EnvArg
 from lcn_sen.errors import NotFoundError
 from lcn_sen.limits import MAX_EPISODES
-from lcn_sen_services.cli import options, reports
+from lcn_sen_services.cli import levels, options, playing, reports
 from lcn_sen_services.cli.interruption import sigterm_as_ctrl_c
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
 )
 @options.seed
 @options.recipe
-@options.missions
+@levels.missions
+@levels.env_args
 @click.option("--fresh", is_flag=True, help="Ignore earlier runs, without deleting them.")
 @options.store
 @options.remote
@@ -47,6 +49,7 @@ def run(
     seed: int,
     recipe: str,
     missions: bool | None,
+    env_args: dict[str, EnvArg],
     fresh: bool,
     store: str | None,
     server: str | None,
@@ -59,16 +62,19 @@ def run(
     """Solve TASK: explore it, store the solution as sentences, and replay them.
 
     TASK is three-room, five-room, nine-room, random-nine-room, the Gymnasium id of one of them, the
-    path of a task file, or a level of the minigrid package, such as BabyAI-GoToLocal-v0. Given a level's
-    missions, the agent follows them instead.
+    path of a task file, a level of the minigrid package, such as BabyAI-GoToLocal-v0, or your own as
+    module:Id-v0. Given a level's missions, the agent follows them instead.
     """
     if gif and not gif.parent.is_dir():
         raise click.BadParameter(f"there is no folder {gif.parent}", param_hint="--gif")
     if server:
         options.refuse_beside_server("store", "gif", "weights", "device", "threads")
-    from lcn_sen_env.references import named_task_or_file, reference
+    from lcn_sen_env.references import means_level, named_task_or_file, reference
 
-    wanted = reference(named_task_or_file(task, missions))
+    if means_level(task):
+        wanted = levels.wanted_level(task, missions, env_args, is_served=bool(server))
+    else:
+        wanted = reference(named_task_or_file(task, missions, env_args))
     if server:
         from lcn_sen.clients import OrchestratorClient
 
@@ -85,7 +91,7 @@ def run(
         begun = loop.start(wanted, episodes=episodes, seed=seed, recipe=recipe, fresh=fresh)
         with _cancelling_if_interrupted(memory, begun):
             _announce(begun, fresh)
-            result = loop.finish(begun, reports.narrate)
+            result = playing.finish(loop, begun, reports.narrate)
         reports.show_result(result, as_json)
         if gif:
             for shown in memory.trajectories(
@@ -115,9 +121,9 @@ def _cancelling_if_interrupted(memory: "Store", run: "Run") -> Iterator[None]:
 
 
 def _announce(run: "Run", fresh: bool) -> None:
-    from lcn_sen_services.levels import gives_missions
+    from lcn_sen_services.levels import follows_missions
 
-    if gives_missions(run.task):
+    if follows_missions(run):
         opening = "following its missions"
     elif run.recalled:
         opening = "replaying a stored solution"

@@ -10,7 +10,7 @@ import click
 from lcn_sen.errors import InputError
 from lcn_sen.rpc import addresses
 from lcn_sen.rpc.addresses import METRICS_OFFSET, Service
-from lcn_sen_services.cli import settings
+from lcn_sen_services.cli import levels, settings
 from lcn_sen_services.cli.settings import Option, setting
 
 if TYPE_CHECKING:
@@ -85,13 +85,14 @@ def sen(weights: Path | None, device: str, threads: int, batch_delay_ms: float, 
 
 
 @_command(addresses.ENVIRONMENT, settings.environment)
-def environment(max_sessions: int, idle_seconds: float, **given: Any) -> None:
-    """The simulator."""
+def environment(max_sessions: int, idle_seconds: float, allow_env_arg: tuple[str, ...], **given: Any) -> None:
+    """The simulator, and the host of levels."""
+    levels.import_modules(given["import"])
 
     def build() -> "Servicer":
         from lcn_sen_env.server.service import EnvironmentServicer
 
-        return EnvironmentServicer(max_sessions, idle_seconds)
+        return EnvironmentServicer(max_sessions, idle_seconds, allow_env_arg)
 
     _host(addresses.ENVIRONMENT, build, given)
 

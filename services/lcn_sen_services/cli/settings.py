@@ -1,6 +1,6 @@
 """The services' settings. Each is a flag and an `LCN_SEN_*` variable."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -19,6 +19,16 @@ def setting(flag: str, explanation: str, **details: Any) -> Option:
     return click.option(flag, envvar=variable, show_envvar=True, help=explanation, **details)
 
 
+def names(flag: str, explanation: str, metavar: str) -> Option:
+    """A flag that may be repeated. It and its variable may also hold several names."""
+
+    def split(_: click.Context, __: click.Parameter, given: Sequence[str]) -> tuple[str, ...]:
+        return tuple(" ".join(given).replace(",", " ").split())
+
+    explanation += " Repeat it, or put commas between several."
+    return setting(flag, explanation, metavar=metavar, multiple=True, callback=split)
+
+
 def together(*options: Option) -> Option:
     def apply(command: Any) -> Any:
         for option in reversed(options):
@@ -28,7 +38,7 @@ def together(*options: Option) -> Option:
     return apply
 
 
-def addresses(*names: str) -> Option:
+def addresses(*services: str) -> Option:
     return together(
         *(
             setting(
@@ -36,7 +46,7 @@ def addresses(*names: str) -> Option:
                 f"Where the {name} service is.",
                 default=f"localhost:{SERVICES[name].port}",
             )
-            for name in names
+            for name in services
         )
     )
 
@@ -93,7 +103,10 @@ policy = together(
         type=click.FloatRange(0, 1000),
     ),
 )
+imports = names("--import", "Import this module, for the levels that it registers.", "MODULE")
 environment = together(
+    imports,
+    names("--allow-env-arg", "Let requests pass this keyword argument to levels.", "NAME"),
     setting("--max-sessions", "More at once are refused.", default=256, type=click.IntRange(1, 65536)),
     setting(
         "--idle-seconds",

@@ -11,7 +11,7 @@ import click
 
 from lcn_sen.errors import InputError, checking
 from lcn_sen.limits import MAX_PAGE
-from lcn_sen_services.cli import options, reports
+from lcn_sen_services.cli import levels, options, reports, settings
 
 if TYPE_CHECKING:
     from lcn_sen.records import Trajectory
@@ -79,10 +79,17 @@ def list_(store: str | None, as_json: bool, **filters: object) -> None:
 @click.option(
     "--gif", type=click.Path(dir_okay=False, writable=True, path_type=Path), help="Draw the episode."
 )
+@settings.imports
 @options.store
 @options.as_json
-def show(trajectory_id: str, gif: Path | None, store: str | None, as_json: bool) -> None:
-    """Show one trajectory: its solution, and all that was tried."""
+def show(
+    trajectory_id: str, gif: Path | None, store: str | None, as_json: bool, **given: tuple[str, ...]
+) -> None:
+    """Show one trajectory: its solution, and all that was tried.
+
+    To draw an episode of your own level, name its module with --import.
+    """
+    levels.import_modules(given["import"])
     with closing(_existing(store)) as memory:
         found = memory.get_trajectory(trajectory_id)
         if gif and found and (run := memory.get_run(found.run_id)):

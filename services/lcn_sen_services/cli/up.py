@@ -61,7 +61,11 @@ def up(**given: Any) -> None:
     # Variables rather than flags, which would show secrets to anyone who lists processes.
     shared = {
         **os.environ,
-        **{f"LCN_SEN_{name.upper()}": str(value) for name, value in given.items() if value is not None},
+        **{
+            f"LCN_SEN_{name.upper()}": _as_variable(value)
+            for name, value in given.items()
+            if value is not None
+        },
         **{f"LCN_SEN_{name.upper()}_ADDRESS": address for name, address in addresses.items()},
     }
 
@@ -84,3 +88,7 @@ def up(**given: Any) -> None:
         is_ready,
         announce,
     )
+
+
+def _as_variable(value: object) -> str:
+    return ",".join(value) if isinstance(value, tuple) else str(value)

@@ -9,7 +9,7 @@ from lcn_sen import records
 from lcn_sen.clients import environment
 from lcn_sen.loop.following import Followed
 from lcn_sen.records import Outcome, RunState
-from lcn_sen_services.levels import gives_missions
+from lcn_sen_services.levels import follows_missions
 
 _Tiles: TypeAlias = Annotated[
     list[list[int]], Field(description="`[x][y]`, in the codes of VIEW_FORMAT_TILES in common.proto.")
@@ -51,7 +51,7 @@ class Tasks(_Answer):
     tasks: list[Task]
     """The built-in ones."""
     levels: list[str]
-    """The ids of the minigrid package's levels that can be played."""
+    """The ids of the levels that the environment server can play."""
 
 
 class TaskStatistics(_Answer):
@@ -77,7 +77,7 @@ class Run(_Answer):
     id: str
     task: str
     is_level: bool
-    """Whether the task is a level of the minigrid package."""
+    """Whether the task is a MiniGrid level."""
     missions: bool
     """Whether the agent follows the level's missions. It then neither explores nor replays."""
     recipe: str
@@ -105,7 +105,7 @@ class Run(_Answer):
     @classmethod
     def of(cls, run: records.Run) -> Self:
         solution = [line.sentence for line in run.solution]
-        task = {"task": run.task.name, "is_level": run.task.is_level, "missions": gives_missions(run.task)}
+        task = {"task": run.task.name, "is_level": run.task.is_level, "missions": follows_missions(run)}
         return cls.model_validate(dict(run) | task | {"solution": solution})
 
 

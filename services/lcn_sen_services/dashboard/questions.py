@@ -5,6 +5,7 @@ from typing import Annotated, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from lcn_sen.env_args import EnvArg
 from lcn_sen.limits import MAX_PAGE, MAX_SEED
 from lcn_sen.records import Episode, Identifier, RunState, Sentence, Time
 from lcn_sen.storage import DEFAULT_PAGE
@@ -66,7 +67,9 @@ class NewRun(_Question, strict=True):
     fresh: bool = False
     """Ignore what earlier runs found."""
     missions: bool | None = None
-    """Only for a level: whether the agent is told its missions. If null, it is on BabyAI-* levels only."""
+    """Only for a level: whether the agent is told its missions. If null, it is on all but MiniGrid-*."""
+    env_args: dict[str, EnvArg] | None = None
+    """Only for a level: keyword arguments for it, of those that the environment server allows."""
 
 
 class Instruction(_Question, strict=True):

@@ -78,7 +78,7 @@ function offerTasks({ tasks, levels }) {
 function offerMissions() {
   const { task, missions } = startForm.elements;
   byId("missions-choice").hidden = !task.selectedOptions[0].closest("optgroup");
-  missions.checked = task.value.startsWith("BabyAI-");
+  missions.checked = !task.value.startsWith("MiniGrid-");
 }
 
 // Both are asked for again until they come, so the page mends itself once a service is back.

@@ -1,0 +1,28 @@
+"""Plays a run in process, for `run` and `eval`."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from lcn_sen.errors import InputError
+from lcn_sen.limits import MAX_ERROR
+from lcn_sen_services.cli import levels
+
+if TYPE_CHECKING:
+    from lcn_sen.loop import Loop
+    from lcn_sen.records import Run, Trajectory
+
+
+def finish(loop: "Loop", run: "Run", report: Callable[["Run", list["Trajectory"]], None]) -> "Run":
+    """If its level raises, the run is stored as failed, as a served one is."""
+    from lcn_sen.records import RunState
+
+    try:
+        with levels.prints_to_stderr():
+            return loop.finish(run, report)
+    except InputError as error:
+        if (stored := loop.memory.get_run(run.id)) and not stored.has_ended:
+            failure = {"state": RunState.FAILED, "error": str(error)[:MAX_ERROR]}
+            loop.memory.commit(stored.model_copy(update=failure), [])
+            stage = f"{stored.episodes:,} of {stored.episodes_wanted:,} episodes"
+            raise InputError(f"{error}\nRun {run.id}: failed after {stage}.") from None
+        raise
