@@ -117,6 +117,15 @@ def test_a_served_run_fails_with_the_level_s_error(served):
     assert len(as_json("trajectories", "list", "--run", run["run_id"], *store)["trajectories"]) == 1
 
 
+def test_play_takes_unknown_objects_for_obstacles(stack):
+    env = user_levels.Hall(holds=True)
+    observation, reward, ended = env.reset(seed=70)[0], 0, [False]
+    with stack["orchestrator"].client() as orchestrator, orchestrator.play() as agent:
+        while not any(ended):
+            observation, reward, *ended, _ = env.step(agent.act(observation))
+    assert reward > 0
+
+
 def test_a_served_level_need_not_be_on_the_client(served):
     server, store = served
     assert as_json("eval", "only_there:User-Hall-v0", "--episodes", 1, *server, *store)["successes"] == 1

@@ -53,6 +53,11 @@ def test_a_run_starts_on_a_listed_level_with_or_without_missions(dashboard, miss
     assert (run["task"], run["is_level"], run["missions"]) == (terms["task"], True, is_told)
 
 
+def test_a_level_s_settings_reach_the_environment_server(dashboard):
+    answer = dashboard.api.post("runs", json={"task": "MiniGrid-Empty-5x5-v0", "env_args": {"size": 9}})
+    assert (answer.is_client_error, "--allow-env-arg size" in answer.json()["error"]) == (True, True)
+
+
 def test_a_run_shows_its_curve_milestones_and_solution(dashboard, solved_run):
     run = dashboard.api.get(f"runs/{solved_run.id}").json()
     assert run["curve"][-1] == {"episodes": 3, "successes": 3}
