@@ -4,14 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from random import Random
+from typing import TypeAlias
 
-from lcn_sen.loop.chart import Chart, Door, Place
-from lcn_sen.loop.routes import Router, Situation
+from lcn_sen.knowledge.routes import Door, Layout, route
+from lcn_sen.knowledge.traces import Deed
+from lcn_sen.skills import Event
 from lcn_sen.vocabulary import COLORS, OBJECTS, Color, Kind, Target
 from lcn_sen_env.tasks.task_file import Task
 
 STEPS_PER_SUBGOAL = 30
 """The built-in tasks allow this many for each subgoal of their shortest solution."""
+
+Place: TypeAlias = tuple[int, int]
 
 _PORTABLE = [str(thing) for thing in OBJECTS if thing.kind is not Kind.DOOR]
 
@@ -106,15 +110,19 @@ def generate(
 
 def fewest_subgoals(task: Task) -> int:
     """The length of the solution that the agent's planner finds when it is handed the whole task."""
-    chart = Chart(
-        rooms={room.at: room.objects for room in task.rooms}, goal=(task.goal.room, task.goal.object)
-    )
-    for door in task.doors:
-        near, far = sorted(door.between)
-        chart.doors[near, far] = Door(
-            near, far, door.color, door.locked, task.key_for(door.color) if door.locked else None
+    rooms = sorted(task.rooms, key=lambda room: room.at != task.start)
+    number = {room.at: index for index, room in enumerate(rooms)}
+    doors = (
+        Door(
+            *map(number.__getitem__, door.between),
+            door.color,
+            task.key_for(door.color) if door.locked else None,
         )
-    return len(Router(chart).to_goal(Situation(task.start, None, frozenset(), chart.rooms)) or ())
+        for door in task.doors
+    )
+    goal = task.goal.object
+    layout = Layout(tuple(room.objects for room in rooms), tuple(doors), ((goal, number[task.goal.room]),))
+    return len(route(layout, (Deed(Event.PICKED_UP, goal),)))
 
 
 FAMILIES: dict[str, Callable[[int], Task]] = {

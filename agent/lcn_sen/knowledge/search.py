@@ -1,7 +1,7 @@
 """Looks for a level's rule: by plans that test many rules at once, then by leaving deeds out of one that paid."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import combinations
 from random import Random
 
@@ -19,6 +19,11 @@ RECENT_DEEDS = 40
 """A rule is sought among this many deeds before the pay."""
 LONG_RULE_PRIOR = 1e-7
 """For a rule of more than four deeds, which only a paid episode can suggest."""
+_FIRST_PARTS = {
+    Event.PUT_BESIDE: Event.PICKED_UP,
+    Event.PUT_DOWN: Event.PICKED_UP,
+    Event.PICKED_UP: Event.REACHED,
+}
 
 
 def next_experiment(
@@ -82,12 +87,22 @@ def shortenings(traces: Sequence[Trace], abilities: Abilities) -> list[tuple[Rul
 
     plan = (*before, *lasts)
     found = [(plan, chance(plan))]
-    while len(plan) > 1:
-        # Of deeds that matter equally little, the one that takes most steps goes first.
-        shorter = [(plan[:at] + plan[at + 1 :], len(enacted([deed]))) for at, deed in enumerate(plan)]
-        best, _, plan = max(((chance(each), size, each) for each, size in shorter), key=lambda each: each[:2])
+    while shorter := list(_simpler(plan, priors)):
+        # Of plans that are as likely to pay, the quickest is best.
+        best, _, plan = max(
+            ((chance(each), -len(enacted(each)), each) for each in shorter), key=lambda each: each[:2]
+        )
         found.append((plan, best))
     return found
+
+
+def _simpler(plan: Rule, possible: Container[Deed]) -> Iterator[Rule]:
+    """The plan less one deed, or with only the first part of one."""
+    for at, (event, target, _) in enumerate(plan):
+        if len(plan) > 1:
+            yield plan[:at] + plan[at + 1 :]
+        if event in _FIRST_PARTS and (part := Deed(_FIRST_PARTS[event], target)) in possible:
+            yield (*plan[:at], part, *plan[at + 1 :])
 
 
 def _sampled(deeds: dict[Deed, float], endings: Endings, rng: Random) -> dict[Rule, float]:

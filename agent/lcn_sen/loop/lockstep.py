@@ -1,6 +1,7 @@
 """Plays a batch of episodes in lockstep. Arrays do each step's work, and Python runs when something happens."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from lcn_sen.seeding import uniform
 from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import SLOT_SIZES, Action, Subgoal, encode_subgoals
 from lcn_sen.world import GridMaps, World
+from lcn_sen.world.cells import PORTABLE
 from lcn_sen.world.grid_map import TARGETS, Ints
 
 
@@ -101,7 +103,7 @@ class Lockstep:
     def _hide_squares(
         self, rows: list[int], episodes: Sequence[EpisodeState], subgoals: Sequence[Subgoal]
     ) -> None:
-        """SEN walks over goal squares. One that ends the episode is shown to it as a wall until it is the target."""
+        """SEN walks over goal squares. One that ends the episode is shown to it as an object until it is the target."""
         for row, episode, subgoal in zip(rows, episodes, subgoals, strict=True):
             for code in episode.avoided_squares:
                 if self._shown is None:
@@ -109,4 +111,11 @@ class Lockstep:
                         np.arange(tiles.TILE_COUNT, dtype=np.uint8), (len(self.episodes), 1)
                     )
                 is_target = subgoal.target is not None and subgoal.target[:2] == TARGETS[code][:2]
-                self._shown[row, code] = code if is_target else tiles.GREY_WALL
+                self._shown[row, code] = code if is_target else _stand_in(subgoal)
+
+
+@cache
+def _stand_in(subgoal: Subgoal) -> int:
+    """An object of a kind and a color that the subgoal does not name."""
+    named = {part for target in subgoal[1:] if target for part in target}
+    return next(code for code in reversed(PORTABLE) if named.isdisjoint(TARGETS[code][:2]))

@@ -1,0 +1,168 @@
+"""Five families of levels with a rule to find and no mission. Importing this registers them.
+
+>>> gymnasium.make("Rules-Order-v0", rule=3).unwrapped.rule.sentences
+
+`rule` seeds the rule, and each episode draws a new layout. The agent is told neither the rule nor the family.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any
+
+import gymnasium
+from minigrid.core.grid import Grid
+from minigrid.core.mission import MissionSpace
+from minigrid.core.world_object import Ball, Box, Door, Goal, Key, WorldObj
+from minigrid.minigrid_env import MiniGridEnv
+
+from lcn_sen.vocabulary import COLORS, OBJECTS, PORTABLE_KINDS, Action, Color, Kind, Target
+
+SIZE, MAX_STEPS = 8, 150
+_CLASSES = {Kind.KEY: Key, Kind.BALL: Ball, Kind.BOX: Box}
+
+
+@dataclass
+class Rule:
+    """Things go by their place in `things`. The goal square ends an episode, and pays if all of this holds."""
+
+    things: list[Target]
+    order: list[int] = field(default_factory=list)
+    """To be picked up in this order."""
+    mistakes: str = "pass"
+    """What another pickup does before the order is complete: "pass", "spoil" if it is of the order's, or "end"."""
+    beside: tuple[int, int] | None = None
+    """The first is put next to the second, and stays there."""
+    held: int | None = None
+    fatal: list[int] = field(default_factory=list)
+    """Picking one up ends the episode."""
+    key: tuple[Color, int] | None = None
+    """A door before the goal square, and what opens it. Trying anything else ends the episode."""
+    has_goal: bool = True
+    """If not, the level pays as soon as the rule holds."""
+    colors_vary: bool = False
+
+    @property
+    def sentences(self) -> int:
+        """How many it takes to say."""
+        deeds = len(self.order) + (self.beside is not None) + (self.held is not None)
+        return deeds + 2 * (self.key is not None) + self.has_goal
+
+
+def _things(rng: Random) -> Rule:
+    """One rule in four has a thing of each kind, in new colors every episode."""
+    if rng.random() < 0.25:
+        return Rule([Target(kind, Color.RED) for kind in rng.sample(PORTABLE_KINDS, 3)], colors_vary=True)
+    return Rule(rng.sample([each for each in OBJECTS if each.kind in PORTABLE_KINDS], rng.randint(4, 5)))
+
+
+def _order(rng: Random) -> Rule:
+    rule = _things(rng)
+    rule.order, rule.mistakes = [0, 1, 2][: rng.randint(2, 3)], rng.choice(["pass", "spoil", "end"])
+    rule.has_goal = rule.mistakes == "pass" or rng.random() < 0.5
+    return rule
+
+
+def _beside(rng: Random) -> Rule:
+    rule = _things(rng)
+    rule.beside, also = (0, 1), rng.choice(["nothing", "picked", "held"])
+    rule.order, rule.held = [2] * (also == "picked"), 2 if also == "held" else None
+    return rule
+
+
+def _held(rng: Random) -> Rule:
+    rule = _things(rng)
+    rule.order, rule.held = [0, 1][: rng.randint(0, 2)], 2
+    return rule
+
+
+def _fatal(rng: Random) -> Rule:
+    rule = _things(rng)
+    rule.order, rule.has_goal = [0, 1], rng.random() < 0.5
+    rule.fatal = list(range(2, len(rule.things)))[: 2 if rule.has_goal else 3]
+    return rule
+
+
+def _other_key(rng: Random) -> Rule:
+    door, *others = rng.sample(COLORS, 5)
+    things = [Target(Kind.KEY, color) for color in (*others[: rng.randint(2, 4)], door)]
+    return Rule(things, key=(door, 0))
+
+
+FAMILIES: dict[str, Callable[[Random], Rule]] = {
+    "Order": _order,
+    "Beside": _beside,
+    "Held": _held,
+    "Fatal": _fatal,
+    "OtherKey": _other_key,
+}
+
+
+class RuleLevel(MiniGridEnv):  # type: ignore[misc]
+    def __init__(self, family: str, rule: int = 0, **settings: Any) -> None:
+        self.rule = FAMILIES[family](Random(f"{family} {rule}"))
+        width = SIZE + 3 * (self.rule.key is not None)
+        super().__init__(MissionSpace(lambda: ""), width=width, height=SIZE, max_steps=MAX_STEPS, **settings)
+
+    def _gen_grid(self, width: int, height: int) -> None:
+        rule, self.grid, self.mission = self.rule, Grid(width, height), ""
+        self.grid.wall_rect(0, 0, width, height)
+        self._progress, self._is_spoiled, self._was_put = 0, False, False
+        if rule.key:
+            self.grid.vert_wall(SIZE - 1, 0)
+            self.put_obj(Door(rule.key[0].value, is_locked=True), SIZE - 1, self._rand_int(1, SIZE - 1))
+        if rule.has_goal:
+            self.put_obj(
+                Goal(), self._rand_int(SIZE + 1 if rule.key else 1, width - 1), self._rand_int(1, height - 1)
+            )
+        self._things: list[WorldObj] = []
+        for kind, color, _ in rule.things:
+            thing = _CLASSES[kind]((self._rand_elem(COLORS) if rule.colors_vary else color).value)
+            self.place_obj(thing, size=(SIZE - 1, SIZE), reject_fn=lambda _, cell: self._is_crowded(*cell))
+            self._things.append(thing)
+        self.place_agent(size=(SIZE - 1, SIZE))
+
+    def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        rule, carried, faced = self.rule, self.carrying, self.grid.get(*self.front_pos)
+        is_over = False
+        if rule.key and action == Action.TOGGLE and isinstance(faced, Door) and faced.is_locked:
+            faced.is_locked = carried is not self._things[rule.key[1]]
+            is_over = faced.is_locked
+            action = Action.DONE if is_over else action
+        observation, reward, terminated, truncated, info = super().step(action)
+        if self.carrying and not carried:
+            is_over = self._pick_up(self._things.index(self.carrying))
+        elif carried and not self.carrying and rule.beside and carried is self._things[rule.beside[0]]:
+            self._was_put = True
+        if not rule.has_goal and self._holds():
+            reward, terminated = self._reward(), True
+        return observation, reward * self._holds(), terminated or is_over, truncated, info
+
+    def _pick_up(self, thing: int) -> bool:
+        """Return whether that ends the episode."""
+        rule, awaited = self.rule, self.rule.order[self._progress :]
+        if awaited[:1] == [thing]:
+            self._progress += 1
+        elif awaited:
+            self._is_spoiled |= rule.mistakes == "spoil" and thing in awaited
+            return rule.mistakes == "end" or thing in rule.fatal
+        return thing in rule.fatal
+
+    def _holds(self) -> bool:
+        rule = self.rule
+        if rule.beside:
+            pair = [self._things[each] for each in rule.beside]
+            is_near = sum(abs(a - b) for a, b in zip(*(each.cur_pos for each in pair), strict=True)) == 1
+            if self.carrying in pair or not (self._was_put and is_near):
+                return False
+        is_held = rule.held is None or self.carrying is self._things[rule.held]
+        return is_held and self._progress == len(rule.order) and not self._is_spoiled
+
+    def _is_crowded(self, x: int, y: int) -> bool:
+        """Things begin apart, so that none is out of reach or already in its place."""
+        around = (self.grid.get(x + dx, y + dy) for dx in (-1, 0, 1) for dy in (-1, 0, 1))
+        return any(each is not None and each.type != "wall" for each in around)
+
+
+for _family in FAMILIES:
+    gymnasium.register(f"Rules-{_family}-v0", RuleLevel, kwargs={"family": _family})
