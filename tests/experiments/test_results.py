@@ -6,7 +6,7 @@ from PIL import Image
 
 from lcn_sen_experiments.reproduction import plots
 from lcn_sen_experiments.reproduction.cells import Results
-from lcn_sen_experiments.reproduction.grid import FULL, jobs, shipped_recipe
+from lcn_sen_experiments.reproduction.grid import FULL, jobs, shipped_weights
 from lcn_sen_experiments.reproduction.methods import PRETRAINED, TUNED
 from lcn_sen_experiments.reproduction.report import Report
 from lcn_sen_experiments.reproduction.tuning import CANDIDATES, TASKS_OF
@@ -45,7 +45,17 @@ def test_the_reproduction_page_shows_the_raw_results(reproduced):
 def test_the_reproduced_cells_are_the_full_grid_with_the_shipped_weights(reproduced):
     assert set(reproduced.figures) == {job.cell for job in jobs(FULL)}
     for cell, figures in reproduced.figures.items():
-        assert figures.get("weights") == ((recipe := shipped_recipe(cell)) and versions(recipe))
+        assert figures.get("weights", {}) == shipped_weights(cell)
+
+
+def test_a_cell_depends_only_on_the_weights_that_it_uses():
+    def users(*models):
+        cells = [job.cell for job in jobs(FULL) if tuple(shipped_weights(job.cell)) == models]
+        return {cell.method if cell.experiment == "table" else cell.experiment for cell in cells}
+
+    assert users("lcn") == {"elements"}
+    assert users("sen") == {"FLAT", "embeddings"}
+    assert users("lcn", "sen") == {"LCN-SEN default", "LCN-SEN paper", "parts"}
 
 
 @pytest.mark.parametrize("learner", TUNED)

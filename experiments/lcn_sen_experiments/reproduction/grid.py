@@ -86,16 +86,21 @@ def run_cell(cell: Cell, weights: bytes | None, device: str = "cpu") -> Product:
         trial = Trial(load_task(cell.task), cell.budget, cell.seed, weights, device)
         product = Product(score(_method_of(cell), trial))
     notes: Figures = {"cpu_seconds": round(time.process_time() - began), "device": device}
-    if recipe := shipped_recipe(cell):
-        notes["weights"] = versions(recipe)
+    if used := shipped_weights(cell):
+        notes["weights"] = used
     return product._replace(figures=product.figures | notes)
 
 
-def shipped_recipe(cell: Cell) -> str | None:
-    """Whose shipped weights the cell depends on."""
+def shipped_weights(cell: Cell) -> dict[str, str]:
+    """The version of each shipped network that the cell uses. New weights for any other leave it valid."""
     if cell.experiment == "embeddings":
-        return cell.method if cell.method in RECIPES else None
-    return "default" if cell.experiment in ("parts", "elements") else UNCHANGING.get(cell.method)
+        return versions(cell.method, ["sen"]) if cell.method in RECIPES else {}
+    if cell.experiment == "elements":
+        return versions("default", ["lcn"])  # It trains a SEN of its own.
+    if cell.method == "FLAT":
+        return versions("default", ["sen"])
+    recipe = "default" if cell.experiment == "parts" else UNCHANGING.get(cell.method)
+    return versions(recipe) if recipe else {}
 
 
 def _learns(cell: Cell) -> bool:
