@@ -55,7 +55,11 @@ class Kind(StrEnum):
 
 
 class Verb(StrEnum):
-    """What a subgoal can ask for. The `paper` recipe knows only the first two."""
+    """What a subgoal can ask for. The `paper` recipe knows only the first two.
+
+    A verb's place is its code, in weights and on the wire, so add one only at the end, with its entry in
+    `lcn_sen.skills.SKILLS`. Kinds and qualifiers are likewise only appended.
+    """
 
     PICK_UP = "pick up"
     OPEN = "open"
@@ -119,8 +123,8 @@ OBJECT_KINDS = (*PORTABLE_KINDS, Kind.DOOR)
 OBJECTS = tuple(Target(kind, color) for kind in OBJECT_KINDS for color in COLORS)
 """The 24 objects, in the order in which the abstract observation counts them."""
 OBJECT_INDEX = {target: index for index, target in enumerate(OBJECTS)}
-THINGS = (*OBJECTS, *(Target(Kind.GOAL, color) for color in COLORS))
-"""All that a subgoal can name."""
+THINGS = tuple(Target(kind, color) for kind in Kind for color in COLORS)
+"""All that a subgoal can name, the objects first."""
 THING_INDEX = {target: index for index, target in enumerate(THINGS)}
 PAPER_SUBGOALS = tuple(Subgoal.on(target) for target in OBJECTS)
 
@@ -146,7 +150,7 @@ def _contents(counts: bytes) -> Contents:
 
 
 def counts_of(rooms: Sequence[Contents]) -> NDArray[np.uint8]:
-    """How many of each of the `THINGS` each room holds: `[rooms, 30]`."""
+    """How many of each of the `THINGS` each room holds: `[rooms, things]`."""
     counts = np.zeros((len(rooms), len(THINGS)), np.uint8)
     for row, contents in zip(counts, rooms, strict=True):
         for target in contents:

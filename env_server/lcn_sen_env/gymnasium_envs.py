@@ -30,8 +30,9 @@ from lcn_sen.errors import InputError
 from lcn_sen.limits import MAX_MISSION
 from lcn_sen.practice import Randomization
 from lcn_sen.roles import Environment, Episodes, Observation
+from lcn_sen.skills.abilities import UNDECLARED
 from lcn_sen.tiles import AGENT_X, AGENT_Y
-from lcn_sen.vocabulary import OBJECTS, SLOT_SIZES, Action
+from lcn_sen.vocabulary import OBJECTS, Action
 from lcn_sen_env.environment import LocalEnvironment
 from lcn_sen_env.practice.episodes import OneRoomEpisodes
 from lcn_sen_env.references import named_task_or_file, reference
@@ -89,7 +90,7 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
             "carrying": spaces.Box(0, 1, (len(OBJECTS),), np.uint8),
         }
         if task is None:
-            parts["subgoal"] = spaces.MultiDiscrete(list(SLOT_SIZES), np.uint8)
+            parts["subgoal"] = spaces.MultiDiscrete(list(UNDECLARED.slot_sizes), np.uint8)
         if self._is_level:
             del parts["room"]
             parts["mission"] = spaces.Text(MAX_MISSION, min_length=0, charset=string.printable)

@@ -4,7 +4,7 @@ import pytest
 from lcn_sen import tiles
 from lcn_sen.practice import Randomization, Verdict
 from lcn_sen.seeding import derive
-from lcn_sen.vocabulary import PAPER_SUBGOALS, Action, encode_subgoals
+from lcn_sen.vocabulary import PAPER_SUBGOALS, Action, Verb, encode_subgoals
 from lcn_sen_env.practice import one_room, targets
 from lcn_sen_env.practice.one_room import OneRoom
 from lcn_sen_env.simulator import grid
@@ -77,7 +77,7 @@ def play(middle_row, target, actions, carried=tiles.EMPTY, strict=True):
     practice.grids.agents[0, :3] = grid.position_of(CORNER + 1, CORNER + 2, practice.grids.stride), 0, carried
     fields = [one_room.VERDICT, one_room.TARGET, one_room.WIDTH, one_room.HEIGHT, one_room.FIRST_CARRIED]
     practice._episodes[0, fields] = Verdict.PLAYING, target, 5, 5, carried
-    verb = targets.OPEN if target == RED_DOOR else targets.PICK_UP
+    verb = list(Verb).index(Verb.OPEN if target == RED_DOOR else Verb.PICK_UP)
     practice._episodes[0, [targets.VERB, targets.ANCHOR, targets.DIRECTION]] = (
         verb,
         targets.NONE,

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from lcn_sen import tiles
-from lcn_sen.practice import Verdict, check_skill
+from lcn_sen.practice import Verdict
 from lcn_sen.seeding import derive
+from lcn_sen.skills.abilities import ALL, Abilities
 from lcn_sen.vocabulary import Action, Qualifier, Verb, contents_from_counts, decode_subgoal
 from lcn_sen_env.practice import judging, targets
 from lcn_sen_env.practice.one_room import OneRoom
@@ -23,10 +24,20 @@ def test_every_verb_and_qualifier_is_drawn_about_things_that_are_there():
     assert {each.verb for each in subgoals} == set(Verb)
     assert {each.target.qualifier for each in subgoals if each.target} == {None, *Qualifier}
     for subgoal, counts in zip(subgoals, practice.counts(), strict=True):
-        check_skill(subgoal, "all")
+        ALL.check(subgoal)
         last = subgoal.second or subgoal.target
         if subgoal.verb not in (Verb.LOOK_AROUND, Verb.PUT_DOWN) and last.kind != "goal":
             assert last._replace(qualifier=None) in contents_from_counts(counts)
+
+
+def test_rooms_ask_for_nothing_beyond_the_abilities_given():
+    few = Abilities(ALL.verbs[:3], ALL.kinds[:4], ALL.qualifiers[:1])
+    practice = OneRoom(1000, skills=few)
+    practice.reset(derive(1, np.arange(1000)))
+    subgoals = {decode_subgoal(tuple(row)) for row in practice.subgoals().tolist()}
+    assert {each.verb for each in subgoals} == set(few.verbs)
+    for subgoal in subgoals:
+        few.check(subgoal)
 
 
 def play(floor, subgoal, actions, carried):
@@ -41,7 +52,7 @@ def play(floor, subgoal, actions, carried):
     start = grid.position_of(left + 1, top + 2, stride)
     practice.grids.agents[0, [grid.POSITION, grid.HEADING, grid.CARRIED]] = start, 0, carried
     episode = practice._episodes[0]
-    episode[: targets.SUBGOAL_FIELDS] = *subgoal, start
+    episode[: targets.SUBGOAL_FIELDS] = list(Verb).index(subgoal[0]), *subgoal[1:], start
     episode[[judging.VERDICT, judging.WIDTH, judging.HEIGHT, judging.FIRST_CARRIED]] = 0, 5, 5, carried
     verdicts = [practice.step([ACTIONS[action]])[0] for action in actions]
     assert not any(verdicts[:-1])
@@ -51,17 +62,17 @@ def play(floor, subgoal, actions, carried):
 @pytest.mark.parametrize(
     ("floor", "subgoal", "actions", "carried", "verdict"),
     [
-        ("... ..k ...", (targets.GO_TO, KEY, NONE, NONE), "^", tiles.EMPTY, Verdict.SUCCESS),
-        ("k.. ... k..", (targets.GO_TO, KEY, NONE, SOUTH), "<>>", tiles.EMPTY, Verdict.SUCCESS),
-        ("k.. ... k..", (targets.PICK_UP, KEY, NONE, NORTH), ">p", tiles.EMPTY, Verdict.WRONG_OBJECT),
-        ("... ..b ...", (targets.PUT_NEXT_TO, BALL, BOX, NONE), "d", tiles.BALL, Verdict.SUCCESS),
-        ("..b ... ...", (targets.PUT_NEXT_TO, BALL, BOX, NONE), "d", tiles.BALL, Verdict.BAD_DROP),
-        ("... ..._ ...", (targets.PUT_DOWN, BALL, NONE, NONE), "<d", tiles.BALL, Verdict.SUCCESS),
-        ("... ..._ ...", (targets.PUT_DOWN, BALL, NONE, NONE), "^d", tiles.BALL, Verdict.BAD_DROP),
-        ("... ..b_ ...", (targets.MOVE_ASIDE, BOX, NONE, NONE), "^p<d", tiles.EMPTY, Verdict.SUCCESS),
-        ("... .b. ...", (targets.MOVE_ASIDE, BOX, NONE, NONE), "pd", tiles.EMPTY, Verdict.BAD_DROP),
-        ("... ..._ ...", (targets.CLOSE, DOOR, NONE, NONE), "^^t", tiles.EMPTY, Verdict.SUCCESS),
-        ("... ... ...", (targets.LOOK_AROUND, NONE, NONE, NONE), "<<<", tiles.EMPTY, Verdict.SUCCESS),
+        ("... ..k ...", (Verb.GO_TO, KEY, NONE, NONE), "^", tiles.EMPTY, Verdict.SUCCESS),
+        ("k.. ... k..", (Verb.GO_TO, KEY, NONE, SOUTH), "<>>", tiles.EMPTY, Verdict.SUCCESS),
+        ("k.. ... k..", (Verb.PICK_UP, KEY, NONE, NORTH), ">p", tiles.EMPTY, Verdict.WRONG_OBJECT),
+        ("... ..b ...", (Verb.PUT_NEXT_TO, BALL, BOX, NONE), "d", tiles.BALL, Verdict.SUCCESS),
+        ("..b ... ...", (Verb.PUT_NEXT_TO, BALL, BOX, NONE), "d", tiles.BALL, Verdict.BAD_DROP),
+        ("... ..._ ...", (Verb.PUT_DOWN, BALL, NONE, NONE), "<d", tiles.BALL, Verdict.SUCCESS),
+        ("... ..._ ...", (Verb.PUT_DOWN, BALL, NONE, NONE), "^d", tiles.BALL, Verdict.BAD_DROP),
+        ("... ..b_ ...", (Verb.MOVE_ASIDE, BOX, NONE, NONE), "^p<d", tiles.EMPTY, Verdict.SUCCESS),
+        ("... .b. ...", (Verb.MOVE_ASIDE, BOX, NONE, NONE), "pd", tiles.EMPTY, Verdict.BAD_DROP),
+        ("... ..._ ...", (Verb.CLOSE, DOOR, NONE, NONE), "^^t", tiles.EMPTY, Verdict.SUCCESS),
+        ("... ... ...", (Verb.LOOK_AROUND, NONE, NONE, NONE), "<<<", tiles.EMPTY, Verdict.SUCCESS),
     ],
 )
 def test_verdicts(floor, subgoal, actions, carried, verdict):

@@ -1,8 +1,21 @@
 """Which verbs, kinds and qualifiers a set of weights knows."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from lcn_sen.vocabulary import Kind, Qualifier, Verb
+from lcn_sen.errors import InputError
+from lcn_sen.skills.table import SKILLS
+from lcn_sen.vocabulary import (
+    COLORS,
+    OBJECT_KINDS,
+    PAPER_SUBGOALS,
+    THINGS,
+    Kind,
+    Qualifier,
+    Subgoal,
+    Target,
+    Verb,
+)
 
 
 class Abilities(NamedTuple):
@@ -10,7 +23,47 @@ class Abilities(NamedTuple):
     kinds: tuple[Kind, ...]
     qualifiers: tuple[Qualifier, ...]
 
+    @property
+    def things(self) -> tuple[Target, ...]:
+        return tuple(thing for thing in THINGS if thing.kind in self.kinds)
 
+    @property
+    def slot_sizes(self) -> tuple[int, ...]:
+        """`SLOT_SIZES` as it would be if nothing had been appended after these."""
+        target = len(self.kinds) + 1, len(COLORS) + 1, len(self.qualifiers) + 1
+        return len(self.verbs) + 1, *target, *target
+
+    def check(self, subgoal: Subgoal) -> None:
+        """Refuse a subgoal that a SEN with these abilities was never asked for."""
+        if self == PAPER and subgoal not in PAPER_SUBGOALS:
+            raise InputError(
+                "these weights are trained to pick up keys, balls and boxes and to open doors, nothing else"
+            )
+        verb, target, second = subgoal
+        skill, named = SKILLS[verb], [each for each in (target, second) if each]
+        uses: list[tuple[str, Sequence[str | None], Sequence[str]]] = [
+            ("verbs", [verb], self.verbs),
+            ("kinds", [each.kind for each in named], self.kinds),
+            ("qualifiers", [each.qualifier for each in named], self.qualifiers),
+        ]
+        for field, words, known in uses:
+            if unknown := [str(word) for word in words if word and word not in known]:
+                raise InputError(
+                    f"SEN is not trained to {subgoal}: these weights do not know {unknown[0]!r}; "
+                    f"their {field} are {', '.join(known) or 'none'}"
+                )
+        for each, kinds in ((target, skill.targets), (second, skill.anchors)):
+            fits = each.kind in kinds if each else not kinds
+            if not fits:
+                raise InputError(f"SEN is not trained to {subgoal}")
+        if target and target.qualifier and skill.holds_target:
+            raise InputError(
+                f"SEN is not trained to {subgoal}: pick it up first, and then leave out the qualifier"
+            )
+
+
+ALL = Abilities(tuple(Verb), tuple(Kind), tuple(Qualifier))
+PAPER = Abilities((Verb.PICK_UP, Verb.OPEN), OBJECT_KINDS, ())
 UNDECLARED = Abilities(tuple(Verb)[:8], tuple(Kind)[:5], tuple(Qualifier)[:4])
 """Those of a card, server or executor that declares none. Whatever is added later must be declared."""
 

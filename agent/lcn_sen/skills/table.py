@@ -23,6 +23,26 @@ class Event(IntEnum):
     SAW_ROOM = 9
 
 
+class Rooms(NamedTuple):
+    """How a verb's practice rooms are drawn, where that does not follow from its targets and events."""
+
+    share: int = 10
+    """How often the verb is practiced, against the other verbs' shares."""
+    loaded: int = 35
+    """The percentage of episodes that begin with something in hand, unless the verb holds its target."""
+    blocked: int = 2
+    """The percentage of doors with an object just inside."""
+    blocked_ahead: int = 2
+    """The same for the doorway in which the agent begins."""
+
+
+class Phrasings(NamedTuple):
+    entry: str
+    """LCN's grammar lists the verb's wordings as ENTRY, ENTRY_ing and ENTRY_whole."""
+    share: int = 10
+    """How often LCN is asked for the verb, against the other verbs' shares."""
+
+
 class Skill(NamedTuple):
     verb: Verb
     targets: tuple[Kind, ...]
@@ -35,19 +55,80 @@ class Skill(NamedTuple):
     """What else may happen to its target without being a mistake."""
     frees_hands: bool = False
     """Whether SEN may first put down what it carries."""
+    holds_target: bool = False
+    """Whether the target is in hand to begin with, and so takes no qualifier."""
+    rooms: Rooms = Rooms()
+    phrasings: Phrasings | None = None
+    """Without any, only SEN learns the verb."""
 
 
 _DOOR = (Kind.DOOR,)
 SKILLS = {
     skill.verb: skill
     for skill in (
-        Skill(Verb.PICK_UP, PORTABLE_KINDS, Event.PICKED_UP, frees_hands=True),
-        Skill(Verb.OPEN, _DOOR, Event.CROSSED, on_the_way=(Event.OPENED, Event.CLOSED)),
-        Skill(Verb.GO_TO, tuple(Kind), Event.REACHED),
-        Skill(Verb.PUT_NEXT_TO, PORTABLE_KINDS, Event.PUT_BESIDE, OBJECT_KINDS, (Event.PICKED_UP,)),
-        Skill(Verb.PUT_DOWN, PORTABLE_KINDS, Event.PUT_DOWN),
-        Skill(Verb.MOVE_ASIDE, PORTABLE_KINDS, Event.PUT_DOWN, (), (Event.PICKED_UP,), frees_hands=True),
-        Skill(Verb.CLOSE, _DOOR, Event.CLOSED),
-        Skill(Verb.LOOK_AROUND, (), Event.SAW_ROOM),
+        Skill(
+            Verb.PICK_UP,
+            PORTABLE_KINDS,
+            Event.PICKED_UP,
+            frees_hands=True,
+            rooms=Rooms(share=18, blocked_ahead=40),
+            phrasings=Phrasings("pick_up", share=20),
+        ),
+        Skill(
+            Verb.OPEN,
+            _DOOR,
+            Event.CROSSED,
+            on_the_way=(Event.OPENED, Event.CLOSED),
+            rooms=Rooms(share=20),
+            phrasings=Phrasings("open", share=17),
+        ),
+        Skill(
+            Verb.GO_TO,
+            tuple(Kind),
+            Event.REACHED,
+            rooms=Rooms(share=18),
+            phrasings=Phrasings("go_to", share=17),
+        ),
+        Skill(
+            Verb.PUT_NEXT_TO,
+            PORTABLE_KINDS,
+            Event.PUT_BESIDE,
+            anchors=OBJECT_KINDS,
+            on_the_way=(Event.PICKED_UP,),
+            holds_target=True,
+            rooms=Rooms(share=17),
+            phrasings=Phrasings("put_next_to", share=30),
+        ),
+        Skill(
+            Verb.PUT_DOWN,
+            PORTABLE_KINDS,
+            Event.PUT_DOWN,
+            holds_target=True,
+            rooms=Rooms(share=6),
+            phrasings=Phrasings("put_down", share=5),
+        ),
+        Skill(
+            Verb.MOVE_ASIDE,
+            PORTABLE_KINDS,
+            Event.PUT_DOWN,
+            on_the_way=(Event.PICKED_UP,),
+            frees_hands=True,
+            rooms=Rooms(share=7, loaded=10, blocked=40, blocked_ahead=40),
+            phrasings=Phrasings("move_aside", share=5),
+        ),
+        Skill(
+            Verb.CLOSE,
+            _DOOR,
+            Event.CLOSED,
+            rooms=Rooms(share=4),
+            phrasings=Phrasings("close", share=4),
+        ),
+        Skill(
+            Verb.LOOK_AROUND,
+            (),
+            Event.SAW_ROOM,
+            rooms=Rooms(share=10),
+            phrasings=Phrasings("look_around", share=2),
+        ),
     )
 }

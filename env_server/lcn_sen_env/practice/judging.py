@@ -2,10 +2,12 @@
 
 from lcn_sen.jit import kernel
 from lcn_sen.practice import Verdict
+from lcn_sen.skills import Event
 from lcn_sen.tiles import AGENT_X, AGENT_Y, CLOSED_DOOR, GOAL, KEY, Bytes
 from lcn_sen_env.practice import targets
 from lcn_sen_env.practice.one_room_levels import LARGEST_HALL
-from lcn_sen_env.practice.targets import SUBGOAL_FIELDS, TARGET, VERB, is_meant
+from lcn_sen_env.practice.rules import EVENT, FREES_HANDS, HOLDS_TARGET, allows
+from lcn_sen_env.practice.targets import SUBGOAL_FIELDS, TARGET, is_meant
 from lcn_sen_env.simulator import grid, rooms
 from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Ints
 from lcn_sen_env.simulator.rooms import Room
@@ -20,66 +22,66 @@ EPISODE_FIELDS = SEEN + LARGEST_HALL
 
 
 @kernel
-def play(cells: Bytes, agent: Ints, room: Room, episode: Ints, action: int) -> Verdict:
-    here, verb = agent[POSITION], episode[VERB]
+def play(cells: Bytes, agent: Ints, room: Room, episode: Ints, skill: Ints, action: int) -> Verdict:
+    here = agent[POSITION]
     ahead = here + grid.toward(agent[HEADING], room[3])
     faced = cells[ahead]
     effect = grid.act(cells, agent, room[3], action)
     if effect == grid.PICKED:
-        return _picked(room, episode, ahead, faced)
-    if effect == grid.DROPPED:
-        return _dropped(cells, room, episode, here, ahead)
-    if effect > grid.DROPPED:
-        is_on_target = is_meant(episode, TARGET, room, ahead, faced) and rooms.is_inside(room, here)
-        if verb not in (targets.OPEN, targets.CLOSE) or not is_on_target:
+        if not is_meant(episode, TARGET, room, ahead, faced) or ahead == episode[BROUGHT]:
             return Verdict.WRONG_OBJECT
-        if verb == targets.CLOSE:
-            return Verdict.SUCCESS if effect == grid.CLOSED else Verdict.WRONG_OBJECT
-        is_locked_out = effect == grid.REFUSED and agent[CARRIED] == episode[FIRST_CARRIED]
-        return Verdict.SUCCESS if is_locked_out else Verdict.PLAYING
+        episode[ORIGIN] = ahead
+        return _verdict_on(skill, Event.PICKED_UP.value)
+    if effect == grid.DROPPED:
+        return _dropped(cells, room, episode, skill, here, ahead)
+    if effect > grid.DROPPED:
+        if not (is_meant(episode, TARGET, room, ahead, faced) and rooms.is_inside(room, here)):
+            return Verdict.WRONG_OBJECT
+        if effect != grid.REFUSED:
+            return _verdict_on(skill, Event.CLOSED.value if effect == grid.CLOSED else Event.OPENED.value)
+        if not allows(skill, Event.OPENED.value):
+            return Verdict.WRONG_OBJECT
+        # Trying a lock with what the agent brought is all that can be asked.
+        return Verdict.SUCCESS if agent[CARRIED] == episode[FIRST_CARRIED] else Verdict.PLAYING
     if effect == grid.MOVED and grid.is_door(cells[here]) and not rooms.is_inside(room, ahead):
-        is_through = verb == targets.OPEN and is_meant(episode, TARGET, room, here, cells[here])
+        is_through = skill[EVENT] == Event.CROSSED and is_meant(episode, TARGET, room, here, cells[here])
         return Verdict.SUCCESS if is_through else Verdict.LEFT_ROOM
-    return Verdict.SUCCESS if _stands_right(cells, agent, room, episode) else Verdict.PLAYING
+    return Verdict.SUCCESS if _stands_right(cells, agent, room, episode, skill[EVENT]) else Verdict.PLAYING
 
 
 @kernel
-def _picked(room: Room, episode: Ints, place: int, code: int) -> Verdict:
-    verb = episode[VERB]
-    if not is_meant(episode, TARGET, room, place, code) or place == episode[BROUGHT]:
-        return Verdict.WRONG_OBJECT
-    episode[ORIGIN] = place
-    if verb == targets.PICK_UP:
+def _verdict_on(skill: Ints, event: int) -> Verdict:
+    """For an event that happened to the target."""
+    if event == skill[EVENT]:
         return Verdict.SUCCESS
-    return Verdict.PLAYING if verb in (targets.MOVE_ASIDE, targets.PUT_NEXT_TO) else Verdict.WRONG_OBJECT
+    return Verdict.PLAYING if allows(skill, event) else Verdict.WRONG_OBJECT
 
 
 @kernel
-def _dropped(cells: Bytes, room: Room, episode: Ints, here: int, place: int) -> Verdict:
-    verb = episode[VERB]
-    if verb == targets.PUT_NEXT_TO:
+def _dropped(cells: Bytes, room: Room, episode: Ints, skill: Ints, here: int, place: int) -> Verdict:
+    if skill[EVENT] == Event.PUT_BESIDE:
         is_right = cells[place] == KEY + episode[TARGET] and targets.is_by_anchor(episode, room, cells, place)
         return Verdict.SUCCESS if is_right else Verdict.BAD_DROP
     if cells[place] == episode[FIRST_CARRIED]:
         episode[BROUGHT] = place
-    may_drop = verb in (targets.PICK_UP, targets.PUT_DOWN, targets.MOVE_ASIDE) and place != episode[ORIGIN]
+    may_drop = (skill[FREES_HANDS] > 0 or allows(skill, Event.PUT_DOWN.value)) and place != episode[ORIGIN]
     if not (may_drop and rooms.is_safe_place(cells, room, here, place)):
         return Verdict.BAD_DROP
-    is_done = verb == targets.PUT_DOWN or (verb == targets.MOVE_ASIDE and episode[ORIGIN] > 0)
-    return Verdict.SUCCESS if is_done else Verdict.PLAYING
+    is_target = skill[HOLDS_TARGET] > 0 or episode[ORIGIN] > 0
+    return Verdict.SUCCESS if is_target and skill[EVENT] == Event.PUT_DOWN else Verdict.PLAYING
 
 
 @kernel
-def _stands_right(cells: Bytes, agent: Ints, room: Room, episode: Ints) -> bool:
-    here, verb = agent[POSITION], episode[VERB]
+def _stands_right(cells: Bytes, agent: Ints, room: Room, episode: Ints, event: int) -> bool:
+    here = agent[POSITION]
     ahead = here + grid.toward(agent[HEADING], room[3])
-    if verb == targets.GO_TO:
+    if event == Event.REACHED:
         place = here if episode[TARGET] >= targets.FIRST_GOAL else ahead
         return is_meant(episode, TARGET, room, place, cells[place])
-    if verb == targets.OPEN:
+    if event == Event.CROSSED:
         is_blocked = KEY <= cells[ahead] < CLOSED_DOOR and not rooms.is_inside(room, ahead)
         return is_blocked and cells[here] < GOAL and is_meant(episode, TARGET, room, here, cells[here])
-    return verb == targets.LOOK_AROUND and look(agent, room, episode)
+    return event == Event.SAW_ROOM and look(agent, room, episode)
 
 
 @kernel

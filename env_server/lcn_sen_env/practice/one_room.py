@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 
 from lcn_sen.jit import kernel
 from lcn_sen.practice import Randomization, Skills, Verdict
+from lcn_sen.skills import Abilities
+from lcn_sen.skills.abilities import ALL, PAPER
 from lcn_sen.tiles import PORTABLE_COUNT, Bytes
-from lcn_sen.vocabulary import OBJECTS, SLOT_SIZES
-from lcn_sen_env.practice import judging, targets
+from lcn_sen.vocabulary import OBJECTS, SLOT_SIZES, Verb
+from lcn_sen_env.practice import judging
 from lcn_sen_env.practice.judging import EPISODE_FIELDS, FIRST_CARRIED, HEIGHT, STEPS, VERDICT, WIDTH
 from lcn_sen_env.practice.one_room_levels import GRID_SIZE, MAX_SIZE, draw_level, middle_room
+from lcn_sen_env.practice.rules import RULES, by_share
 from lcn_sen_env.practice.subgoal_sampling import draw_skill_level
-from lcn_sen_env.practice.targets import ANCHOR, DIRECTION, NONE, START, SUBGOAL_FIELDS, TARGET, VERB
+from lcn_sen_env.practice.targets import ANCHOR, DIRECTION, NONE, START, TARGET, VERB
 from lcn_sen_env.simulator import rooms
 from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Grids, Ints
 from lcn_sen_env.simulator.rng import below, chance
@@ -27,35 +30,41 @@ PAPER_PERCENT = 20
 """Of the levels for all skills, these many are the paper's."""
 
 _OBJECT_COUNT = len(OBJECTS)
+_PICK_UP, _OPEN = map(list(Verb).index, PAPER.verbs)
 _QUALIFIERS = (3, 2, 4, 1)
 """The encoded qualifier for each number of right turns."""
 
 
 class OneRoom:
-    """Implements `lcn_sen.practice.Practice`. With `strict`, a mistake ends the episode."""
+    """Implements `lcn_sen.practice.Practice`. With `strict`, a mistake ends the episode.
+
+    Given the abilities of some weights as `skills`, it asks for nothing that was added after them.
+    """
 
     def __init__(
         self,
         count: int,
         randomization: Randomization | None = None,
         strict: bool = True,
-        skills: Skills = "paper",
+        skills: Skills | Abilities = "paper",
     ) -> None:
         self.grids = Grids(count, GRID_SIZE, GRID_SIZE)
         self._episodes = np.zeros((count, EPISODE_FIELDS), np.int64)
         self._episodes[:, VERDICT] = Verdict.TIMED_OUT
         self._subgoals = np.zeros((count, len(SLOT_SIZES)), np.uint8)
         self._vary = np.array(list((randomization or Randomization()).model_dump().values()))
-        self._strict, self._has_all_skills = strict, skills == "all"
+        abilities = {"paper": PAPER, "all": ALL}[skills] if isinstance(skills, str) else skills
+        self._verbs = by_share(() if abilities == PAPER else abilities.verbs)
+        self._strict, self._slot_sizes = strict, np.array(abilities.slot_sizes)
 
     def reset(self, seeds: NDArray[np.uint64], rows: NDArray[np.intp] | None = None) -> None:
         grids, rows = self.grids, self.grids.checked_rows(rows, len(seeds))
         held = grids.cells, grids.agents, grids.stride, self._episodes, self._subgoals
-        _reset(*held, self._vary, self._has_all_skills, seeds, rows)
+        _reset(*held, self._vary, RULES, self._verbs, self._slot_sizes, seeds, rows)
 
     def step(self, actions: Ints) -> Bytes:
-        actions = self.grids.checked_actions(actions)
-        _step(self.grids.cells, self.grids.agents, self.grids.stride, self._episodes, actions, self._strict)
+        grids, actions = self.grids, self.grids.checked_actions(actions)
+        _step(grids.cells, grids.agents, grids.stride, self._episodes, RULES, actions, self._strict)
         return self._episodes[:, VERDICT].astype(np.uint8)
 
     def views(self) -> Bytes:
@@ -78,27 +87,34 @@ def _reset(
     episodes: Ints,
     subgoals: Bytes,
     vary: NDArray[np.bool_],
-    has_all_skills: bool,
+    rules: Ints,
+    verbs: Ints,
+    slot_sizes: Ints,
     seeds: NDArray[np.uint64],
     rows: NDArray[np.intp],
 ) -> None:
+    """With no `verbs` to draw from, every level is one of the paper's."""
     random = np.empty(1, np.uint64)
     for index, row in enumerate(rows):
         random[0] = seeds[index]
         episode, agent = episodes[row], agents[row]
-        episode[:] = 0
-        if has_all_skills and not chance(random, PAPER_PERCENT):
-            room = draw_skill_level(cells[row], agent, stride, episode[:SUBGOAL_FIELDS], vary, random)
-        else:
-            target = below(random, _OBJECT_COUNT)
-            room = draw_level(cells[row], agent, stride, target, vary, random)
-            episode[VERB] = targets.PICK_UP if target < PORTABLE_COUNT else targets.OPEN
-            episode[TARGET], episode[START] = target, agent[POSITION]
-            episode[ANCHOR] = episode[DIRECTION] = NONE
+        while True:
+            episode[:] = 0
+            if len(verbs) and not chance(random, PAPER_PERCENT):
+                episode[VERB] = verb = verbs[below(random, len(verbs))]
+                room = draw_skill_level(cells[row], agent, stride, episode, rules[verb], vary, random)
+            else:
+                target = below(random, _OBJECT_COUNT)
+                room = draw_level(cells[row], agent, stride, target, vary, random)
+                episode[VERB] = _PICK_UP if target < PORTABLE_COUNT else _OPEN
+                episode[TARGET], episode[START] = target, agent[POSITION]
+                episode[ANCHOR] = episode[DIRECTION] = NONE
+            _encode(episode, agent[HEADING], subgoals[row])
+            if (subgoals[row] < slot_sizes).all():
+                break
         episode[WIDTH], episode[HEIGHT] = room[1], room[2]
         episode[FIRST_CARRIED] = agent[CARRIED]
         judging.look(agent, room, episode)
-        _encode(episode, agent[HEADING], subgoals[row])
 
 
 @kernel
@@ -113,13 +129,15 @@ def _encode(subgoal: Ints, heading: int, slots: Bytes) -> None:
 
 
 @kernel
-def _step(cells: Bytes, agents: Ints, stride: int, episodes: Ints, actions: Ints, strict: bool) -> None:
+def _step(
+    cells: Bytes, agents: Ints, stride: int, episodes: Ints, rules: Ints, actions: Ints, strict: bool
+) -> None:
     for row in range(len(cells)):
         episode = episodes[row]
         if episode[VERDICT] != Verdict.PLAYING:
             continue
         room = middle_room(episode[WIDTH], episode[HEIGHT], stride)
-        verdict = judging.play(cells[row], agents[row], room, episode, actions[row])
+        verdict = judging.play(cells[row], agents[row], room, episode, rules[episode[VERB]], actions[row])
         episode[STEPS] += 1
         if verdict == Verdict.SUCCESS or (strict and verdict != Verdict.PLAYING):
             episode[VERDICT] = verdict.value

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.jit import kernel
+from lcn_sen.skills import Event
 from lcn_sen.tiles import (
     CLOSED_DOOR,
     EMPTY,
@@ -18,7 +19,7 @@ from lcn_sen.tiles import (
     PORTABLE_COUNT,
     Bytes,
 )
-from lcn_sen_env.practice import targets
+from lcn_sen_env.practice import rules, targets
 from lcn_sen_env.practice.one_room_levels import (
     BEYOND,
     DISTRACTORS,
@@ -33,34 +34,39 @@ from lcn_sen_env.practice.one_room_levels import (
     draw_next_room,
     middle_room,
 )
-from lcn_sen_env.practice.targets import ANCHOR, DIRECTION, NONE, START, TARGET, VERB
+from lcn_sen_env.practice.rules import EVENT, HOLDS_TARGET, IN_ROOM
+from lcn_sen_env.practice.targets import ANCHOR, DIRECTION, NONE, START, TARGET
 from lcn_sen_env.simulator import grid, rooms
 from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Ints, toward
 from lcn_sen_env.simulator.rng import below, chance
 from lcn_sen_env.simulator.rooms import Room
 
-_VERBS = np.repeat(np.arange(8), [18, 20, 18, 17, 6, 7, 4, 10])
-"""Each verb as often as its percentage."""
 _DOOR_STATES = (0, 0, 1, 2, 2)
 """Closed, locked and open."""
 
 
 @kernel
 def draw_skill_level(
-    cells: Bytes, agent: Ints, stride: int, subgoal: Ints, vary: NDArray[np.bool_], random: NDArray[np.uint64]
+    cells: Bytes,
+    agent: Ints,
+    stride: int,
+    subgoal: Ints,
+    skill: Ints,
+    vary: NDArray[np.bool_],
+    random: NDArray[np.uint64],
 ) -> Room:
-    verb = _VERBS[below(random, len(_VERBS))]
+    """Fill in all of `subgoal` but its verb, whose row of `RULES` is `skill`."""
     for _ in range(10_000):
         room = _draw_size(stride, vary, random)
         cells[:] = GREY_WALL
         rooms.hollow(cells, room)
         places = random if vary[POSITIONS] else np.zeros(1, np.uint64)
-        doors = _draw_doors(cells, room, verb, vary, random, places)
+        doors = _draw_doors(cells, room, skill, vary, random, places)
         _draw_agent(cells, agent, room, doors, vary, places)
-        _draw_objects(cells, agent, room, doors, verb, vary, random, places)
-        subgoal[:] = NONE
-        subgoal[VERB], subgoal[START] = verb, agent[POSITION]
-        if _draw_subgoal(cells, agent, room, subgoal, vary, random):
+        _draw_objects(cells, agent, room, doors, skill, vary, random, places)
+        subgoal[TARGET] = subgoal[ANCHOR] = subgoal[DIRECTION] = NONE
+        subgoal[START] = agent[POSITION]
+        if _draw_subgoal(cells, agent, room, subgoal, skill, vary, random):
             _draw_beyond(cells, agent, room, doors, subgoal, vary, random)
             return room
     raise RuntimeError("found no level for the verb")
@@ -85,7 +91,7 @@ def _draw_size(stride: int, vary: NDArray[np.bool_], random: NDArray[np.uint64])
 def _draw_doors(
     cells: Bytes,
     room: Room,
-    verb: int,
+    skill: Ints,
     vary: NDArray[np.bool_],
     random: NDArray[np.uint64],
     places: NDArray[np.uint64],
@@ -98,11 +104,11 @@ def _draw_doors(
         stretches = 1 if length <= MAX_SIZE - 2 else (length + 1) // 4
         span = (length + 1) // stretches
         for stretch in range(stretches):
-            is_needed = verb in (targets.OPEN, targets.CLOSE) and not vary[DOORS] and len(doors) == 0
+            is_needed = skill[IN_ROOM] == rules.DOORS_ONLY and not vary[DOORS] and len(doors) == 0
             if is_needed or (has_doors and chance(random, 60)):
                 door = rooms.wall_cell(room, wall, stretch * span + below(places, span - 1))
                 color = color if chance(random, 15) else below(random, 6)
-                state = _DOOR_STATES[below(random, 5)] if vary[DOORS] else 2 * (verb == targets.CLOSE)
+                state = _DOOR_STATES[below(random, 5)] if vary[DOORS] else 2 * (skill[EVENT] == Event.CLOSED)
                 cells[door] = CLOSED_DOOR + 6 * state + color
                 doors.append((wall, door))
     return doors
@@ -131,68 +137,70 @@ def _draw_objects(
     agent: Ints,
     room: Room,
     doors: list[tuple[int, int]],
-    verb: int,
+    skill: Ints,
     vary: NDArray[np.bool_],
     random: NDArray[np.uint64],
     places: NDArray[np.uint64],
 ) -> None:
     floor = (room[1] - 2) * (room[2] - 2)
-    count = int(verb in (targets.PICK_UP, targets.GO_TO, targets.PUT_NEXT_TO, targets.MOVE_ASIDE))
+    count = 1 if skill[IN_ROOM] & rules.PORTABLES else 0
     if vary[DISTRACTORS]:
         count = max(count, below(random, min(MAX_OBJECTS + 1, floor // 3) + 1))
     thing = below(random, PORTABLE_COUNT)
     for _ in range(count):
         thing = thing if chance(random, 15) else below(random, PORTABLE_COUNT)
         cells[rooms.free_cell(cells, room, agent[POSITION], places)] = KEY + thing
-    if vary[DISTRACTORS] and floor > count + 2 and chance(random, 12 if verb == targets.GO_TO else 4):
+    if vary[DISTRACTORS] and floor > count + 2 and chance(random, 12 if skill[IN_ROOM] & rules.GOALS else 4):
         cells[rooms.free_cell(cells, room, agent[POSITION], places)] = GOAL + below(random, 6)
     for wall, door in doors:
         entry = door - toward(wall, room[3])
-        is_likely = verb == targets.MOVE_ASIDE or (verb == targets.PICK_UP and door == agent[POSITION])
-        if vary[DISTRACTORS] and entry != agent[POSITION] and chance(random, 40 if is_likely else 2):
+        percent = skill[rules.BLOCKED_AHEAD if door == agent[POSITION] else rules.BLOCKED]
+        if vary[DISTRACTORS] and entry != agent[POSITION] and chance(random, percent):
             cells[entry] = KEY + below(random, PORTABLE_COUNT)
 
 
 @kernel
 def _draw_subgoal(
-    cells: Bytes, agent: Ints, room: Room, subgoal: Ints, vary: NDArray[np.bool_], random: NDArray[np.uint64]
+    cells: Bytes,
+    agent: Ints,
+    room: Room,
+    subgoal: Ints,
+    skill: Ints,
+    vary: NDArray[np.bool_],
+    random: NDArray[np.uint64],
 ) -> bool:
     """Fill the agent's hands and name the targets. Return whether it can be done."""
-    verb, start = subgoal[VERB], agent[POSITION]
-    is_loaded = verb in (targets.PUT_DOWN, targets.PUT_NEXT_TO) or (
-        vary[HANDS] and chance(random, 10 if verb == targets.MOVE_ASIDE else 35)
-    )
+    start, has_anchor = agent[POSITION], skill[rules.ANCHORS] > 0
+    is_loaded = skill[HOLDS_TARGET] > 0 or (vary[HANDS] and chance(random, skill[rules.LOADED]))
     agent[CARRIED] = KEY + below(random, PORTABLE_COUNT) if is_loaded else EMPTY
     near = rooms.reach(cells, room, start)
-    if verb == targets.LOOK_AROUND:
+    if not skill[rules.TARGETS]:
         return rooms.out_of_reach(cells, room, start) <= 1 and _can_roam(cells, room, near)
-    if verb == targets.PUT_DOWN:
+    if not skill[IN_ROOM]:
         subgoal[TARGET] = agent[CARRIED] - KEY
         return rooms.has_safe_drop(cells, room, start)
-    place = _draw_place(cells, room, near, verb, start, random)
+    place = _draw_place(cells, room, near, skill[IN_ROOM], skill[EVENT], start, random)
     if place == NONE:
         return False
     code = cells[place]
-    subgoal[ANCHOR if verb == targets.PUT_NEXT_TO else TARGET] = targets.thing_in(code)
+    subgoal[ANCHOR if has_anchor else TARGET] = targets.thing_in(code)
     if chance(random, 60 if grid.is_door(code) or _has_twin(cells, room, place) else 35):
         first = below(random, 4)
         for heading in range(first, first + 4):
             if targets.lies_toward(room, start, place, heading & 3):
                 subgoal[DIRECTION] = heading & 3
-    if verb == targets.OPEN and LOCKED_DOOR <= code < OPEN_DOOR and vary[HANDS] and chance(random, 70):
+    may_unlock = rules.allows(skill, Event.OPENED.value) and LOCKED_DOOR <= code < OPEN_DOOR
+    if may_unlock and vary[HANDS] and chance(random, 70):
         agent[CARRIED] = KEY + code - LOCKED_DOOR
-    if verb == targets.PUT_NEXT_TO:
-        return _draw_load(cells, agent, room, subgoal, near, random)
-    if verb == targets.PICK_UP and is_loaded:
-        return rooms.has_safe_drop(cells, room, start)
-    if verb == targets.MOVE_ASIDE:
+    if has_anchor:
+        return _draw_load(cells, agent, room, subgoal, skill, near, random)
+    if skill[EVENT] == Event.PUT_DOWN:
         cells[place] = EMPTY
         has_room = _has_other_place(cells, room, start, place)
         cells[place] = code
-        return (
-            has_room and agent[CARRIED] != code and (not is_loaded or rooms.has_safe_drop(cells, room, start))
-        )
-    return True
+        if not has_room or agent[CARRIED] == code:
+            return False
+    return not (is_loaded and skill[rules.FREES_HANDS] > 0) or rooms.has_safe_drop(cells, room, start)
 
 
 @kernel
@@ -220,24 +228,21 @@ def _has_twin(cells: Bytes, room: Room, place: int) -> bool:
 
 @kernel
 def _draw_place(
-    cells: Bytes, room: Room, near: Ints, verb: int, start: int, random: NDArray[np.uint64]
+    cells: Bytes, room: Room, near: Ints, kinds: int, event: int, start: int, random: NDArray[np.uint64]
 ) -> int:
-    """Draw a thing in reach that the verb suits. Twins, goal squares and objects in the way count more."""
+    """Draw a thing in reach, of `kinds`, that `event` can happen to. Twins and goal squares count more."""
     corner, width, height, stride = room
     chosen, total = NONE, 0
     for y in range(height):
         for x in range(width):
             place = corner + y * stride + x
             code = cells[place]
+            thing = targets.thing_in(code)
             # The door underfoot is not in view, so it is never the target.
-            if targets.thing_in(code) == NONE or place == start or not near[y] >> x & 1:
+            if thing == NONE or place == start or not near[y] >> x & 1:
                 continue
-            if verb in (targets.PICK_UP, targets.MOVE_ASIDE):
-                suits = code < CLOSED_DOOR
-            elif verb in (targets.OPEN, targets.CLOSE):
-                suits = grid.is_door(code) and (verb == targets.OPEN or code >= OPEN_DOOR)
-            else:
-                suits = verb == targets.GO_TO or code < GOAL
+            is_open = grid.is_door(code) and code >= OPEN_DOOR
+            suits = kinds >> thing // 6 & 1 > 0 and event != (Event.OPENED if is_open else Event.CLOSED)
             weight = suits * (4 if code >= GOAL else 2 if _has_twin(cells, room, place) else 1)
             total += weight
             if below(random, total) < weight:
@@ -247,11 +252,11 @@ def _draw_place(
 
 @kernel
 def _draw_load(
-    cells: Bytes, agent: Ints, room: Room, subgoal: Ints, near: Ints, random: NDArray[np.uint64]
+    cells: Bytes, agent: Ints, room: Room, subgoal: Ints, skill: Ints, near: Ints, random: NDArray[np.uint64]
 ) -> bool:
     """What is to be put is mostly in hand already."""
-    if chance(random, 12):
-        place = _draw_place(cells, room, near, targets.PICK_UP, agent[POSITION], random)
+    if rules.allows(skill, Event.PICKED_UP.value) and chance(random, 12 if skill[HOLDS_TARGET] else 100):
+        place = _draw_place(cells, room, near, skill[rules.TARGETS], skill[EVENT], agent[POSITION], random)
         if place == NONE:
             return False
         subgoal[TARGET], agent[CARRIED] = cells[place] - KEY, EMPTY

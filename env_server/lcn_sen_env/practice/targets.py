@@ -2,15 +2,13 @@
 
 from lcn_sen.jit import kernel
 from lcn_sen.tiles import GOAL, Bytes
-from lcn_sen.vocabulary import OBJECTS, Verb
+from lcn_sen.vocabulary import OBJECTS
 from lcn_sen_env.simulator import grid, rooms
 from lcn_sen_env.simulator.grid import Ints
 from lcn_sen_env.simulator.rooms import Room
 
-PICK_UP, OPEN, GO_TO, PUT_NEXT_TO, PUT_DOWN, MOVE_ASIDE, CLOSE, LOOK_AROUND = range(len(Verb))
-
-# A subgoal's fields. TARGET and ANCHOR are things, or NONE. DIRECTION is the heading in which the last
-# of them lies from START, or NONE.
+# A subgoal's fields. VERB is a place in `Verb`. TARGET and ANCHOR are things, or NONE. DIRECTION is the
+# heading in which the last of them lies from START, or NONE.
 VERB, TARGET, ANCHOR, DIRECTION, START, SUBGOAL_FIELDS = range(6)
 NONE = -1
 FIRST_GOAL = len(OBJECTS)
