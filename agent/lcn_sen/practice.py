@@ -8,41 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from lcn_sen.errors import InputError
+from lcn_sen.skills import Abilities
 from lcn_sen.tiles import Bytes
-from lcn_sen.vocabulary import OBJECT_KINDS, PAPER_SUBGOALS, PORTABLE_KINDS, Kind, Subgoal, Verb
 
 Skills: TypeAlias = Literal["paper", "all"]
 """Which subgoals are asked for: the paper's 24, or every verb, with qualifiers."""
-
-
-VERB_KINDS: dict[Verb, tuple[Kind | None, ...]] = {
-    Verb.PICK_UP: PORTABLE_KINDS,
-    Verb.OPEN: (Kind.DOOR,),
-    Verb.GO_TO: tuple(Kind),
-    Verb.PUT_NEXT_TO: PORTABLE_KINDS,
-    Verb.PUT_DOWN: PORTABLE_KINDS,
-    Verb.MOVE_ASIDE: PORTABLE_KINDS,
-    Verb.CLOSE: (Kind.DOOR,),
-    Verb.LOOK_AROUND: (None,),
-}
-
-
-def check_skill(subgoal: Subgoal, skills: Skills) -> None:
-    """Refuse a subgoal that the one-room tasks never ask for."""
-    verb, target, second = subgoal
-    if skills == "paper" and subgoal not in PAPER_SUBGOALS:
-        raise InputError(
-            "these weights are trained to pick up keys, balls and boxes and to open doors, nothing else"
-        )
-    fits = (target.kind if target else None) in VERB_KINDS[verb]
-    fits &= second is not None and second.kind in OBJECT_KINDS if verb is Verb.PUT_NEXT_TO else second is None
-    if not fits:
-        raise InputError(f"SEN is not trained to {subgoal}")
-    if target and target.qualifier and verb in (Verb.PUT_NEXT_TO, Verb.PUT_DOWN):
-        raise InputError(
-            f"SEN is not trained to {subgoal}: pick it up first, and then leave out the qualifier"
-        )
 
 
 class Randomization(BaseModel, frozen=True, extra="forbid"):
@@ -92,5 +62,5 @@ class Practice(Protocol):
         """Encoded subgoals, `[rows, 7]`."""
 
 
-PracticeFactory: TypeAlias = Callable[[int, Randomization, bool, Skills], Practice]
-"""Takes the number of rows, what to randomize, whether a mistake ends the episode, and the skills."""
+PracticeFactory: TypeAlias = Callable[[int, Randomization, bool, Skills | Abilities], Practice]
+"""Takes the number of rows, what to randomize, whether a mistake ends the episode, and what to ask for."""

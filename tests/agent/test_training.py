@@ -43,7 +43,7 @@ def test_a_short_run_of_sen_learns(tmp_path, recipe, frames, device):
     tenth = len(rates) // 10
     # The first tenth flatters: successes end sooner than timeouts.
     assert fmean(rates[-tenth:]) > fmean(rates[tenth : 2 * tenth]) + 0.25
-    assert Sen.load(path).version
+    assert read_weights(path, "sen")[0].verbs == Sen.load(path).abilities.verbs == ("pick up", "open")
     log = EventAccumulator(str(tmp_path / "tensorboard" / "sen")).Reload()
     assert [event.value for event in log.Scalars("sen/success")] == pytest.approx(rates)
 

@@ -7,6 +7,7 @@ import torch
 from lcn_sen import InputError, Lcn, Sen
 from lcn_sen.lcn.config import LCN_RECIPES
 from lcn_sen.sen.config import SEN_RECIPES
+from lcn_sen.skills.abilities import UNDECLARED
 from lcn_sen.training import weights
 from lcn_sen.training.weights import read_weights, shipped, write_weights
 
@@ -57,6 +58,22 @@ def test_a_mismatched_file_is_refused(tmp_path):
         write_weights(tmp_path / "other", card.model_copy(update={"config": card.config | change}), tensors)
         with pytest.raises(InputError, match=message):
             Sen.load(tmp_path / "other")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"verbs": (*UNDECLARED.verbs, "juggle")}, "its verbs include 'juggle', which this release lacks"),
+        ({"kinds": ("key", "anvil")}, "its kinds include 'anvil'"),
+        ({"verbs": UNDECLARED.verbs[::-1]}, "new ones must be added at the end"),
+        ({"verbs": UNDECLARED.verbs[:-1]}, "do not fit the network"),
+    ],
+)
+def test_a_card_s_abilities_must_fit_this_release_and_its_tensors(tmp_path, change, message):
+    card, tensors = read_weights(GOOD, "sen")
+    write_weights(tmp_path / "other", card.model_copy(update=change), tensors)
+    with pytest.raises(InputError, match=message):
+        Sen.load(tmp_path / "other")
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):

@@ -119,7 +119,8 @@ def test_a_checkpoint_resumes_and_weights_load(stored, model, kind, config_kind,
     checkpoint = stored / f"{model}.checkpoint.safetensors"
     released = kind.load(stored / f"{model}.safetensors")
     card, _ = read_weights(checkpoint, model)
-    learner = learner_kind(card.settings(config_kind, checkpoint), OneRoom, card.seed, torch.device("cpu"))
+    config, abilities = card.settings(config_kind, checkpoint), card.abilities(checkpoint)
+    learner = learner_kind(config, OneRoom, card.seed, torch.device("cpu"), abilities)
     card, updates = card.model_copy(update={"config": learner.config.model_dump()}), []
     path = checkpoints.train(learner, card, stored, resume=True, report=lambda done, _: updates.append(done))
     assert updates == [2, 3]

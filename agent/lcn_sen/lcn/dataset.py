@@ -5,30 +5,17 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.lcn import parts
+from lcn_sen.lcn.parts import QUALIFIERS, parts_for
 from lcn_sen.lcn.phrasings import Detail, Instruction, Phrasebook
 from lcn_sen.lcn.skill_phrasings import SkillPhrasebook
-from lcn_sen.practice import VERB_KINDS
-from lcn_sen.vocabulary import (
-    OBJECT_KINDS,
-    OBJECTS,
-    PORTABLE_KINDS,
-    THING_INDEX,
-    THINGS,
-    Contents,
-    Kind,
-    Qualifier,
-    Subgoal,
-    Target,
-    Verb,
-)
+from lcn_sen.skills import SKILLS
+from lcn_sen.vocabulary import OBJECTS, PORTABLE_KINDS, THING_INDEX, Contents, Kind, Subgoal, Target
 
 DETAILS: tuple[Detail, ...] = ("exact", "kind", "color", "any")
 DETAIL_WEIGHTS = (10, 4, 4, 1)
 UNSUPPORTED_SHARE = 0.2
 ANY_OBJECT_SHARE = 0.15
 """The share of instructions about an object drawn from all 24, and so mostly absent."""
-VERB_WEIGHTS = (20, 17, 17, 30, 5, 5, 4, 2)
 QUALIFIED_SHARE = 0.35
 GOAL_SHARE = 0.3
 
@@ -65,26 +52,42 @@ class PaperDataset:
 class SkillDataset:
     """Each part of a subgoal is chosen and paid on its own, which spares a search among 100,000 subgoals."""
 
-    def __init__(self, seed: int, exploration: float, phrasebook: SkillPhrasebook | None = None) -> None:
+    def __init__(self, seed: int, exploration: float, phrasebook: SkillPhrasebook) -> None:
         self._random, self._exploration = Random(seed), exploration
-        self._phrasebook = phrasebook or SkillPhrasebook(seed + 1, noisy=True)
+        self._phrasebook, self._abilities, self._things = phrasebook, phrasebook.abilities, phrasebook.things
+        self._parts = parts_for(self._abilities)
 
     def furnish(self, room: Contents) -> Contents:
         """The abstract observation of a one-room task has no goal squares."""
         has_goal = self._random.random() < GOAL_SHARE
-        return (*room, self._random.choice(THINGS[len(OBJECTS) :])) if has_goal else room
+        return (*room, self._random.choice(self._things[len(OBJECTS) :])) if has_goal else room
 
     def instruct(self, room: Contents) -> Instruction:
         random = self._random
         if random.random() < UNSUPPORTED_SHARE:
             return self._phrasebook.unsupported(random.choice(room))
-        return self.request(room if random.random() >= ANY_OBJECT_SHARE else THINGS)
+        return self.request(room if random.random() >= ANY_OBJECT_SHARE else self._things)
 
     def request(self, room: Contents) -> Instruction:
-        subgoal = draw_subgoal(room, self._random)
-        is_on_doors = subgoal.verb in (Verb.OPEN, Verb.CLOSE)
+        subgoal = self._subgoal(room)
+        is_on_doors = SKILLS[subgoal.verb].targets == (Kind.DOOR,)
         details = (self._detail(each, is_on_doors) for each in subgoal[1:])
         return self._phrasebook.request(subgoal, *details)
+
+    def _subgoal(self, room: Contents) -> Subgoal:
+        skill = SKILLS[self._random.choices(self._abilities.verbs, self._phrasebook.verb_shares)[0]]
+        return Subgoal(skill.verb, self._thing(room, skill.targets), self._thing(room, skill.anchors))
+
+    def _thing(self, room: Contents, kinds: tuple[Kind, ...]) -> Target | None:
+        """One in the room, where it has any of these kinds."""
+        if not kinds:
+            return None
+        random = self._random
+        suiting = [each for each in room if each.kind in kinds] or [
+            each for each in self._things if each.kind in kinds
+        ]
+        qualifier = random.choice(self._abilities.qualifiers) if random.random() < QUALIFIED_SHARE else None
+        return random.choice(suiting)._replace(qualifier=qualifier)
 
     def _detail(self, target: Target | None, is_on_doors: bool) -> Detail:
         count = len(DETAILS) if target and (is_on_doors or target.kind in PORTABLE_KINDS) else 2
@@ -93,35 +96,20 @@ class SkillDataset:
     def paying(self, instruction: Instruction, room: Contents) -> list[int]:
         if instruction.verb is None:
             return []
+        parts = self._parts
         return [
-            parts.VERBS[list(Verb).index(instruction.verb)],
-            *(parts.TARGETS[THING_INDEX[each]] for each in instruction.fits if each in room),
-            parts.TARGET_QUALIFIERS[parts.QUALIFIERS.index(instruction.qualifier)],
-            *(parts.ANCHORS[THING_INDEX[each]] for each in instruction.anchors if each in room),
-            parts.ANCHOR_QUALIFIERS[parts.QUALIFIERS.index(instruction.anchor_qualifier)],
+            parts.verbs[self._abilities.verbs.index(instruction.verb)],
+            *(parts.targets[THING_INDEX[each]] for each in instruction.fits if each in room),
+            parts.target_qualifiers[QUALIFIERS.index(instruction.qualifier)],
+            *(parts.anchors[THING_INDEX[each]] for each in instruction.anchors if each in room),
+            parts.anchor_qualifiers[QUALIFIERS.index(instruction.anchor_qualifier)],
         ]
 
     def greedy(self, scores: NDArray[np.float32], instruction: Instruction) -> list[int]:
         count = 1 + 2 * bool(instruction.fits) + 2 * bool(instruction.anchors)
-        return [part[int(scores[part.start : part.stop].argmax())] for part in parts.PARTS[:count]]
+        return [part[int(scores[part.start : part.stop].argmax())] for part in self._parts[:count]]
 
     def tries(self, greedy: list[int], room: Contents) -> list[int]:
         """A try costs nothing beside reading the sentence, so there are several."""
-        options = range(parts.PARTS[len(greedy) - 1].stop)
+        options = range(self._parts[len(greedy) - 1].stop)
         return greedy + self._random.sample(options, round(self._exploration * len(options)))
-
-
-def draw_subgoal(room: Contents, random: Random) -> Subgoal:
-    """About things in the room, where it has any that suit the verb."""
-
-    def thing(kinds: tuple[Kind | None, ...]) -> Target:
-        suiting = [each for each in room if each.kind in kinds] or [
-            each for each in THINGS if each.kind in kinds
-        ]
-        qualifier = random.choice(list(Qualifier)) if random.random() < QUALIFIED_SHARE else None
-        return random.choice(suiting)._replace(qualifier=qualifier)
-
-    verb = random.choices(list(Verb), VERB_WEIGHTS)[0]
-    if verb is Verb.LOOK_AROUND:
-        return Subgoal(verb)
-    return Subgoal(verb, thing(VERB_KINDS[verb]), thing(OBJECT_KINDS) if verb is Verb.PUT_NEXT_TO else None)

@@ -14,14 +14,8 @@ from lcn_sen.practice import PracticeFactory, Randomization, Verdict
 from lcn_sen.roles import Executor, Grounding, Planner
 from lcn_sen.seeding import Stream, derive
 from lcn_sen.sen.evaluation import execute
-from lcn_sen.vocabulary import (
-    EVERYTHING,
-    OBJECTS,
-    PAPER_SUBGOALS,
-    THINGS,
-    contents_from_counts,
-    encode_subgoals,
-)
+from lcn_sen.skills import abilities_of
+from lcn_sen.vocabulary import EVERYTHING, OBJECTS, PAPER_SUBGOALS, contents_from_counts, encode_subgoals
 
 
 class LcnScore(NamedTuple):
@@ -82,7 +76,11 @@ def evaluate_lcn(
 
     absent = [random.choice([target for target in OBJECTS if target not in room]) for room in rooms]
     is_skilled = planner.network.skills == "all"
-    odd = SkillPhrasebook(random.getrandbits(63), held_out=held_out) if is_skilled else phrasebook
+    odd = (
+        SkillPhrasebook(random.getrandbits(63), planner.abilities, held_out=held_out)
+        if is_skilled
+        else phrasebook
+    )
     return LcnScore(
         exact=float(np.mean(right)),
         vague_mass=float(np.mean(masses)),
@@ -96,8 +94,9 @@ def evaluate_lcn(
 def evaluate_requests(planner: Planner, count: int, seed: int, *, held_out: bool) -> float:
     """How often the subgoals are exactly those that fit a request with any verb, as a mission is read."""
     dataset_seed = int(derive(seed, Stream.EVALUATION)[0])
-    dataset = SkillDataset(dataset_seed, 0, SkillPhrasebook(dataset_seed + 1, held_out=held_out))
-    requests = [dataset.request(THINGS) for _ in range(count)]
+    phrasebook = SkillPhrasebook(dataset_seed + 1, abilities_of(planner), held_out=held_out)
+    dataset = SkillDataset(dataset_seed, 0, phrasebook)
+    requests = [dataset.request(phrasebook.things) for _ in range(count)]
     answers = planner.ground([each.sentence for each in requests], [EVERYTHING] * count)
     return float(np.mean(list(map(_is_understood, requests, answers))))
 

@@ -1,8 +1,9 @@
-"""Trains LCN by DQN on the one-room tasks.
+"""Trains LCN on the one-room tasks, to predict which choices pay.
 
-An episode is one decision: it pays 1 if the choice fits the instruction and the room, as it would
-with a faultless SEN. Every transition is terminal, so the Q-target is the
-reward itself and no target network is needed.
+An episode is one decision: it pays 1 if the choice fits the instruction and the room, as it would with a
+faultless SEN. Nothing follows it, so the target is the reward itself. The paper's network tries one
+subgoal an episode, which is DQN with only terminal transitions. The default tries two fifths of its options
+on each sentence and is told of each whether it is right, which is in effect supervised learning.
 """
 
 from random import Random
@@ -15,9 +16,11 @@ from numpy.typing import NDArray
 from lcn_sen.lcn.config import LcnConfig
 from lcn_sen.lcn.dataset import PaperDataset, SkillDataset
 from lcn_sen.lcn.networks import build_network
+from lcn_sen.lcn.skill_phrasings import SkillPhrasebook, with_words
 from lcn_sen.limits import MAX_WORDS
 from lcn_sen.practice import PracticeFactory, Randomization
 from lcn_sen.seeding import Stream, derive
+from lcn_sen.skills.abilities import ALL, PAPER, Abilities
 from lcn_sen.vocabulary import OBJECTS, THINGS, contents_from_counts, counts_of
 from lcn_sen.words import words_of
 
@@ -27,13 +30,20 @@ _UNTRIED = -1
 class LcnLearner:
     """Implements `lcn_sen.training.checkpoints.Learner`."""
 
-    def __init__(self, config: LcnConfig, practice: PracticeFactory, seed: int, device: torch.device) -> None:
+    def __init__(
+        self,
+        config: LcnConfig,
+        practice: PracticeFactory,
+        seed: int,
+        device: torch.device,
+        abilities: Abilities = ALL,
+    ) -> None:
         torch.manual_seed(seed)
         self.config, self.seed, self.device = config, seed, device
         self._practice = practice(config.envs, Randomization(), True, "paper")
-        self._dataset_kind = PaperDataset if config.network == "paper" else SkillDataset
+        self.abilities = PAPER if config.network == "paper" else with_words(abilities)
         self.vocabulary, vectors = self._word_vectors()
-        self.network = build_network(config, self.vocabulary)
+        self.network = build_network(config, self.vocabulary, self.abilities)
         self.network.words.weight.data[1:] = torch.from_numpy(vectors)
         self.network.to(device)
         self.optimizers: list[torch.optim.Optimizer] = [
@@ -45,13 +55,20 @@ class LcnLearner:
     def start(self, update: int) -> None:
         self._seed = int(derive(self.seed, Stream.TRAINING, update)[0])
         self._random = Random(self._seed + 2)
-        self._dataset = self._dataset_kind(self._seed, self.config.exploration)
+        self._dataset = self._new_dataset(self._seed)
         widths = MAX_WORDS, len(THINGS), self.network.options
         self._replay = [np.zeros((self.config.replay_capacity, width), np.int16) for width in widths]
         self._stored = 0
 
+    def _new_dataset(self, seed: int) -> PaperDataset | SkillDataset:
+        if self.config.network == "paper":
+            return PaperDataset(seed, self.config.exploration)
+        return SkillDataset(
+            seed, self.config.exploration, SkillPhrasebook(seed + 1, self.abilities, noisy=True)
+        )
+
     def _word_vectors(self) -> tuple[tuple[str, ...], NDArray[np.float32]]:
-        dataset = self._dataset_kind(self.seed, self.config.exploration)
+        dataset = self._new_dataset(self.seed)
         corpus = [
             words_of(dataset.instruct(dataset.furnish(OBJECTS)).sentence)
             for _ in range(self.config.corpus_sentences)
@@ -79,7 +96,7 @@ class LcnLearner:
         return {"success": success, "loss": loss.item()}
 
     def _play(self, update: int) -> float:
-        """Store an epsilon-greedy episode per room. Return how often the greedy choice pays, if any can."""
+        """Store an episode's tries per room. Return how often the greedy choice pays, if any can."""
         self._practice.reset(derive(self._seed, update, np.arange(self.config.envs)))
         dataset = self._dataset
         rooms = [dataset.furnish(contents_from_counts(row)) for row in self._practice.counts()]

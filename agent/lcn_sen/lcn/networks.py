@@ -1,4 +1,4 @@
-"""LCN's Q-networks: for each choice, the chance that it carries out the sentence."""
+"""LCN's networks: for each choice, the chance that it carries out the sentence."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,11 +8,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from lcn_sen.lcn import parts
 from lcn_sen.lcn.config import LcnConfig
+from lcn_sen.lcn.parts import parts_for
 from lcn_sen.limits import MAX_WORDS
 from lcn_sen.practice import Skills
-from lcn_sen.vocabulary import COLORS, OBJECTS, PAPER_SUBGOALS, Kind, Verb
+from lcn_sen.skills.abilities import ALL, PAPER, Abilities
+from lcn_sen.vocabulary import COLORS, OBJECTS, PAPER_SUBGOALS
 from lcn_sen.words import words_of
 
 GROUP_SIZE = 96
@@ -22,6 +23,7 @@ class LcnNetwork(nn.Module, ABC):
     """Word vectors and an LSTM, whose reading of the sentence is joined with the room's counts."""
 
     skills: Skills
+    abilities: Abilities
     options: int
 
     def __init__(self, config: LcnConfig, vocabulary: Sequence[str]) -> None:
@@ -39,7 +41,7 @@ class LcnNetwork(nn.Module, ABC):
         return numbers
 
     def forward(self, words: Tensor, counts: Tensor) -> Tensor:
-        """`[n, options]` scores, which `values` turns into Q-values."""
+        """`[n, options]` scores, which `values` turns into chances."""
         lengths = (words > 0).sum(1).clamp(min=1)
         order, scores = lengths.argsort(stable=True), []
         # Sentences of like length go together, which spares the LSTM most of the padding.
@@ -59,21 +61,24 @@ class LcnNetwork(nn.Module, ABC):
 
 
 class BranchingNetwork(LcnNetwork):
-    """Scores each of the `parts` of a subgoal. A thing is as good as the least of its kind, its color and
+    """Scores each of the `Parts` of a subgoal. A thing is as good as the least of its kind, its color and
     its presence, so the network holds in rooms fuller than any it trained in.
     """
 
     skills = "all"
-    options = parts.PARTS[-1].stop
-    _TRAIT_SIZES = 2 * (len(Kind), len(COLORS), len(parts.QUALIFIERS))
 
-    def __init__(self, config: LcnConfig, vocabulary: Sequence[str]) -> None:
+    def __init__(self, config: LcnConfig, vocabulary: Sequence[str], abilities: Abilities) -> None:
         super().__init__(config, vocabulary)
+        self.abilities, self.parts = abilities, parts_for(abilities)
+        self.options = self.parts[-1].stop
+        trait_sizes = 2 * (len(abilities.kinds), len(COLORS), len(self.parts.target_qualifiers))
         width = config.width
-        self.verbs = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, len(Verb)))
+        self.verbs = nn.Sequential(
+            nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, len(self.parts.verbs))
+        )
         # Each trait attends to its own words, which keeps the colors of two objects apart.
-        self.attention = nn.Linear(width, len(self._TRAIT_SIZES))
-        self.traits = nn.ModuleList(nn.Linear(width, size) for size in self._TRAIT_SIZES)
+        self.attention = nn.Linear(width, len(trait_sizes))
+        self.traits = nn.ModuleList(nn.Linear(width, size) for size in trait_sizes)
         self.presence = nn.Parameter(torch.zeros(2))
 
     def score(self, states: Tensor, lengths: Tensor, counts: Tensor) -> Tensor:
@@ -85,7 +90,7 @@ class BranchingNetwork(LcnNetwork):
         attended = (3 * self.attention(states)).masked_fill(is_padding, -torch.inf).softmax(1).mT @ states
         mentions = [3 * trait(each) for trait, each in zip(self.traits, attended.unbind(1), strict=True)]
         # Scaled so that these two numbers keep pace with the layers.
-        presence = 10 * self.presence[counts.clamp(max=1).long()]
+        presence = 10 * self.presence[counts[:, : len(self.parts.targets)].clamp(max=1).long()]
         targets, anchors = (
             -torch.logaddexp(-_lesser(kinds.unsqueeze(2), colors.unsqueeze(1)).flatten(1), -presence)
             for kinds, colors in (mentions[:2], mentions[3:5])
@@ -103,6 +108,7 @@ class PaperNetwork(LcnNetwork):
     """The LSTM's last state and a dense layer over the counts, joined, then dense layers."""
 
     skills = "paper"
+    abilities = PAPER
     options = len(PAPER_SUBGOALS)
 
     def __init__(self, config: LcnConfig, vocabulary: Sequence[str]) -> None:
@@ -135,5 +141,7 @@ def _last(states: Tensor, lengths: Tensor) -> Tensor:
     return states[torch.arange(len(states), device=states.device), lengths - 1]
 
 
-def build_network(config: LcnConfig, vocabulary: Sequence[str]) -> LcnNetwork:
-    return (BranchingNetwork if config.network == "branching" else PaperNetwork)(config, vocabulary)
+def build_network(config: LcnConfig, vocabulary: Sequence[str], abilities: Abilities = ALL) -> LcnNetwork:
+    if config.network == "paper":
+        return PaperNetwork(config, vocabulary)
+    return BranchingNetwork(config, vocabulary, abilities)

@@ -1,12 +1,26 @@
-"""Where the default LCN's output holds the Q-values of each part of a subgoal."""
+"""Where the default LCN's output holds the values of each part of a subgoal."""
 
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
-from lcn_sen.vocabulary import OBJECTS, THINGS, Qualifier, Verb
+from lcn_sen.skills import Abilities
+from lcn_sen.vocabulary import OBJECTS, Qualifier
 
 QUALIFIERS = (None, *Qualifier)
 
-_SIZES = len(Verb), len(THINGS), len(QUALIFIERS), len(OBJECTS), len(QUALIFIERS)
-PARTS = tuple(range(*ends) for ends in pairwise(accumulate(_SIZES, initial=0)))
-VERBS, TARGETS, TARGET_QUALIFIERS, ANCHORS, ANCHOR_QUALIFIERS = PARTS
-"""An anchor is what the target is put next to."""
+
+class Parts(NamedTuple):
+    """Verbs stand in the order of the abilities, and the rest in that of `THINGS` and `QUALIFIERS`."""
+
+    verbs: range
+    targets: range
+    target_qualifiers: range
+    anchors: range
+    """An anchor is what the target is put next to."""
+    anchor_qualifiers: range
+
+
+def parts_for(abilities: Abilities) -> Parts:
+    qualifiers = 1 + len(abilities.qualifiers)
+    sizes = len(abilities.verbs), len(abilities.things), qualifiers, len(OBJECTS), qualifiers
+    return Parts(*(range(*ends) for ends in pairwise(accumulate(sizes, initial=0))))

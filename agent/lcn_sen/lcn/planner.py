@@ -14,15 +14,16 @@ from numpy.typing import NDArray
 
 from lcn_sen.lcn import parts
 from lcn_sen.lcn.config import LcnConfig
-from lcn_sen.lcn.networks import LcnNetwork, build_network
+from lcn_sen.lcn.networks import BranchingNetwork, LcnNetwork, build_network
 from lcn_sen.lcn.screening import ABILITIES, objection
 from lcn_sen.roles import Grounding
+from lcn_sen.skills import SKILLS
 from lcn_sen.training.devices import choose_device
 from lcn_sen.training.weights import read_weights, restore, shipped
-from lcn_sen.vocabulary import EVERYTHING, PAPER_SUBGOALS, THINGS, Contents, Subgoal, Target, Verb, counts_of
+from lcn_sen.vocabulary import EVERYTHING, PAPER_SUBGOALS, THINGS, Contents, Subgoal, Target, counts_of
 
 LIKELY = 0.5
-"""The Q-value from which a subgoal counts as carrying out the sentence."""
+"""The value from which a subgoal counts as carrying out the sentence."""
 SHARPNESS = 30
 NEGLIGIBLE = 1e-5
 
@@ -38,11 +39,12 @@ class Lcn:
         self.device = choose_device(device)
         self.network = network.to(self.device)
         self.version, self.recipe = version, recipe
+        self.abilities = network.abilities
 
     @classmethod
     def load(cls, path: Path, *, device: str = "cpu") -> Self:
         card, tensors = read_weights(path, "lcn")
-        network = build_network(card.settings(LcnConfig, path), card.vocabulary)
+        network = build_network(card.settings(LcnConfig, path), card.vocabulary, card.abilities(path))
         restore(network, tensors, path)
         return cls(network, card.version, device, card.recipe)
 
@@ -73,18 +75,18 @@ class Lcn:
         return [answers[pair] for pair in asked]
 
     def _shares(self, values: NDArray[np.float32], room: Contents) -> dict[Subgoal, float]:
-        if self.network.skills == "paper":
+        if not isinstance(self.network, BranchingNetwork):
             return _distribution(PAPER_SUBGOALS, values)
         verbs, targets, qualifiers, anchors, anchor_qualifiers = (
-            values[each.start : each.stop] for each in parts.PARTS
+            values[each.start : each.stop] for each in self.network.parts
         )
         if verbs.max() < LIKELY:
             return {}
-        verb = list(Verb)[verbs.argmax()]
-        if verb is Verb.LOOK_AROUND:
+        verb = self.abilities.verbs[verbs.argmax()]
+        if not SKILLS[verb].targets:
             return {Subgoal(verb): 1.0}
         firsts = _mention(targets, qualifiers)
-        if verb is not Verb.PUT_NEXT_TO:
+        if not SKILLS[verb].anchors:
             return {Subgoal(verb, target): share for target, share in firsts.items()}
         pairs = {
             Subgoal(verb, target, anchor): share * anchor_share
@@ -106,7 +108,7 @@ class Lcn:
 
 
 def _distribution(options: Sequence[_Option], values: NDArray[np.float32]) -> dict[_Option, float]:
-    """A soft threshold, so that options which all pay get equal shares despite small errors in Q."""
+    """A soft threshold, so that options which all pay get equal shares despite small errors."""
     if values.max() < LIKELY:
         return {}
     weights = 1 + np.tanh(SHARPNESS / 2 * (values.astype(np.float64) - LIKELY))

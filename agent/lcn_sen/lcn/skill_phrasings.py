@@ -1,31 +1,49 @@
 """Draws instructions for every verb, with qualifiers, from the grammar in `skill_phrasings.toml`."""
 
 import re
+from itertools import takewhile
 from typing import Any
 
 from lcn_sen.lcn.phrasings import GRAMMAR, Detail, Instruction, Phrasebook, read_grammar
 from lcn_sen.limits import MAX_WORDS
-from lcn_sen.practice import VERB_KINDS
-from lcn_sen.vocabulary import OBJECT_KINDS, PORTABLE_KINDS, THINGS, Kind, Qualifier, Subgoal, Target, Verb
+from lcn_sen.skills import SKILLS, Abilities
+from lcn_sen.vocabulary import OBJECT_KINDS, PORTABLE_KINDS, THINGS, Kind, Subgoal, Target
+from lcn_sen.words import KIND_NOUNS
 
 PLAIN_SHARE = 0.2
 """Of the instructions, these many are in the words of `str(subgoal)`, as BabyAI's are."""
 
 _ADDED = read_grammar("skill_phrasings")
-_VERBS = [verb.name.lower() for verb in Verb]
+_PHRASINGS = {verb: skill.phrasings for verb, skill in SKILLS.items() if skill.phrasings}
 
 
-def _merged() -> dict[str, Any]:
+def with_words(abilities: Abilities) -> Abilities:
+    """Those that the grammar can ask for, which are all that LCN can learn."""
+    return Abilities(
+        tuple(verb for verb in abilities.verbs if verb in _PHRASINGS),
+        tuple(takewhile(lambda kind: kind in KIND_NOUNS or kind is Kind.GOAL, abilities.kinds)),
+        tuple(takewhile(lambda qualifier: qualifier in _ADDED["after"], abilities.qualifiers)),
+    )
+
+
+def _merged(abilities: Abilities) -> dict[str, Any]:
     grammar = GRAMMAR | {
         name: GRAMMAR[name] + part if name in GRAMMAR else part for name, part in _ADDED.items()
     }
-    supported = {action for verb in _VERBS for action in grammar[verb]}
+    supported = {action for verb in abilities.verbs for action in grammar[_PHRASINGS[verb].entry]}
     return grammar | {"unsupported": [each for each in grammar["unsupported"] if each not in supported]}
 
 
 class SkillPhrasebook(Phrasebook):
-    grammar = _merged()
     telling_words = Phrasebook.telling_words | {"right", "around", "goal", "next"}
+
+    def __init__(
+        self, seed: int, abilities: Abilities, *, held_out: bool = False, noisy: bool = False
+    ) -> None:
+        self.abilities, self.grammar = abilities, _merged(abilities)
+        self.things = abilities.things
+        self.verb_shares = [_PHRASINGS[verb].share for verb in abilities.verbs]
+        super().__init__(seed, held_out=held_out, noisy=noisy)
 
     def request(self, subgoal: Subgoal, detail: Detail, second_detail: Detail = "exact") -> Instruction:
         """A request for `subgoal`, or for any other that shares the told details with it."""
@@ -33,13 +51,12 @@ class SkillPhrasebook(Phrasebook):
         is_plain = self._random.random() < PLAIN_SHARE and not self._held_out
         while len((sentence := self._say(subgoal, detail, second_detail, is_plain)).split()) > MAX_WORDS:
             pass
-        objects = (Kind.DOOR,) if VERB_KINDS[verb] == (Kind.DOOR,) else PORTABLE_KINDS
         return Instruction(
             sentence,
-            _fitting(target, detail, objects),
+            _fitting(target, detail, SKILLS[verb].targets),
             verb,
             target.qualifier if target else None,
-            _fitting(second, second_detail, PORTABLE_KINDS),
+            _fitting(second, second_detail, SKILLS[verb].anchors),
             second.qualifier if second else None,
         )
 
@@ -47,20 +64,21 @@ class SkillPhrasebook(Phrasebook):
         random = self._random
         if target.kind in OBJECT_KINDS and random.random() < 0.6:
             return super().unsupported(target)
-        verb = random.choice([each for each in Verb if target.kind not in VERB_KINDS[each]][:-1])
-        qualified = target._replace(qualifier=random.choice([*[None] * 8, *Qualifier]))
-        subgoal = Subgoal(verb, qualified, random.choice(THINGS) if verb is Verb.PUT_NEXT_TO else None)
+        skills = [SKILLS[verb] for verb in self.abilities.verbs]
+        skill = random.choice([each for each in skills if each.targets and target.kind not in each.targets])
+        qualified = target._replace(qualifier=random.choice([*[None] * 8, *self.abilities.qualifiers]))
+        subgoal = Subgoal(skill.verb, qualified, random.choice(self.things) if skill.anchors else None)
         return Instruction(self.request(subgoal, random.choice(["exact", "kind"])).sentence)
 
     def _say(self, subgoal: Subgoal, detail: Detail, second_detail: Detail, is_plain: bool) -> str:
         verb, target, second = subgoal
-        name, link, anchor = verb.name.lower(), "", ""
+        name, link, anchor = _PHRASINGS[verb].entry, "", ""
         if second:
             link = self._mostly_first(self.grammar["links"], 1 if is_plain else 0.4)
             noun = self._mostly_first(self._nouns(second, second_detail, is_plain), 0.3)
             anchor = self._qualified(self._phrase(noun, second, is_plain), second, is_plain)
         nouns = self._nouns(target, detail, is_plain) if target else self.grammar["nouns"]["exact"]
-        if verb is Verb.PUT_DOWN and detail == "any":
+        if SKILLS[verb].holds_target and not second and detail == "any":
             nouns = nouns + self.grammar["in_hand"]
         frame, action, noun = (
             ("{do}", self.grammar[name][0], self._random.choice(nouns))
@@ -98,10 +116,11 @@ class SkillPhrasebook(Phrasebook):
         )
 
 
-def _fitting(target: Target | None, detail: Detail, objects: tuple[Kind, ...]) -> tuple[Target, ...]:
-    """`objects` are the kinds that the word "object" stands for."""
+def _fitting(target: Target | None, detail: Detail, allowed: tuple[Kind, ...]) -> tuple[Target, ...]:
     if target is None:
         return ()
+    # The word "object" stands for what can be carried, unless the verb takes no such thing.
+    objects = [kind for kind in allowed if kind in PORTABLE_KINDS] or allowed
     kinds = objects if detail in ("color", "any") else (target.kind,)
     return tuple(
         each

@@ -7,6 +7,7 @@ import numpy as np
 from lcn_sen.practice import Practice, PracticeFactory, Randomization, Verdict
 from lcn_sen.roles import Executor
 from lcn_sen.seeding import Stream, derive, uniform
+from lcn_sen.skills import abilities_of
 from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import PAPER_SUBGOALS, Verb, encode_subgoals
 
@@ -56,9 +57,14 @@ def evaluate_sen(
 def evaluate_skills(
     executor: Executor, factory: PracticeFactory, episodes: int, seed: int
 ) -> dict[str, float]:
-    """Each verb's success rate, where any mistake is a failure."""
-    practice = factory(episodes, Randomization(), True, "all")
+    """The success rate of each verb that the executor knows, where any mistake is a failure."""
+    abilities = abilities_of(executor)
+    practice = factory(episodes, Randomization(), True, abilities)
     practice.reset(derive(seed, Stream.EVALUATION, np.arange(episodes)))
     subgoals = practice.subgoals()
     succeeded = execute(executor, practice, subgoals, seed)[0] == Verdict.SUCCESS
-    return {verb.value: float(succeeded[subgoals[:, 0] == slot].mean()) for slot, verb in enumerate(Verb, 1)}
+    return {
+        verb.value: float(succeeded[subgoals[:, 0] == slot].mean())
+        for slot, verb in enumerate(Verb, 1)
+        if verb in abilities.verbs
+    }

@@ -14,13 +14,14 @@ from numpy.typing import ArrayLike, NDArray
 from lcn_sen import tiles
 from lcn_sen.errors import InputError, checking
 from lcn_sen.jit import kernel
-from lcn_sen.practice import Skills, check_skill
+from lcn_sen.practice import Skills
 from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.cpu_inference import freeze
 from lcn_sen.sen.fused_gradients import Floats
 from lcn_sen.sen.networks import SenNetwork, build_network
 from lcn_sen.sen.torch_inference import TorchStep
+from lcn_sen.skills.abilities import PAPER
 from lcn_sen.tiles import TILE_COUNT, VIEW, Bytes
 from lcn_sen.training.devices import choose_device
 from lcn_sen.training.weights import VERSION_LENGTH, read_weights, restore, shipped
@@ -53,6 +54,8 @@ class Sen:
         self.device = choose_device(device)
         self.network = network.to(self.device)
         self.version, self.recipe, self.skills = version, recipe, skills
+        self.abilities = PAPER if skills == "paper" else network.abilities
+        """The verbs, kinds and qualifiers that it knows. It refuses any other."""
         self._on_anything = TorchStep(self.network, self.device)
         self._on_tiles = freeze(network) if self.device.type == "cpu" else self._on_anything
         self._known_subgoals: set[bytes] = set()
@@ -64,8 +67,8 @@ class Sen:
     @classmethod
     def load(cls, path: Path, *, device: str = "cpu") -> Self:
         card, tensors = read_weights(path, "sen")
-        config = card.settings(SenConfig, path)
-        network = build_network(config, to_restore=True)
+        abilities, config = card.abilities(path), card.settings(SenConfig, path)
+        network = build_network(config, abilities, to_restore=True)
         restore(network, tensors, path)
         return cls(network, card.version, device, card.recipe, config.skills)
 
@@ -87,7 +90,9 @@ class Sen:
         odometers, step = numbers[:, self._odometer], self._on_tiles if views.ndim == 3 else self._on_anything
         if fault := _fault(views, draws, numbers, self.network.state_size):
             raise InputError(_FAULTS[fault])
-        outputs = step(views, subgoals, odometry.situations(subgoals, odometers), numbers)
+        outputs = step(
+            views, subgoals, odometry.situations(subgoals, odometers, *self.network.codes), numbers
+        )
         actions = _act(outputs, draws, odometers)
         return actions, cast(list[bytes], numbers.view(self._whole_state).ravel().tolist())
 
@@ -96,7 +101,7 @@ class Sen:
             subgoals = encode_subgoals(subgoals)
         for slots in set(rows_of(subgoals)) - self._known_subgoals:
             with checking("subgoals: "):
-                check_skill(decode_subgoal(tuple(slots)), self.skills)
+                self.abilities.check(decode_subgoal(tuple(slots)))
             self._known_subgoals.add(slots)
         return subgoals.copy()
 

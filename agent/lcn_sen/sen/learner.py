@@ -15,6 +15,7 @@ from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.cpu_inference import Step, freeze
 from lcn_sen.sen.level_pool import LevelPool
 from lcn_sen.sen.networks import build_network
+from lcn_sen.skills.abilities import ALL, PAPER, Abilities
 from lcn_sen.tiles import Bytes
 from lcn_sen.training.cuda_graphs import Graphed
 from lcn_sen.training.devices import has_fast_bfloat16
@@ -41,14 +42,22 @@ class Rollout(NamedTuple):
 class SenLearner:
     """Implements `lcn_sen.training.checkpoints.Learner`."""
 
-    def __init__(self, config: SenConfig, practice: PracticeFactory, seed: int, device: torch.device) -> None:
+    def __init__(
+        self,
+        config: SenConfig,
+        practice: PracticeFactory,
+        seed: int,
+        device: torch.device,
+        abilities: Abilities = ALL,
+    ) -> None:
         torch.manual_seed(seed)
         self.config, self.seed, self.device = config, seed, device
-        self.network = build_network(config).to(device)
+        self.abilities = PAPER if config.skills == "paper" else abilities
+        self.network = build_network(config, abilities).to(device)
         self.optimizers = self._build_optimizers()
         self.experience_per_update = config.envs * config.horizon
         self.total_updates = -(-config.frames // self.experience_per_update)
-        self._practice = practice(config.envs, config.randomization, config.strict, config.skills)
+        self._practice = practice(config.envs, config.randomization, config.strict, self.abilities)
         self._memory = torch.zeros(config.envs, 2 * config.width, device=device)
         self._in_bfloat16 = config.algorithm == "ppo" and has_fast_bfloat16(device)
         self._frozen: Step | None = None
@@ -100,7 +109,7 @@ class SenLearner:
         return (
             self._practice.views(),
             subgoals,
-            odometry.situations(subgoals, self._odometers),
+            odometry.situations(subgoals, self._odometers, *self.network.codes),
             self._continues,
         )
 

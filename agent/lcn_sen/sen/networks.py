@@ -14,11 +14,11 @@ from torch import Tensor, nn
 from lcn_sen import tiles
 from lcn_sen.sen import fused_gradients, odometry, whole_view
 from lcn_sen.sen.config import SenConfig
+from lcn_sen.skills.abilities import ALL, UNDECLARED, Abilities
 from lcn_sen.tiles import TILE, TILE_COUNT, VIEW, Bytes
-from lcn_sen.vocabulary import COLORS, OBJECTS, SLOT_SIZES, Action
+from lcn_sen.vocabulary import COLORS, OBJECTS, Action
 
 ACTION_COUNT = len(Action)
-_THING_SLOTS = SLOT_SIZES[1:3]
 
 
 class TileConvolution(nn.Module):
@@ -45,9 +45,11 @@ class TileConvolution(nn.Module):
 class SenNetwork(nn.Module, ABC):
     """An encoder, an LSTM and two heads. The state is the LSTM's, then the odometer."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, abilities: Abilities) -> None:
         super().__init__()
-        self.width = width
+        self.width, self.abilities = width, abilities
+        self.codes = abilities.slot_sizes[0], abilities.slot_sizes[1]
+        """How many a verb's slot and a kind's can hold."""
         self.state_size = 2 * width + odometry.FIELDS
         self.from_features = nn.Linear(width, 4 * width)
         self.from_hidden = nn.Linear(width, 4 * width, bias=False)
@@ -107,14 +109,15 @@ class FilmNetwork(SenNetwork):
     TILE_FEATURES, CHANNELS = 48, 8
     things: Tensor
 
-    def __init__(self, width: int, atlas: Bytes) -> None:
-        super().__init__(width)
+    def __init__(self, width: int, abilities: Abilities, atlas: Bytes) -> None:
+        super().__init__(width, abilities)
         self.tiles = TileConvolution(self.TILE_FEATURES, atlas)
+        thing_slots = abilities.slot_sizes[1:3]
         self.register_buffer(
-            "things", torch.cartesian_prod(*map(torch.arange, _THING_SLOTS)), persistent=False
+            "things", torch.cartesian_prod(*map(torch.arange, thing_slots)), persistent=False
         )
         self.kinds, self.colors = (
-            nn.Parameter(0.4 * torch.randn(size, 2 * self.TILE_FEATURES)) for size in _THING_SLOTS
+            nn.Parameter(0.4 * torch.randn(size, 2 * self.TILE_FEATURES)) for size in thing_slots
         )
         self.squeeze = nn.Sequential(
             nn.ReLU(),
@@ -123,7 +126,7 @@ class FilmNetwork(SenNetwork):
             nn.Linear(self.TILE_FEATURES, 2 * self.CHANNELS),
         )
         self.whole_view = nn.Linear(VIEW * VIEW * self.CHANNELS, 2 * width)
-        self.situation = nn.Linear(odometry.SITUATION_SIZE, 5 * width, bias=False)
+        self.situation = nn.Linear(odometry.fact_count(*self.codes), 5 * width, bias=False)
         self.mix = nn.Linear(2 * width, width)
         self.head = nn.Linear(2 * width, width)
         for layer in (self.squeeze[1], self.squeeze[3], self.whole_view, self.mix, self.head):
@@ -146,7 +149,7 @@ class FilmNetwork(SenNetwork):
             features = self.tiles(views).flatten(1, 2)
             return self._modulate(features, first)[:, :, 0] + self._modulate(features, second)[:, :, 1]
         tables, count = self.tables(), len(self.things)
-        first, second = (thing[:, 0] * _THING_SLOTS[1] + thing[:, 1] for thing in (first, second))
+        first, second = (thing[:, 0] * len(self.colors) + thing[:, 1] for thing in (first, second))
         if views.device.type != "cpu":
             # A CUDA graph cannot wait to hear how many distinct pairs there are.
             codes = nn.functional.one_hot(views.flatten(1).long(), TILE_COUNT).float()
@@ -162,11 +165,11 @@ class FilmNetwork(SenNetwork):
         seen = self.whole_view(self._see(views, subgoals.long()).reshape(len(views), -1))
         films, biases = self.situation.weight.T.split([4 * self.width, self.width], dim=1)
         if not fused_gradients.suits(seen):
-            facts = _one_hot(situations)
+            facts = _one_hot(situations, len(films))
             scales, shifts = (facts @ films).chunk(2, dim=1)
             return torch.relu(self.mix(torch.addcmul(seen + shifts, seen, scales).relu()) + facts @ biases)
         firsts, rows = _distinct(situations)
-        facts = _one_hot(situations[firsts])
+        facts = _one_hot(situations[firsts], len(films))
         mixed: Tensor = self.mix(fused_gradients.modulate(seen, facts @ films, rows))
         return mixed.add_(fused_gradients.look_up(facts @ biases, rows)).relu_()
 
@@ -181,16 +184,16 @@ def _distinct(situations: Tensor) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(firsts), torch.from_numpy(which)
 
 
-def _one_hot(situations: Tensor) -> Tensor:
-    facts = torch.zeros(len(situations), odometry.SITUATION_SIZE, device=situations.device)
+def _one_hot(situations: Tensor, size: int) -> Tensor:
+    facts = torch.zeros(len(situations), size, device=situations.device)
     return facts.scatter_(1, situations.long(), 1)
 
 
 class PaperNetwork(SenNetwork):
     """Three convolutions, an LSTM, the one-hot subgoal joined after it, and three dense layers."""
 
-    def __init__(self, width: int, atlas: Bytes) -> None:
-        super().__init__(width)
+    def __init__(self, width: int, abilities: Abilities, atlas: Bytes) -> None:
+        super().__init__(width, abilities)
         self.tiles = TileConvolution(32, atlas)
         # A 1x1 and a 7x7 convolution over a 7x7 map, written as the dense layers that they equal.
         self.per_tile = nn.Sequential(nn.ReLU(), nn.Linear(32, 16), nn.ReLU())
@@ -215,7 +218,9 @@ class PaperNetwork(SenNetwork):
         return joined
 
 
-def build_network(config: SenConfig, *, to_restore: bool = False) -> SenNetwork:
+def build_network(config: SenConfig, abilities: Abilities = ALL, *, to_restore: bool = False) -> SenNetwork:
     """Saved weights bring their own tile atlas, which spares a second of drawing."""
     atlas = np.zeros((TILE_COUNT, TILE, TILE, 3), np.uint8) if to_restore else tiles.atlas()
-    return (FilmNetwork if config.network == "film" else PaperNetwork)(config.width, atlas)
+    # A network for the paper's subgoals keeps the size that it was released with, whatever is added.
+    sized_for = UNDECLARED if config.skills == "paper" else abilities
+    return (FilmNetwork if config.network == "film" else PaperNetwork)(config.width, sized_for, atlas)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lcn_sen.jit import kernel
 from lcn_sen.tiles import Bytes
-from lcn_sen.vocabulary import SLOT_SIZES, Action, Kind
+from lcn_sen.vocabulary import Action, Kind
 
 LAST_ACTION, TURNS, AHEAD, ASIDE, FIELDS = range(5)
 
@@ -18,11 +18,13 @@ _FARTHEST = 5
 _OFFSETS = 2 * _FARTHEST + 1
 _DOOR = list(Kind).index(Kind.DOOR) + 1
 _TURNS_TOWARD = np.array([0, 3, 1, 0, 2])
-"""For each encoded qualifier."""
+"""For each encoded qualifier that names a side. One appended later needs facts of its own."""
 _STEPS = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
-_SIZES = np.array([SLOT_SIZES[0], SLOT_SIZES[1], _ACTIONS + 1, 4, 1 + 4 * (1 + _OFFSETS)])
-_STARTS = (_SIZES.cumsum() - _SIZES)[[0, 1, 2, 3, 4, 4]]
-SITUATION_SIZE = int(_SIZES.sum())
+_OWN_FACTS = _ACTIONS + 1 + 4 + 1 + 4 * (1 + _OFFSETS)
+
+
+def fact_count(verb_codes: int, kind_codes: int) -> int:
+    return verb_codes + kind_codes + _OWN_FACTS
 
 
 @kernel
@@ -41,18 +43,22 @@ def advance(odometers: NDArray[np.float32], actions: NDArray[np.int64]) -> None:
 
 
 @kernel
-def situations(subgoals: Bytes, odometers: NDArray[np.float32]) -> Bytes:
-    """Which of `SITUATION_SIZE` facts hold, for each row.
+def situations(subgoals: Bytes, odometers: NDArray[np.float32], verb_codes: int, kind_codes: int) -> Bytes:
+    """Which of `fact_count` facts hold for each row, in a network with these many codes for verbs and kinds.
 
     They are the verb, the last target's kind, the last action, the turns, and the qualifier by now: the side
     to which it points after the turns and, unless it names a door's wall, how far the agent has gone that
     way. The last two may be the same fact.
     """
-    facts = np.empty((len(subgoals), len(_STARTS)), np.uint8)
+    actions_start = verb_codes + kind_codes
+    turns_start = actions_start + _ACTIONS + 1
+    starts = 0, verb_codes, actions_start, turns_start, turns_start + 4, turns_start + 4
+    facts = np.empty((len(subgoals), len(starts)), np.uint8)
     for row in range(len(subgoals)):
         target = 4 if subgoals[row, 4] else 1
-        kind, qualifier = np.int64(subgoals[row, target]), subgoals[row, target + 2]
+        kind, qualifier = np.int64(subgoals[row, target]), np.int64(subgoals[row, target + 2])
         last_action, turns = int(odometers[row, LAST_ACTION]), int(odometers[row, TURNS])
+        qualifier *= qualifier < len(_TURNS_TOWARD)
         toward = _TURNS_TOWARD[qualifier]
         gone = _STEPS[toward, 0] * int(odometers[row, AHEAD]) + _STEPS[toward, 1] * int(odometers[row, ASIDE])
         offset = (
@@ -62,5 +68,5 @@ def situations(subgoals: Bytes, odometers: NDArray[np.float32]) -> Bytes:
         for place, fact in enumerate(
             (np.int64(subgoals[row, 0]), kind, last_action, turns, side + 4 * offset, side)
         ):
-            facts[row, place] = _STARTS[place] + fact
+            facts[row, place] = starts[place] + fact
     return facts

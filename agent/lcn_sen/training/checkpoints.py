@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
 from lcn_sen.errors import InputError
+from lcn_sen.skills.abilities import ALL, Abilities
 from lcn_sen.training.weights import Card, read_weights, restore, write_weights
 
 CHECKPOINT_SECONDS = 30
@@ -18,6 +19,7 @@ _OPTIMIZER = "optimizer"
 
 
 class Learner(Protocol):
+    abilities: Abilities
     total_updates: int
     experience_per_update: int
     optimizers: list[torch.optim.Optimizer]
@@ -47,7 +49,7 @@ def train(
 
     A checkpoint is saved every 30 seconds, and Ctrl-C loses no more than that.
     """
-    checkpoint = checkpoint_in(folder, card.model)
+    card, checkpoint = card.declaring(learner.abilities), checkpoint_in(folder, card.model)
     weights = folder / f"{card.model}.safetensors"
     if resume:
         first = _resume(learner, card, checkpoint)
@@ -74,6 +76,14 @@ def train(
 
 def checkpoint_in(folder: Path, model: str) -> Path:
     return folder / f"{model}.checkpoint.safetensors"
+
+
+def abilities_to_resume(folder: Path, model: str, recipe: str) -> Abilities:
+    """A run goes on with the verbs that it began with. If it cannot go on, `train` will say why."""
+    if not (checkpoint := checkpoint_in(folder, model)).exists():
+        return ALL
+    card, _ = read_weights(checkpoint, model)
+    return card.abilities(checkpoint) if card.recipe == recipe else ALL
 
 
 def _snapshot(learner: Learner) -> dict[str, Tensor]:

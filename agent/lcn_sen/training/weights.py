@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import safetensors.torch
 import torch
@@ -13,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from lcn_sen.errors import InputError, explain
+from lcn_sen.skills.abilities import ALL, UNDECLARED, Abilities
 
 FORMAT = "1"
 VERSION_LENGTH = 16
@@ -29,6 +30,10 @@ class Card(BaseModel, frozen=True):
     updates: int = 0
     vocabulary: tuple[str, ...] = ()
     """LCN's words, in the order of its word vectors."""
+    verbs: tuple[str, ...] | None = None
+    """What the weights know, with `kinds` and `qualifiers`. The first release's cards list none of them."""
+    kinds: tuple[str, ...] | None = None
+    qualifiers: tuple[str, ...] | None = None
     version: str = ""
     """A hash of the tensors and of the rest of this card, set on writing."""
 
@@ -37,6 +42,27 @@ class Card(BaseModel, frozen=True):
             return kind.model_validate(self.config)
         except ValidationError as error:
             raise InputError(f"{path}: its config does not fit this release: {explain(error)}") from None
+
+    def declaring(self, abilities: Abilities) -> Self:
+        return self.model_copy(update=abilities._asdict())
+
+    def abilities(self, path: Path) -> Abilities:
+        lists: list[Any] = []
+        for field, ours, undeclared in zip(Abilities._fields, ALL, UNDECLARED, strict=True):
+            names = undeclared if getattr(self, field) is None else getattr(self, field)
+            if missing := [name for name in names if name not in ours]:
+                raise InputError(
+                    f"{path}: its {field} include {missing[0][:40]!r}, which this release lacks; "
+                    "load it with the release that trained it, or a later one"
+                )
+            # The networks take these by their codes. Only LCN's verbs go by the card's own order.
+            if names != ours[: len(names)] and (self.model, field) != ("lcn", "verbs"):
+                raise InputError(
+                    f"{path}: its {field} ({', '.join(names)}) are not the first of this release's "
+                    f"({', '.join(ours)}); new ones must be added at the end"
+                )
+            lists.append(tuple(ours[ours.index(name)] for name in names))
+        return Abilities(*lists)
 
 
 def shipped(recipe: str, model: str) -> Path:
@@ -53,7 +79,7 @@ def _version(card: dict[str, Any], tensors: dict[str, Tensor]) -> str:
 def write_weights(path: Path, card: Card, tensors: dict[str, Tensor]) -> None:
     """Replace `path` in one step, so that a crash leaves either the old file or the new."""
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    fields = card.model_dump(mode="json")
+    fields = card.model_dump(mode="json", exclude_none=True)
     fields["version"] = _version(fields, tensors)
     partial = path.with_suffix(".partial")
     with partial.open("wb") as file:

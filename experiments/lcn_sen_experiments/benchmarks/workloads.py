@@ -11,6 +11,7 @@ from lcn_sen.roles import Executor
 from lcn_sen.seeding import derive
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.learner import SenLearner
+from lcn_sen.skills import abilities_of
 from lcn_sen_env.practice.one_room import OneRoom
 
 STEPS_PER_SUBGOAL = 8
@@ -18,7 +19,7 @@ STEPS_PER_SUBGOAL = 8
 
 def acting(executor: Executor, rows: int) -> Callable[[], None]:
     """Each call asks for one action in each of `rows` rooms, with every verb, and passes the states back."""
-    rooms, random = OneRoom(rows, Randomization(), False, "all"), np.random.default_rng(0)
+    rooms, random = OneRoom(rows, Randomization(), False, abilities_of(executor)), np.random.default_rng(0)
     rooms.reset(derive(np.arange(rows)))
     subgoals, steps = rooms.subgoals(), []
     for number in range(STEPS_PER_SUBGOAL):

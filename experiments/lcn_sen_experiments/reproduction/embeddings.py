@@ -12,6 +12,7 @@ from lcn_sen.seeding import Stream, derive
 from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.sen.networks import build_network
+from lcn_sen.skills.abilities import UNDECLARED
 from lcn_sen.tiles import AGENT_X, AGENT_Y, TILE_COUNT
 from lcn_sen.vocabulary import COLORS, OBJECTS, Subgoal, Verb, encode_subgoals
 from lcn_sen_env.practice.one_room import OneRoom
@@ -28,10 +29,11 @@ def probe(cell: Cell) -> Product:
     """Seed 0 of a trained network also gets a t-SNE map."""
     recipe, _, untrained = cell.method.partition(" ")
     torch.manual_seed(cell.seed)
-    network = build_network(SEN_RECIPES[recipe]) if untrained else networks(recipe)[1].network
+    network = build_network(SEN_RECIPES[recipe], UNDECLARED) if untrained else networks(recipe)[1].network
     views, faced = _facing_objects(cell.budget, cell.seed)
     subgoals = encode_subgoals([Subgoal(Verb.LOOK_AROUND)] * len(views))
-    situations = odometry.situations(subgoals, np.zeros((len(views), odometry.FIELDS), np.float32))
+    odometers = np.zeros((len(views), odometry.FIELDS), np.float32)
+    situations = odometry.situations(subgoals, odometers, *network.codes)
     with torch.no_grad():
         features = network.encode(views, torch.from_numpy(subgoals), torch.from_numpy(situations)).numpy()
     linear = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))

@@ -13,6 +13,7 @@ import click
 from lcn_sen_services.cli import options
 
 if TYPE_CHECKING:
+    from lcn_sen.skills import Abilities
     from lcn_sen.training.checkpoints import Learner
     from lcn_sen.training.weights import Card
 
@@ -57,7 +58,9 @@ def sen(
     config = SEN_RECIPES[recipe]
     randomization = Randomization(**dict.fromkeys(fixed, False))
     config = config.model_copy(update={"frames": frames or config.frames, "randomization": randomization})
-    _train(SenLearner(config, OneRoom, seed, choose_device(device)), {"model": "sen"}, recipe, seed, **shared)
+    abilities = _abilities("sen", recipe, shared["out"], shared["resume"])
+    learner = SenLearner(config, OneRoom, seed, choose_device(device), abilities)
+    _train(learner, {"model": "sen"}, recipe, seed, **shared)
 
 
 @train.command()
@@ -79,8 +82,20 @@ def lcn(recipe: str, episodes: int | None, seed: int, device: str, **shared: Any
 
     config = LCN_RECIPES[recipe]
     config = config.model_copy(update={"episodes": episodes or config.episodes})
-    learner = LcnLearner(config, OneRoom, seed, choose_device(device))
+    abilities = _abilities("lcn", recipe, shared["out"], shared["resume"])
+    learner = LcnLearner(config, OneRoom, seed, choose_device(device), abilities)
     _train(learner, {"model": "lcn", "vocabulary": learner.vocabulary}, recipe, seed, **shared)
+
+
+def _folder(recipe: str, out: Path | None) -> Path:
+    return out or Path("runs", recipe)
+
+
+def _abilities(model: str, recipe: str, out: Path | None, resume: bool) -> "Abilities":
+    from lcn_sen.skills.abilities import ALL
+    from lcn_sen.training.checkpoints import abilities_to_resume
+
+    return abilities_to_resume(_folder(recipe, out), model, recipe) if resume else ALL
 
 
 def _train(
@@ -98,7 +113,7 @@ def _train(
     from lcn_sen.training.weights import Card
 
     set_threads(threads)
-    folder = out or Path("runs", recipe)
+    folder = _folder(recipe, out)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -3,15 +3,11 @@ import pytest
 from lcn_sen import Lcn, Target
 from lcn_sen.lcn.evaluation import evaluate_lcn, evaluate_requests
 from lcn_sen.lcn.phrasings import Phrasebook
-from lcn_sen.practice import VERB_KINDS
+from lcn_sen.skills import SKILLS
 from lcn_sen.vocabulary import (
     EVERYTHING,
-    OBJECT_KINDS,
     OBJECTS,
-    THINGS,
-    Qualifier,
     Subgoal,
-    Verb,
     contents_of,
 )
 from lcn_sen.words import recolor
@@ -54,14 +50,16 @@ def test_held_out_phrasings_are_not_trained_on():
 
 def test_it_understands_all_that_it_says_even_in_a_room_that_holds_everything(lcn):
     def named(kinds):
-        things = [thing for thing in THINGS if thing.kind in kinds]
-        return [thing._replace(qualifier=each) for thing in things for each in (None, *Qualifier)]
+        things = [thing for thing in lcn.abilities.things if thing.kind in kinds]
+        return [
+            thing._replace(qualifier=each) for thing in things for each in (None, *lcn.abilities.qualifiers)
+        ]
 
-    goals = [Subgoal(Verb.LOOK_AROUND)] + [
+    goals = [
         Subgoal(verb, target, anchor)
-        for verb, kinds in VERB_KINDS.items()
-        for target in named(kinds)
-        for anchor in (named(OBJECT_KINDS) if verb is Verb.PUT_NEXT_TO else [None])
+        for verb in lcn.abilities.verbs
+        for target in named(SKILLS[verb].targets) or [None]
+        for anchor in named(SKILLS[verb].anchors) or [None]
     ]
     answers = lcn.ground(lcn.describe(goals), [EVERYTHING] * len(goals))
     assert [goal for goal, (shares, _) in zip(goals, answers, strict=True) if shares != {goal: 1.0}] == []

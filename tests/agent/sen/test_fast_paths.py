@@ -18,12 +18,12 @@ CPU = torch.device("cpu")
 
 def assert_agree(fast, sen, rows):
     """Over 30 steps of every verb, both paths starting each step from the same memory."""
-    rooms = OneRoom(rows, Randomization(), False, sen.skills)
+    rooms = OneRoom(rows, Randomization(), False, sen.abilities)
     rooms.reset(np.arange(rows, dtype=np.uint64) + 70)
     subgoals, odometers = rooms.subgoals(), np.zeros((rows, odometry.FIELDS), np.float32)
     plain, memories = TorchStep(sen.network, CPU), np.zeros((2, rows, 2 * sen.network.width), np.float32)
     for _ in range(30):
-        inputs = rooms.views(), subgoals, odometry.situations(subgoals, odometers)
+        inputs = rooms.views(), subgoals, odometry.situations(subgoals, odometers, *sen.network.codes)
         ours, theirs = fast(*inputs, memories[0]), plain(*inputs, memories[1])
         np.testing.assert_allclose(ours, theirs, atol=1e-4, rtol=0)
         np.testing.assert_allclose(*memories, atol=1e-4, rtol=0)
@@ -44,10 +44,11 @@ def test_the_frozen_step_gives_the_network_s_logits(recipe, rows):
 def test_the_hand_written_gradients_are_autograd_s(monkeypatch, kind, skills):
     def results():
         torch.manual_seed(0)
-        network = build_network(SenConfig(network=kind, width=20))
+        network = build_network(SenConfig(network=kind, width=20, skills=skills))
         rooms = OneRoom(30, Randomization(), False, skills)
         rooms.reset(np.arange(30, dtype=np.uint64))
-        situations = odometry.situations(rooms.subgoals(), np.zeros((30, odometry.FIELDS), np.float32))
+        odometers = np.zeros((30, odometry.FIELDS), np.float32)
+        situations = odometry.situations(rooms.subgoals(), odometers, *network.codes)
         inputs = (
             torch.from_numpy(each).unflatten(0, (6, 5))
             for each in (rooms.views(), rooms.subgoals(), situations)
