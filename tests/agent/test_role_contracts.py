@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from lcn_sen import InputError, Subgoal, Target, Verb, tiles
+from lcn_sen.skills import abilities_of
 from lcn_sen.vocabulary import PAPER_SUBGOALS, Action, encode_subgoals
 from lcn_sen_env import LocalEnvironment, load_task, reference
 
@@ -59,6 +60,10 @@ def test_an_executor_keeps_nothing_between_calls(role, views):
 def test_an_executor_takes_every_form_of_view(role, sen, views, form):
     actions, _ = role("sen").act(form(views), GOALS, [b""] * 4, DRAWS)
     assert actions.tolist() == sen.act(views, GOALS, [b""] * 4, DRAWS)[0].tolist()
+
+
+def test_an_executor_says_what_it_knows(role):
+    assert abilities_of(role("sen")) == role("sen").abilities == abilities_of(object())
 
 
 def test_an_executor_names_what_it_refuses(role, views):

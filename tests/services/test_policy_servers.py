@@ -6,9 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from lcn_sen import InputError, Target, tiles
+from lcn_sen import InputError, Subgoal, Target, Verb, tiles
 from lcn_sen.clients import CLIENTS
 from lcn_sen.errors import ConflictError
+from lcn_sen.sen.config import SEN_RECIPES
+from lcn_sen.sen.networks import build_network
+from lcn_sen.skills import abilities_of
+from lcn_sen.skills.abilities import ALL, PAPER, UNDECLARED, Abilities
 from lcn_sen.training.weights import VERSION_LENGTH, read_weights, shipped, write_weights
 from lcn_sen.vocabulary import PAPER_SUBGOALS, encode_subgoals
 from lcn_sen_env import LocalEnvironment, load_task, reference
@@ -110,6 +114,29 @@ def test_new_weights_load_without_dropping_a_request_and_a_bad_file_changes_noth
         newest = publish(folder, name, seed=2)
         eventually(lambda: ask(client) == newest)
         assert client.models().load_error == ""
+
+
+def test_a_pinned_client_asks_once_what_its_weights_know_and_keeps_to_them(servers, folder):
+    def asked():
+        return servers["sen"].metric("lcn_sen_calls_total", code="OK")
+
+    few = Abilities(ALL.verbs[:3], ALL.kinds, ())
+    card = read_weights(shipped("default", "sen"), "sen")[0].declaring(few)
+    with servers["sen"].client() as client:
+        assert client.pinned("paper").abilities == PAPER
+        with pytest.raises(InputError, match="recipe: "):
+            abilities_of(client.pinned("other"))
+        episode, old = client.pinned(), ask(client)
+        assert episode.abilities == UNDECLARED
+        before = asked()
+        assert [episode.abilities for _ in range(20)] == [UNDECLARED] * 20
+        assert asked() < before + 20
+        tensors = build_network(SEN_RECIPES["default"], few, to_restore=True).state_dict()
+        write_weights(folder / "sen.safetensors", card, tensors)
+        eventually(lambda: client.abilities == few)
+        assert (episode.abilities, ask(episode), client.pinned().abilities) == (UNDECLARED, old, few)
+        with pytest.raises(InputError, match="do not know 'close'; their verbs are pick up, open, go to"):
+            client.act(VIEWS[:1], [Subgoal(Verb.CLOSE, ROOM[1])])
 
 
 def test_a_state_keeps_to_the_weights_that_made_it(servers, folder, stack):

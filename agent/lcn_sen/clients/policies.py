@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from lcn_sen.api.v1 import common_pb2, lcn_pb2, lcn_pb2_grpc, sen_pb2, sen_pb2_grpc
 from lcn_sen.clients.connection import Client
 from lcn_sen.clients.streams import Streams
+from lcn_sen.errors import ConflictError, InputError
 from lcn_sen.roles import Grounding
 from lcn_sen.rpc import addresses
-from lcn_sen.rpc.wire.subgoals import read_grounding, write_room, write_subgoal
+from lcn_sen.rpc.wire.subgoals import read_abilities, read_grounding, write_room, write_subgoal
 from lcn_sen.rpc.wire.views import write_views
+from lcn_sen.skills import Abilities
 from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import Contents, Subgoal, decode_subgoal, encode_subgoals, rows_of
 
@@ -37,6 +39,8 @@ class _PolicyClient(Client):
         self.model_version = ""
         """That of the latest answer."""
         self._is_pinned = False
+        self._abilities: dict[str, Abilities] = {}
+        """By version. Shared with the clients that are made from this one."""
 
     def pinned(self, recipe: str | None = None) -> Self:
         """A client on this connection that keeps to the weights of its first answer. Take one per episode."""
@@ -111,8 +115,31 @@ class SenClient(_PolicyClient):
         response = self._ask(self._act, request)
         return np.array(response.actions[:], np.int64), response.states[:]
 
+    @property
+    def abilities(self) -> Abilities:
+        """The verbs, kinds and qualifiers of the weights that will answer.
+
+        A pinned client asks the server at most once, and keeps to the weights that it was told of.
+        """
+        pinned = self.model_version if self._is_pinned else ""
+        if pinned in self._abilities:
+            return self._abilities[pinned]
+        recipe = self.recipe or "default"
+        for model in self._served().models:
+            will_answer = model.version == pinned if pinned else model.current and model.recipe == recipe
+            if will_answer:
+                self.model_version = model.version
+                return self._abilities.setdefault(model.version, read_abilities(model))
+        server = f"{self.service.name} service at {self.address}"
+        if pinned:
+            raise ConflictError(f"{server}: it does not hold the weights {pinned!r}; begin anew")
+        raise InputError(f"{server}: recipe: it has no weights for {recipe[:40]!r}")
+
     def models(self) -> Models:
-        return _models(self._call(self._stub.GetModels, sen_pb2.SenServiceGetModelsRequest()).models)
+        return _models(self._served())
+
+    def _served(self) -> common_pb2.Models:
+        return self._call(self._stub.GetModels, sen_pb2.SenServiceGetModelsRequest()).models
 
 
 @cache

@@ -14,6 +14,7 @@ from lcn_sen.api.v1 import common_pb2
 from lcn_sen.errors import ConflictError, InputError
 from lcn_sen.loop.runs import RECIPES, check_recipe
 from lcn_sen.rpc.serving.telemetry import log
+from lcn_sen.rpc.wire.subgoals import write_abilities
 from lcn_sen.training.weights import shipped
 
 Model = TypeVar("Model", Lcn, Sen)
@@ -68,7 +69,12 @@ class Models(Generic[Model]):
     def describe(self) -> common_pb2.Models:
         current = list(self._current.values())
         listed = (
-            common_pb2.Models.Model(recipe=model.recipe, version=model.version, current=model in current)
+            common_pb2.Models.Model(
+                recipe=model.recipe,
+                version=model.version,
+                current=model in current,
+                abilities=write_abilities(model.abilities),
+            )
             for model in self._versions.values()
         )
         return common_pb2.Models(models=listed, device=current[0].device.type, load_error=self._load_error)

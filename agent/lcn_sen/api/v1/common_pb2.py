@@ -24,23 +24,23 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1blcn_sen/api/v1/common.proto\x12\x0elcn_sen.api.v1\"\x80\x01\n\x06Target\x12\"\n\x04kind\x18\x01 \x01(\x0e\x32\x14.lcn_sen.api.v1.Kind\x12$\n\x05\x63olor\x18\x02 \x01(\x0e\x32\x15.lcn_sen.api.v1.Color\x12,\n\tqualifier\x18\x03 \x01(\x0e\x32\x19.lcn_sen.api.v1.Qualifier\"}\n\x07Subgoal\x12\"\n\x04verb\x18\x01 \x01(\x0e\x32\x14.lcn_sen.api.v1.Verb\x12&\n\x06target\x18\x02 \x01(\x0b\x32\x16.lcn_sen.api.v1.Target\x12&\n\x06second\x18\x03 \x01(\x0b\x32\x16.lcn_sen.api.v1.Target\"/\n\x04Room\x12\'\n\x07objects\x18\x01 \x03(\x0b\x32\x16.lcn_sen.api.v1.Target\"\xaa\x01\n\tGrounding\x12\x31\n\x07\x63hoices\x18\x01 \x03(\x0b\x32 .lcn_sen.api.v1.Grounding.Choice\x12\x0f\n\x07refusal\x18\x02 \x01(\t\x1aY\n\x06\x43hoice\x12(\n\x07subgoal\x18\x01 \x01(\x0b\x32\x17.lcn_sen.api.v1.Subgoal\x12\x13\n\x0bprobability\x18\x02 \x01(\x01\x12\x10\n\x08sentence\x18\x03 \x01(\t\"A\n\x05Views\x12*\n\x06\x66ormat\x18\x01 \x01(\x0e\x32\x1a.lcn_sen.api.v1.ViewFormat\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"j\n\nTaskSource\x12\x0e\n\x04name\x18\x01 \x01(\tH\x00\x12\x0e\n\x04toml\x18\x02 \x01(\tH\x00\x12\x0e\n\x04json\x18\x03 \x01(\tH\x00\x12\x15\n\x08missions\x18\x04 \x01(\x08H\x01\x88\x01\x01\x42\x08\n\x06sourceB\x0b\n\t_missions\"J\n\x04Task\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x12\n\ndefinition\x18\x03 \x01(\t\x12\x10\n\x08is_level\x18\x04 \x01(\x08\"\x95\x01\n\x06Models\x12,\n\x06models\x18\x01 \x03(\x0b\x32\x1c.lcn_sen.api.v1.Models.Model\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12\x12\n\nload_error\x18\x03 \x01(\t\x1a\x39\n\x05Model\x12\x0e\n\x06recipe\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0f\n\x07\x63urrent\x18\x03 \x01(\x08*\x82\x01\n\x05\x43olor\x12\x15\n\x11\x43OLOR_UNSPECIFIED\x10\x00\x12\r\n\tCOLOR_RED\x10\x01\x12\x0f\n\x0b\x43OLOR_GREEN\x10\x02\x12\x0e\n\nCOLOR_BLUE\x10\x03\x12\x10\n\x0c\x43OLOR_PURPLE\x10\x04\x12\x10\n\x0c\x43OLOR_YELLOW\x10\x05\x12\x0e\n\nCOLOR_GREY\x10\x06*e\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x0c\n\x08KIND_KEY\x10\x01\x12\r\n\tKIND_BALL\x10\x02\x12\x0c\n\x08KIND_BOX\x10\x03\x12\r\n\tKIND_DOOR\x10\x04\x12\r\n\tKIND_GOAL\x10\x05*\xb1\x01\n\x04Verb\x12\x14\n\x10VERB_UNSPECIFIED\x10\x00\x12\x10\n\x0cVERB_PICK_UP\x10\x01\x12\r\n\tVERB_OPEN\x10\x02\x12\x0e\n\nVERB_GO_TO\x10\x03\x12\x14\n\x10VERB_PUT_NEXT_TO\x10\x04\x12\x11\n\rVERB_PUT_DOWN\x10\x05\x12\x13\n\x0fVERB_MOVE_ASIDE\x10\x06\x12\x0e\n\nVERB_CLOSE\x10\x07\x12\x14\n\x10VERB_LOOK_AROUND\x10\x08*z\n\tQualifier\x12\x19\n\x15QUALIFIER_UNSPECIFIED\x10\x00\x12\x12\n\x0eQUALIFIER_LEFT\x10\x01\x12\x13\n\x0fQUALIFIER_RIGHT\x10\x02\x12\x13\n\x0fQUALIFIER_FRONT\x10\x03\x12\x14\n\x10QUALIFIER_BEHIND\x10\x04*r\n\nViewFormat\x12\x1b\n\x17VIEW_FORMAT_UNSPECIFIED\x10\x00\x12\x18\n\x14VIEW_FORMAT_SYMBOLIC\x10\x01\x12\x16\n\x12VIEW_FORMAT_PIXELS\x10\x02\x12\x15\n\x11VIEW_FORMAT_TILES\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1blcn_sen/api/v1/common.proto\x12\x0elcn_sen.api.v1\"\x80\x01\n\x06Target\x12\"\n\x04kind\x18\x01 \x01(\x0e\x32\x14.lcn_sen.api.v1.Kind\x12$\n\x05\x63olor\x18\x02 \x01(\x0e\x32\x15.lcn_sen.api.v1.Color\x12,\n\tqualifier\x18\x03 \x01(\x0e\x32\x19.lcn_sen.api.v1.Qualifier\"}\n\x07Subgoal\x12\"\n\x04verb\x18\x01 \x01(\x0e\x32\x14.lcn_sen.api.v1.Verb\x12&\n\x06target\x18\x02 \x01(\x0b\x32\x16.lcn_sen.api.v1.Target\x12&\n\x06second\x18\x03 \x01(\x0b\x32\x16.lcn_sen.api.v1.Target\"/\n\x04Room\x12\'\n\x07objects\x18\x01 \x03(\x0b\x32\x16.lcn_sen.api.v1.Target\"\xaa\x01\n\tGrounding\x12\x31\n\x07\x63hoices\x18\x01 \x03(\x0b\x32 .lcn_sen.api.v1.Grounding.Choice\x12\x0f\n\x07refusal\x18\x02 \x01(\t\x1aY\n\x06\x43hoice\x12(\n\x07subgoal\x18\x01 \x01(\x0b\x32\x17.lcn_sen.api.v1.Subgoal\x12\x13\n\x0bprobability\x18\x02 \x01(\x01\x12\x10\n\x08sentence\x18\x03 \x01(\t\"A\n\x05Views\x12*\n\x06\x66ormat\x18\x01 \x01(\x0e\x32\x1a.lcn_sen.api.v1.ViewFormat\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"j\n\nTaskSource\x12\x0e\n\x04name\x18\x01 \x01(\tH\x00\x12\x0e\n\x04toml\x18\x02 \x01(\tH\x00\x12\x0e\n\x04json\x18\x03 \x01(\tH\x00\x12\x15\n\x08missions\x18\x04 \x01(\x08H\x01\x88\x01\x01\x42\x08\n\x06sourceB\x0b\n\t_missions\"J\n\x04Task\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x12\n\ndefinition\x18\x03 \x01(\t\x12\x10\n\x08is_level\x18\x04 \x01(\x08\"\x84\x01\n\tAbilities\x12#\n\x05verbs\x18\x01 \x03(\x0e\x32\x14.lcn_sen.api.v1.Verb\x12#\n\x05kinds\x18\x02 \x03(\x0e\x32\x14.lcn_sen.api.v1.Kind\x12-\n\nqualifiers\x18\x03 \x03(\x0e\x32\x19.lcn_sen.api.v1.Qualifier\"\xc3\x01\n\x06Models\x12,\n\x06models\x18\x01 \x03(\x0b\x32\x1c.lcn_sen.api.v1.Models.Model\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12\x12\n\nload_error\x18\x03 \x01(\t\x1ag\n\x05Model\x12\x0e\n\x06recipe\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0f\n\x07\x63urrent\x18\x03 \x01(\x08\x12,\n\tabilities\x18\x04 \x01(\x0b\x32\x19.lcn_sen.api.v1.Abilities*\x82\x01\n\x05\x43olor\x12\x15\n\x11\x43OLOR_UNSPECIFIED\x10\x00\x12\r\n\tCOLOR_RED\x10\x01\x12\x0f\n\x0b\x43OLOR_GREEN\x10\x02\x12\x0e\n\nCOLOR_BLUE\x10\x03\x12\x10\n\x0c\x43OLOR_PURPLE\x10\x04\x12\x10\n\x0c\x43OLOR_YELLOW\x10\x05\x12\x0e\n\nCOLOR_GREY\x10\x06*e\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x0c\n\x08KIND_KEY\x10\x01\x12\r\n\tKIND_BALL\x10\x02\x12\x0c\n\x08KIND_BOX\x10\x03\x12\r\n\tKIND_DOOR\x10\x04\x12\r\n\tKIND_GOAL\x10\x05*\xb1\x01\n\x04Verb\x12\x14\n\x10VERB_UNSPECIFIED\x10\x00\x12\x10\n\x0cVERB_PICK_UP\x10\x01\x12\r\n\tVERB_OPEN\x10\x02\x12\x0e\n\nVERB_GO_TO\x10\x03\x12\x14\n\x10VERB_PUT_NEXT_TO\x10\x04\x12\x11\n\rVERB_PUT_DOWN\x10\x05\x12\x13\n\x0fVERB_MOVE_ASIDE\x10\x06\x12\x0e\n\nVERB_CLOSE\x10\x07\x12\x14\n\x10VERB_LOOK_AROUND\x10\x08*z\n\tQualifier\x12\x19\n\x15QUALIFIER_UNSPECIFIED\x10\x00\x12\x12\n\x0eQUALIFIER_LEFT\x10\x01\x12\x13\n\x0fQUALIFIER_RIGHT\x10\x02\x12\x13\n\x0fQUALIFIER_FRONT\x10\x03\x12\x14\n\x10QUALIFIER_BEHIND\x10\x04*r\n\nViewFormat\x12\x1b\n\x17VIEW_FORMAT_UNSPECIFIED\x10\x00\x12\x18\n\x14VIEW_FORMAT_SYMBOLIC\x10\x01\x12\x16\n\x12VIEW_FORMAT_PIXELS\x10\x02\x12\x15\n\x11VIEW_FORMAT_TILES\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'lcn_sen.api.v1.common_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_COLOR']._serialized_start=931
-  _globals['_COLOR']._serialized_end=1061
-  _globals['_KIND']._serialized_start=1063
-  _globals['_KIND']._serialized_end=1164
-  _globals['_VERB']._serialized_start=1167
-  _globals['_VERB']._serialized_end=1344
-  _globals['_QUALIFIER']._serialized_start=1346
-  _globals['_QUALIFIER']._serialized_end=1468
-  _globals['_VIEWFORMAT']._serialized_start=1470
-  _globals['_VIEWFORMAT']._serialized_end=1584
+  _globals['_COLOR']._serialized_start=1112
+  _globals['_COLOR']._serialized_end=1242
+  _globals['_KIND']._serialized_start=1244
+  _globals['_KIND']._serialized_end=1345
+  _globals['_VERB']._serialized_start=1348
+  _globals['_VERB']._serialized_end=1525
+  _globals['_QUALIFIER']._serialized_start=1527
+  _globals['_QUALIFIER']._serialized_end=1649
+  _globals['_VIEWFORMAT']._serialized_start=1651
+  _globals['_VIEWFORMAT']._serialized_end=1765
   _globals['_TARGET']._serialized_start=48
   _globals['_TARGET']._serialized_end=176
   _globals['_SUBGOAL']._serialized_start=178
@@ -57,8 +57,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TASKSOURCE']._serialized_end=700
   _globals['_TASK']._serialized_start=702
   _globals['_TASK']._serialized_end=776
-  _globals['_MODELS']._serialized_start=779
-  _globals['_MODELS']._serialized_end=928
-  _globals['_MODELS_MODEL']._serialized_start=871
-  _globals['_MODELS_MODEL']._serialized_end=928
+  _globals['_ABILITIES']._serialized_start=779
+  _globals['_ABILITIES']._serialized_end=911
+  _globals['_MODELS']._serialized_start=914
+  _globals['_MODELS']._serialized_end=1109
+  _globals['_MODELS_MODEL']._serialized_start=1006
+  _globals['_MODELS_MODEL']._serialized_end=1109
 # @@protoc_insertion_point(module_scope)

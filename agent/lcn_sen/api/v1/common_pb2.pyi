@@ -434,6 +434,38 @@ class Task(_message.Message):
 Global___Task: _TypeAlias = Task  # noqa: Y015
 
 @_typing.final
+class Abilities(_message.Message):
+    """What a set of weights knows. SEN refuses a subgoal that uses anything else. Skip values that you do
+    not know: a later release may add some.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VERBS_FIELD_NUMBER: _builtins.int
+    KINDS_FIELD_NUMBER: _builtins.int
+    QUALIFIERS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def verbs(self) -> _containers.RepeatedScalarFieldContainer[Global___Verb.ValueType]: ...
+    @_builtins.property
+    def kinds(self) -> _containers.RepeatedScalarFieldContainer[Global___Kind.ValueType]: ...
+    @_builtins.property
+    def qualifiers(self) -> _containers.RepeatedScalarFieldContainer[Global___Qualifier.ValueType]: ...
+    def __init__(
+        self,
+        *,
+        verbs: _abc.Iterable[Global___Verb.ValueType] | None = ...,
+        kinds: _abc.Iterable[Global___Kind.ValueType] | None = ...,
+        qualifiers: _abc.Iterable[Global___Qualifier.ValueType] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kinds", b"kinds", "qualifiers", b"qualifiers", "verbs", b"verbs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Abilities: _TypeAlias = Abilities  # noqa: Y015
+
+@_typing.final
 class Models(_message.Message):
     """The weights that a policy server holds."""
 
@@ -446,22 +478,28 @@ class Models(_message.Message):
         RECIPE_FIELD_NUMBER: _builtins.int
         VERSION_FIELD_NUMBER: _builtins.int
         CURRENT_FIELD_NUMBER: _builtins.int
+        ABILITIES_FIELD_NUMBER: _builtins.int
         recipe: _builtins.str
         """"default" or "paper"."""
         version: _builtins.str
         """A hash of the weights file's contents."""
         current: _builtins.bool
         """False for replaced weights, which are kept for the episodes that began on them."""
+        @_builtins.property
+        def abilities(self) -> Global___Abilities:
+            """If absent, as from the first release: the first eight verbs, five kinds and four qualifiers."""
+
         def __init__(
             self,
             *,
             recipe: _builtins.str = ...,
             version: _builtins.str = ...,
             current: _builtins.bool = ...,
+            abilities: Global___Abilities | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        _HasFieldArgType: _TypeAlias = _typing.Literal["abilities", b"abilities"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["current", b"current", "recipe", b"recipe", "version", b"version"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["abilities", b"abilities", "current", b"current", "recipe", b"recipe", "version", b"version"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

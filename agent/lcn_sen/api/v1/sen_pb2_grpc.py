@@ -81,7 +81,7 @@ class SenServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetModels(self, request, context):
-        """Lists the weights being served.
+        """Lists the weights being served, and what each of them knows.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -32,7 +32,7 @@ class SenServiceStub:
     stream with its status. So may a server that is stopping, between two requests: ask again.
     """
     GetModels: _grpc.UnaryUnaryMultiCallable[_sen_pb2.SenServiceGetModelsRequest, _sen_pb2.SenServiceGetModelsResponse]
-    """Lists the weights being served."""
+    """Lists the weights being served, and what each of them knows."""
 
 class SenServiceServicer(metaclass=_abc_1.ABCMeta):
     """The low-level policy: from a view and a subgoal to one MiniGrid action. Its default port is 50052.
@@ -70,6 +70,6 @@ class SenServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _sen_pb2.SenServiceGetModelsRequest,
         context: _grpc.ServicerContext,
     ) -> _sen_pb2.SenServiceGetModelsResponse:
-        """Lists the weights being served."""
+        """Lists the weights being served, and what each of them knows."""
 
 def add_SenServiceServicer_to_server(servicer: SenServiceServicer, server: _grpc.Server) -> None: ...

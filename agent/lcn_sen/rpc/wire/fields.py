@@ -1,6 +1,6 @@
 """Enums and repeated fields."""
 
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from enum import Enum
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
@@ -18,10 +18,16 @@ REMEMBERED, _LONGEST_REMEMBERED = 8192, 512
 
 
 class Numbering(Generic[Member]):
-    """Pairs an enum's members with the contract's numbers, by name. 0 stands for None."""
+    """Pairs an enum's members with the contract's numbers, by name. 0 stands for None.
 
-    def __init__(self, members: type[Member], contract: Any, prefix: str) -> None:
-        self._members = {contract.Value(f"{prefix}_{member.name}"): member for member in members}
+    With no contract, a member's number is its place.
+    """
+
+    def __init__(self, members: type[Member], contract: Any = None, prefix: str = "") -> None:
+        self._members = {
+            contract.Value(f"{prefix}_{member.name}") if contract else place: member
+            for place, member in enumerate(members, 1)
+        }
         self._numbers = {None: 0} | {member: number for number, member in self._members.items()}
 
     def write(self, member: Member | None) -> Any:
@@ -34,6 +40,10 @@ class Numbering(Generic[Member]):
 
     def read_optional(self, number: int, field: str) -> Member | None:
         return self.read(number, field) if number else None
+
+    def read_known(self, numbers: Iterable[int]) -> tuple[Member, ...]:
+        """Leaves out what only a later release knows."""
+        return tuple(self._members[number] for number in numbers if number in self._members)
 
 
 def check_length(field: str, values: Sized, limit: int) -> None:

@@ -1,4 +1,4 @@
-"""Subgoals, rooms and groundings."""
+"""Subgoals, abilities, rooms and groundings."""
 
 from functools import cache, partial
 
@@ -7,12 +7,13 @@ from lcn_sen.errors import InputError
 from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen.roles import Grounding
 from lcn_sen.rpc.wire.fields import Numbering, read_each, remembering
+from lcn_sen.skills import SKILLS
+from lcn_sen.skills.abilities import UNDECLARED, Abilities
 from lcn_sen.vocabulary import Color, Contents, Kind, Qualifier, Subgoal, Target, Verb, encode_subgoals
 
-_COLORS = Numbering(Color, pb.Color, "COLOR")
-_KINDS = Numbering(Kind, pb.Kind, "KIND")
-_QUALIFIERS = Numbering(Qualifier, pb.Qualifier, "QUALIFIER")
-_VERBS = Numbering(Verb, pb.Verb, "VERB")
+# The numbers are those of `encode_subgoals`, so a verb travels even before the contract has a name for it.
+_COLORS, _KINDS = Numbering(Color), Numbering(Kind)
+_QUALIFIERS, _VERBS = Numbering(Qualifier), Numbering(Verb)
 
 
 @cache
@@ -45,7 +46,7 @@ def write_subgoal(subgoal: Subgoal) -> pb.Subgoal:
 
 def read_subgoal(message: pb.Subgoal, place: str = "") -> Subgoal:
     verb = _VERBS.read(message.verb, f"{place}verb")
-    has_target = verb is not Verb.LOOK_AROUND or message.HasField("target")
+    has_target = SKILLS[verb].targets or message.HasField("target")
     return Subgoal(
         verb,
         _target(message.target, f"{place}target.") if has_target else None,
@@ -57,6 +58,24 @@ def read_subgoal(message: pb.Subgoal, place: str = "") -> Subgoal:
 def read_slots(message: pb.Subgoal) -> bytes:
     """Its row of `encode_subgoals`."""
     return encode_subgoals([read_subgoal(message)]).tobytes()
+
+
+def write_abilities(abilities: Abilities) -> pb.Abilities:
+    return pb.Abilities(
+        verbs=map(_VERBS.write, abilities.verbs),
+        kinds=map(_KINDS.write, abilities.kinds),
+        qualifiers=map(_QUALIFIERS.write, abilities.qualifiers),
+    )
+
+
+def read_abilities(model: pb.Models.Model) -> Abilities:
+    if not model.HasField("abilities"):
+        return UNDECLARED
+    return Abilities(
+        _VERBS.read_known(model.abilities.verbs),
+        _KINDS.read_known(model.abilities.kinds),
+        _QUALIFIERS.read_known(model.abilities.qualifiers),
+    )
 
 
 def write_room(room: Contents) -> pb.Room:
