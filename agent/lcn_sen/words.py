@@ -1,5 +1,6 @@
 """Sentences as words. Letter case, punctuation, spacing and "gray" make no difference."""
 
+import re
 import unicodedata
 from functools import lru_cache
 
@@ -19,6 +20,8 @@ _WORD = r"[^\W_]+"
 # Deleted rather than split on, so that "don't" and "dont" are one word: apostrophes, and the
 # invisible characters that pasted text brings.
 _DELETED = dict.fromkeys(map(ord, "'`\u2018\u2019\u02bc\u00ad\u200b\u200c\u200d\u2060\ufeff"))
+_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30}")
+"""Normalizing sorts a run of combining marks in quadratic time, so long runs are broken up."""
 
 
 def plural(noun: str) -> str:
@@ -32,7 +35,7 @@ KIND_WORDS = {
 
 def plain(text: str) -> str:
     """In lower case, without apostrophes or invisible characters."""
-    return unicodedata.normalize("NFKC", text).casefold().translate(_DELETED)
+    return unicodedata.normalize("NFKC", _MARKS.sub("\\g<0>\u200d", text)).casefold().translate(_DELETED)
 
 
 @lru_cache(maxsize=4096)

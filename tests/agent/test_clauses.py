@@ -1,3 +1,4 @@
+from contextlib import suppress
 from itertools import product
 from random import Random
 
@@ -6,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lcn_sen import InputError
-from lcn_sen.clauses import MAX_CLAUSES, MAX_MISSION_CHARACTERS, split_mission
+from lcn_sen.clauses import MAX_CLAUSES, MAX_MISSION_CHARACTERS, split_mission, splitting
 from lcn_sen.words import plain, tokenize, words_of
 
 
@@ -150,6 +151,25 @@ def test_the_limits():
         split_mission("open a door. " * (MAX_CLAUSES + 1))
     with pytest.raises(InputError, match="10,000 characters"):
         split_mission(" " * (MAX_MISSION_CHARACTERS + 1))
+
+
+@pytest.mark.parametrize("filler", ["\n", "\r\n", ",", ":", "it, ", "up\nx ", "\u0f73", "\u0301\u0316"])
+def test_filler_is_read_in_linear_time(filler, monkeypatch):
+    """At this length, anything quadratic would not end within many minutes."""
+    monkeypatch.setattr(splitting, "MAX_MISSION_CHARACTERS", 10**6)
+    with suppress(InputError):
+        assert split_mission("go to the red ball " + filler * (200_000 // len(filler)) + " x")
+
+
+@pytest.mark.parametrize("text", ["see " + "x " * 150 + "a key, " + "key, " * 1900, "see key. " * 1000])
+def test_clauses_that_only_describe_are_limited_too(text):
+    with pytest.raises(InputError, match="100 clauses"):
+        split_mission(text)
+
+
+def test_a_long_clause_is_not_copied_into_those_after_it():
+    text = "x " * 2500 + "get a key, " + "ball, " * 90
+    assert len(stages(text)) < 2 * len(text)
 
 
 @given(st.text(st.characters(categories=["L", "Zs"]), max_size=12))

@@ -3,10 +3,12 @@
 import re
 
 from lcn_sen.clauses.mentions import ANCHOR, COLOR, IT, LETTING_GO, MENTION, NOUN, Piece
+from lcn_sen.limits import MAX_CHARACTERS
 from lcn_sen.vocabulary import Kind
 from lcn_sen.words import KIND_NOUNS
 
 _DOOR = re.compile(rf"\b({'|'.join(KIND_NOUNS[Kind.DOOR])})")
+_COLOR_AFTER = re.compile(rf" (the )?({COLOR})")
 _DESCRIBING = re.compile(r"^(there is|theres|(you (will |can |should )?|youll |do you )?(see|notice))\b")
 _TAKING = re.compile(r"\b(pick|grab|take|fetch|collect|lift|get(?! to\b))\b")
 _DELIVERING = re.compile(r"\b(put|place|drop|set|lay|leave|release|let go|bring|carry)\b")
@@ -22,18 +24,19 @@ class Referents:
         self._last = self._held = ""
         self._colors: dict[str, str] = {}
         """For each noun, its last color in an earlier sentence."""
+        self._new_colors: dict[str, str] = {}
 
     def end_sentence(self) -> None:
-        named = (re.search(rf"\b({COLOR}) ({NOUN})\b", thing) for thing in self._things)
-        self._colors = {each[2]: each[1] for each in named if each}
+        self._colors |= self._new_colors
 
     def stages_of(self, text: str, clauses: list[Piece]) -> list[list[str]]:
         stages: list[list[str]] = []
+        uses_it = bool(re.search(r"\b(use|using|with) it\b", text))
         for clause, following in zip(clauses, [*clauses[1:], Piece("")], strict=False):
             said = self._with_verb(clause.text)
             # Twice, for "put it next to it".
             resolved = self._resolve(self._resolve(said))
-            leans = resolved != said or bool(re.search(r"\b(use|using|with) it\b", text))
+            leans = resolved != said or uses_it
             # "Put the key and the ball next to the box."
             shared = ANCHOR.search(following.text) if MENTION.match(following.text) else None
             if shared and LETTING_GO.search(said) and not ANCHOR.search(said):
@@ -56,9 +59,7 @@ class Referents:
         if noun and re.fullmatch(rf"the ({COLOR}) one", said):
             return said.removesuffix("one") + noun[1]
         color = self._colors.get(said.removeprefix("the "))
-        is_bare = said.startswith("the ") and not re.match(
-            rf" (the )?({COLOR})", mention.string[mention.end() :]
-        )
+        is_bare = said.startswith("the ") and not _COLOR_AFTER.match(mention.string, mention.end())
         return f"the {color} {mention['name']}" if color and is_bare else said
 
     def _with_verb(self, clause: str) -> str:
@@ -88,7 +89,8 @@ class Referents:
         return before + things[-1] + after if things else clause
 
     def _note(self, clause: str) -> None:
-        self._last = clause
+        # Later clauses may repeat it, and LCN refuses a longer one anyway.
+        self._last = clause if len(clause) <= MAX_CHARACTERS else ""
         if mention := MENTION.search(clause):
             name = mention["name"] + (mention["trait"] or "")
             # Once it has been handled, a thing is no longer where it was.
@@ -98,3 +100,5 @@ class Referents:
             else:
                 self._held = "" if _FINDING.search(clause) and not _DOOR.search(name) else self._held
                 self._things.append(f"the {mention['side'] or ''}{name}{mention['place'] or ''}")
+            if named := re.search(rf"\b({COLOR}) ({NOUN})\b", self._things[-1]):
+                self._new_colors[named[2]] = named[1]

@@ -7,6 +7,7 @@ from functools import lru_cache
 from lcn_sen.clauses.mentions import ANCHOR, COLOR, IT, LETTING_GO, MENTION, NOUN, Piece
 from lcn_sen.clauses.referents import Referents
 from lcn_sen.errors import InputError
+from lcn_sen.limits import MAX_CHARACTERS
 from lcn_sen.words import plain
 
 MAX_MISSION_CHARACTERS = 10_000
@@ -15,7 +16,8 @@ MAX_CLAUSES = 100
 _LOOKING = re.compile(r"\b(look (a?round|about)|(scan|survey|explore|search) (the|this) room)\b")
 
 _LIST_MARK = re.compile(
-    r"(?:^|(?<=\s))(?:step \d+\b[.):]?|step \w+:|\(?\d{1,3}[.):]|\(?[a-z]\)|^\s*\(?(?:[a-z]|[ivx]+)[.)])",
+    r"(?:^|(?<=\s))(?:step \d+\b[.):]?|step \w+:|\(?\d{1,3}[.):]|\(?[a-z]\)"
+    r"|^[^\S\n]*+\(?(?:[a-z]|[ivx]+)[.)])",
     re.MULTILINE,
 )
 _REWORDINGS = {
@@ -84,13 +86,17 @@ def split_mission(text: str) -> list[tuple[str, ...]]:
 @lru_cache(maxsize=1024)
 def _stages(text: str) -> tuple[tuple[str, ...], ...]:
     stages: list[list[str]] = []
-    referents, latest = Referents(), 0
-    for sentence in _sentences(text):
+    referents, latest, count = Referents(), 0, 0
+    for sentence in filter(None, _sentences(text)):
         sentence, is_earlier = _EARLIER.subn("", sentence)
         own: list[list[str]] = []
         for part in _THEN.split(sentence):
             spoken, is_reversed = _halves(part)
-            first, second = (referents.stages_of(half, _clauses(half)) for half in spoken)
+            clauses = [_clauses(half) for half in spoken]
+            count += sum(map(len, clauses))
+            # Each clause looks back over the earlier ones. Up to half may only describe or repeat.
+            _check_count(count // 2)
+            first, second = map(referents.stages_of, spoken, clauses)
             # "Open the door. After you open the door, ..." asks for it once.
             if first and second and first[-1:] == (own or stages)[-1:] and not is_reversed:
                 first.pop()
@@ -99,9 +105,13 @@ def _stages(text: str) -> tuple[tuple[str, ...], ...]:
         if own:
             latest = latest if is_earlier else len(stages)
             stages[latest:latest] = own
-        if sum(map(len, stages)) > MAX_CLAUSES:
-            raise InputError(f"the mission is too long: the limit is {MAX_CLAUSES} clauses")
+            _check_count(sum(map(len, stages)))
     return tuple(map(tuple, stages))
+
+
+def _check_count(clauses: int) -> None:
+    if clauses > MAX_CLAUSES:
+        raise InputError(f"the mission is too long: the limit is {MAX_CLAUSES} clauses")
 
 
 def _sentences(text: str) -> Iterator[str]:
@@ -115,7 +125,7 @@ def _sentences(text: str) -> Iterator[str]:
 
 
 def _unwrap(match: re.Match[str]) -> str:
-    line = match.string[: match.end(1)].rpartition("\n")[2]
+    line = match.string[match.string.rfind("\n", 0, match.end(1)) + 1 : match.end(1)]
     is_whole = match[1] == "you" or (match[1] in ("up", "next") and _names_something(line))
     return match[0] if is_whole else f"{match[1]} "
 
@@ -139,7 +149,7 @@ def _halves(part: str) -> tuple[tuple[str, str], bool]:
 
 
 def _trim(text: str) -> str:
-    return re.sub(r"(?:[ ,]+(?:and|but))?[ ,]*$", "", _OPENING.sub("", text.strip(", ")))
+    return re.sub(r"(?<![ ,])(?:[ ,]++(?:and|but))?[ ,]*+$", "", _OPENING.sub("", text.strip(", ")))
 
 
 def _names_something(text: str) -> bool:
@@ -177,6 +187,9 @@ def _clauses(text: str) -> list[Piece]:
 
 def _continues(before: str, piece: str) -> bool:
     """Whether the two are one request, as are "find the key" and "pick it up"."""
+    if len(before) > MAX_CHARACTERS:
+        # LCN will refuse it anyway, and it must not be searched again for every piece.
+        return False
     if ANCHOR.search(before) and MENTION.fullmatch(piece):
         # "Next to the ball and the box" is ambiguous. Left whole, it is refused.
         return True
