@@ -5,6 +5,8 @@ MAX_EPISODES = 10_000_000
 MAX_STEPS = 10_000
 MAX_ATTEMPTS = 4 * MAX_STEPS
 MAX_BATCH = 1024
+GROUND_AT_ONCE = 128
+"""Sentences in one pass through LCN. An answer about putting can list hundreds of pairs."""
 MAX_CHARACTERS = 400
 MAX_WORDS = 40
 """Both of a sentence."""
@@ -19,7 +21,7 @@ MAX_ERROR = 1000
 MAX_PAGE = 1000
 MAX_ACTIVE_RUNS = 1000
 MAX_IMPORT = 500_000
-"""Records. An import waits in memory, at about 11 KB for each."""
+"""Records."""
 MAX_LEASE_SECONDS = 3600
 MAX_MESSAGE_BYTES = 16 * 2**20
 MAX_STORE_MESSAGE_BYTES = 64 * 2**20

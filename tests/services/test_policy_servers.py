@@ -1,6 +1,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -9,10 +10,13 @@ import torch
 from lcn_sen import InputError, Target, tiles
 from lcn_sen.clients import CLIENTS
 from lcn_sen.errors import ConflictError
-from lcn_sen.vocabulary import PAPER_SUBGOALS, encode_subgoals
+from lcn_sen.limits import GROUND_AT_ONCE, MAX_BATCH
+from lcn_sen.vocabulary import EVERYTHING, PAPER_SUBGOALS, encode_subgoals
 from lcn_sen.weights import VERSION_LENGTH, read_weights, shipped, write_weights
+from lcn_sen.wire.subgoals import write_room
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_experiments.processes import ServiceProcess
+from raw import channel_to, status_of
 from waiting import eventually
 
 ROOM = (Target.parse("red key"), Target.parse("red door"), Target.parse("blue door"))
@@ -83,6 +87,34 @@ def test_merged_sentences_get_their_own_answers(servers):
         answers = list(pool.map(ground, PAPER_SUBGOALS * 4))
     assert [list(first.probabilities) for first, _ in answers] == [[each] for each in PAPER_SUBGOALS * 4]
     assert server.metric("lcn_sen_batch_requests_sum") > server.metric("lcn_sen_batch_requests_count")
+
+
+VAGUE = ["put something next to something" + "!" * (row % 32) + "." * (row // 32) for row in range(MAX_BATCH)]
+
+
+def test_a_reply_beyond_the_message_limit_is_refused_and_was_made_in_turns(servers):
+    server, room = servers["lcn"], write_room(EVERYTHING)
+    instructions = [{"sentence": sentence, "room": room} for sentence in VAGUE]
+    before = [server.metric(f"lcn_sen_batch_rows_{total}") for total in ("sum", "count")]
+    with channel_to(server.address) as channel:
+        code, message = status_of(channel, "lcn", "Ground", instructions=instructions)
+    assert (code.name, message.partition(":")[0]) == ("INVALID_ARGUMENT", "instructions")
+    rows, passes = (
+        np.array([server.metric(f"lcn_sen_batch_rows_{total}") for total in ("sum", "count")]) - before
+    )
+    assert rows == passes * GROUND_AT_ONCE < MAX_BATCH
+
+
+def test_the_client_gets_such_answers_in_parts(servers, lcn):
+    sentences, rooms = [*VAGUE[:800], "open a door"], [EVERYTHING] * 801
+    with servers["lcn"].client() as client:
+        assert client.ground(sentences, rooms) == lcn.ground(sentences, rooms)
+
+
+def test_a_long_unknown_word_is_compared_with_no_other(lcn, monkeypatch):
+    monkeypatch.setattr(import_module("nltk.metrics"), "edit_distance", None)
+    for word in ("z" * 400, "\u3316" * 400):
+        assert "I do not know the word" in lcn.ground([word], [ROOM])[0].refusal
 
 
 @pytest.mark.parametrize("name", ["lcn", "sen"])

@@ -1,7 +1,7 @@
 """Clients of the LCN and SEN servers."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from lcn_sen import directory
 from lcn_sen.api.v1 import common_pb2, lcn_pb2, lcn_pb2_grpc, sen_pb2, sen_pb2_grpc
 from lcn_sen.clients.connection import Client
 from lcn_sen.clients.streams import Streams
+from lcn_sen.lcn.parting import ground_in_parts
 from lcn_sen.roles import Grounding
 from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import Contents, Subgoal, decode_subgoal, encode_subgoals, rows_of
@@ -61,16 +62,17 @@ class LcnClient(_PolicyClient):
         return lcn_pb2_grpc.LcnServiceStub(self._channel)
 
     def ground(self, sentences: Sequence[str], rooms: Sequence[Contents]) -> list[Grounding]:
-        asked = list(zip(sentences, rooms, strict=True))
-        distinct = dict.fromkeys(asked)
+        # All the parts get their answers from the same weights.
+        client = self if self._is_pinned else self.pinned()
+        groundings = ground_in_parts(partial(client._ground, self._stub.Ground), sentences, rooms)
+        self.model_version = client.model_version
+        return groundings
+
+    def _ground(self, method: Any, asked: Sequence[tuple[str, Contents]]) -> list[Grounding]:
         request = lcn_pb2.GroundRequest(
-            instructions=(
-                lcn_pb2.Instruction(sentence=text, room=write_room(room)) for text, room in distinct
-            )
+            instructions=(lcn_pb2.Instruction(sentence=text, room=write_room(room)) for text, room in asked)
         )
-        groundings = map(read_grounding, self._ask(self._stub.Ground, request).groundings)
-        answers = dict(zip(distinct, groundings, strict=True))
-        return [answers[pair] for pair in asked]
+        return list(map(read_grounding, self._ask(method, request).groundings))
 
     def describe(self, subgoals: Sequence[Subgoal]) -> list[str]:
         request = lcn_pb2.DescribeRequest(subgoals=map(write_subgoal, subgoals))

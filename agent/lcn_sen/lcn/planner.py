@@ -16,6 +16,7 @@ from lcn_sen.devices import choose_device
 from lcn_sen.lcn import parts
 from lcn_sen.lcn.config import LcnConfig
 from lcn_sen.lcn.networks import LcnNetwork, build_network
+from lcn_sen.lcn.parting import ground_in_parts
 from lcn_sen.lcn.screening import ABILITIES, objection
 from lcn_sen.roles import Grounding
 from lcn_sen.vocabulary import EVERYTHING, PAPER_SUBGOALS, THINGS, Contents, Subgoal, Target, Verb, counts_of
@@ -54,8 +55,11 @@ class Lcn:
         return [str(subgoal) for subgoal in subgoals]
 
     def ground(self, sentences: Sequence[str], rooms: Sequence[Contents]) -> list[Grounding]:
-        asked, network = list(zip(sentences, rooms, strict=True)), self.network
-        objections = {each: objection(each, network.word_numbers, network.skills) for each in set(sentences)}
+        return ground_in_parts(self._ground, sentences, rooms)
+
+    def _ground(self, asked: Sequence[tuple[str, Contents]]) -> list[Grounding]:
+        network, sentences = self.network, {sentence for sentence, _ in asked}
+        objections = {each: objection(each, network.word_numbers, network.skills) for each in sentences}
         answers = {pair: Grounding({}, objections[pair[0]]) for pair in asked}
         readable = [pair for pair, answer in answers.items() if not answer.refusal]
         unmet = []

@@ -102,6 +102,6 @@ def _suggestion(word: str) -> str:
     from nltk.metrics import edit_distance
 
     for known in (*COLOR_WORDS, *KIND_WORDS, "open", "pick"):
-        if edit_distance(word, known, transpositions=True) == 1:
+        if abs(len(word) - len(known)) <= 1 and edit_distance(word, known, transpositions=True) == 1:
             return f"; did you mean {known!r}?"
     return ""

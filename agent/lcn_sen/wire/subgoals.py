@@ -76,11 +76,18 @@ def _object(message: pb.Target) -> Target:
 
 
 def write_grounding(grounding: Grounding) -> pb.Grounding:
-    choices = (
-        pb.Grounding.Choice(subgoal=write_subgoal(subgoal), probability=probability, sentence=str(subgoal))
-        for subgoal, probability in grounding.probabilities.items()
-    )
-    return pb.Grounding(choices=choices, refusal=grounding.refusal)
+    # Messages that are joined as bytes have their lists joined.
+    message = pb.Grounding.FromString(b"".join(map(_with_choice, grounding.probabilities)))
+    for choice, probability in zip(message.choices, grounding.probabilities.values(), strict=True):
+        choice.probability = probability
+    message.refusal = grounding.refusal
+    return message
+
+
+@cache
+def _with_choice(subgoal: Subgoal) -> bytes:
+    choice = pb.Grounding.Choice(subgoal=write_subgoal(subgoal), sentence=str(subgoal))
+    return pb.Grounding(choices=[choice]).SerializeToString()
 
 
 def read_grounding(message: pb.Grounding) -> Grounding:

@@ -1,13 +1,15 @@
 """The LCN service. `lcn.proto` is its contract."""
 
+import asyncio
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
 from lcn_sen import Lcn
 from lcn_sen.api.v1 import lcn_pb2 as pb
-from lcn_sen.limits import MAX_BATCH, MAX_CHARACTERS
-from lcn_sen.roles import Grounding
+from lcn_sen.errors import InputError
+from lcn_sen.limits import GROUND_AT_ONCE, MAX_BATCH, MAX_CHARACTERS, MAX_MESSAGE_BYTES
 from lcn_sen.serving import Servicer
 from lcn_sen.vocabulary import OBJECTS, Contents, contents_of
 from lcn_sen.wire.fields import check_length, read_each
@@ -27,10 +29,22 @@ class LcnServicer(Servicer):
         self._models.refresh()
 
     async def ground(self, request: pb.GroundRequest) -> pb.GroundResponse:
-        asked = read_each("instructions", request.instructions, _instruction, MAX_BATCH)
+        """A large request is answered in parts, each of which queues behind the other callers."""
+        read = partial(read_each, "instructions", request.instructions, _instruction, MAX_BATCH)
+        asked = await asyncio.to_thread(read) if len(request.instructions) > GROUND_AT_ONCE else read()
         model = await self._models.choose(request.recipe, request.model_version)
-        groundings = await self._batcher.submit(model.version, (model, asked), len(asked))
-        return pb.GroundResponse(groundings=map(write_grounding, groundings), model_version=model.version)
+        response = pb.GroundResponse(model_version=model.version)
+        size = response.ByteSize()
+        for start in range(0, len(asked), GROUND_AT_ONCE):
+            part = asked[start : start + GROUND_AT_ONCE]
+            answer = await self._batcher.submit(model.version, (model, part), len(part))
+            if (size := size + len(answer)) > MAX_MESSAGE_BYTES:
+                raise InputError(
+                    f"instructions: their answers would take over {MAX_MESSAGE_BYTES >> 20} MiB; "
+                    f"send {GROUND_AT_ONCE} at a time"
+                )
+            response.MergeFromString(answer)
+        return response
 
     async def describe(self, request: pb.DescribeRequest) -> pb.DescribeResponse:
         subgoals = read_each("subgoals", request.subgoals, read_subgoal, MAX_BATCH)
@@ -52,7 +66,11 @@ def _instruction(message: pb.Instruction) -> tuple[str, Contents]:
     return message.sentence, contents_of(read_room(message.room))
 
 
-def _ground_together(jobs: list[_Job]) -> list[list[Grounding]]:
+def _ground_together(jobs: list[_Job]) -> list[bytes]:
+    """Each job's `GroundResponse`, which is too slow to write in the event loop."""
     merged = [pair for _, asked in jobs for pair in asked]
-    answers = iter(jobs[0][0].ground([sentence for sentence, _ in merged], [room for _, room in merged]))
-    return [list(islice(answers, len(asked))) for _, asked in jobs]
+    answers = jobs[0][0].ground([sentence for sentence, _ in merged], [room for _, room in merged])
+    written = map(write_grounding, answers)
+    return [
+        pb.GroundResponse(groundings=islice(written, len(asked))).SerializeToString() for _, asked in jobs
+    ]

@@ -64,6 +64,7 @@ class LcnServiceServicer:
         """Says which subgoals each sentence asks for in its room. A sentence that LCN cannot read is no
         error: its grounding holds a refusal.
 
+        INVALID_ARGUMENT: the reply would exceed 16 MiB. That to 128 instructions never does.
         FAILED_PRECONDITION: the server does not hold `model_version`.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

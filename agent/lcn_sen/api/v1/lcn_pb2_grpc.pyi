@@ -23,6 +23,7 @@ class LcnServiceStub:
     """Says which subgoals each sentence asks for in its room. A sentence that LCN cannot read is no
     error: its grounding holds a refusal.
 
+    INVALID_ARGUMENT: the reply would exceed 16 MiB. That to 128 instructions never does.
     FAILED_PRECONDITION: the server does not hold `model_version`.
     """
     Describe: _grpc.UnaryUnaryMultiCallable[_lcn_pb2.DescribeRequest, _lcn_pb2.DescribeResponse]
@@ -48,6 +49,7 @@ class LcnServiceServicer(metaclass=_abc_1.ABCMeta):
         """Says which subgoals each sentence asks for in its room. A sentence that LCN cannot read is no
         error: its grounding holds a refusal.
 
+        INVALID_ARGUMENT: the reply would exceed 16 MiB. That to 128 instructions never does.
         FAILED_PRECONDITION: the server does not hold `model_version`.
         """
 
