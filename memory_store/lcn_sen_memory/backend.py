@@ -3,8 +3,10 @@
 The store's rules are written once, on top of this, so that SQLite and Redis cannot come to differ.
 """
 
+import math
+import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
@@ -15,6 +17,10 @@ SCHEMA_VERSION = 2
 BUSY_SECONDS = 30
 END = "\U0010ffff"
 """Sorts after every entry."""
+STEP_RECORDS, STEP_ENTRIES, STEP_BYTES = 256, 4096, 2**20
+"""About the most in one write of a long job, such as an import, so that other callers wait little."""
+_PAUSE_SECONDS = 0.002
+_READ_AT_ONCE = 64
 
 
 @dataclass
@@ -40,7 +46,8 @@ class Reader(Protocol):
     ) -> list[list[str]]:
         """Up to `limit` of each shelf's entries, from `low` up to but not including `high`."""
 
-    def sizes(self, shelves: Sequence[str]) -> list[int]: ...
+    def sizes(self, shelves: Sequence[str]) -> list[int]:
+        """No write comes between the first and second, the third and fourth, and so on."""
 
     def now(self) -> float:
         """The clock that all users of this database share, in seconds."""
@@ -55,4 +62,22 @@ class Backend(Protocol):
     def write(self, plan: Callable[[Reader, Changes], Result]) -> Result:
         """Apply what `plan` changes, all or nothing, as if nobody else wrote meanwhile. It may be rerun."""
 
+    def fullness(self) -> float:
+        """The share of its memory limit that is in use, or 0 if it has none."""
+
     def close(self) -> None: ...
+
+
+def records_in(reader: Reader, names: Sequence[str]) -> Iterator[bytes | None]:
+    """Like `reader.get`, but read only as far as they are asked for."""
+    for start in range(0, len(names), _READ_AT_ONCE):
+        yield from reader.get(names[start : start + _READ_AT_ONCE])
+
+
+def write_in_steps(
+    backend: Backend, step: Callable[[Reader, Changes], bool], seconds: float = math.inf
+) -> None:
+    """Write `step` until it finds nothing to do, or the time is up. The pauses let other callers in."""
+    give_up = time.monotonic() + seconds
+    while backend.write(step) and time.monotonic() < give_up:
+        time.sleep(_PAUSE_SECONDS)

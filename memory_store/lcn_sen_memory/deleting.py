@@ -6,9 +6,10 @@ from lcn_sen.errors import NotFoundError
 from lcn_sen.records import Run
 from lcn_sen.storage import Tally
 from lcn_sen_memory import filing, layout
-from lcn_sen_memory.backend import Changes, Reader
+from lcn_sen_memory.backend import STEP_ENTRIES, STEP_RECORDS, Changes, Reader
+from lcn_sen_memory.layout import DELETING
 
-AT_ONCE = 2048
+EVICTED_AT_ONCE = 2048
 
 
 def trajectories(ids: Sequence[str], reader: Reader, changes: Changes) -> list[str]:
@@ -22,20 +23,33 @@ def trajectories(ids: Sequence[str], reader: Reader, changes: Changes) -> list[s
     return list({trajectory.run_id for trajectory in found})
 
 
-def part_of_run(run_id: str, reader: Reader, changes: Changes) -> Tally | None:
-    """The run's trajectories go first, then its summaries, then the run. None says that it is gone."""
+def run(run_id: str, reader: Reader, changes: Changes) -> Tally:
+    """The run goes before any of its episodes, so that a run that can be found has lost none."""
     changes.makes_room = True
-    if (run := layout.fetch(reader, Run, f"run/{run_id}")) is None:
-        return None
-    solved, failed, summaries = reader.ranges([*run_shelves(run_id), f"episodes/{run_id}"], AT_ONCE)
-    if solved or failed:
-        names = [layout.trajectory_name(entry) for entry in solved + failed]
-        return Tally(trajectories=len(filing.remove_trajectories(reader, changes, names)))
-    if summaries:
-        changes.removed[f"episodes/{run_id}"] = summaries
+    if (stored := layout.fetch(reader, Run, f"run/{run_id}")) is None:
         return Tally()
-    filing.remove_run(reader, changes, run)
-    return Tally(runs=1)
+    filing.remove_run(reader, changes, stored)
+    changes.added[DELETING].append(run_id)
+    return Tally(1, sum(reader.sizes(run_shelves(run_id))))
+
+
+def remains(reader: Reader, changes: Changes) -> bool:
+    """Remove some episodes of a deleted run. Return whether there was such a run."""
+    changes.makes_room = True
+    (first,) = reader.ranges([DELETING], 1)
+    for run_id in first:
+        solved, failed = reader.ranges(run_shelves(run_id), STEP_RECORDS)
+        if entries := solved or failed:
+            names = [layout.trajectory_name(entry) for entry in entries]
+            filing.remove_trajectories(reader, changes, names, skip_damaged=True)
+            # A damaged record goes too, or it would stand in the way of every later deletion.
+            changes.records |= dict.fromkeys(names)
+            changes.removed[f"run/{run_id}/{layout.outcome(bool(solved))}"] = entries
+        elif summaries := reader.ranges([f"episodes/{run_id}"], STEP_ENTRIES)[0]:
+            changes.removed[f"episodes/{run_id}"] = summaries
+        else:
+            changes.removed[DELETING].append(run_id)
+    return bool(first)
 
 
 def run_shelves(run_id: str) -> list[str]:
@@ -47,5 +61,5 @@ def oldest_failures(kept: int, reader: Reader, changes: Changes) -> None:
     shelf = f"all/{layout.outcome(False)}"
     excess = reader.sizes([shelf])[0] - kept
     if excess > 0:
-        (entries,) = reader.ranges([shelf], min(excess, AT_ONCE))
+        (entries,) = reader.ranges([shelf], min(excess, EVICTED_AT_ONCE))
         filing.remove_trajectories(reader, changes, [layout.trajectory_name(entry) for entry in entries])

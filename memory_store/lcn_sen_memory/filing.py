@@ -2,17 +2,18 @@
 
 import unicodedata
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
-from lcn_sen.errors import InputError
+from lcn_sen.errors import ConflictError, InputError
 from lcn_sen.records import Run, Summary, Trajectory
 from lcn_sen_memory import layout
 from lcn_sen_memory.backend import Changes, Reader
-from lcn_sen_memory.layout import QUEUE, TASKS, Filing
+from lcn_sen_memory.layout import DELETING, QUEUE, TASKS, Filing
 
 
 class Packed(NamedTuple):
-    """A trajectory in the little room that a large import can afford it."""
+    """A trajectory made ready to store, which is too slow to do within a write."""
 
     data: bytes
     filing: Filing
@@ -30,6 +31,12 @@ def check_belongs(episode: Trajectory | Summary, run: Run) -> None:
         raise InputError(f"episode: {episode.episode} is beyond the {run.episodes} of run {run.id}")
     if isinstance(episode, Trajectory) and (episode.task, episode.key) != (run.task.name, run.key):
         raise InputError(f"key: the task and key must be its run's, {run.task.name!r} and {run.key!r}")
+
+
+def check_is_free(reader: Reader, run_id: str) -> None:
+    """A new run would lose its episodes to the deletion of an old one with its id."""
+    if reader.ranges([DELETING], 1, run_id) == [[run_id]]:
+        raise ConflictError(f"run {run_id} is being deleted")
 
 
 def is_same_run(first: Run, second: Run) -> bool:
@@ -76,13 +83,14 @@ def put_trajectories(changes: Changes, trajectories: Sequence[Packed]) -> None:
             changes.added[shelf].append(said.shelf)
 
 
-def remove_trajectories(reader: Reader, changes: Changes, names: Sequence[str]) -> list[Trajectory]:
+def remove_trajectories(
+    reader: Reader, changes: Changes, names: Sequence[str], *, skip_damaged: bool = False
+) -> list[Trajectory]:
     """Return those that were there. Their summaries stay."""
-    found = [
-        layout.unpack(Trajectory, name, data)[0]
-        for name, data in zip(names, reader.get(names), strict=True)
-        if data is not None
-    ]
+    found = []
+    for name, data in zip(names, reader.get(names), strict=True):
+        with suppress(InputError) if skip_damaged else nullcontext():
+            found += [] if data is None else [layout.unpack(Trajectory, name, data)[0]]
     filings = [Filing.of(trajectory) for trajectory in found]
     for filing in filings:
         changes.records[filing.name] = None

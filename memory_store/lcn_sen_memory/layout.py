@@ -16,6 +16,13 @@ Shelves, where TASK, KEY, WORD and SENTENCE are hashes, and OUTCOME is "solved" 
     solutions/KEY                    "SENTENCES TIME RUN EPISODE"
     episodes/RUN                     "EPISODE SUCCESS REPLAYED STEPS"
     news                             "CURSOR RECORD"
+    deleting                         "RUN", for runs that are gone but whose episodes are not yet
+
+During an import there are also the record `import`, and:
+
+    staged/NAME                      the import's own records and shelves, named as above
+    import/records                   "ORDER NAME", for each of those records
+    import/shelves                   the name of each of those shelves
 
 Numbers are padded with zeros, so that entries sort by them.
 """
@@ -36,7 +43,8 @@ from lcn_sen_memory.backend import Reader
 
 Model = TypeVar("Model", bound=BaseModel)
 
-QUEUE, TASKS, NEWS = "queue", "tasks", "news"
+QUEUE, TASKS, NEWS, DELETING = "queue", "tasks", "news", "deleting"
+IMPORT, STAGED, STAGED_RECORDS, STAGED_SHELVES = "import", "staged/", "import/records", "import/shelves"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -66,6 +74,11 @@ def tag(text: str) -> str:
     return hashlib.blake2b(composed.encode(errors="surrogatepass"), digest_size=10).hexdigest()
 
 
+def asked_tag(text: str) -> str:
+    """For a caller's own key or task name. None that is stored is this long, and NFC is not linear."""
+    return tag(text[:1000])
+
+
 def stamp(time: datetime) -> str:
     return f"{(time - _EPOCH) // timedelta(microseconds=1):016d}"
 
@@ -79,7 +92,7 @@ def run_entry(run: Run) -> str:
 
 
 def run_shelf(task: str | None = None, state: RunState | None = None) -> str:
-    return "runs" + (f"/{tag(task)}" if task is not None else "") + (f"/{state}" if state else "")
+    return "runs" + (f"/{asked_tag(task)}" if task is not None else "") + (f"/{state}" if state else "")
 
 
 def run_shelves(run: Run) -> set[str]:

@@ -1,10 +1,12 @@
 """The bounded log of new trajectories and changed runs that watchers follow."""
 
+from collections.abc import Callable
+
 from lcn_sen.errors import ConflictError
 from lcn_sen.records import Run, Trajectory
 from lcn_sen.storage import Entry
 from lcn_sen_memory import layout
-from lcn_sen_memory.backend import Changes, Reader
+from lcn_sen_memory.backend import Changes, Reader, Result
 from lcn_sen_memory.layout import NEWS
 
 KEPT = 50_000
@@ -17,8 +19,18 @@ def latest(reader: Reader) -> int:
     return int(last[0].split()[0]) if last else 0
 
 
-def announce(reader: Reader, changes: Changes) -> None:
-    """Log the trajectories that `changes` stores, and then the runs."""
+def announcing(plan: Callable[[Reader, Changes], Result]) -> Callable[[Reader, Changes], Result]:
+    """The same write, which also logs the trajectories that it stores, and then the runs."""
+
+    def announced(reader: Reader, changes: Changes) -> Result:
+        result = plan(reader, changes)
+        _announce(reader, changes)
+        return result
+
+    return announced
+
+
+def _announce(reader: Reader, changes: Changes) -> None:
     stored = [name for name, data in changes.records.items() if data is not None]
     names = [name for kind in ("trajectory/", "run/") for name in stored if name.startswith(kind)]
     if names:

@@ -9,7 +9,7 @@ from lcn_sen.errors import InputError
 from lcn_sen.records import Run, Summary, Trajectory
 from lcn_sen.storage import Page, Query, RunQuery, TaskStatistics
 from lcn_sen_memory import layout
-from lcn_sen_memory.backend import END, Reader
+from lcn_sen_memory.backend import END, Reader, records_in
 from lcn_sen_memory.layout import Model, tag
 
 PAGE_BYTES = 3 * 2**20
@@ -49,9 +49,29 @@ def trajectories(reader: Reader, query: Query) -> Page[Trajectory]:
     return _page(reader, Trajectory, layout.trajectory_name, of_the_run, query.limit)
 
 
+def latest_run(reader: Reader, key: str) -> Run | None:
+    (last,) = reader.ranges([f"played/{layout.asked_tag(key)}"], 1, descending=True)
+    return layout.fetch(reader, Run, layout.run_name(last[0])) if last else None
+
+
+def best(reader: Reader, key: str) -> Trajectory | None:
+    (first,) = reader.ranges([f"solutions/{layout.asked_tag(key)}"], 1)
+    return layout.fetch(reader, Trajectory, layout.trajectory_name(first[0])) if first else None
+
+
 def episodes(reader: Reader, run_id: str, after: int, limit: int) -> list[Summary]:
     (entries,) = reader.ranges([f"episodes/{run_id}"], limit, f"{after + 1:08d}")
     return [layout.summary_from(run_id, entry) for entry in entries]
+
+
+def summaries_of(reader: Reader, run_id: str, numbers: Sequence[int]) -> dict[int, Summary]:
+    """At least those of these sorted episodes that are stored. Wide gaps between them are not read."""
+    if not numbers:
+        return {}
+    if (span := numbers[-1] - numbers[0] + 1) <= 4 * len(numbers):
+        return {each.episode: each for each in episodes(reader, run_id, numbers[0] - 1, span)}
+    half = len(numbers) // 2
+    return summaries_of(reader, run_id, numbers[:half]) | summaries_of(reader, run_id, numbers[half:])
 
 
 def task_statistics(reader: Reader) -> list[TaskStatistics]:
@@ -99,7 +119,7 @@ def _page(
     names = [name_of(entry) for entry in listed[:limit]]
     items: list[Model] = []
     taken = total = 0
-    for name, data in zip(names, reader.get(names), strict=True):
+    for name, data in zip(names, records_in(reader, names), strict=True):
         if data is not None:
             item, size = layout.unpack(kind, name, data)
             total += size

@@ -1,12 +1,14 @@
 """The deployed database: Redis 7.0 or later. Records are fields of one hash, and shelves are sorted sets.
 
 A write is planned in Python and applied by one script, unless another write has come between.
+A process whose plan was so spoilt has the next turn, or a long job in another could keep it out.
 """
 
 import random
 import re
 import threading
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -18,16 +20,22 @@ from lcn_sen.errors import AccessError, ExhaustedError, InputError, UnavailableE
 from lcn_sen_memory.backend import BUSY_SECONDS, END, SCHEMA_VERSION, Changes, Reader, Result
 
 _META, _RECORDS, _SHELF = "{lcn-sen}:meta", "{lcn-sen}:records", "{lcn-sen}:shelf:"
+_TURN = "{lcn-sen}:turn"
 _CHUNK = 1000
 """Lua can unpack only a few thousand arguments at once."""
 _READ_SECONDS, _WRITE_SECONDS = 5, 300
 
 # The flags make a full Redis refuse the script before it starts, rather than in the middle.
 _APPLY = """#!lua flags={flags}
-if (redis.call('HGET', KEYS[1], 'revision') or '0') ~= ARGV[1] then return 0 end
+if (redis.call('GET', KEYS[2]) or ARGV[3]) ~= ARGV[3] then return 0 end
+if (redis.call('HGET', KEYS[1], 'revision') or '0') ~= ARGV[1] then
+  redis.call('SET', KEYS[2], ARGV[3], 'PX', 1000)
+  return 0
+end
+redis.call('DEL', KEYS[2])
 redis.call('HINCRBY', KEYS[1], 'revision', 1)
 redis.call('HSET', KEYS[1], 'format', ARGV[2])
-local at = 3
+local at = 4
 while at <= #ARGV do
   local command, key, last = ARGV[at], ARGV[at + 1], at + 2 + tonumber(ARGV[at + 2])
   local arguments = {{}}
@@ -40,6 +48,12 @@ while at <= #ARGV do
 end
 return 1
 """
+# Not MULTI, which a full Redis refuses.
+_SIZES = """#!lua flags=no-cluster,no-writes
+local sizes = {}
+for index, key in ipairs(KEYS) do sizes[index] = redis.call('ZCARD', key) end
+return sizes
+"""
 
 
 class RedisBackend:
@@ -47,7 +61,7 @@ class RedisBackend:
         try:
             _check_url(url)
             self._redis: Any = redis.Redis.from_url(url, socket_timeout=_READ_SECONDS)
-            # A large import keeps Redis busy for longer than a read should ever wait.
+            # A large commit keeps Redis busy for longer than a read should ever wait.
             self._writer: Any = redis.Redis.from_url(url, socket_timeout=_WRITE_SECONDS)
             where: Any = self._redis.connection_pool.make_connection()
         except (TypeError, ValueError, redis.RedisError):
@@ -59,6 +73,8 @@ class RedisBackend:
         self.name = f"Redis at {where.host}:{where.port}"
         self._lock = threading.Lock()
         self._hint = ""
+        self._token = uuid.uuid4().hex
+        self._sizes = self._redis.register_script(_SIZES)
         self._apply = self._writer.register_script(_APPLY.format(flags="no-cluster"))
         self._apply_when_full = self._writer.register_script(_APPLY.format(flags="no-cluster,allow-oom"))
         with self.read():
@@ -77,6 +93,14 @@ class RedisBackend:
             return [f"{name} is not {value}" for name, value in wanted.items() if actual.get(name) != value]
         return []
 
+    def fullness(self) -> float:
+        with self.read(), suppress(redis.ResponseError):
+            # If INFO is forbidden, Redis's own refusal at the limit is all there is to go by.
+            memory = self._redis.info("memory")
+            if limit := memory.get("maxmemory"):
+                return float((memory["used_memory"] - memory.get("mem_not_counted_for_evict", 0)) / limit)
+        return 0
+
     @contextmanager
     def read(self) -> Iterator[Reader]:
         try:
@@ -89,7 +113,7 @@ class RedisBackend:
             raise UnavailableError(f"{self.name}: {error}{self._hint}") from None
 
     def write(self, plan: Callable[[Reader, Changes], Result]) -> Result:
-        give_up = time.monotonic() + BUSY_SECONDS
+        give_up, has_lost = time.monotonic() + BUSY_SECONDS, False
         while time.monotonic() < give_up:
             # The lock only spares this process's threads from spoiling one another's plans.
             with self._lock, self.read():
@@ -100,8 +124,11 @@ class RedisBackend:
                     if self._revision() == revision:
                         raise
                     continue
+                if has_lost and not changes:
+                    self._redis.delete(_TURN)
                 if not changes or self._is_applied(changes, revision):
                     return result
+            has_lost = True
             time.sleep(random.uniform(0, 0.02))
         raise UnavailableError(f"{self.name}: other writers kept it busy for {BUSY_SECONDS} s")
 
@@ -118,10 +145,7 @@ class RedisBackend:
         return [[entry.decode() for entry in entries] for entries in pipeline.execute()]
 
     def sizes(self, shelves: Sequence[str]) -> list[int]:
-        pipeline = self._redis.pipeline(transaction=False)
-        for shelf in shelves:
-            pipeline.zcard(_SHELF + shelf)
-        return list(pipeline.execute())
+        return [size for chunk in _chunks(shelves) for size in self._sizes([_SHELF + each for each in chunk])]
 
     def now(self) -> float:
         seconds, microseconds = self._redis.time()
@@ -130,7 +154,7 @@ class RedisBackend:
     def _is_applied(self, changes: Changes, revision: int) -> bool:
         apply = self._apply_when_full if changes.makes_room else self._apply
         try:
-            is_applied = apply([_META], [revision, SCHEMA_VERSION, *_commands(changes)])
+            is_applied = apply([_META, _TURN], [revision, SCHEMA_VERSION, self._token, *_commands(changes)])
         except redis.ConnectionError:
             self._hint = " (it went away in a write, as Redis does when its disk is full; see its log)"
             raise

@@ -1,87 +1,135 @@
-"""Importing exported records in one write."""
+"""Checks exported records against what is stored, and plans their writes, a small part at a time."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from lcn_sen.errors import ConflictError, InputError, checking
 from lcn_sen.limits import MAX_IMPORT
 from lcn_sen.records import Record, Run, RunState, Summary, Trajectory
 from lcn_sen.storage import Tally
 from lcn_sen_memory import filing, layout, queries, run_queue
-from lcn_sen_memory.backend import Changes, Reader
+from lcn_sen_memory.backend import STEP_BYTES, STEP_ENTRIES, STEP_RECORDS, Changes, Reader
 from lcn_sen_memory.filing import Packed
+from lcn_sen_memory.layers import Layered
 
 
-class Import:
-    """Checks and packs the records before the write begins, so that it holds no lock meanwhile."""
+class _Episode(NamedTuple):
+    number: int
+    """Its record's, in the import."""
+    summary: Summary
+    packed: Packed | None
 
-    def __init__(self, records: Iterable[Record], stored_run: Callable[[str], Run | None]) -> None:
-        self._stored_run = stored_run
+
+class Part:
+    """Consecutive records of an import. They are packed before the write takes its lock."""
+
+    def __init__(self) -> None:
         self._runs: dict[str, tuple[int, Run]] = {}
-        self._trajectories: dict[str, tuple[int, Packed]] = {}
-        self._summaries: dict[str, dict[int, tuple[int, Summary]]] = {}
-        for number, record in enumerate(records, start=1):
-            with checking(f"record {number}: "):
-                if number > MAX_IMPORT:
-                    raise InputError(f"an import holds at most {MAX_IMPORT:,} records; split it, in order")
-                self._take(number, record)
+        self._episodes: dict[str, dict[int, _Episode]] = {}
+        self._members: list[tuple[int, Trajectory | Summary]] = []
+        self._records = self._bytes = self._entries = 0
 
-    def _take(self, number: int, record: Record) -> None:
+    @property
+    def is_full(self) -> bool:
+        return self._records >= STEP_RECORDS or self._bytes >= STEP_BYTES or self._entries >= STEP_ENTRIES
+
+    def take(self, number: int, record: Record) -> None:
+        self._records += 1
         if isinstance(record, Run):
+            self._bytes += len(record.model_dump_json())
             _, earlier = self._runs.get(record.id, (0, None))
             if _supersedes(record, earlier):
                 self._runs[record.id] = number, record
             return
-        if record.run_id not in self._runs:
-            if (run := self._stored_run(record.run_id)) is None:
-                raise InputError(f"run_id: run {record.run_id} neither comes before it nor is stored")
-            self._runs[run.id] = number, run
-        filing.check_belongs(record, self._runs[record.run_id][1])
-        summary = record
+        self._members.append((number, record))
+        summary, packed = record, None
         if isinstance(summary, Trajectory):
+            # Its objects, which are held until the write, take more room than its packed form.
+            self._bytes += len(summary.actions) + 64 * (len(summary.attempts) + len(summary.solution))
             packed = Packed.of(summary)
-            if self._trajectories.setdefault(packed.filing.name, (number, packed))[1].data != packed.data:
-                raise ConflictError(f"trajectory {summary.id} differs from an earlier one with that id")
+            self._bytes += len(packed.data)
+            self._entries += len(packed.filing.places())
             summary = packed.summary
-        of_its_run = self._summaries.setdefault(record.run_id, {})
-        if of_its_run.setdefault(summary.episode, (number, summary))[1] != summary:
+        of_its_run = self._episodes.setdefault(record.run_id, {})
+        earliest = of_its_run.setdefault(summary.episode, _Episode(number, summary, packed))
+        if packed and earliest.packed and packed.data != earliest.packed.data:
+            raise ConflictError(f"{packed.filing.name.replace('/', ' ')} differs from an earlier one")
+        if earliest.summary != summary:
             raise ConflictError(f"episode {summary.episode} differs from an earlier record of it")
+        if packed and not earliest.packed:
+            of_its_run[summary.episode] = _Episode(number, summary, packed)
 
-    def plan(self, reader: Reader, changes: Changes) -> Tally:
-        new_runs = 0
+    def plan(self, settled: Reader, changes: Changes) -> Tally:
+        """Earlier parts count as stored."""
+        reader = Layered(settled)
+        stored = {each: layout.fetch(reader, Run, f"run/{each}") for each in self._runs | self._episodes}
+        runs = dict(stored)
         for number, run in self._runs.values():
-            stored = layout.fetch(reader, Run, f"run/{run.id}")
             with checking(f"record {number}: "):
-                if _supersedes(run, stored):
-                    if stored and run_queue.is_active(reader, stored):
-                        raise ConflictError(f"run {run.id} is under way in this store; cancel it first")
-                    filing.put_run(changes, stored, run)
-                    if run.state is RunState.QUEUED:
-                        changes.added[layout.QUEUE].append(layout.run_entry(run))
-            new_runs += stored is None
-            self._plan_summaries(reader, changes, run.id)
+                if _supersedes(run, stored[run.id]):
+                    _put_run(settled, changes, stored[run.id], run)
+                    runs[run.id] = run
+        for number, member in self._members:
+            with checking(f"record {number}: "):
+                if (own := runs[member.run_id]) is None:
+                    raise InputError(f"run_id: run {member.run_id} neither comes before it nor is stored")
+                filing.check_belongs(member, own)
+        new = self._new_trajectories(reader)
+        filing.put_trajectories(changes, new)
+        for run_id, episodes in self._episodes.items():
+            _put_summaries(reader, changes, run_id, episodes)
+        return Tally(sum(stored[each] is None for each in self._runs), len(new))
+
+    def _new_trajectories(self, reader: Reader) -> list[Packed]:
+        episodes = (each for of_a_run in self._episodes.values() for each in of_a_run.values())
+        given = {each.packed.filing.name: (each.number, each.packed) for each in episodes if each.packed}
         new = []
-        found = reader.get(list(self._trajectories))
-        for (name, (number, packed)), data in zip(self._trajectories.items(), found, strict=True):
+        for (name, (number, packed)), data in zip(given.items(), reader.get(list(given)), strict=True):
             if data is None:
                 new.append(packed)
             elif data != packed.data and (
                 layout.unpack(Trajectory, name, data)[0] != layout.unpack(Trajectory, name, packed.data)[0]
             ):
-                raise ConflictError(f"record {number}: a different {name.replace('/', ' ')} is stored")
-        filing.put_trajectories(changes, new)
-        return Tally(new_runs, len(new))
+                raise _different(number, name.replace("/", " "))
+        return new
 
-    def _plan_summaries(self, reader: Reader, changes: Changes, run_id: str) -> None:
-        given = dict(self._summaries.get(run_id, {}))
-        if not given:
-            return
-        for stored in queries.episodes(reader, run_id, min(given) - 1, max(given) - min(given) + 1):
-            number, summary = given.pop(stored.episode, (0, stored))
-            if summary != stored:
-                raise ConflictError(f"record {number}: a different episode {stored.episode} is stored")
-        for episode, (_, summary) in given.items():
-            if f"trajectory/{run_id}-{episode}" not in self._trajectories:
-                filing.put_summary(changes, summary)
+
+def parts_of(records: Iterable[Record]) -> Iterator[Part]:
+    part = Part()
+    for number, record in enumerate(records, start=1):
+        if part.is_full:
+            yield part
+            part = Part()
+        with checking(f"record {number}: "):
+            if number > MAX_IMPORT:
+                raise InputError(f"an import holds at most {MAX_IMPORT:,} records; split it, in order")
+            part.take(number, record)
+    yield part
+
+
+def _put_run(settled: Reader, changes: Changes, stored: Run | None, run: Run) -> None:
+    if stored is None:
+        filing.check_is_free(settled, run.id)
+    elif run_queue.is_active(settled, stored):
+        raise ConflictError(f"run {run.id} is under way in this store; cancel it first")
+    filing.put_run(changes, stored, run)
+    if run.state is RunState.QUEUED:
+        changes.added[layout.QUEUE].append(layout.run_entry(run))
+    elif stored and stored.state is RunState.QUEUED:
+        changes.removed[layout.QUEUE].append(layout.run_entry(run))
+
+
+def _put_summaries(reader: Reader, changes: Changes, run_id: str, episodes: dict[int, _Episode]) -> None:
+    stored = queries.summaries_of(reader, run_id, sorted(episodes))
+    for episode, (number, summary, packed) in episodes.items():
+        if stored.get(episode, summary) != summary:
+            raise _different(number, f"episode {episode}")
+        if episode not in stored and not packed:
+            filing.put_summary(changes, summary)
+
+
+def _different(number: int, what: str) -> ConflictError:
+    return ConflictError(f"record {number}: a different {what} is stored, or came earlier")
 
 
 def _supersedes(run: Run, other: Run | None) -> bool:

@@ -28,6 +28,7 @@ def enqueue(run: Run, reader: Reader, changes: Changes) -> Run:
         raise InputError("run.episodes: the run has no episodes left to play")
     stored = layout.fetch(reader, Run, f"run/{run.id}")
     if stored is None:
+        filing.check_is_free(reader, run.id)
         return _join(reader, changes, None, run)
     if not (filing.is_same_run(stored, run) and stored.episodes_wanted == run.episodes_wanted):
         raise ConflictError(f"run.id: {run.id!r} is taken by another run")

@@ -1,7 +1,7 @@
 """The store service. `store.proto` is its contract."""
 
-import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TypeVar
 
 from prometheus_client import Gauge
@@ -37,7 +37,6 @@ _STORED = Gauge("lcn_sen_stored_trajectories", "Trajectories in the store.", ["o
 class StoreServicer(Servicer):
     def __init__(self, url: str | None, keep_failed: int) -> None:
         self._store = LocalStore(open_backend(url), keep_failed)
-        self._importing = threading.Lock()
         tokenize("Load nltk before the first call.")
         if isinstance(self._store.backend, RedisBackend) and (found := self._store.backend.weaknesses()):
             log.warning("Redis may lose acknowledged writes", causes=found)
@@ -47,6 +46,9 @@ class StoreServicer(Servicer):
         _ACTIVE.set(active_runs)
         _STORED.labels("solved").set(solved)
         _STORED.labels("failed").set(failed)
+        # A database that cannot be written can still be read.
+        with suppress(InputError, ExhaustedError):
+            self._store.tidy(seconds=1)
 
     def stop(self) -> None:
         self._store.close()
@@ -111,13 +113,7 @@ class StoreServicer(Servicer):
             opening = []
 
     def import_(self, requests: Iterator[pb.ImportRequest]) -> pb.ImportResponse:
-        # An import waits in memory until it is whole.
-        if not self._importing.acquire(blocking=False):
-            raise ExhaustedError("another import is under way; try again when it has ended")
-        try:
-            return pb.ImportResponse(**self._store.restore(_records(requests))._asdict())
-        finally:
-            self._importing.release()
+        return pb.ImportResponse(**self._store.restore(_records(requests))._asdict())
 
     def enqueue_run(self, request: pb.EnqueueRunRequest) -> pb.EnqueueRunResponse:
         return pb.EnqueueRunResponse(run=write_run(self._store.enqueue(read_run(request.run))))

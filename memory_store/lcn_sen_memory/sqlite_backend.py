@@ -48,6 +48,9 @@ class SqliteBackend:
         with self._lock:
             self._database.close()
 
+    def fullness(self) -> float:
+        return 0
+
     def read(self) -> AbstractContextManager[Reader]:
         return self._transaction("DEFERRED")
 

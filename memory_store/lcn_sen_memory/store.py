@@ -1,18 +1,18 @@
 """The store, on either database."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from lcn_sen.errors import ConflictError, InputError, NotFoundError, checking
+from lcn_sen.errors import ConflictError, InputError, ServiceError, checking
 from lcn_sen.limits import MAX_BATCH, MAX_EPISODES, MAX_PAGE
 from lcn_sen.records import Record, Run, RunState, Summary, Trajectory
 from lcn_sen.storage import Entry, Page, Query, RunQuery, Statistics, Tally
-from lcn_sen_memory import deleting, filing, layout, news, queries, run_queue
-from lcn_sen_memory.backend import Backend, Changes, Reader, Result
+from lcn_sen_memory import deleting, filing, importing, layout, news, queries, run_queue, staging
+from lcn_sen_memory.backend import Backend, Changes, Reader, Result, write_in_steps
 from lcn_sen_memory.filing import Packed
-from lcn_sen_memory.restoring import Import
 
 
 class LocalStore:
@@ -34,66 +34,59 @@ class LocalStore:
         self._write(partial(_commit, run, packed, lease))
         if self._keep_failed is not None and not all(trajectory.success for trajectory in trajectories):
             self._write(partial(deleting.oldest_failures, self._keep_failed))
+        # Without a store service, nothing else would. The commit stands whatever comes of it.
+        with suppress(InputError, ServiceError):
+            self.tidy(seconds=0)
 
     def get_run(self, run_id: str) -> Run | None:
-        with self.backend.read() as reader:
-            return layout.fetch(reader, Run, f"run/{run_id}")
+        return self._read(lambda reader: layout.fetch(reader, Run, f"run/{run_id}"))
 
     def get_trajectory(self, trajectory_id: str) -> Trajectory | None:
-        with self.backend.read() as reader:
-            return layout.fetch(reader, Trajectory, f"trajectory/{trajectory_id}")
+        return self._read(lambda reader: layout.fetch(reader, Trajectory, f"trajectory/{trajectory_id}"))
 
     def latest_run(self, key: str) -> Run | None:
-        with self.backend.read() as reader:
-            (last,) = reader.ranges([f"played/{layout.tag(key)}"], 1, descending=True)
-            return layout.fetch(reader, Run, layout.run_name(last[0])) if last else None
+        return self._read(partial(queries.latest_run, key=key))
 
     def best(self, key: str) -> Trajectory | None:
-        with self.backend.read() as reader:
-            (first,) = reader.ranges([f"solutions/{layout.tag(key)}"], 1)
-            return layout.fetch(reader, Trajectory, layout.trajectory_name(first[0])) if first else None
+        return self._read(partial(queries.best, key=key))
 
     def best_of_task(self, task: str) -> Trajectory | None:
         newest = self.trajectories(Query(task=task[:100], success=True, limit=1)).items
         return self.best(newest[0].key) if newest and len(task) <= 100 else None
 
     def trajectories(self, query: Query) -> Page[Trajectory]:
-        with self.backend.read() as reader:
-            return queries.trajectories(reader, query)
+        return self._read(partial(queries.trajectories, query=query))
 
     def runs(self, query: RunQuery) -> Page[Run]:
-        with self.backend.read() as reader:
-            return queries.runs(reader, query)
+        return self._read(partial(queries.runs, query=query))
 
     def episodes(self, run_id: str, after: int = 0, limit: int = MAX_PAGE) -> list[Summary]:
         if not 1 <= limit <= MAX_PAGE:
             raise InputError(f"limit: must be from 1 to {MAX_PAGE:,}")
         if not 0 <= after <= MAX_EPISODES:
             raise InputError(f"after: must be from 0 to {MAX_EPISODES:,}")
-        with self.backend.read() as reader:
-            return queries.episodes(reader, run_id, after, limit) if run_id.isascii() else []
+        return self._read(
+            lambda reader: queries.episodes(reader, run_id, after, limit) if run_id.isascii() else []
+        )
 
     def statistics(self) -> Statistics:
-        with self.backend.read() as reader:
-            return Statistics(
+        return self._read(
+            lambda reader: Statistics(
                 queries.task_statistics(reader), reader.sizes([layout.QUEUE])[0], news.latest(reader)
             )
+        )
 
     def totals(self) -> list[int]:
         """How many runs are in the queue, and how many solved and failed trajectories are stored."""
-        with self.backend.read() as reader:
-            return reader.sizes(
-                [layout.QUEUE, *(f"all/{layout.outcome(success)}" for success in (True, False))]
-            )
+        shelves = [layout.QUEUE, *(f"all/{layout.outcome(success)}" for success in (True, False))]
+        return self._read(lambda reader: reader.sizes(shelves))
 
     def cursor(self) -> int:
-        with self.backend.read() as reader:
-            return news.latest(reader)
+        return self._read(news.latest)
 
     def news(self, after: int) -> tuple[list[Entry], int]:
         """The next few entries, without waiting, and the cursor to go on from."""
-        with self.backend.read() as reader:
-            return news.since(reader, after)
+        return self._read(partial(news.since, after=after))
 
     def watch(self, after: int | None = None) -> Iterator[Entry]:
         def follow(cursor: int) -> Iterator[Entry]:
@@ -112,20 +105,23 @@ class LocalStore:
             raise InputError("ids: only one of ids, run_id and task may be given; nothing was deleted")
         distinct = list(dict.fromkeys(ids))
         touched = self._write(partial(deleting.trajectories, distinct))
-        with self.backend.read() as reader:
-            emptied = [each for each in touched if not any(reader.sizes(deleting.run_shelves(each)))]
-            listed = [] if task is None else list(queries.newest_first(reader, [layout.run_shelf(task)]))
-        doomed = [*emptied, *([run_id] if run_id else []), *(entry.split()[1] for entry in listed)]
+        doomed = self._read(partial(_runs_to_delete, touched, task)) + ([run_id] if run_id else [])
         tallies = [Tally(trajectories=len(distinct))]
         for each in doomed:
-            with suppress(NotFoundError):
-                self.cancel(each)
-            while (tally := self._write(partial(deleting.part_of_run, each))) is not None:
-                tallies.append(tally)
+            tallies.append(self._write(partial(deleting.run, each)))
+            self.tidy()
+        if not doomed:
+            # This may be the repeat of a deletion that was cut short.
+            self.tidy()
         return Tally(*map(sum, zip(*tallies, strict=True)))
 
     def restore(self, records: Iterable[Record]) -> Tally:
-        return self._write(Import(records, self.get_run).plan)
+        self.tidy()
+        return importing.restore(self.backend, records)
+
+    def tidy(self, seconds: float = math.inf) -> None:
+        """Go on with what a deletion or a dead importer has left, for one small write at least."""
+        write_in_steps(self.backend, _tidy, seconds)
 
     def enqueue(self, run: Run) -> Run:
         return self._write(partial(run_queue.enqueue, run))
@@ -145,23 +141,40 @@ class LocalStore:
     def resume(self, run_id: str) -> Run:
         return self._write(partial(run_queue.resume, run_id))
 
-    def _write(self, plan: Callable[[Reader, Changes], Result]) -> Result:
-        def announced(reader: Reader, changes: Changes) -> Result:
-            result = plan(reader, changes)
-            news.announce(reader, changes)
-            return result
+    def _read(self, ask: Callable[[Reader], Result]) -> Result:
+        with self.backend.read() as reader:
+            marker = staging.marker_in(reader)
+            answer = ask(staging.visible(reader, marker))
+            if marker and marker.phase is staging.Phase.STAGING:
+                # If the import was published meanwhile, the answer may hold just a part of it.
+                later = staging.marker_in(reader)
+                if not later or later.phase is staging.Phase.PUBLISHED:
+                    return ask(staging.visible(reader, later))
+            return answer
 
-        return self.backend.write(announced)
+    def _write(self, plan: Callable[[Reader, Changes], Result]) -> Result:
+        return self.backend.write(news.announcing(partial(staging.alongside, plan)))
+
+
+@news.announcing
+def _tidy(reader: Reader, changes: Changes) -> bool:
+    return staging.alongside(deleting.remains, reader, changes) or staging.settle(None, reader, changes)
+
+
+def _runs_to_delete(touched: list[str], task: str | None, reader: Reader) -> list[str]:
+    emptied = [each for each in touched if not any(reader.sizes(deleting.run_shelves(each)))]
+    listed = [] if task is None else queries.newest_first(reader, [layout.run_shelf(task)])
+    return [*emptied, *(entry.split()[1] for entry in listed)]
 
 
 def _commit(run: Run, packed: dict[int, Packed], lease: str, reader: Reader, changes: Changes) -> None:
     stored = layout.fetch(reader, Run, f"run/{run.id}")
     if stored and not (filing.is_same_run(stored, run) and stored.created == run.created):
         raise ConflictError(f"run.id: {run.id!r} is taken by another run")
-    new = dict(packed)
-    if stored and packed:
-        for summary in queries.episodes(reader, run.id, min(packed) - 1, max(packed) - min(packed) + 1):
-            new.pop(summary.episode, None)
+    if stored is None:
+        filing.check_is_free(reader, run.id)
+    known = queries.summaries_of(reader, run.id, sorted(packed)) if stored else {}
+    new = [each for episode, each in packed.items() if episode not in known]
     if stored == run and not new:
         return
     is_active = stored is not None and run_queue.is_active(reader, stored)
@@ -171,7 +184,7 @@ def _commit(run: Run, packed: dict[int, Packed], lease: str, reader: Reader, cha
         raise ConflictError(f"run.state: run {run.id} was cancelled")
     elif run.state is RunState.QUEUED:
         raise InputError("run.state: a run joins the queue by being enqueued, not committed")
-    filing.put_trajectories(changes, list(new.values()))
+    filing.put_trajectories(changes, new)
     if stored is None or run.episodes >= stored.episodes:
         filing.put_run(changes, stored, run)
         if is_active and run.has_ended:

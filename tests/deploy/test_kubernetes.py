@@ -7,7 +7,6 @@ import pytest
 import yaml
 
 from lcn_sen.directory import DASHBOARD_PORT, METRICS_OFFSET, SERVICES
-from lcn_sen.limits import MAX_IMPORT
 from lcn_sen_services.cli.serve import serve
 
 FOLDER = Path(__file__).parents[2] / "deploy/kubernetes"
@@ -110,15 +109,6 @@ def test_the_policy_servers_scale_and_clients_see_each_replica(objects):
         # Utilization is relative to the request, and a fixed count would undo the autoscaler at each apply.
         assert "cpu" in containers(objects)[name]["resources"]["requests"]
         assert "replicas" not in named(objects, "Deployment")[name]["spec"]
-
-
-def test_the_largest_import_fits_the_store_s_memory(objects):
-    def size(kind):
-        quantity = containers(objects)["store"]["resources"][kind]["memory"]
-        return int(quantity[:-2]) * {"Mi": 2**20, "Gi": 2**30}[quantity[-2:]]
-
-    bytes_per_record = 11 * 1024
-    assert size("requests") + MAX_IMPORT * bytes_per_record <= size("limits")
 
 
 def test_only_the_overlay_s_policy_servers_get_a_gpu(objects, variant):

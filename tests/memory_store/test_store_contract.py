@@ -197,6 +197,12 @@ def test_a_watcher_gets_what_is_new_and_can_go_on_from_a_cursor(store):
         next(store.watch(entries[-1].cursor + 1))
 
 
+def test_a_key_of_any_length_is_not_normalized_in_full(store):
+    """Normalizing this would take an hour."""
+    name = "\u0301\u0316" * 1_000_000
+    assert (store.best(name), store.latest_run(name), store.delete(task=name)) == (None, None, Tally())
+
+
 def test_a_deletion_that_names_its_victims_in_two_ways_is_refused(store):
     fill(store, a_run(), [1])
     fill(store, a_run("b"), [1])

@@ -32,7 +32,7 @@ spec:
             exec: {command: [python, -m, lcn_sen_services.probe, store, --liveness]}
           resources:
             requests: {cpu: 250m, memory: 256Mi}
-            # The largest import waits in memory.
+            # Several commits of the largest size may be unpacked at once.
             limits: {memory: 6Gi}
 ---
 apiVersion: v1

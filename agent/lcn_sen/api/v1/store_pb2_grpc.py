@@ -208,8 +208,9 @@ class StoreServiceServicer:
 
     def Delete(self, request, context):
         """Deletes trajectories by id, or whole runs by id or task. A run goes with its last trajectory, and
-        its exploration memory with it. A deleted run that was under way stops. A large run goes in
-        several writes: if the call is cut short, repeat it.
+        its exploration memory with it. A deleted run that was under way stops. A run goes at once, and
+        its episodes follow in several writes, during which its id cannot be used again. If the call is
+        cut short the store finishes that run; repeat it for the task's others.
 
         NOT_FOUND: one of `ids` is unknown. Nothing was deleted.
         """
@@ -228,10 +229,14 @@ class StoreServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Import(self, request_iterator, context):
-        """Adds up to 500,000 records in one write when the stream ends. A run comes before its episodes,
-        unless it is stored already. Nothing is evicted, and records that are there already are skipped.
+        """Adds up to 500,000 records, which all appear at once when the stream ends. A run comes before its
+        episodes, unless it is stored already. Nothing is evicted, and records that are there already are
+        skipped.
 
-        FAILED_PRECONDITION: a different record has the same id. Nothing was imported.
+        FAILED_PRECONDITION: a different record has the same id, or another write changed one of the runs
+        in a way that clashes with the import. Nothing was imported.
+        RESOURCE_EXHAUSTED: it would take Redis past 90% of its maxmemory, or another import is under way.
+        Nothing was imported.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -46,8 +46,9 @@ class StoreServiceStub:
     """Counts what is stored for each task."""
     Delete: _grpc.UnaryUnaryMultiCallable[_store_pb2.DeleteRequest, _store_pb2.DeleteResponse]
     """Deletes trajectories by id, or whole runs by id or task. A run goes with its last trajectory, and
-    its exploration memory with it. A deleted run that was under way stops. A large run goes in
-    several writes: if the call is cut short, repeat it.
+    its exploration memory with it. A deleted run that was under way stops. A run goes at once, and
+    its episodes follow in several writes, during which its id cannot be used again. If the call is
+    cut short the store finishes that run; repeat it for the task's others.
 
     NOT_FOUND: one of `ids` is unknown. Nothing was deleted.
     """
@@ -58,10 +59,14 @@ class StoreServiceStub:
     FAILED_PRECONDITION: `after` is not among the latest 50,000 entries.
     """
     Import: _grpc.StreamUnaryMultiCallable[_store_pb2.ImportRequest, _store_pb2.ImportResponse]
-    """Adds up to 500,000 records in one write when the stream ends. A run comes before its episodes,
-    unless it is stored already. Nothing is evicted, and records that are there already are skipped.
+    """Adds up to 500,000 records, which all appear at once when the stream ends. A run comes before its
+    episodes, unless it is stored already. Nothing is evicted, and records that are there already are
+    skipped.
 
-    FAILED_PRECONDITION: a different record has the same id. Nothing was imported.
+    FAILED_PRECONDITION: a different record has the same id, or another write changed one of the runs
+    in a way that clashes with the import. Nothing was imported.
+    RESOURCE_EXHAUSTED: it would take Redis past 90% of its maxmemory, or another import is under way.
+    Nothing was imported.
     """
     EnqueueRun: _grpc.UnaryUnaryMultiCallable[_store_pb2.EnqueueRunRequest, _store_pb2.EnqueueRunResponse]
     """Puts a new run in the queue and returns it as stored. If the same run exists, returns that.
@@ -177,8 +182,9 @@ class StoreServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _grpc.ServicerContext,
     ) -> _store_pb2.DeleteResponse:
         """Deletes trajectories by id, or whole runs by id or task. A run goes with its last trajectory, and
-        its exploration memory with it. A deleted run that was under way stops. A large run goes in
-        several writes: if the call is cut short, repeat it.
+        its exploration memory with it. A deleted run that was under way stops. A run goes at once, and
+        its episodes follow in several writes, during which its id cannot be used again. If the call is
+        cut short the store finishes that run; repeat it for the task's others.
 
         NOT_FOUND: one of `ids` is unknown. Nothing was deleted.
         """
@@ -201,10 +207,14 @@ class StoreServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _abc.Iterator[_store_pb2.ImportRequest],
         context: _grpc.ServicerContext,
     ) -> _store_pb2.ImportResponse:
-        """Adds up to 500,000 records in one write when the stream ends. A run comes before its episodes,
-        unless it is stored already. Nothing is evicted, and records that are there already are skipped.
+        """Adds up to 500,000 records, which all appear at once when the stream ends. A run comes before its
+        episodes, unless it is stored already. Nothing is evicted, and records that are there already are
+        skipped.
 
-        FAILED_PRECONDITION: a different record has the same id. Nothing was imported.
+        FAILED_PRECONDITION: a different record has the same id, or another write changed one of the runs
+        in a way that clashes with the import. Nothing was imported.
+        RESOURCE_EXHAUSTED: it would take Redis past 90% of its maxmemory, or another import is under way.
+        Nothing was imported.
         """
 
     @_abc_1.abstractmethod
