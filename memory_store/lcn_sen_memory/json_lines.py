@@ -5,13 +5,15 @@ The last line, `{"end": {"records": N}}`, shows that the file is whole.
 """
 
 import re
+from array import array
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from functools import partial
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
-from lcn_sen.errors import InputError, checking
+from lcn_sen.errors import ConflictError, InputError, checking
 from lcn_sen.limits import MAX_MESSAGE_BYTES, MAX_PAGE
 from lcn_sen.records import Record, Run, Summary, Trajectory
 from lcn_sen.storage import Item, Page, Query, RunQuery, Store, Tally
@@ -32,6 +34,12 @@ class _Line(BaseModel, extra="forbid"):
     end: _End | None = None
 
 
+class _Identity(NamedTuple):
+    created: datetime
+    first: list[Summary]
+    """A deleted run that is still being played in process comes back, but without its first episode."""
+
+
 def every(ask: Callable[[AnyQuery], Page[Item]], query: AnyQuery) -> Iterator[Item]:
     """The items of all of a query's pages."""
     while True:
@@ -43,8 +51,14 @@ def every(ask: Callable[[AnyQuery], Page[Item]], query: AnyQuery) -> Iterator[It
 
 
 def records_of(store: Store, runs: Iterable[Run]) -> Iterator[Record]:
-    """The runs with their episodes. Those that a run plays meanwhile are left out."""
+    """The runs with their episodes. Those that a run plays meanwhile are left out.
+
+    So is a run that is deleted before its turn. One that is deleted during it raises `ConflictError`.
+    """
     for run in runs:
+        seen = _identity(store, run.id)
+        if not seen or seen.created != run.created:
+            continue
         yield run
         whole = set()
         for trajectory in every(store.trajectories, Query(run_id=run.id)):
@@ -57,6 +71,45 @@ def records_of(store: Store, runs: Iterable[Run]) -> Iterator[Record]:
                 each for each in summaries if each.episode not in whole and each.episode <= run.episodes
             )
             after = summaries[-1].episode
+        _check_still_stored(store, run.id, seen)
+
+
+def matches_of(store: Store, query: Query) -> Iterator[Run | Trajectory]:
+    """A query's trajectories, each run before its first. It treats deleted runs as `records_of` does."""
+    seen: dict[str, _Identity | None] = {}
+    written: dict[str, int] = {}
+    for trajectory in every(store.trajectories, query):
+        run_id = trajectory.run_id
+        if run_id not in seen:
+            seen[run_id] = _identity(store, run_id)
+        identity = seen[run_id]
+        if not identity or any(trajectory.episode < first.episode for first in identity.first):
+            continue
+        if trajectory.episode > written.get(run_id, 0):
+            if (run := store.get_run(run_id)) is None:
+                raise _deleted(run_id)
+            written[run_id] = run.episodes
+            yield run
+        yield trajectory
+    for run_id, identity in seen.items():
+        if identity:
+            _check_still_stored(store, run_id, identity)
+
+
+def _identity(store: Store, run_id: str) -> _Identity | None:
+    first, run = store.episodes(run_id, limit=1), store.get_run(run_id)
+    return _Identity(run.created, first) if run else None
+
+
+def _check_still_stored(store: Store, run_id: str, seen: _Identity) -> None:
+    """A deletion takes the run before any of its episodes, so if it is still there, none was missed."""
+    now = _identity(store, run_id)
+    if not now or now.created != seen.created or (seen.first and now.first != seen.first):
+        raise _deleted(run_id)
+
+
+def _deleted(run_id: str) -> ConflictError:
+    return ConflictError(f"run {run_id} was deleted during the export, which is not whole; export again")
 
 
 def line_of(record: Record) -> bytes:
@@ -76,7 +129,7 @@ def import_lines(store: Store, file: BinaryIO, *, is_partial: bool = False) -> T
 
     Unless the file `is_partial`, it must be one or more whole exports.
     """
-    lines: list[int] = []
+    lines = array("L")
 
     def records() -> Iterator[Record]:
         count, has_ended = 0, False

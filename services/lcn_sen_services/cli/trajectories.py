@@ -14,7 +14,7 @@ from lcn_sen.limits import MAX_PAGE
 from lcn_sen_services.cli import options, reports
 
 if TYPE_CHECKING:
-    from lcn_sen.records import Trajectory
+    from lcn_sen.records import Record, Trajectory
     from lcn_sen.storage import Store, Tally
 
 
@@ -150,6 +150,7 @@ def delete(
 @options.store
 def export(file: Path, task: str | None, run_id: str | None, store: str | None) -> None:
     """Write runs and their episodes to FILE, or to stdout, as JSON Lines."""
+    from lcn_sen.records import Run
     from lcn_sen_memory import RunQuery, open_store
     from lcn_sen_memory.json_lines import every, export_lines, records_of
 
@@ -161,9 +162,16 @@ def export(file: Path, task: str | None, run_id: str | None, store: str | None) 
         runs = [run for run in every(memory.runs, query) if run_id in (None, run.id)]
         if not runs and (task or run_id):
             raise InputError(f"nothing is stored under {run_id or task!r}")
+        written = set()
+
+        def noted(record: "Record") -> "Record":
+            if isinstance(record, Run):
+                written.add(record.id)
+            return record
+
         with _replacing(file) as output:
-            output.writelines(export_lines(records_of(memory, reversed(runs))))
-    click.echo(f"Exported {_count(len(runs), 'run', 'runs')}.", err=True)
+            output.writelines(export_lines(map(noted, records_of(memory, reversed(runs)))))
+    click.echo(f"Exported {_count(len(written), 'run', 'runs')}.", err=True)
 
 
 @trajectories.command("import")

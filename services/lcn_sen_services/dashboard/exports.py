@@ -8,9 +8,9 @@ from itertools import chain, islice
 
 from fastapi.responses import StreamingResponse
 
-from lcn_sen.records import Record, Trajectory
+from lcn_sen.records import Trajectory
 from lcn_sen.storage import Query, Store
-from lcn_sen_memory.json_lines import every, export_lines
+from lcn_sen_memory.json_lines import export_lines, matches_of
 
 COLUMNS = (
     "id",
@@ -26,28 +26,17 @@ COLUMNS = (
     "mission",
 )
 _LINES_PER_CHUNK = 200
-_BEFORE_FORMULA = re.compile(r'(?:^|(?<=[;\t\r\n]))(?=[\s"]*[=+\-@])')
+_CELL_START = re.compile(r'(?:^|(?<=[;\t\r\n]))[\s"]*+(?P<formula>[=+\-@])?')
 """Where a cell may begin: in some countries, spreadsheets split at semicolons."""
 
 
 def json_lines(store: Store, query: Query) -> Iterator[bytes]:
     """In the format of `lcn-sen trajectories import`: a run comes before the first of its episodes."""
-    return export_lines(_records(store, query))
-
-
-def _records(store: Store, query: Query) -> Iterator[Record]:
-    written: dict[str, int] = {}
-    for trajectory in every(store.trajectories, query):
-        if trajectory.episode > written.get(trajectory.run_id, 0):
-            if (run := store.get_run(trajectory.run_id)) is None:
-                continue
-            written[run.id] = run.episodes
-            yield run
-        yield trajectory
+    return export_lines(matches_of(store, query))
 
 
 def csv_lines(store: Store, query: Query) -> Iterator[bytes]:
-    rows = map(_row, every(store.trajectories, query))
+    rows = (_row(each) for each in matches_of(store, query) if isinstance(each, Trajectory))
     return map(_csv_line, chain([COLUMNS], rows))
 
 
@@ -77,7 +66,11 @@ def _row(trajectory: Trajectory) -> tuple[object, ...]:
     )
 
 
+def _defused(start: re.Match[str]) -> str:
+    return "'" + re.sub(r"[\t\r\n]", r"\g<0>'", start[0]) if start["formula"] else start[0]
+
+
 def _csv_line(cells: Iterable[object]) -> bytes:
     line = io.StringIO()
-    csv.writer(line).writerow(_BEFORE_FORMULA.sub("'", str(cell)) for cell in cells)
+    csv.writer(line).writerow(_CELL_START.sub(_defused, str(cell)) for cell in cells)
     return line.getvalue().encode()
