@@ -35,7 +35,7 @@ def drill(folder: Path, kills: int = KILLS) -> dict[str, Any]:
         ThreadPoolExecutor() as pool,
     ):
         *_, first = orchestrator.watch(orchestrator.start("three-room", episodes=1).id)
-        news = store.watch()
+        feed = store.watch()
         playing, writing = pool.submit(_play, orchestrator, over), pool.submit(_write, store, first, over)
         try:
             victims = _kill({"redis": stack.redis, **stack.services}, kills)
@@ -44,7 +44,7 @@ def drill(folder: Path, kills: int = KILLS) -> dict[str, Any]:
         runs, written = playing.result(), writing.result()
         seconds, last = time.monotonic() - began, store.statistics().cursor
         announced: Counter[str] = Counter()
-        for cursor, record in news:
+        for cursor, record in feed:
             announced.update([record.id] if isinstance(record, Trajectory) else [])
             if cursor == last:
                 break

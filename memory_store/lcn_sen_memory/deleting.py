@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from lcn_sen.errors import NotFoundError
 from lcn_sen.records import Run
 from lcn_sen.storage import Tally
-from lcn_sen_memory import filing, layout
+from lcn_sen_memory import indexing, layout
 from lcn_sen_memory.backend import STEP_ENTRIES, STEP_RECORDS, Changes, Reader
 from lcn_sen_memory.layout import DELETING
 
@@ -15,7 +15,7 @@ EVICTED_AT_ONCE = 2048
 def trajectories(ids: Sequence[str], reader: Reader, changes: Changes) -> list[str]:
     """Return the ids of the runs that they belonged to."""
     changes.makes_room = True
-    found = filing.remove_trajectories(
+    found = indexing.remove_trajectories(
         reader, changes, [f"trajectory/{each}" for each in ids if each.isascii()]
     )
     for missing in set(ids) - {trajectory.id for trajectory in found}:
@@ -28,7 +28,7 @@ def run(run_id: str, reader: Reader, changes: Changes) -> Tally:
     changes.makes_room = True
     if (stored := layout.fetch(reader, Run, f"run/{run_id}")) is None:
         return Tally()
-    filing.remove_run(reader, changes, stored)
+    indexing.remove_run(reader, changes, stored)
     changes.added[DELETING].append(run_id)
     return Tally(1, sum(reader.sizes(run_shelves(run_id))))
 
@@ -41,7 +41,7 @@ def remains(reader: Reader, changes: Changes) -> bool:
         solved, failed = reader.ranges(run_shelves(run_id), STEP_RECORDS)
         if entries := solved or failed:
             names = [layout.trajectory_name(entry) for entry in entries]
-            filing.remove_trajectories(reader, changes, names, skip_damaged=True)
+            indexing.remove_trajectories(reader, changes, names, skip_damaged=True)
             # A damaged record goes too, or it would stand in the way of every later deletion.
             changes.records |= dict.fromkeys(names)
             changes.removed[f"run/{run_id}/{layout.outcome(bool(solved))}"] = entries
@@ -62,4 +62,4 @@ def oldest_failures(kept: int, reader: Reader, changes: Changes) -> None:
     excess = reader.sizes([shelf])[0] - kept
     if excess > 0:
         (entries,) = reader.ranges([shelf], min(excess, EVICTED_AT_ONCE))
-        filing.remove_trajectories(reader, changes, [layout.trajectory_name(entry) for entry in entries])
+        indexing.remove_trajectories(reader, changes, [layout.trajectory_name(entry) for entry in entries])

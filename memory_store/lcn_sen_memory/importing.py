@@ -9,7 +9,7 @@ from functools import partial
 from lcn_sen.errors import ExhaustedError, InputError, ServiceError
 from lcn_sen.records import Record
 from lcn_sen.storage import Tally
-from lcn_sen_memory import news, staging
+from lcn_sen_memory import change_feed, staging
 from lcn_sen_memory.backend import Backend, write_in_steps
 from lcn_sen_memory.restoring import parts_of
 
@@ -53,7 +53,7 @@ def _leased(backend: Backend) -> Iterator[str]:
         try:
             # The outcome is decided, and whoever comes next can finish this.
             with suppress(InputError, ServiceError):
-                write_in_steps(backend, news.announcing(partial(staging.settle, token)))
+                write_in_steps(backend, change_feed.announcing(partial(staging.settle, token)))
         finally:
             has_ended.set()
             renewing.join()

@@ -135,7 +135,7 @@ def _said(task: str, success: bool, sentence: str) -> Said:
     return Said(f"said/{tag(task)}/{outcome(success)}/{tag(''.join(words))}", words)
 
 
-class Filing(NamedTuple):
+class IndexEntries(NamedTuple):
     """A trajectory's places in the indexes."""
 
     name: str
@@ -146,7 +146,7 @@ class Filing(NamedTuple):
     """A shelf and its entry."""
 
     @classmethod
-    def of(cls, trajectory: Trajectory) -> "Filing":
+    def of(cls, trajectory: Trajectory) -> "IndexEntries":
         entry = f"{stamp(trajectory.created)} {trajectory.run_id} {trajectory.episode:08d}"
         ending = outcome(trajectory.success)
         sentences = {each.sentence for each in trajectory.attempts} | set(trajectory.sentences)

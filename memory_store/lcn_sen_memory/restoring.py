@@ -7,9 +7,9 @@ from lcn_sen.errors import ConflictError, InputError, checking
 from lcn_sen.limits import MAX_IMPORT
 from lcn_sen.records import Record, Run, RunState, Summary, Trajectory
 from lcn_sen.storage import Tally
-from lcn_sen_memory import filing, layout, queries, run_queue
+from lcn_sen_memory import indexing, layout, queries, run_queue
 from lcn_sen_memory.backend import STEP_BYTES, STEP_ENTRIES, STEP_RECORDS, Changes, Reader
-from lcn_sen_memory.filing import Packed
+from lcn_sen_memory.indexing import Packed
 from lcn_sen_memory.layers import Layered
 
 
@@ -48,12 +48,12 @@ class Part:
             self._bytes += len(summary.actions) + 64 * (len(summary.attempts) + len(summary.solution))
             packed = Packed.of(summary)
             self._bytes += len(packed.data)
-            self._entries += len(packed.filing.places())
+            self._entries += len(packed.entries.places())
             summary = packed.summary
         of_its_run = self._episodes.setdefault(record.run_id, {})
         earliest = of_its_run.setdefault(summary.episode, _Episode(number, summary, packed))
         if packed and earliest.packed and packed.data != earliest.packed.data:
-            raise ConflictError(f"{packed.filing.name.replace('/', ' ')} differs from an earlier one")
+            raise ConflictError(f"{packed.entries.name.replace('/', ' ')} differs from an earlier one")
         if earliest.summary != summary:
             raise ConflictError(f"episode {summary.episode} differs from an earlier record of it")
         if packed and not earliest.packed:
@@ -73,16 +73,16 @@ class Part:
             with checking(f"record {number}: "):
                 if (own := runs[member.run_id]) is None:
                     raise InputError(f"run_id: run {member.run_id} neither comes before it nor is stored")
-                filing.check_belongs(member, own)
+                indexing.check_belongs(member, own)
         new = self._new_trajectories(reader)
-        filing.put_trajectories(changes, new)
+        indexing.put_trajectories(changes, new)
         for run_id, episodes in self._episodes.items():
             _put_summaries(reader, changes, run_id, episodes)
         return Tally(sum(stored[each] is None for each in self._runs), len(new))
 
     def _new_trajectories(self, reader: Reader) -> list[Packed]:
         episodes = (each for of_a_run in self._episodes.values() for each in of_a_run.values())
-        given = {each.packed.filing.name: (each.number, each.packed) for each in episodes if each.packed}
+        given = {each.packed.entries.name: (each.number, each.packed) for each in episodes if each.packed}
         new = []
         for (name, (number, packed)), data in zip(given.items(), reader.get(list(given)), strict=True):
             if data is None:
@@ -109,10 +109,10 @@ def parts_of(records: Iterable[Record]) -> Iterator[Part]:
 
 def _put_run(settled: Reader, changes: Changes, stored: Run | None, run: Run) -> None:
     if stored is None:
-        filing.check_is_free(settled, run.id)
+        indexing.check_is_free(settled, run.id)
     elif run_queue.is_active(settled, stored):
         raise ConflictError(f"run {run.id} is under way in this store; cancel it first")
-    filing.put_run(changes, stored, run)
+    indexing.put_run(changes, stored, run)
     if run.state is RunState.QUEUED:
         changes.added[layout.QUEUE].append(layout.run_entry(run))
     elif stored and stored.state is RunState.QUEUED:
@@ -125,7 +125,7 @@ def _put_summaries(reader: Reader, changes: Changes, run_id: str, episodes: dict
         if stored.get(episode, summary) != summary:
             raise _different(number, f"episode {episode}")
         if episode not in stored and not packed:
-            filing.put_summary(changes, summary)
+            indexing.put_summary(changes, summary)
 
 
 def _different(number: int, what: str) -> ConflictError:
@@ -134,6 +134,6 @@ def _different(number: int, what: str) -> ConflictError:
 
 def _supersedes(run: Run, other: Run | None) -> bool:
     """Of two records of one run, the one that got further counts."""
-    if other and not (filing.is_same_run(run, other) and run.created == other.created):
+    if other and not (indexing.is_same_run(run, other) and run.created == other.created):
         raise ConflictError(f"the id {run.id} belongs to a different run")
     return other is None or run.episodes > other.episodes

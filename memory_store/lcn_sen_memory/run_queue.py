@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from lcn_sen.errors import ConflictError, ExhaustedError, InputError, NotFoundError, checking
 from lcn_sen.limits import MAX_ACTIVE_RUNS, MAX_ERROR, MAX_LEASE_SECONDS
 from lcn_sen.records import Identifier, Run, RunState
-from lcn_sen_memory import filing, layout
+from lcn_sen_memory import indexing, layout
 from lcn_sen_memory.backend import Changes, Reader
 from lcn_sen_memory.layout import QUEUE
 
@@ -28,9 +28,9 @@ def enqueue(run: Run, reader: Reader, changes: Changes) -> Run:
         raise InputError("run.episodes: the run has no episodes left to play")
     stored = layout.fetch(reader, Run, f"run/{run.id}")
     if stored is None:
-        filing.check_is_free(reader, run.id)
+        indexing.check_is_free(reader, run.id)
         return _join(reader, changes, None, run)
-    if not (filing.is_same_run(stored, run) and stored.episodes_wanted == run.episodes_wanted):
+    if not (indexing.is_same_run(stored, run) and stored.episodes_wanted == run.episodes_wanted):
         raise ConflictError(f"run.id: {run.id!r} is taken by another run")
     return stored
 
@@ -67,14 +67,14 @@ def release(run_id: str, token: str, error: str, reader: Reader, changes: Change
         changes.records[f"lease/{run_id}"] = None
         _restate(changes, run, RunState.FAILED if error else RunState.QUEUED, error[:MAX_ERROR])
         if error:
-            filing.dequeue(changes, run)
+            indexing.dequeue(changes, run)
 
 
 def cancel(run_id: str, reader: Reader, changes: Changes) -> Run:
     run = _existing(reader, run_id)
     if run.has_ended:
         return run
-    filing.dequeue(changes, run)
+    indexing.dequeue(changes, run)
     return _restate(changes, run, RunState.CANCELLED)
 
 
@@ -115,14 +115,14 @@ def _join(reader: Reader, changes: Changes, stored: Run | None, run: Run) -> Run
     if reader.sizes([QUEUE])[0] >= MAX_ACTIVE_RUNS:
         raise ExhaustedError(f"{MAX_ACTIVE_RUNS:,} runs are waiting or under way; wait, or cancel some")
     queued = run.model_copy(update={"state": RunState.QUEUED, "error": ""})
-    filing.put_run(changes, stored, queued)
+    indexing.put_run(changes, stored, queued)
     changes.added[QUEUE].append(layout.run_entry(queued))
     return queued
 
 
 def _restate(changes: Changes, run: Run, state: RunState, error: str = "") -> Run:
     changed = run.model_copy(update={"state": state, "error": error})
-    filing.put_run(changes, run, changed)
+    indexing.put_run(changes, run, changed)
     # It takes next to no room, and lets a run in a full store fail with that reason.
     changes.makes_room = True
     return changed

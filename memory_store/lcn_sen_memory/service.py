@@ -106,7 +106,7 @@ class StoreServicer(Servicer):
         cursor = request.after if request.HasField("after") else self._store.cursor()
         opening = [pb.WatchResponse(cursor=cursor)]
         while True:
-            entries, cursor = self._store.news(cursor)
+            entries, cursor = self._store.changes_since(cursor)
             yield opening + [
                 pb.WatchResponse(cursor=at, record=write_record(record)) for at, record in entries
             ]

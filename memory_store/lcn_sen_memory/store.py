@@ -10,9 +10,9 @@ from lcn_sen.errors import ConflictError, InputError, ServiceError, checking
 from lcn_sen.limits import MAX_BATCH, MAX_EPISODES, MAX_PAGE
 from lcn_sen.records import Record, Run, RunState, Summary, Trajectory
 from lcn_sen.storage import Entry, Page, Query, RunQuery, Statistics, Tally
-from lcn_sen_memory import deleting, filing, importing, layout, news, queries, run_queue, staging
+from lcn_sen_memory import change_feed, deleting, importing, indexing, layout, queries, run_queue, staging
 from lcn_sen_memory.backend import Backend, Changes, Reader, Result, write_in_steps
-from lcn_sen_memory.filing import Packed
+from lcn_sen_memory.indexing import Packed
 
 
 class LocalStore:
@@ -29,7 +29,7 @@ class LocalStore:
             raise InputError(f"trajectories: at most {MAX_BATCH:,} in one commit")
         for index, trajectory in enumerate(trajectories):
             with checking(f"trajectories[{index}]."):
-                filing.check_belongs(trajectory, run)
+                indexing.check_belongs(trajectory, run)
         packed = {trajectory.episode: Packed.of(trajectory) for trajectory in trajectories}
         self._write(partial(_commit, run, packed, lease))
         if self._keep_failed is not None and not all(trajectory.success for trajectory in trajectories):
@@ -72,7 +72,7 @@ class LocalStore:
     def statistics(self) -> Statistics:
         return self._read(
             lambda reader: Statistics(
-                queries.task_statistics(reader), reader.sizes([layout.QUEUE])[0], news.latest(reader)
+                queries.task_statistics(reader), reader.sizes([layout.QUEUE])[0], change_feed.latest(reader)
             )
         )
 
@@ -82,18 +82,18 @@ class LocalStore:
         return self._read(lambda reader: reader.sizes(shelves))
 
     def cursor(self) -> int:
-        return self._read(news.latest)
+        return self._read(change_feed.latest)
 
-    def news(self, after: int) -> tuple[list[Entry], int]:
+    def changes_since(self, after: int) -> tuple[list[Entry], int]:
         """The next few entries, without waiting, and the cursor to go on from."""
-        return self._read(partial(news.since, after=after))
+        return self._read(partial(change_feed.since, after=after))
 
     def watch(self, after: int | None = None) -> Iterator[Entry]:
         def follow(cursor: int) -> Iterator[Entry]:
             while True:
-                entries, reached = self.news(cursor)
+                entries, reached = self.changes_since(cursor)
                 yield from entries
-                time.sleep(news.POLL_SECONDS if reached == cursor else 0)
+                time.sleep(change_feed.POLL_SECONDS if reached == cursor else 0)
                 cursor = reached
 
         return follow(self.cursor() if after is None else after)
@@ -153,10 +153,10 @@ class LocalStore:
             return answer
 
     def _write(self, plan: Callable[[Reader, Changes], Result]) -> Result:
-        return self.backend.write(news.announcing(partial(staging.alongside, plan)))
+        return self.backend.write(change_feed.announcing(partial(staging.alongside, plan)))
 
 
-@news.announcing
+@change_feed.announcing
 def _tidy(reader: Reader, changes: Changes) -> bool:
     return staging.alongside(deleting.remains, reader, changes) or staging.settle(None, reader, changes)
 
@@ -169,10 +169,10 @@ def _runs_to_delete(touched: list[str], task: str | None, reader: Reader) -> lis
 
 def _commit(run: Run, packed: dict[int, Packed], lease: str, reader: Reader, changes: Changes) -> None:
     stored = layout.fetch(reader, Run, f"run/{run.id}")
-    if stored and not (filing.is_same_run(stored, run) and stored.created == run.created):
+    if stored and not (indexing.is_same_run(stored, run) and stored.created == run.created):
         raise ConflictError(f"run.id: {run.id!r} is taken by another run")
     if stored is None:
-        filing.check_is_free(reader, run.id)
+        indexing.check_is_free(reader, run.id)
     known = queries.summaries_of(reader, run.id, sorted(packed)) if stored else {}
     new = [each for episode, each in packed.items() if episode not in known]
     if stored == run and not new:
@@ -184,8 +184,8 @@ def _commit(run: Run, packed: dict[int, Packed], lease: str, reader: Reader, cha
         raise ConflictError(f"run.state: run {run.id} was cancelled")
     elif run.state is RunState.QUEUED:
         raise InputError("run.state: a run joins the queue by being enqueued, not committed")
-    filing.put_trajectories(changes, new)
+    indexing.put_trajectories(changes, new)
     if stored is None or run.episodes >= stored.episodes:
-        filing.put_run(changes, stored, run)
+        indexing.put_run(changes, stored, run)
         if is_active and run.has_ended:
-            filing.dequeue(changes, run)
+            indexing.dequeue(changes, run)

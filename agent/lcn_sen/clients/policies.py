@@ -11,7 +11,7 @@ from lcn_sen.api.v1 import common_pb2, lcn_pb2, lcn_pb2_grpc, sen_pb2, sen_pb2_g
 from lcn_sen.clients.connection import Client
 from lcn_sen.clients.streams import Streams
 from lcn_sen.errors import ConflictError, InputError
-from lcn_sen.lcn.parting import ground_in_parts
+from lcn_sen.lcn.batching import ground_in_parts
 from lcn_sen.roles import Grounding
 from lcn_sen.rpc import addresses
 from lcn_sen.rpc.wire.subgoals import read_abilities, read_grounding, write_room, write_subgoal

@@ -13,9 +13,9 @@ import torch
 from numpy.typing import NDArray
 
 from lcn_sen.lcn import parts
+from lcn_sen.lcn.batching import ground_in_parts
 from lcn_sen.lcn.config import LcnConfig
 from lcn_sen.lcn.networks import BranchingNetwork, LcnNetwork, build_network
-from lcn_sen.lcn.parting import ground_in_parts
 from lcn_sen.lcn.screening import ABILITIES, objection
 from lcn_sen.roles import Grounding
 from lcn_sen.skills import SKILLS

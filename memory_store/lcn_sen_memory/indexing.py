@@ -9,19 +9,19 @@ from lcn_sen.errors import ConflictError, InputError
 from lcn_sen.records import Run, Summary, Trajectory
 from lcn_sen_memory import layout
 from lcn_sen_memory.backend import Changes, Reader
-from lcn_sen_memory.layout import DELETING, QUEUE, TASKS, Filing
+from lcn_sen_memory.layout import DELETING, QUEUE, TASKS, IndexEntries
 
 
 class Packed(NamedTuple):
     """A trajectory made ready to store, which is too slow to do within a write."""
 
     data: bytes
-    filing: Filing
+    entries: IndexEntries
     summary: Summary
 
     @classmethod
     def of(cls, trajectory: Trajectory) -> "Packed":
-        return cls(layout.pack(trajectory), Filing.of(trajectory), trajectory.summary())
+        return cls(layout.pack(trajectory), IndexEntries.of(trajectory), trajectory.summary())
 
 
 def check_belongs(episode: Trajectory | Summary, run: Run) -> None:
@@ -73,12 +73,12 @@ def put_summary(changes: Changes, summary: Summary) -> None:
 
 
 def put_trajectories(changes: Changes, trajectories: Sequence[Packed]) -> None:
-    for data, filing, summary in trajectories:
-        changes.records[filing.name] = data
+    for data, entries, summary in trajectories:
+        changes.records[entries.name] = data
         put_summary(changes, summary)
-        for shelf, entry in filing.places():
+        for shelf, entry in entries.places():
             changes.added[shelf].append(entry)
-    for said in {said for each in trajectories for said in each.filing.said}:
+    for said in {said for each in trajectories for said in each.entries.said}:
         for shelf in said.word_shelves:
             changes.added[shelf].append(said.shelf)
 
@@ -91,12 +91,12 @@ def remove_trajectories(
     for name, data in zip(names, reader.get(names), strict=True):
         with suppress(InputError) if skip_damaged else nullcontext():
             found += [] if data is None else [layout.unpack(Trajectory, name, data)[0]]
-    filings = [Filing.of(trajectory) for trajectory in found]
-    for filing in filings:
-        changes.records[filing.name] = None
-        for shelf, entry in filing.places():
+    all_entries = [IndexEntries.of(trajectory) for trajectory in found]
+    for entries in all_entries:
+        changes.records[entries.name] = None
+        for shelf, entry in entries.places():
             changes.removed[shelf].append(entry)
-    touched = list({said for filing in filings for said in filing.said})
+    touched = list({said for entries in all_entries for said in entries.said})
     for said, size in zip(touched, reader.sizes([said.shelf for said in touched]), strict=True):
         for shelf in said.word_shelves if size == len(changes.removed[said.shelf]) else ():
             changes.removed[shelf].append(said.shelf)
