@@ -6,25 +6,22 @@
 >>> agent.end(obs, reward)
 """
 
-import math
 from collections.abc import Mapping
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 
-from lcn_sen import tiles
-from lcn_sen.errors import InputError, checking
+from lcn_sen.errors import InputError
 from lcn_sen.goals.reading import read_missions
 from lcn_sen.knowledge.learning import Knowledge
-from lcn_sen.limits import MAX_SEED
 from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.loop.lockstep import Lockstep
 from lcn_sen.loop.recipe import Solution
 from lcn_sen.loop.strategy import Strategy
+from lcn_sen.observations import NO_EPISODE, checked_action, checked_reward, checked_seed, read_observation
 from lcn_sen.roles import Executor, Planner
 from lcn_sen.skills import Event, abilities_of
-from lcn_sen.tiles import VIEW, Bytes
+from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import Action, Kind
 from lcn_sen.world import World
 
@@ -49,9 +46,7 @@ class Agent:
         """Forget the episode, but not what `end` taught. With the same knowledge, the same seed and
         observations give the same actions.
         """
-        if not 0 <= seed <= MAX_SEED:
-            raise InputError(f"seed: must be from 0 to {MAX_SEED}")
-        self._seed, self._mission, self._sentence, self._is_finished = seed, "", "", False
+        self._seed, self._mission, self._sentence, self._is_finished = checked_seed(seed), "", "", False
         self._lockstep: Lockstep | None = None
         self._advised = int(Action.DONE)
 
@@ -60,7 +55,8 @@ class Agent:
 
         With no `mission` it explores. A mission other than the last one begins a new episode.
         """
-        (views, mission), taken = _read(observation), _checked(last_action)
+        (view, mission), taken = read_observation(observation), checked_action(last_action)
+        views = view[np.newaxis]
         if self._lockstep is None or mission != self._mission:
             self._lockstep, self._mission = self._begin(views, mission), mission
         else:
@@ -83,13 +79,15 @@ class Agent:
 
         `truncated` says that the step limit ended it. Left out, that is guessed from the last step.
         """
-        (views, _), taken = _read(observation), _checked(last_action)
-        if not isinstance(reward, Real) or not math.isfinite(reward):
-            raise InputError(f"reward: must be a finite number, not {str(reward)[:40]}")
+        (view, _), taken, reward = (
+            read_observation(observation),
+            checked_action(last_action),
+            checked_reward(reward),
+        )
         if (lockstep := self._lockstep) is None:
-            raise InputError("no episode is under way: `end` comes once, after `act`")
+            raise InputError(NO_EPISODE)
         self._lockstep = None
-        self._observe(lockstep, views, taken, float(reward), has_ended=True)
+        self._observe(lockstep, view[np.newaxis], taken, reward, has_ended=True)
         if truncated is None:
             events = lockstep.episodes[0].world.events
             truncated = all(
@@ -112,6 +110,10 @@ class Agent:
     def solution(self) -> list[str]:
         """The sentences that it would replay in an episode with no mission."""
         return [line.sentence for line in self._solution.lines]
+
+    def use(self, planner: Planner, executor: Executor) -> None:
+        """From the next episode on."""
+        self._planner, self._executor = planner, executor
 
     def _begin(self, views: Bytes, mission: str) -> Lockstep:
         abilities = abilities_of(self._executor)
@@ -143,21 +145,3 @@ class Agent:
         actions = np.array([self._advised if taken is None else taken])
         lockstep.observe(actions, views, np.array([reward], np.float32), np.array([has_ended]))
         self._is_finished = lockstep.episodes[0].is_finished
-
-
-def _checked(action: int | None) -> int | None:
-    if action is not None and not (isinstance(action, Integral) and 0 <= action < len(Action)):
-        raise InputError(f"last_action: must be a whole number from 0 to {len(Action) - 1}")
-    return None if action is None else int(action)
-
-
-def _read(observation: Mapping[str, Any]) -> tuple[Bytes, str]:
-    if not isinstance(observation, Mapping) or "image" not in observation:
-        raise InputError("observation: must be the dict that a level returns, with its `image`")
-    image, mission = np.asarray(observation["image"]), observation.get("mission", "")
-    if image.shape != (VIEW, VIEW, 3) or not np.issubdtype(image.dtype, np.integer):
-        raise InputError(f"image: must be a level's own 7x7x3 integers, not {image.shape} of {image.dtype}")
-    if not isinstance(mission, str):
-        raise InputError(f"mission: must be text, not {type(mission).__name__}")
-    with checking("image: "):
-        return tiles.from_symbolic(image)[np.newaxis], mission

@@ -6,22 +6,25 @@ from queue import SimpleQueue
 from typing import Any, Self
 
 import grpc
-import numpy as np
 
+from lcn_sen import tiles
 from lcn_sen.api.v1 import orchestrator_pb2 as pb
 from lcn_sen.api.v1 import orchestrator_pb2_grpc
 from lcn_sen.clients.connection import Client
 from lcn_sen.errors import InputError, ServiceError, UnavailableError
-from lcn_sen.limits import MAX_SEED
-from lcn_sen.tiles import VIEW
+from lcn_sen.observations import NO_EPISODE, checked_action, checked_reward, checked_seed, read_observation
 
 
 class RemoteAgent:
-    """Is used like `lcn_sen.Agent`, by one thread. After a service's error, `act` begins a new episode."""
+    """Is used like `lcn_sen.Agent`, by one thread.
+
+    After a service's error, `act` begins a new episode, and what `end` had taught is lost.
+    """
 
     def __init__(self, client: Client) -> None:
         self._client = client
         self._stream: _Stream | None = None
+        self.solution: list[str] = []
         self.reset()
 
     def __enter__(self) -> Self:
@@ -31,25 +34,32 @@ class RemoteAgent:
         self.close()
 
     def reset(self, seed: int = 0) -> None:
-        if not 0 <= seed <= MAX_SEED:
-            raise InputError(f"seed: must be from 0 to {MAX_SEED}")
-        self._seed, self._is_new, self._latest = seed, True, pb.PlayResponse()
+        self._seed, self._is_new, self._latest = checked_seed(seed), True, pb.PlayResponse()
 
-    def act(self, observation: Mapping[str, Any]) -> int:
-        request = _request(observation)
+    def act(self, observation: Mapping[str, Any], last_action: int | None = None) -> int:
+        request = _request(observation, last_action)
         request.new_episode, request.seed = self._is_new, self._seed
-        retries = self._client._retries()
-        while True:
-            try:
-                self._stream = self._stream or _Stream(self._client)
-                self._latest, self._is_new = self._stream.ask(request), False
-                return self._latest.action
-            except (InputError, ServiceError) as error:
-                self.close()
-                # Only an episode's first step can move to another stream.
-                if not request.new_episode:
-                    raise
-                retries(error)
+        self._latest, self._is_new = self._ask(request), False
+        return self._latest.action
+
+    def end(
+        self,
+        observation: Mapping[str, Any],
+        reward: float,
+        *,
+        truncated: bool | None = None,
+        last_action: int | None = None,
+    ) -> None:
+        request = _request(observation, last_action)
+        request.MergeFrom(
+            pb.PlayRequest(
+                reward=checked_reward(reward), truncated=None if truncated is None else bool(truncated)
+            )
+        )
+        if self._is_new:
+            raise InputError(NO_EPISODE)
+        self._latest, self._is_new = self._ask(request), True
+        self.solution = self._latest.solution[:]
 
     @property
     def sentence(self) -> str:
@@ -64,7 +74,20 @@ class RemoteAgent:
     def close(self) -> None:
         if self._stream:
             self._stream.close()
-        self._stream, self._is_new = None, True
+        self._stream, self._is_new, self.solution = None, True, []
+
+    def _ask(self, request: pb.PlayRequest) -> pb.PlayResponse:
+        retries = self._client._retries()
+        while True:
+            try:
+                self._stream = self._stream or _Stream(self._client)
+                return self._stream.ask(request)
+            except (InputError, ServiceError) as error:
+                self.close()
+                # Only an episode's first step can move to another stream.
+                if not request.new_episode:
+                    raise
+                retries(error)
 
 
 class _Stream:
@@ -101,14 +124,10 @@ class _Stream:
         self._call.cancel()
 
 
-def _request(observation: Mapping[str, Any]) -> pb.PlayRequest:
-    if not isinstance(observation, Mapping) or "image" not in observation:
-        raise InputError("observation: must be the dict that a level returns, with its `image`")
-    image, mission = np.asarray(observation["image"]), observation.get("mission", "")
-    if image.shape != (VIEW, VIEW, 3) or image.dtype.kind not in "iu" or np.any(image != image.astype("B")):
-        raise InputError(f"image: must be minigrid's own 7x7x3 bytes, not {image.shape} of {image.dtype}")
-    if not isinstance(mission, str):
-        raise InputError(f"mission: must be text, not {type(mission).__name__}")
+def _request(observation: Mapping[str, Any], last_action: int | None) -> pb.PlayRequest:
+    view, mission = read_observation(observation)
     return pb.PlayRequest(
-        image=image.astype("B").tobytes(), mission=mission.encode(errors="replace").decode()
+        image=tiles.to_symbolic(view).tobytes(),
+        mission=mission.encode(errors="replace").decode(),
+        last_action=checked_action(last_action),
     )

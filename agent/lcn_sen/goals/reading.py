@@ -12,24 +12,18 @@ from lcn_sen.roles import Planner
 from lcn_sen.skills import Abilities, Event
 from lcn_sen.vocabulary import EVERYTHING, Kind, Subgoal, Target
 
-_AT_ONCE = 128
-"""An answer about putting can list hundreds of pairs."""
-
 
 def read_sentences(
     planner: Planner, abilities: Abilities, sentences: Collection[str]
 ) -> dict[str, Goal | str]:
     """Each sentence's goal, or why there is none."""
     distinct, goals = list(dict.fromkeys(sentences)), dict[str, Goal | str]()
-    for start in range(0, len(distinct), _AT_ONCE):
-        part = distinct[start : start + _AT_ONCE]
-        # What a sentence names may lie in a room not yet seen.
-        for sentence, (shares, refusal) in zip(
-            part, planner.ground(part, [EVERYTHING] * len(part)), strict=True
-        ):
-            known = {each: share for each, share in shares.items() if _is_known(each, abilities)}
-            unknown = f"these weights are not trained to {next(iter(shares), 'do that')}"
-            goals[sentence] = Goal.read(sentence, known) if known else refusal or unknown
+    # What a sentence names may lie in a room not yet seen.
+    answers = planner.ground(distinct, [EVERYTHING] * len(distinct)) if distinct else []
+    for sentence, (shares, refusal) in zip(distinct, answers, strict=True):
+        known = {each: share for each, share in shares.items() if _is_known(each, abilities)}
+        unknown = f"these weights are not trained to {next(iter(shares), 'do that')}"
+        goals[sentence] = Goal.read(sentence, known) if known else refusal or unknown
     return goals
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from lcn_sen.errors import InputError
-from lcn_sen.limits import MAX_BATCH, MAX_CURVE, MAX_EPISODES, MAX_SEED
+from lcn_sen.limits import MAX_BATCH, MAX_CURVE, MAX_EPISODES
 from lcn_sen.loop.default_recipe import DefaultRecipe
 from lcn_sen.loop.paper.recipe import PaperRecipe
 from lcn_sen.loop.recipe import Recipe, Result
+from lcn_sen.observations import checked_seed
 from lcn_sen.records import Point, Run, RunState, TaskRef, Trajectory
 from lcn_sen.roles import Environment, Executor, Memory, Planner
 
@@ -40,13 +41,11 @@ class Loop:
         check_recipe(recipe, task)
         if not 1 <= episodes <= MAX_EPISODES:
             raise InputError(f"episodes: must be from 1 to {MAX_EPISODES:,}")
-        if not 0 <= seed <= MAX_SEED:
-            raise InputError(f"seed: must be from 0 to {MAX_SEED}")
         run = Run(
             id=secrets.token_hex(6),
             task=task,
             recipe=recipe,
-            seed=seed,
+            seed=checked_seed(seed),
             created=datetime.now(UTC),
             episodes_wanted=episodes,
             fresh=fresh,

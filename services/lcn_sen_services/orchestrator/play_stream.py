@@ -18,21 +18,31 @@ _SHAPE = VIEW, VIEW, 3
 class PlayStream:
     def __init__(self, peers: Peers) -> None:
         self._peers = peers
-        self._agent: Agent | None = None
-        self._mission, self._steps = "", 0
+        self._agent = Agent(peers.lcn, peers.sen)
+        self._mission: str | None = None
+        """None between episodes."""
+        self._steps = 0
 
     def answer(self, request: pb.PlayRequest) -> pb.PlayResponse:
         if len(request.image) != math.prod(_SHAPE):
             raise InputError(f"image: must be 7 x 7 x 3 = 147 bytes, not {len(request.image):,}")
         check_length("mission", request.mission, MAX_MISSION)
-        if self._agent is None or request.new_episode or request.mission != self._mission:
+        agent, taken = self._agent, request.last_action if request.HasField("last_action") else None
+        observation = {
+            "image": np.frombuffer(request.image, np.uint8).reshape(_SHAPE),
+            "mission": request.mission,
+        }
+        if request.HasField("reward"):
+            truncated, self._mission = request.truncated if request.HasField("truncated") else None, None
+            agent.end(observation, request.reward, truncated=truncated, last_action=taken)
+            return pb.PlayResponse(finished=agent.finished, solution=agent.solution)
+        if request.new_episode or request.mission != self._mission:
             # An episode keeps to the weights that it began with.
-            self._agent = Agent(self._peers.lcn.pinned(), self._peers.sen.pinned())
-            self._agent.reset(request.seed)
+            agent.use(self._peers.lcn.pinned(), self._peers.sen.pinned())
+            agent.reset(request.seed)
             self._mission, self._steps = request.mission, 0
         if self._steps == MAX_STEPS:
             raise ConflictError(f"new_episode: must be set, since an episode ends at {MAX_STEPS:,} actions")
         self._steps += 1
-        image = np.frombuffer(request.image, np.uint8).reshape(_SHAPE)
-        action = self._agent.act({"image": image, "mission": request.mission})
-        return pb.PlayResponse(action=action, sentence=self._agent.sentence, finished=self._agent.finished)
+        action = agent.act(observation, taken)
+        return pb.PlayResponse(action=action, sentence=agent.sentence, finished=agent.finished)

@@ -364,6 +364,9 @@ class PlayRequest(_message.Message):
     MISSION_FIELD_NUMBER: _builtins.int
     NEW_EPISODE_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    LAST_ACTION_FIELD_NUMBER: _builtins.int
+    REWARD_FIELD_NUMBER: _builtins.int
+    TRUNCATED_FIELD_NUMBER: _builtins.int
     image: _builtins.bytes
     """MiniGrid's obs["image"]: 147 bytes, as in VIEW_FORMAT_SYMBOLIC."""
     mission: _builtins.str
@@ -374,6 +377,14 @@ class PlayRequest(_message.Message):
     """
     seed: _builtins.int
     """Below 2^63. Read when an episode begins: the same seed and observations give the same actions."""
+    last_action: _builtins.int
+    """The action that led to this observation, if it may not be the one advised."""
+    reward: _builtins.float
+    """Set it, to the last reward, on an episode's last observation. The agent learns from the episode, the
+    answer's action means nothing, and the next request begins a new episode.
+    """
+    truncated: _builtins.bool
+    """With `reward`: whether the step limit ended the episode. If absent, that is guessed from the last step."""
     def __init__(
         self,
         *,
@@ -381,12 +392,26 @@ class PlayRequest(_message.Message):
         mission: _builtins.str = ...,
         new_episode: _builtins.bool = ...,
         seed: _builtins.int = ...,
+        last_action: _builtins.int | None = ...,
+        reward: _builtins.float | None = ...,
+        truncated: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_last_action", b"_last_action", "_reward", b"_reward", "_truncated", b"_truncated", "last_action", b"last_action", "reward", b"reward", "truncated", b"truncated"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image", "mission", b"mission", "new_episode", b"new_episode", "seed", b"seed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_last_action", b"_last_action", "_reward", b"_reward", "_truncated", b"_truncated", "image", b"image", "last_action", b"last_action", "mission", b"mission", "new_episode", b"new_episode", "reward", b"reward", "seed", b"seed", "truncated", b"truncated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__last_action: _TypeAlias = _typing.Literal["last_action"]  # noqa: Y015
+    _WhichOneofArgType__last_action: _TypeAlias = _typing.Literal["_last_action", b"_last_action"]  # noqa: Y015
+    _WhichOneofReturnType__reward: _TypeAlias = _typing.Literal["reward"]  # noqa: Y015
+    _WhichOneofArgType__reward: _TypeAlias = _typing.Literal["_reward", b"_reward"]  # noqa: Y015
+    _WhichOneofReturnType__truncated: _TypeAlias = _typing.Literal["truncated"]  # noqa: Y015
+    _WhichOneofArgType__truncated: _TypeAlias = _typing.Literal["_truncated", b"_truncated"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__last_action) -> _WhichOneofReturnType__last_action | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__reward) -> _WhichOneofReturnType__reward | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__truncated) -> _WhichOneofReturnType__truncated | None: ...
 
 Global___PlayRequest: _TypeAlias = PlayRequest  # noqa: Y015
 
@@ -397,22 +422,28 @@ class PlayResponse(_message.Message):
     ACTION_FIELD_NUMBER: _builtins.int
     SENTENCE_FIELD_NUMBER: _builtins.int
     FINISHED_FIELD_NUMBER: _builtins.int
+    SOLUTION_FIELD_NUMBER: _builtins.int
     action: _builtins.int
     """MiniGrid's number: 0 left, 1 right, 2 forward, 3 pick up, 4 drop, 5 toggle, 6 done."""
     sentence: _builtins.str
     """The subgoal that the action serves, such as "open the red door"."""
     finished: _builtins.bool
     """Whether the observations so far show the whole mission done. Asked for more, the agent begins it again."""
+    @_builtins.property
+    def solution(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """In the answer to a `reward`: the sentences that the agent would replay in an episode with no mission."""
+
     def __init__(
         self,
         *,
         action: _builtins.int = ...,
         sentence: _builtins.str = ...,
         finished: _builtins.bool = ...,
+        solution: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "finished", b"finished", "sentence", b"sentence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "finished", b"finished", "sentence", b"sentence", "solution", b"solution"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -154,11 +154,12 @@ class OrchestratorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Play(self, request_iterator, context):
-        """Plays a MiniGrid or BabyAI level that the client steps: each observation gets one action. The client
-        must take that action, since the agent maps the level by its own actions. Nothing is stored.
-        An episode lives in its stream and ends with it, and any error ends the stream.
+        """Plays a MiniGrid or BabyAI level that the client steps: each observation gets one action. Nothing is
+        stored. An episode lives in its stream, and so does what ended episodes have taught the agent. Any error
+        ends the stream.
 
         INVALID_ARGUMENT: no level gives that image, or the mission cannot be read.
+        Also for a `reward` with no episode under way.
         FAILED_PRECONDITION: the episode has had 10,000 actions, or a restarted server has lost its weights.
         RESOURCE_EXHAUSTED: as many streams are open as the server allows: 128 by default, WatchRun's included.
         DEADLINE_EXCEEDED: the client has sent nothing, or read nothing, for too long: 60 s by default.

@@ -172,6 +172,7 @@ class Trajectory(_message.Message):
     ATTEMPTS_FIELD_NUMBER: _builtins.int
     ACTIONS_FIELD_NUMBER: _builtins.int
     MISSION_FIELD_NUMBER: _builtins.int
+    SOLUTION_VERSION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """"RUN_ID-EPISODE". Ignored in writes."""
     run_id: _builtins.str
@@ -188,6 +189,10 @@ class Trajectory(_message.Message):
     """One digit per step: 0 left, 1 right, 2 forward, 3 pick up, 4 drop, 5 toggle, 6 wait."""
     mission: _builtins.str
     """The level's instruction, at most 10,000 characters. Empty if the agent was given none."""
+    solution_version: _builtins.int
+    """In 2 a solution reads as a mission does. In 1, "open" on a task file means "go through", and on a level
+    only the last sentence counts. 0 means 1.
+    """
     @_builtins.property
     def created(self) -> _timestamp_pb2.Timestamp:
         """Kept to the microsecond."""
@@ -215,10 +220,11 @@ class Trajectory(_message.Message):
         attempts: _abc.Iterable[Global___Attempt] | None = ...,
         actions: _builtins.str = ...,
         mission: _builtins.str = ...,
+        solution_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["created", b"created"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "attempts", b"attempts", "created", b"created", "episode", b"episode", "id", b"id", "key", b"key", "mission", b"mission", "replayed", b"replayed", "run_id", b"run_id", "solution", b"solution", "success", b"success", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "attempts", b"attempts", "created", b"created", "episode", b"episode", "id", b"id", "key", b"key", "mission", b"mission", "replayed", b"replayed", "run_id", b"run_id", "solution", b"solution", "solution_version", b"solution_version", "success", b"success", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -306,6 +312,7 @@ class Run(_message.Message):
     KNOWLEDGE_FIELD_NUMBER: _builtins.int
     FRESH_FIELD_NUMBER: _builtins.int
     TOTAL_RETURN_FIELD_NUMBER: _builtins.int
+    SOLUTION_VERSION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """1 to 64 ASCII letters, digits, "-" and "_"."""
     recipe: _builtins.str
@@ -335,6 +342,8 @@ class Run(_message.Message):
     """Whether it was told to ignore earlier runs."""
     total_return: _builtins.float
     """The sum of the stored episodes' rewards. Finite."""
+    solution_version: _builtins.int
+    """As in Trajectory."""
     @_builtins.property
     def task(self) -> _common_pb2.Task: ...
     @_builtins.property
@@ -345,7 +354,7 @@ class Run(_message.Message):
 
     @_builtins.property
     def solution(self) -> _containers.RepeatedCompositeFieldContainer[Global___Line]:
-        """The shortest solution that has held, in one episode's colors."""
+        """What its next episode would replay."""
 
     def __init__(
         self,
@@ -371,10 +380,11 @@ class Run(_message.Message):
         knowledge: _builtins.str = ...,
         fresh: _builtins.bool = ...,
         total_return: _builtins.float = ...,
+        solution_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "created", b"created", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "task", b"task"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "created", b"created", "curve", b"curve", "env_steps", b"env_steps", "episodes", b"episodes", "episodes_wanted", b"episodes_wanted", "error", b"error", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "fresh", b"fresh", "id", b"id", "key", b"key", "knowledge", b"knowledge", "recalled", b"recalled", "recipe", b"recipe", "replays", b"replays", "seed", b"seed", "solution", b"solution", "state", b"state", "successes", b"successes", "task", b"task", "total_return", b"total_return"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "created", b"created", "curve", b"curve", "env_steps", b"env_steps", "episodes", b"episodes", "episodes_wanted", b"episodes_wanted", "error", b"error", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "fresh", b"fresh", "id", b"id", "key", b"key", "knowledge", b"knowledge", "recalled", b"recalled", "recipe", b"recipe", "replays", b"replays", "seed", b"seed", "solution", b"solution", "solution_version", b"solution_version", "state", b"state", "successes", b"successes", "task", b"task", "total_return", b"total_return"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__first_replay_episode: _TypeAlias = _typing.Literal["first_replay_episode"]  # noqa: Y015
     _WhichOneofArgType__first_replay_episode: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode"]  # noqa: Y015

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import lru_cache, partial
+from typing import cast
 
 from google.protobuf.timestamp_pb2 import Timestamp
 from pydantic import JsonValue, TypeAdapter
@@ -13,7 +14,19 @@ from lcn_sen.api.v1 import records_pb2 as pb
 from lcn_sen.env_args import EnvArg, format_env_args
 from lcn_sen.errors import InputError, checking
 from lcn_sen.limits import MAX_ATTEMPTS, MAX_CURVE, MAX_KNOWLEDGE_BYTES, MAX_STEPS
-from lcn_sen.records import Attempt, Line, Outcome, Point, Record, Run, RunState, Summary, TaskRef, Trajectory
+from lcn_sen.records import (
+    Attempt,
+    Line,
+    Outcome,
+    Point,
+    Record,
+    Run,
+    RunState,
+    SolutionVersion,
+    Summary,
+    TaskRef,
+    Trajectory,
+)
 from lcn_sen.rpc.wire.fields import REMEMBERED, Numbering, check_length, read_each, remembering
 from lcn_sen.rpc.wire.subgoals import read_room, read_subgoal, write_room, write_subgoal
 
@@ -94,6 +107,7 @@ def write_trajectory(trajectory: Trajectory) -> pb.Trajectory:
     return pb.Trajectory(
         **{name: getattr(trajectory, name) for name in _TRAJECTORY_FIELDS},
         id=trajectory.id,
+        solution_version=trajectory.solution_version,
         created=write_time(trajectory.created),
         solution=map(_write_line, trajectory.solution),
         attempts=map(write_attempt, trajectory.attempts),
@@ -105,6 +119,7 @@ def read_trajectory(message: pb.Trajectory) -> Trajectory:
         return Trajectory(
             **{name: getattr(message, name) for name in _TRAJECTORY_FIELDS},
             created=read_time(message.created, "created"),
+            solution_version=cast(SolutionVersion, message.solution_version or 1),
             solution=tuple(read_each("solution", message.solution, _read_line, MAX_STEPS)),
             attempts=tuple(read_each("attempts", message.attempts, read_attempt, MAX_ATTEMPTS)),
         )
@@ -126,6 +141,7 @@ def write_run(run: Run) -> pb.Run:
         first_replay_episode=run.first_replay_episode,
         task=write_task(run.task),
         key=run.key,
+        solution_version=run.solution_version,
         created=write_time(run.created),
         state=STATES.write(run.state),
         curve=(pb.Run.Point(**point._asdict()) for point in run.curve),
@@ -146,6 +162,7 @@ def read_run(message: pb.Run) -> Run:
             first_replay_episode=message.first_replay_episode or None,
             task=read_task(message.task),
             created=read_time(message.created, "created"),
+            solution_version=cast(SolutionVersion, message.solution_version or 1),
             state=STATES.read(message.state, "state"),
             curve=tuple(Point(point.episodes, point.successes) for point in message.curve),
             solution=tuple(read_each("solution", message.solution, _read_line, MAX_STEPS)),
