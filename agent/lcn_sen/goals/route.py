@@ -12,7 +12,7 @@ from lcn_sen.goals.goal import Goal, looking_around
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.knowledge.palettes import ANY, SENDING, UNCHANGED, Palettes, matching
 from lcn_sen.skills import Event
-from lcn_sen.vocabulary import Color, Contents, Target, contents_of
+from lcn_sen.vocabulary import Color, Contents, Target
 from lcn_sen.world import Room, Thing, World
 from lcn_sen.world.cells import DOORS, LOCKED, STEPS
 
@@ -52,6 +52,7 @@ class RouteReplay:
         self._tried: set[Thing] = set()
         """For the last cue."""
         self._crossed: set[Thing] = set()
+        self._taken: list[Thing] = []
         self._chosen: dict[Target, Color] = {}
         self.is_done = False
         """Whether the last sentence has been carried out."""
@@ -103,8 +104,7 @@ class RouteReplay:
         world, cue = self._world, self._cues[now.cue]
         room, palettes = world.room_of(now.place), now.palettes
         if cue.room is not None:
-            seen = contents_of(thing.target for thing in world.things_in(room, at_first=True))
-            palettes &= matching(cue.room, seen, room.is_whole)
+            palettes &= matching(cue.room, frozenset([thing.target for thing in room.things]), room.is_whole)
         things = self._candidates(now, room, palettes) if palettes else []
         sending = SENDING[cue.example.color, things[0].target.color] if things and cue.example else palettes
         is_literal = palettes & sending & UNCHANGED and not self._colors_vary
@@ -135,17 +135,14 @@ class RouteReplay:
         """The likeliest first."""
         world, (goal, example, _) = self._world, self._cues[now.cue]
         excluded = now.excluded | self._tried if now.cue + 1 == len(self._cues) else now.excluded
-        present = (*world.things_in(room), *world.things_in(room, at_first=True), world.carried)
+        # Beyond what the room began with: what earlier sentences have brought here, or still hold.
+        brought = [each for each in self._taken if each is world.carried or room.holds(each.cell)]
         things = [
             thing
-            for thing in dict.fromkeys(present)
-            if thing
-            and thing.target in goal.target.targets
+            for thing in room.things + [each for each in brought if each not in room.things]
+            if thing.target in goal.target.targets
             and thing not in excluded
-            and (
-                thing.cell is not None
-                or (thing is world.carried and (room.holds(thing.origin) or thing is now.key))
-            )
+            and (thing.cell is not None or thing is world.carried)
             and (example is None or palettes & SENDING[example.color, thing.target.color])
         ]
         if len(things) > 1:
@@ -184,6 +181,8 @@ class RouteReplay:
         place = now.place
         if goal.event is Event.CROSSED and thing.cell is not None:
             place = thing.cell + STEPS[self._world.room_of(place).doors.get(thing.cell, self._world.heading)]
+        elif thing not in self._taken:
+            self._taken.append(thing)
         key = thing if goal.event is Event.PICKED_UP and example else now.key
         self._goal, self._now = None, _Progress(now.cue + 1, place, now.palettes, key)
         if now.cue + 1 == len(self._cues):

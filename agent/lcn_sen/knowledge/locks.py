@@ -80,7 +80,7 @@ class Locks:
 
     def suggest(self, door: Color, thing: Target) -> None:
         """Try this first, as when sentences name it just before the door."""
-        if (door, thing) not in self._ruled_out and not self._is_expected(door, thing):
+        if (door, thing) not in self._ruled_out and not self.is_expected(door, thing):
             self._suggested[door], self._openers = thing, self.openers().copy()
             self._openers[COLORS.index(door)] = 1 << OBJECT_INDEX[thing]
 
@@ -98,7 +98,7 @@ class Locks:
 
     def observe(self, world: World) -> None:
         event, door, carried = world.events[0]
-        if carried is None or event not in (Event.OPENED, Event.DID_NOT_OPEN):
+        if carried is None or door.target.kind is not Kind.DOOR:
             return
         pair, has_opened = (door.target.color, carried.target), event is Event.OPENED
         if not has_opened:
@@ -109,10 +109,11 @@ class Locks:
             self._ruled_out.add(pair)
             self._suggested.pop(pair[0], None)
         self.counts.append(LockCount(*pair, has_opened, not has_opened))
-        if not (has_opened and self._is_expected(*pair)) or self._doubt:
+        if not (has_opened and self.is_expected(*pair)) or self._doubt:
             self._doubt, self._tries_anything, self._openers = 0, False, None
 
-    def _is_expected(self, door: Color, thing: Target) -> bool:
+    def is_expected(self, door: Color, thing: Target) -> bool:
+        """Whether it is the one thing worth trying."""
         return bool(self.openers().item(COLORS.index(door)) == 1 << OBJECT_INDEX[thing])
 
     def _masks(self, share: float) -> Ints:

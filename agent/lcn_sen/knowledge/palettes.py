@@ -3,12 +3,12 @@
 A set is an integer with one bit for each of the 720 permutations, so `&` intersects two of them.
 """
 
-from collections import Counter
+from collections.abc import Collection
 from functools import lru_cache
 from itertools import permutations
 from typing import TypeAlias
 
-from lcn_sen.vocabulary import COLORS, Color, Contents, Kind
+from lcn_sen.vocabulary import COLORS, Color, Contents, Kind, Target
 
 Palettes: TypeAlias = int
 
@@ -23,8 +23,8 @@ SENDING: dict[tuple[Color, Color], Palettes] = {
 
 
 @lru_cache(maxsize=16384)
-def matching(old: Contents, new: Contents, is_whole: bool) -> Palettes:
-    """The palettes under which the room `old` holds `new`, and nothing else if that `is_whole`."""
+def matching(old: Contents, new: frozenset[Target], is_whole: bool) -> Palettes:
+    """The palettes under which the room `old` holds `new`, and nothing else if that `is_whole`. Twins count once."""
     old_kinds, new_kinds = _kinds_by_color(old), _kinds_by_color(new)
     palettes = ANY
     for color, kinds in old_kinds.items():
@@ -36,5 +36,5 @@ def matching(old: Contents, new: Contents, is_whole: bool) -> Palettes:
     return palettes
 
 
-def _kinds_by_color(room: Contents) -> dict[Color, Counter[Kind]]:
-    return {color: Counter(thing.kind for thing in room if thing.color is color) for color in COLORS}
+def _kinds_by_color(room: Collection[Target]) -> dict[Color, set[Kind]]:
+    return {color: {thing.kind for thing in room if thing.color is color} for color in COLORS}

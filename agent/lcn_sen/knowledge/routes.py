@@ -55,9 +55,7 @@ class Layout(NamedTuple):
         things = [thing for each in reversed(world.history) for thing in each[1:] if thing]
         places = [(thing.target, number_of(thing.origin)) for thing in dict.fromkeys(things)]
         return cls(
-            tuple(
-                contents_of(thing.target for thing in world.things_in(room, at_first=True)) for room in rooms
-            ),
+            tuple(contents_of(thing.target for thing in room.things) for room in rooms),
             tuple(
                 door._replace(far=number_of(cell + STEPS[heading])) for cell, (heading, door) in doors.items()
             ),

@@ -19,6 +19,7 @@ RECENT_DEEDS = 40
 """A rule is sought among this many deeds before the pay."""
 LONG_RULE_PRIOR = 1e-7
 """For a rule of more than four deeds, which only a paid episode can suggest."""
+NEGLIGIBLE = 3e-4
 _FIRST_PARTS = {
     Event.PUT_BESIDE: Event.PICKED_UP,
     Event.PUT_DOWN: Event.PICKED_UP,
@@ -87,6 +88,10 @@ def shortenings(traces: Sequence[Trace], abilities: Abilities) -> list[tuple[Rul
 
     plan = (*before, *lasts)
     found = [(plan, chance(plan))]
+    # One pass first, since most deeds of a long episode are repeats.
+    for at in reversed(range(len(before))):
+        if (left := chance(rest := plan[:at] + plan[at + 1 :])) > found[0][1] - NEGLIGIBLE:
+            plan, found = rest, [(rest, left)]
     while shorter := list(_simpler(plan, priors)):
         # Of plans that are as likely to pay, the quickest is best.
         best, _, plan = max(

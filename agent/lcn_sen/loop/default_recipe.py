@@ -73,13 +73,14 @@ class DefaultRecipe:
         lockstep = Lockstep(self._executor, seen.views, derive(run.seed, Stream.ACTION, numbers), begin)
         actions = lockstep.play(episodes)
         later = strategy.after(lockstep.episodes, lockstep.terminated.tolist())
-        results = []
+        # The run has the rooms' contents, which would double the size of every replay's record.
+        results, replayed = [], solution._replace(lines=tuple(Line(line.sentence) for line in solution.lines))
         for episode, taken, text in zip(lockstep.episodes, actions, texts, strict=True):
             has_replayed, told = strategy.has_replayed(episode), Solution()
             if episode.reward > 0 and isinstance(missions.get(text), list):
                 told = _account(episode)
             elif episode.reward > 0:
-                told = solution if has_replayed else later.solution
+                told = replayed if has_replayed else later.solution
             results.append(Result(episode.reward, has_replayed, told, tuple(episode.attempts), taken, text))
         return Played(
             results,

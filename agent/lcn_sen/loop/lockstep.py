@@ -32,11 +32,12 @@ class Lockstep:
         self._step, self._rows, self._due = 0, np.arange(count), np.zeros(count, np.int64)
         self._subgoals = np.zeros((count, len(SLOT_SIZES)), np.uint8)
         self._states = np.full(count, b"", object)
-        self._idle = self._rows.tolist()
+        self._idle, self._is_direct = self._rows.tolist(), np.zeros(count, bool)
         self._shown: Bytes | None = None
         """What SEN sees in place of each tile code, for each row."""
         self.episodes: list[EpisodeState] = []
-        for row, report, changes in self._advance(np.full(count, Action.DONE), views, np.ones(count, bool)):
+        reports, changes = self._advance(np.full(count, Action.DONE), views, np.ones(count, bool))
+        for row, report in enumerate(reports):
             world = World(self._maps, row)
             world.update(0, report, changes)
             self.episodes.append(begin(row, world))
@@ -61,6 +62,7 @@ class Lockstep:
             subgoals = [episode.begin() for episode in episodes]
             self._subgoals[idle], self._states[idle], self._idle = encode_subgoals(subgoals), b"", []
             self._due[idle] = [episode.controller.due for episode in episodes]
+            self._is_direct[idle] = [episode.controller.is_direct for episode in episodes]
             self._hide_squares(idle, episodes, subgoals)
         views = views[rows] if self._shown is None else self._shown[rows[:, None, None], views[rows]]
         actions, draws = np.full(len(self.episodes), Action.DONE), uniform(self._seeds[rows], self._step)
@@ -79,14 +81,17 @@ class Lockstep:
             rewards.tolist(),
             ended.tolist(),
         )
-        for row, report, changes in self._advance(actions, views, due):
-            episode = self.episodes[row]
+        reports, changes = self._advance(actions, views, due)
+        for report in reports:
+            episode = self.episodes[row := report[0]]
             episode.world.update(self._step, report, changes)
             if paid[row]:
                 episode.pay(paid[row])
             if outcome := episode.controller.observe(has_ended[row]):
                 episode.end(outcome)
                 self._idle += () if has_ended[row] else (row,)
+            elif not episode.controller.is_direct:
+                self._is_direct[row] = False
         self._rows = self._rows[~ended[self._rows]]
 
     def interrupt(self, row: int) -> None:
@@ -96,9 +101,11 @@ class Lockstep:
 
     def _advance(
         self, actions: Ints, views: Bytes, due: NDArray[np.bool_]
-    ) -> list[tuple[int, list[int], list[list[int]]]]:
+    ) -> tuple[list[list[int]], list[int]]:
         # A copy, since kernels are compiled anew for an array that is read-only or has gaps.
-        return self._maps.advance(self._rows, actions, np.array(views, np.uint8, order="C"), due)
+        return self._maps.advance(
+            self._rows, actions, np.array(views, np.uint8, order="C"), due, self._is_direct
+        )
 
     def _hide_squares(
         self, rows: list[int], episodes: Sequence[EpisodeState], subgoals: Sequence[Subgoal]

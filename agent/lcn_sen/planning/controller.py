@@ -47,6 +47,8 @@ class Controller:
         """What was found better than the last subgoal."""
         self.due = 0
         """From this step on, `observe` needs calling even if nothing happens."""
+        self.is_direct = False
+        """Whether the subgoal is all that matters. What the agent merely faces then needs no `observe`."""
         self.is_interrupted = False
         """Whether the last action was not SEN's, which puts SEN's reckoning out."""
 
@@ -58,6 +60,12 @@ class Controller:
         intent, pose = detour or wish, Pose(world.cell, world.heading)
         named = self._name(intent)
         self._effort = _Effort(intent, named, pose, world.step, world.floor_cell(), wish if detour else None)
+        self.is_direct = (
+            self._selector.is_direct
+            and intent.verb is not Verb.GO_TO
+            and not detour
+            and self._is_alone(intent)
+        )
         self.due = world.step + (0 if detour or named is None else PATIENCE)
         if intent.verb is Verb.PUT_NEXT_TO and world.carried:
             return Subgoal(intent.verb, world.carried.target, named)
@@ -71,8 +79,16 @@ class Controller:
         """Take in the world's update. Return how the subgoal ended, if it did."""
         assert self._effort is not None
         world, effort = self._world, self._effort
+        if self.is_direct and world.news and not self._is_alone(effort.intent):
+            self.is_direct = False
         if world.events:
             self._locks.observe(world)
+        elif (
+            self.is_direct
+            and world.step < self.due
+            and not (has_ended or world.is_astray or world.has_left_doorway)
+        ):
+            return None
         has_advanced = self._goals.observe()
         outcome = self._judge(effort)
         if has_ended:
@@ -133,7 +149,8 @@ class Controller:
         faces_twin = faced and intent.thing and faced.target == intent.thing.target
         if faces_twin and not _is_meant(faced, intent) and now != effort.pose:
             return intent.verb is not Verb.PUT_DOWN
-        if not (has_advanced or self._has_news(intent)):
+        has_opened = bool(world.events) and world.events[0].event is Event.OPENED
+        if not (has_advanced or (not self.is_direct and (world.news or has_opened))):
             return False
         better = self._selector.choose()
         if better.verb is intent.verb and (better.thing is None or _is_meant(better.thing, intent)):
@@ -144,14 +161,9 @@ class Controller:
         self._next = better
         return True
 
-    def _has_news(self, intent: Intent) -> bool:
-        """A goal about one thing in view is not changed by what else is seen, unless that is a twin."""
-        world = self._world
-        if not (world.news or (world.events and world.events[0].event is Event.OPENED)):
-            return False
-        if intent.thing and all(goal.things == (intent.thing,) for goal in self._goals.next_goals()):
-            return any(thing.target == intent.thing.target for thing in world.news)
-        return True
+    def _is_alone(self, intent: Intent) -> bool:
+        thing = intent.thing
+        return thing is not None and thing.cell is not None and not twins_of(thing, (), self._world)
 
     def _name(self, intent: Intent) -> Target | None:
         if intent.thing is None:

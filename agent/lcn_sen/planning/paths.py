@@ -1,14 +1,15 @@
 """How far each known cell is, and which doors and objects lie on the way. SEN is never told a path."""
 
 import heapq
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.jit import kernel
-from lcn_sen.tiles import AGENT_X, AGENT_Y, KEY, LOCKED_DOOR, OPEN_DOOR, UNSEEN, Bytes
-from lcn_sen.vocabulary import COLORS, Kind
+from lcn_sen.tiles import AGENT_X, AGENT_Y, GOAL, KEY, LOCKED_DOOR, OPEN_DOOR, UNSEEN, Bytes
+from lcn_sen.vocabulary import COLORS
 from lcn_sen.world import Thing, World
 from lcn_sen.world.cells import STEPS
 from lcn_sen.world.grid_map import (
@@ -38,56 +39,72 @@ class Paths:
     """
 
     def __init__(self, world: World, openers: Ints, avoided: NDArray[np.bool_]) -> None:
-        self._world, self._index = world, world.maps.index
-        carried = world.carried.code if world.carried else 0
-        self._costs, self._headings, self._keys, self._unseen = _search(
-            world.codes, world.maps.side, world.cell, carried, openers, avoided
-        )
+        self._world, maps, carried = world, world.maps, world.carried.code if world.carried else 0
+        self._found = np.empty((2, maps.side**2), np.int32)
+        """Each cell's cost, and the heading in which it is reached."""
+        terms = world.cell, carried, openers, avoided
+        self._keys, self._unseen = _search(maps.codes, world.row, maps.side, self._found, *terms)
 
     def cost(self, cell: int | None) -> int | None:
         """None if there is no way."""
-        cost = -1 if cell is None else self._costs.item(self._index(cell))
+        cost = -1 if cell is None else self._found.item(self._world.maps.index(cell))
         return None if cost < 0 else cost
 
     def key_for(self, door: Thing) -> Thing | None:
         """The nearest thing that may open a locked door."""
-        cell = self._keys.item((door.code - LOCKED_DOOR) % _COLORS)
+        cell = self._keys[door.code - LOCKED_DOOR]
         return self._world.carried if cell == _IN_HAND else self._world.things.get(cell)
 
-    def unseen(self) -> list[list[int]]:
+    def unseen(self) -> Iterator[tuple[int, int, int]]:
         """The cells at the edge of the map, nearest first, each with its cost and the cell before it."""
-        unseen: list[list[int]] = self._unseen.tolist()
-        return unseen
+        return zip(self._unseen[::3], self._unseen[1::3], self._unseen[2::3], strict=True)
 
     @cached_property
     def open_floor(self) -> Ints:
         """The cells that can be walked to past no door or object."""
-        return flood(self._world.codes, self._world.maps.side, self._world.cell, False)[0]
+        world = self._world
+        return np.array(flood(world.maps.codes, world.row, world.maps.side, world.cell, False)[0])
 
     def is_within_sight(self, cell: int) -> bool:
         """Whether the view would reach the cell from the open floor."""
         return _is_within_sight(self.open_floor, cell)
 
     def path(self, cell: int) -> list[int]:
-        path: list[int] = _path(self._headings, self._world.maps.side, self._world.cell, cell).tolist()
-        return path
+        return _path(self._found, self._world.maps.side, self._world.cell, cell)
 
     def gates(self, path: list[int]) -> list[tuple[int, Thing]]:
         """The doors and objects to get past before the path's end, in order, with their cells."""
         things = self._world.things
-        return [
-            (cell, things[cell])
-            for cell in path[:-1]
-            if cell in things and things[cell].target.kind is not Kind.GOAL
-        ]
+        return [(cell, things[cell]) for cell in path[:-1] if cell in things and things[cell].code < GOAL]
+
+
+def is_in_reach(world: World, cell: int) -> bool:
+    """Whether the agent can walk up to the cell past no door or object. It costs far less than `Paths`."""
+    return _is_in_reach(world.maps.codes, world.row, world.maps.side, world.cell, cell)
+
+
+@kernel
+def _is_in_reach(maps: Bytes, row: int, side: int, start: int, cell: int) -> bool:
+    for place in flood(maps, row, side, start, False)[0]:  # noqa: SIM110
+        if cell - place in STEPS:
+            return True
+    return False
 
 
 @kernel
 def _search(
-    codes: Bytes, side: int, start: int, carried: int, openers: Ints, avoided: NDArray[np.bool_]
-) -> tuple[NDArray[np.int32], NDArray[np.int8], Ints, Ints]:
-    costs, headings = np.full(len(codes), -1, np.int32), np.empty(len(codes), np.int8)
-    keys, fetching = np.full(_COLORS, _NONE), np.zeros(_COLORS, np.int64)
+    maps: Bytes,
+    row: int,
+    side: int,
+    found: NDArray[np.int32],
+    start: int,
+    carried: int,
+    openers: Ints,
+    avoided: NDArray[np.bool_],
+) -> tuple[list[int], list[int]]:
+    codes, costs, headings = maps[row], found[0], found[1]
+    costs[:] = -1
+    keys, fetching = [_NONE] * _COLORS, [0] * _COLORS
     for color in range(_COLORS):
         if carried and openers[color] >> carried - KEY & 1:
             keys[color] = _IN_HAND
@@ -118,7 +135,7 @@ def _search(
                         if codes[index_of(door, side)] == LOCKED_DOOR + color:
                             opening = costs[index_of(door, side)] + DOOR_COST + fetching[color]
                             _leave(codes, side, costs, queue, door, opening)
-    return costs, headings, keys, np.array(unseen).reshape(-1, 3)
+    return keys, unseen
 
 
 @kernel
@@ -132,12 +149,12 @@ def _leave(
 
 
 @kernel
-def _path(headings: NDArray[np.int8], side: int, start: int, cell: int) -> Ints:
+def _path(found: NDArray[np.int32], side: int, start: int, cell: int) -> list[int]:
     path = [0][:0]
     while cell != start:
         path.append(cell)
-        cell -= STEPS[headings[index_of(cell, side)]]
-    return np.array(path[::-1])
+        cell -= STEPS[found[1, index_of(cell, side)]]
+    return path[::-1]
 
 
 @kernel

@@ -16,8 +16,13 @@ class Pose(NamedTuple):
 
 def twins_of(thing: Thing, also_fine: Collection[Thing], world: World) -> list[Thing]:
     """Those in the agent's room that would not do."""
-    twins = [twin for twin in world.things.values() if twin.target == thing.target and twin is not thing]
-    return [twin for twin in twins if twin not in also_fine and world.room().holds(twin.cell)]
+    if len(alike := world.alike[thing.target]) == 1:
+        return []
+    return [
+        each
+        for each in alike
+        if each is not thing and each not in also_fine and world.room().holds(each.cell)
+    ]
 
 
 def rivals_among(twins: list[Thing], qualifier: Qualifier | None, pose: Pose, world: World) -> list[Thing]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lcn_sen.goals.goal import Goal, GoalSource
 from lcn_sen.knowledge.locks import Locks
-from lcn_sen.planning.paths import OBJECT_COST, Paths
+from lcn_sen.planning.paths import OBJECT_COST, Paths, is_in_reach
 from lcn_sen.skills import SKILLS, Abilities, Event
 from lcn_sen.vocabulary import Kind, Verb
 from lcn_sen.world import Thing, World
@@ -40,6 +40,7 @@ class _Chore(NamedTuple):
 
 _Option: TypeAlias = tuple[int, Callable[[], Intent]]
 LOOK = Intent(Verb.LOOK_AROUND)
+_DIRECT = (Event.PICKED_UP, Event.CROSSED, Event.REACHED)
 _NEED_FREE_HANDS = (Verb.PUT_DOWN, *(verb for verb, skill in SKILLS.items() if skill.frees_hands))
 
 
@@ -58,6 +59,8 @@ class Selector:
         """What SEN found no place for."""
         self._aim = world.cell
         """Where the latest wish leads."""
+        self.is_direct = False
+        """Whether the latest wish was the only goal itself, which nothing seen on the way can change."""
 
     def failures_at(self, thing: Thing) -> int:
         return self._failures.get(thing.cell, 0)
@@ -114,6 +117,10 @@ class Selector:
         self._aim = self._world.cell
         while True:
             goals = self._goals.next_goals()
+            direct = self._direct(goals[0]) if len(goals) == 1 else None
+            self.is_direct = direct is not None
+            if direct:
+                return direct
             self._paths = Paths(self._world, self._locks.openers(), self._avoided)
             self._chores = [chore for chore in self._chores if self._is_pending(chore)]
             if self._chores:
@@ -130,6 +137,26 @@ class Selector:
                 or (is_locked_out and self._locks.widen(to_anything=True))
             ):
                 return LOOK
+
+    def _direct(self, goal: Goal) -> Intent | None:
+        """Most goals of a replay are about one thing with nothing in the way, and need no search."""
+        world = self._world
+        if (
+            goal.things is None
+            or len(goal.things) != 1
+            or self._chores
+            or self._failures
+            or world.is_in_doorway
+        ):
+            return None
+        (thing,) = goal.things
+        if goal.event not in _DIRECT or thing.cell is None or not is_in_reach(world, thing.cell):
+            return None
+        if thing.code in LOCKED and not (
+            world.carried and self._locks.is_expected(thing.target.color, world.carried.target)
+        ):
+            return None
+        return Intent(goal.verb, thing)
 
     def _options(self, goal: Goal, goals: Iterable[Goal]) -> list[_Option]:
         world, verb = self._world, goal.verb
@@ -161,8 +188,7 @@ class Selector:
         if verb is Verb.OPEN and thing.code in LOCKED:
             if not (key := self._paths.key_for(thing)):
                 return None
-            until = event if event is Event.OPENED else None
-            if key.cell is None and until is None:
+            if key.cell is None and event is Event.CROSSED:
                 return cost, lambda: self._approach(cell, Intent(verb, thing))
             return cost + 2 * (self._paths.cost(key.cell) or 0), lambda: self._take_on(thing, cell)
         if event is Event.OPENED and thing.code in OPEN:
@@ -251,8 +277,7 @@ class Selector:
         key = self._paths.key_for(thing)
         if key is None or key.cell is None:
             return self._approach(cell, Intent(Verb.OPEN, thing, until=Event.OPENED))
-        twins = [each for each in self._world.things.values() if each.target == key.target]
-        return self._approach(key.cell, Intent(Verb.PICK_UP, key, twins))
+        return self._approach(key.cell, Intent(Verb.PICK_UP, key, self._world.alike[key.target]))
 
     def _is_pending(self, chore: _Chore) -> bool:
         thing, cell = chore

@@ -3,7 +3,8 @@
 from lcn_sen import tiles
 from lcn_sen.tiles import AGENT_X, AGENT_Y, CLOSED_DOOR, KEY, LOCKED_DOOR, OPEN_DOOR, WALL
 
-ROW = 2**16
+ROW = 2**16 + 23
+"""No power of two, under which the cells of a column would collide in every set."""
 STEPS = (1, ROW, -1, -ROW)
 """To the next cell along each heading."""
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from lcn_sen import tiles
 from lcn_sen.jit import kernel
 from lcn_sen.tiles import AGENT_X, AGENT_Y, EMPTY, GOAL, HANDS, LOCKED_DOOR, OPEN_DOOR, VIEW, Bytes
-from lcn_sen.vocabulary import COLORS, OBJECTS, Action, Kind, Target
+from lcn_sen.vocabulary import COLORS, OBJECTS, THINGS, Action
 from lcn_sen.world.cells import BARRIERS, DOORS, OPEN, PORTABLE, ROW, STEPS
 
 Ints: TypeAlias = NDArray[np.int64]
@@ -19,18 +19,19 @@ Ints: TypeAlias = NDArray[np.int64]
 FIRST_SIDE, LARGEST_SIDE = 32, 1024
 """A map that outgrows the largest is begun again."""
 
-# An agent's fields. The first six are its report of a step. SEEN counts the cells written so far.
+# An agent's fields. SEEN counts the cells written so far. A report is the row, the span of its changes, and
+# the first six fields.
 CELL, HEADING, FLAGS, CARRIED, LAST_FLOOR, SEEN, WEST, EAST, NORTH, SOUTH, _FIELDS = range(11)
 REPORTED = WEST
 # What a step brought. STRAYED: it was not the action that the map was told. LOST: the map was begun again.
-MOVED, REBUILT, STRAYED, LOST, LEFT_DOORWAY, CROSSED, PICKED, DROPPED, TOGGLED, REFUSED, AT_THING = (
-    1 << bit for bit in range(11)
+MOVED, REBUILT, STRAYED, LOST, LEFT_DOORWAY, CROSSED, PICKED, DROPPED, TOGGLED, REFUSED = (
+    1 << bit for bit in range(10)
 )
 
 TARGETS = {
     **{code: OBJECTS[code - PORTABLE.start] for code in PORTABLE},
-    **{code: Target(Kind.DOOR, COLORS[(code - DOORS.start) % len(COLORS)]) for code in DOORS},
-    **{GOAL + index: Target(Kind.GOAL, color) for index, color in enumerate(COLORS)},
+    **{code: OBJECTS[len(PORTABLE) + (code - DOORS.start) % len(COLORS)] for code in DOORS},
+    **{GOAL + index: THINGS[len(OBJECTS) + index] for index in range(len(COLORS))},
 }
 """The thing that each tile code shows."""
 
@@ -58,38 +59,35 @@ class GridMaps:
         self.codes = np.zeros((count, self.side**2), np.uint8)
         self.codes[:, 0] = EMPTY
         self._agents = np.zeros((count, _FIELDS), np.int64)
-        self._reports = np.empty((count, REPORTED + 2), np.int64)
-        self._changes = np.empty((count * VIEW * VIEW, 2), np.int64)
+        self._reports = np.empty((count, REPORTED + 3), np.int64)
+        self._changes = np.empty(2 * count * VIEW * VIEW, np.int64)
 
     def advance(
-        self, rows: Ints, actions: Ints, views: Bytes, due: NDArray[np.bool_]
-    ) -> list[tuple[int, list[int], list[list[int]]]]:
-        """Take in each row's action and the view after it. The last three arguments cover all rows.
+        self, rows: Ints, actions: Ints, views: Bytes, due: NDArray[np.bool_], is_direct: NDArray[np.bool_]
+    ) -> tuple[list[list[int]], list[int]]:
+        """Take in each row's action and the view after it. The arguments after `rows` cover all rows.
 
-        Return the rows that are `due` or where something happened. With each go its report, and the cells
-        whose things changed, with their new codes.
+        Return a report for each row that is `due` or where something happened, and the changes that the
+        reports refer to: cells whose things changed, each followed by its new code. Facing a thing counts
+        as something, unless the row `is_direct`.
         """
         outputs = self._reports, self._changes
         reported, changed, span = _advance(
-            self.codes, self.side, self._agents, rows, actions, views, due, *outputs
+            self.codes, self.side, self._agents, rows, actions, views, due, is_direct, *outputs
         )
         if span > self.side < LARGEST_SIDE:
             self.codes, self.side = _doubled(self.codes, self.side, self._agents), 2 * self.side
-        changes, first, found = self._changes[:changed].tolist(), 0, []
-        for row, last, *report in self._reports[:reported].tolist():
-            found.append((row, report, changes[first:last]))
-            first = last
-        return found
+        return self._reports[:reported].tolist(), self._changes[:changed].tolist()
 
     def index(self, cell: int) -> int:
         """`index_of`, for Python."""
-        last = self.side - 1
-        return ((cell + ROW // 2) // ROW & last) * self.side + (cell & last)
+        y, last = (cell + ROW // 2) // ROW, self.side - 1
+        return (y & last) * self.side + (cell - y * ROW & last)
 
 
 @kernel
 def coordinates(cell: int) -> tuple[int, int]:
-    y = (cell + ROW // 2) >> 16
+    y = (cell + ROW // 2) // ROW
     return cell - y * ROW, y
 
 
@@ -100,9 +98,11 @@ def index_of(cell: int, side: int) -> int:
 
 
 @kernel
-def flood(codes: Bytes, side: int, start: int, past_objects: bool) -> tuple[Ints, Ints, bool]:
-    """The floor joined to `start`, its doors with their headings, and whether all of it has been seen."""
-    floor, doors, is_whole = [start], [0][:0], True
+def flood(
+    maps: Bytes, row: int, side: int, start: int, past_objects: bool
+) -> tuple[list[int], list[int], bool]:
+    """The floor joined to `start`, its doors each followed by its heading, and whether all of it has been seen."""
+    codes, floor, doors, is_whole = maps[row], [start], [0][:0], True
     is_met = np.zeros(len(codes), np.bool_)
     is_met[index_of(start, side)] = True
     for here in floor:
@@ -113,12 +113,11 @@ def flood(codes: Bytes, side: int, start: int, past_objects: bool) -> tuple[Ints
             if code == tiles.UNSEEN:
                 is_whole = False
             elif IS_DOOR[code]:
-                doors.append(there)
-                doors.append(heading)
+                doors.extend((there, heading))
             elif not (is_met[index] or IS_BARRIER[code]) and (past_objects or not IS_PORTABLE[code]):
                 is_met[index] = True
                 floor.append(there)
-    return np.array(floor), np.array(doors).reshape(-1, 2), is_whole
+    return floor, doors, is_whole
 
 
 @kernel
@@ -130,6 +129,7 @@ def _advance(
     actions: Ints,
     views: Bytes,
     due: NDArray[np.bool_],
+    is_direct: NDArray[np.bool_],
     reports: Ints,
     changes: Ints,
 ) -> tuple[int, int, int]:
@@ -142,10 +142,13 @@ def _advance(
         if conflicts >= 2 * _FIXTURE_CONFLICT or _span(agent) > LARGEST_SIDE:
             _forget(codes, side, agent)
         changed = _write(codes, side, agent, view, changes, changed)
-        if due[row] or changed > earlier or agent[FLAGS] > MOVED:
-            reports[reported, 0], reports[reported, 1] = row, changed
+        is_on_thing = IS_THING[codes[index_of(agent[CELL], side)]]
+        is_at_thing = IS_THING[view[AGENT_X, AGENT_Y - 1]] and (is_on_thing or not is_direct[row])
+        is_on_square = codes[index_of(agent[CELL], side)] >= GOAL
+        if due[row] or changed > earlier or agent[FLAGS] > MOVED or is_at_thing or is_on_square:
+            reports[reported, 0], reports[reported, 1], reports[reported, 2] = row, earlier, changed
             for field in range(REPORTED):
-                reports[reported, 2 + field] = agent[field]
+                reports[reported, 3 + field] = agent[field]
             reported += 1
         span = max(span, _span(agent))
     return reported, changed, span
@@ -223,10 +226,8 @@ def _write(codes: Bytes, side: int, agent: Ints, view: Bytes, changes: Ints, cha
                 agent[SEEN] += not known
                 agent[FLAGS] |= REBUILT * (known != 0 and _FIXTURES[known] != _FIXTURES[code])
                 if IS_THING[known] or IS_THING[code]:
-                    changes[changed, 0], changes[changed, 1] = cell, code
-                    changed += 1
-    if IS_THING[view[AGENT_X, AGENT_Y - 1]] or codes[index_of(agent[CELL], side)] >= GOAL:
-        agent[FLAGS] |= AT_THING
+                    changes[changed], changes[changed + 1] = cell, code
+                    changed += 2
     return changed
 
 

@@ -4,11 +4,26 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lcn_sen.skills import Event
-from lcn_sen.tiles import HANDS, Bytes
-from lcn_sen.vocabulary import OBJECTS, Kind, Target
-from lcn_sen.world import grid_map
+from lcn_sen.tiles import GOAL, HANDS, KEY
+from lcn_sen.vocabulary import Target
 from lcn_sen.world.cells import BARRIERS, DOORS, LOCKED, OPEN, STEPS
-from lcn_sen.world.grid_map import TARGETS, GridMaps
+from lcn_sen.world.grid_map import (
+    CROSSED,
+    DROPPED,
+    LEFT_DOORWAY,
+    LOST,
+    MOVED,
+    PICKED,
+    REBUILT,
+    REFUSED,
+    STRAYED,
+    TARGETS,
+    TOGGLED,
+    GridMaps,
+    flood,
+)
+
+_TO_HANDS = HANDS + 1 - KEY
 
 
 @dataclass(eq=False, slots=True)
@@ -31,12 +46,15 @@ class Happening(NamedTuple):
     """What it was put beside, or what was in hand at a locked door."""
 
 
-class Room(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Room:
     floor: set[int]
     """As far as it has been seen, with the cells that hold objects."""
     doors: dict[int, int]
     """Each door's cell, and the heading in which one leaves by it."""
     is_whole: bool
+    things: list[Thing]
+    """What it held at first sight, doors included."""
 
     def holds(self, cell: int | None) -> bool:
         return cell in self.floor or cell in self.doors
@@ -46,11 +64,13 @@ class World:
     """It stands as of its last update. Steps on which nothing happens need bring none."""
 
     def __init__(self, maps: GridMaps, row: int) -> None:
-        self.maps, self._row = maps, row
+        self.maps, self.row = maps, row
         self.step = self.cell = self.heading = self.ahead = 0
         self.things: dict[int, Thing] = {}
         self.origins: dict[int, Thing] = {}
         """What each cell held at first sight."""
+        self.alike: dict[Target, list[Thing]] = {}
+        """All things met so far, by what they are."""
         self.carried: Thing | None = None
         self.is_in_doorway = False
         self.history: list[Happening] = []
@@ -66,51 +86,45 @@ class World:
         self.is_astray = self.has_left_doorway = False
 
         self._last_floor = self._cells_seen = 0
-        self._whole_rooms: dict[int, Room] = {}
-        self._partial_rooms: list[Room] = []
-
-    @property
-    def codes(self) -> Bytes:
-        codes: Bytes = self.maps.codes[self._row]
-        return codes
+        self._rooms: list[Room] = []
 
     def code_at(self, cell: int) -> int:
-        code: int = self.maps.codes.item(self._row, self.maps.index(cell))
+        code: int = self.maps.codes.item(self.row, self.maps.index(cell))
         return code
 
-    def update(self, step: int, report: list[int], changes: list[list[int]]) -> None:
+    def update(self, step: int, report: list[int], changes: list[int]) -> None:
         """Take in what `GridMaps.advance` found."""
-        self.cell, self.heading, flags, hands, self._last_floor, cells_seen = report
-        self.step, self.ahead, self.events, self.news = step, self.cell + STEPS[self.heading], [], []
-        self.is_astray, self.has_left_doorway = (
-            flags & grid_map.STRAYED > 0,
-            flags & grid_map.LEFT_DOORWAY > 0,
+        _, first, last, cell, self.heading, flags, hands, self._last_floor, cells_seen = report
+        self.step, self.cell, self.ahead, self.events, self.news = (
+            step,
+            cell,
+            cell + STEPS[self.heading],
+            [],
+            [],
         )
-        self.has_strayed |= self.is_astray
-        if flags & grid_map.REBUILT:
-            self._whole_rooms, self._partial_rooms = {}, []
-        elif cells_seen != self._cells_seen:
-            self._cells_seen, self._partial_rooms = cells_seen, []
-        if flags & grid_map.LOST:
-            for thing in self.things.values():
-                thing.cell = None
-            self.things, self.origins, self.was_lost = {}, {}, True
-        elif flags >= grid_map.CROSSED:
+        self.is_astray, self.has_left_doorway = flags & STRAYED > 0, flags & LEFT_DOORWAY > 0
+        if flags & (STRAYED | REBUILT):
+            self._note_surprise(flags)
+        if cells_seen != self._cells_seen:
+            self._cells_seen = cells_seen
+            while self._rooms and not self._rooms[0].is_whole:
+                del self._rooms[0]
+        if flags & (CROSSED | PICKED | DROPPED | TOGGLED | REFUSED):
             self._note_events(flags)
-        for cell, code in changes:
-            self._see(cell, code)
-        if (self.carried.code - grid_map.PORTABLE.start if self.carried else -1) != hands - HANDS - 1:
-            index = hands - HANDS - 1
-            self.carried = Thing(OBJECTS[index], grid_map.PORTABLE[index], None, None) if index >= 0 else None
+        for index in range(first, last, 2):
+            self._see(changes[index], changes[index + 1])
+        if hands != (self.carried.code + _TO_HANDS if self.carried else HANDS):
+            self.carried = self._new_thing(hands - _TO_HANDS, None) if hands > HANDS else None
 
-        underfoot, faced = self.things.get(self.cell), self.things.get(self.ahead)
+        underfoot, reached = self.things.get(cell), self.things.get(self.ahead)
         self.is_in_doorway = underfoot is not None and underfoot.code in DOORS
         if underfoot and not self.is_in_doorway:
-            self.reached = underfoot
-        else:
-            self.reached = faced if faced and faced.target.kind is not Kind.GOAL else None
-        if self.reached and flags & grid_map.MOVED:
-            self.events.append(Happening(Event.REACHED, self.reached))
+            reached = underfoot
+        elif reached and reached.code >= GOAL:
+            reached = None
+        self.reached = reached
+        if reached and flags & MOVED:
+            self.events.append(Happening(Event.REACHED, reached))
         self.history += self.events
 
     def room(self) -> Room:
@@ -122,51 +136,67 @@ class World:
         return self.ahead if is_entering else self._last_floor
 
     def room_of(self, cell: int) -> Room:
-        if whole := self._whole_rooms.get(cell):
-            return whole
-        for room in self._partial_rooms:
+        for room in self._rooms:
             if cell in room.floor:
                 return room
-        floor, doors, is_whole = grid_map.flood(self.codes, self.maps.side, cell, True)
-        room = Room(set(floor.tolist()), dict(doors.tolist()), is_whole)
-        if is_whole:
-            self._whole_rooms.update(dict.fromkeys(room.floor, room))
-        else:
-            self._partial_rooms.append(room)
+        cells, exits, is_whole = flood(self.maps.codes, self.row, self.maps.side, cell, True)
+        doors = dict(zip(exits[::2], exits[1::2], strict=True))
+        room = Room(
+            set(cells),
+            doors,
+            is_whole,
+            [self.origins[each] for each in cells + exits[::2] if each in self.origins],
+        )
+        # Those that are not whole come first, and go as soon as more is seen.
+        self._rooms.insert(sum(not each.is_whole for each in self._rooms) if is_whole else 0, room)
         return room
 
-    def things_in(self, room: Room, *, at_first: bool = False) -> list[Thing]:
-        things = self.origins if at_first else self.things
-        return [things[cell] for cell in (*(things.keys() & room.floor), *room.doors) if cell in things]
+    def things_in(self, room: Room) -> list[Thing]:
+        """As it is now."""
+        return [thing for cell, thing in self.things.items() if room.holds(cell)]
+
+    def _note_surprise(self, flags: int) -> None:
+        self.has_strayed |= self.is_astray
+        if flags & REBUILT:
+            self._rooms = []
+        if flags & LOST:
+            for thing in self.things.values():
+                thing.cell = None
+            self.things, self.origins, self.was_lost = {}, {}, True
 
     def _note_events(self, flags: int) -> None:
         things, faced = self.things, self.things.get(self.ahead)
-        if flags & grid_map.CROSSED and (door := things.get(self.cell - STEPS[self.heading])):
+        if flags & CROSSED and (door := things.get(self.cell - STEPS[self.heading])):
             self.events.append(Happening(Event.CROSSED, door))
-        elif flags & grid_map.PICKED and faced:
+        elif flags & PICKED and faced:
             self.carried, faced.cell = things.pop(self.ahead), None
             self.events.append(Happening(Event.PICKED_UP, faced))
-        elif flags & grid_map.DROPPED and (dropped := self.carried):
+        elif flags & DROPPED and (dropped := self.carried):
             things[self.ahead], dropped.cell, self.carried = dropped, self.ahead, None
             self.events.append(Happening(Event.PUT_DOWN, dropped))
             for step in STEPS:
                 if neighbor := things.get(self.ahead + step):
                     self.events.append(Happening(Event.PUT_BESIDE, dropped, neighbor))
-        elif flags & grid_map.TOGGLED and faced:
+        elif flags & TOGGLED and faced:
             event = Event.OPENED if self.code_at(self.ahead) in OPEN else Event.CLOSED
             self.events.append(Happening(event, faced, self.carried if faced.code in LOCKED else None))
-        elif flags & grid_map.REFUSED and faced:
+        elif flags & REFUSED and faced:
             self.events.append(Happening(Event.DID_NOT_OPEN, faced, self.carried))
 
     def _see(self, cell: int, code: int) -> None:
         known, target = self.things.get(cell), TARGETS.get(code)
-        if known and known.target == target:
+        if known and known.target is target:
             known.code = code
             return
         if known:
             self.things.pop(cell).cell = None
             self.news.append(known)
         if target:
-            self.things[cell] = thing = Thing(target, code, cell, cell)
+            self.things[cell] = thing = self._new_thing(code, cell)
             self.origins.setdefault(cell, thing)
             self.news.append(thing)
+
+    def _new_thing(self, code: int, cell: int | None) -> Thing:
+        thing = Thing(TARGETS[code], code, cell, cell)
+        self.alike.setdefault(thing.target, []).append(thing)
+        return thing
