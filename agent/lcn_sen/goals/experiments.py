@@ -1,6 +1,8 @@
 """The goals of an episode with no mission: what paid before, then each untried thing, then plans."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from random import Random
 
 from lcn_sen.goals.goal import SEARCH, Goal, GoalSource, goal_for, looking_around
@@ -9,11 +11,15 @@ from lcn_sen.knowledge.endings import Endings
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.knowledge.search import next_experiment
 from lcn_sen.knowledge.traces import MAX_DEEDS, Deed, Ending, Patterns, Place, Trace, fitting
+from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen.skills import Abilities, Event
 from lcn_sen.vocabulary import Kind, Target, contents_of
-from lcn_sen.world import Thing, World
+from lcn_sen.world import Room, Thing, World
+from lcn_sen.world.cells import DOORS
 
 STEPS_BETWEEN_PLANS = 10
+PLACE_DOORS = 6
+_TRYING = dict.fromkeys(Kind, Event.PICKED_UP) | {Kind.DOOR: Event.CROSSED, Kind.GOAL: Event.REACHED}
 
 
 class Chain:
@@ -46,11 +52,12 @@ class Explorer:
         self._world, self._traces, self._abilities = world, traces, abilities
         self._places: dict[int, Place] = {}
         """By a cell of each room."""
-        self._place: Place = -1, None
+        self._place: Place = ()
         self._found: dict[Thing, Place] = {}
         self._pending: list[Thing] = []
-        self._read = 0
         self._done: set[Thing] = set()
+        """What has been picked up, stepped on or passed through."""
+        self._read = 0
         self._is_searched = False
 
     def sources(self, locks: Locks, rng: Random) -> Iterator[GoalSource | None]:
@@ -58,98 +65,107 @@ class Explorer:
         yield self
         while True:
             began, carried = world.step, world.carried.target if world.carried else None
-            traces = (*self._traces, self.trace(Ending.OUT_OF_STEPS))
-            yield Experiment(
-                list(map(goal_for, next_experiment(traces, carried, self._abilities, rng))), world, locks
-            )
+            plan = next_experiment((*self._traces, self.trace()), carried, self._abilities, rng)
+            yield Experiment(list(map(goal_for, plan)), world, locks)
             # Plans name things by kind and color, so they may have missed a twin.
-            self._pending = [thing for thing in self._found if not self._endings.is_final(self._deed(thing))]
+            self._admit([thing for thing in self._found if thing.code not in DOORS], again=True)
             yield self
             while world.step < began + STEPS_BETWEEN_PLANS:
                 yield None
 
-    def trace(self, ending: Ending, length: int | None = None, last_step: int = 0) -> Trace:
+    def trace(
+        self, ending: Ending = Ending.OUT_OF_STEPS, length: int | None = None, last_step: int = 0
+    ) -> Trace:
         """Of the first `length` events, of which so many came with the last step."""
-        world = self._world
+        world, room = self._world, self._world.room_of(0)
         self._catch_up()
-        room = world.room_of(0)
+        tried = tuple((thing.target, place) for thing, place in self._found.items() if thing in self._done)
         return Trace(
             tuple(map(Deed.of, world.history[:length][-MAX_DEEDS:])),
             last_step,
             ending,
             world.step,
-            contents_of(thing.target for thing in world.origins.values()),
+            contents_of(thing.target for thing in world.origins.values())[:MAX_OBJECTS],
             self._is_searched or (room.is_whole and not room.doors),
-            tuple((thing.target, place) for thing, place in self._found.items() if thing in self._done)[
-                -MAX_DEEDS:
-            ],
+            tried[-MAX_DEEDS:],
         )
 
     def next_goals(self) -> Sequence[Goal]:
+        world, room = self._world, self._world.room()
         self._catch_up()
-        room = self._world.room()
-        if not room.is_whole and not self._world.is_in_doorway:
-            looking = [looking_around(self._world.floor_cell())]
-        else:
-            looking = []
-            self._survey()
+        self._locate(room)
+        if room.is_whole:
+            self._survey(room.things)
         self._pending = [thing for thing in self._pending if thing not in self._done]
-        trying = (goal_for(self._deed(thing))._replace(things=(thing,)) for thing in self._pending)
-        return [*looking, *trying, SEARCH]
+        goals = [_trying(thing) for thing in self._pending]
+        if not (room.is_whole or world.is_in_doorway):
+            goals.append(looking_around(world.floor_cell()))
+        return [*(goals or map(_trying, self._least_tried_doors(room))), SEARCH]
 
     def observe(self) -> bool:
         self._catch_up()
         return not self._done.isdisjoint(self._pending)
 
     def give_up(self) -> bool:
-        """Things in rooms that it never saw whole, or never entered, come last."""
+        """The things of rooms that it never saw whole, or never entered, come last."""
         self._is_searched, before = True, len(self._pending)
-        self._survey(list(self._world.things.values()))
+        self._survey(self._world.things.values())
         return len(self._pending) > before
+
+    @cached_property
+    def _tries(self) -> Counter[tuple[Target, Place]]:
+        return Counter(
+            each for trace in self._traces if trace.ending is not Ending.PAID for each in trace.tried
+        )
 
     def _catch_up(self) -> None:
         for event, thing, _ in self._world.history[self._read :]:
-            if event is Event.PICKED_UP or (event is Event.REACHED and thing.target.kind is Kind.GOAL):
+            if event is _TRYING[thing.target.kind]:
                 self._done.add(thing)
         self._read = len(self._world.history)
 
-    def _survey(self, things: list[Thing] | None = None) -> None:
-        world, room = self._world, self._world.room()
+    def _locate(self, room: Room) -> None:
         if known := self._places.keys() & room.floor:
             self._place = self._places[min(known)]
-        else:
-            doors = (
-                each.thing for each in reversed(world.history) if each.event in (Event.CROSSED, Event.OPENED)
-            )
-            door = next(doors, None)
-            self._place = self._places[world.floor_cell()] = (
-                self._place[0] + 1,
-                door.target.color if door else None,
-            )
-        things = [thing for thing in things or world.things_in(room) if thing.target.kind is not Kind.DOOR]
-        if new := [thing for thing in things if thing not in self._found]:
-            self._patterns = Patterns((*self._traces, self.trace(Ending.OUT_OF_STEPS)))
-            self._endings = Endings(self._traces, self._patterns)
-            self._found.update(dict.fromkeys(new, self._place))
-            self._pending += [
-                thing for thing in new if self._is_worth_trying(thing, [each.target for each in things])
+        elif not self._world.is_in_doorway:
+            entries = [
+                thing.target.color for thing in room.things if thing in self._done and thing.code in DOORS
             ]
+            self._place = self._places[self._world.floor_cell()] = (*self._place, *entries[:1])[-PLACE_DOORS:]
 
-    def _is_worth_trying(self, thing: Thing, neighbors: list[Target]) -> bool:
-        deed = self._deed(thing)
-        if self._endings.is_final(deed) or not self._abilities.allow(goal_for(deed).verb, thing.target.kind):
-            return False
-        alike = fitting(deed.target) if self._place[0] == 0 else {thing.target}
-        tries = sum(
-            target in alike and place == self._place
-            for trace in self._traces
-            if trace.ending is not Ending.PAID
-            for target, place in trace.tried
-        )
-        return tries < 3 * sum(map(alike.__contains__, neighbors)) - 2
+    def _survey(self, things: Iterable[Thing]) -> None:
+        new = [thing for thing in things if thing not in self._found]
+        self._found.update(dict.fromkeys(new, self._place))
+        self._admit([thing for thing in new if thing.code not in DOORS])
 
-    def _deed(self, thing: Thing) -> Deed:
-        return Deed(
-            Event.REACHED if thing.target.kind is Kind.GOAL else Event.PICKED_UP,
-            self._patterns.of(thing.target),
-        )
+    def _admit(self, things: list[Thing], *, again: bool = False) -> None:
+        """Those that are not known to end the episode and, unless `again`, were not tried here before."""
+        if not things:
+            return
+        patterns = Patterns((*self._traces, self.trace()))
+        endings = Endings(self._traces, patterns)
+        for thing in things:
+            deed = Deed(_TRYING[thing.target.kind], patterns.of(thing.target))
+            alike = {thing.target} if self._place else fitting(deed.target)
+            twins = sum(each.target in alike for each in things) - 1
+            is_new = again or sum(self._tries[each, self._place] for each in alike) <= 3 * twins
+            if (
+                is_new
+                and not endings.is_final(deed)
+                and self._abilities.allow(goal_for(deed).verb, thing.target.kind)
+            ):
+                self._pending.append(thing)
+
+    def _least_tried_doors(self, room: Room) -> list[Thing]:
+        """Of those to rooms not yet entered. Empty where earlier episodes tell none from another."""
+        doors = {
+            door: self._tries[door.target, self._place]
+            for door in room.things
+            if door.cell in room.doors and door not in self._done and self._found.get(door) == self._place
+        }
+        least = [door for door, tries in doors.items() if tries == min(doors.values())]
+        return least if len(least) < len(doors) and not self._is_searched else []
+
+
+def _trying(thing: Thing) -> Goal:
+    return goal_for(Deed(_TRYING[thing.target.kind], thing.target))._replace(things=(thing,))

@@ -133,10 +133,18 @@ class RouteReplay:
 
     def _candidates(self, now: _Progress, room: Room, palettes: Palettes) -> list[Thing]:
         """The likeliest first."""
-        world, (goal, example, _) = self._world, self._cues[now.cue]
+        world, (goal, example, contents) = self._world, self._cues[now.cue]
         excluded = now.excluded | self._tried if now.cue + 1 == len(self._cues) else now.excluded
-        # Beyond what the room began with: what earlier sentences have brought here, or still hold.
-        brought = [each for each in self._taken if each is world.carried or room.holds(each.cell)]
+        # Earlier sentences may have brought the thing, unless the room is known to begin with it.
+        is_putting, is_native = (
+            goal.event is Event.PUT_BESIDE,
+            example in (contents or ()) or not (contents or room.is_whole),
+        )
+        brought = [
+            each
+            for each in self._taken
+            if (is_putting and each is world.carried) or (not is_native and room.holds(each.cell))
+        ]
         things = [
             thing
             for thing in room.things + [each for each in brought if each not in room.things]

@@ -82,23 +82,30 @@ def enacted(plan: Iterable[Deed], carried: Pattern | None = None) -> list[Deed]:
 
 
 class Posterior:
-    """`doubts` says, for a last deed that may have been done to the wrong twin, what an unpaid try leaves."""
+    """A last deed may have been done to the wrong twin. For such a deed, `doubts` replaces `UNPAID` where a
+    rule was met in passing, and `trial_doubts` where it was put to the test.
+    """
 
     def __init__(
-        self, priors: Mapping[Rule, float], traces: Iterable[Trace], doubts: Mapping[Deed, float]
+        self,
+        priors: Mapping[Rule, float],
+        traces: Iterable[Trace],
+        doubts: Mapping[Deed, float],
+        trial_doubts: Mapping[Deed, float],
     ) -> None:
         rules = list(priors)
         deeds, starts = _encode([deed for rule in rules for deed in rule]), np.cumsum([0, *map(len, rules)])
         spans = np.stack([starts[:-1], starts[1:]], axis=1)
         weights = np.log(np.outer(list(priors.values()), STRICTNESS_PRIOR))
-        sure = np.full(len(rules), np.log(UNPAID))
-        doubted = np.log([doubts.get(rule[-1], UNPAID) for rule in rules])
+        doubted, tested = (
+            np.log([each.get(rule[-1], UNPAID) for rule in rules]) for each in (doubts, trial_doubts)
+        )
         for trace in traces:
             paying = trace.last_step if trace.ending is Ending.PAID else 0
             _weigh(deeds, spans, _encode(trace.deeds), paying, doubted, weights)
             if plan := trace.confirmed or trace.refuted:
                 paying = (1 + (plan[-1].event is Event.PUT_BESIDE)) * bool(trace.confirmed)
-                _weigh(deeds, spans, _encode(enacted(plan)), paying, doubted if paying else sure, weights)
+                _weigh(deeds, spans, _encode(enacted(plan)), paying, doubted if paying else tested, weights)
         weights = np.exp(weights - weights.max())
         kept = np.argsort(-weights.sum(1), kind="stable")[:KEPT]
         self.rules = [rules[index] for index in kept.tolist()]

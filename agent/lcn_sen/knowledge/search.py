@@ -1,7 +1,7 @@
 """Looks for a level's rule: by plans that test many rules at once, then by leaving deeds out of one that paid."""
 
 import math
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import combinations
 from random import Random
 
@@ -35,7 +35,7 @@ def next_experiment(
     endings, done = Endings(traces[:-1], patterns), patterns.generalized(now.deeds)
     if not (deeds := deed_priors(list(map(patterns.of, now.seen)), abilities)):
         return ()
-    posterior = Posterior(_sampled(deeds, endings, rng), traces, _doubts(deeds, now.seen, 0.5))
+    posterior = Posterior(_sampled(deeds, endings, rng), traces, _doubts(deeds, now.seen, 0.5), {})
     limit = endings.step_limit or max(100, now.steps + 60, *(1.3 * each.steps for each in traces))
     efforts = sum(map(_is_effort, (deed for each in traces for deed in each.deeds)))
     pace = min(12, (sum(each.steps for each in traces) + 20) / (efforts + 4))
@@ -76,12 +76,7 @@ def shortenings(traces: Sequence[Trace], abilities: Abilities) -> list[tuple[Rul
     whole = paid.confirmed or (*(deed for deed in before if deed.event is not Event.REACHED), lasts[-1])
     for rule in (whole, *(whole[:at] + whole[at + 1 :] for at in range(len(whole) - 1))):
         rules.setdefault(rule, LONG_RULE_PRIOR)
-    # In rooms that were left unseen, an earlier episode may have tried a twin.
-    has_more_rooms = not paid.is_searched and any(thing.kind is Kind.DOOR for thing in paid.seen)
-    doubts = _doubts(lasts, 2 * paid.seen if has_more_rooms else paid.seen, 0.9)
-    posterior = Posterior(
-        rules, traces, {deed: doubts[deed] for deed in doubts if kind_of(deed.target) is not Kind.GOAL}
-    )
+    posterior = Posterior(rules, traces, *_doubts_after(paid, lasts))
 
     def chance(plan: Rule) -> float:
         return posterior.shares(enacted(plan))[0]
@@ -141,8 +136,16 @@ def _changed(plan: Rule, rule: Rule, endings: Endings, rng: Random) -> Rule:
     return body + rule if roll < 0.7 else body[:at] + rule[:-1] + body[at:] + (ending or rule[-1:])
 
 
-def _doubts(deeds: Sequence[Deed] | dict[Deed, float], seen: Contents, doubt: float) -> dict[Deed, float]:
+def _doubts(deeds: Iterable[Deed], seen: Contents, doubt: float) -> dict[Deed, float]:
     return {deed: doubt for deed in deeds if sum(map(fitting(deed.target).__contains__, seen)) > 1}
+
+
+def _doubts_after(paid: Trace, lasts: Sequence[Deed]) -> tuple[dict[Deed, float], dict[Deed, float]]:
+    """Among several rooms, what did not pay was most likely a twin, perhaps in a room left unseen."""
+    objects = [deed for deed in lasts if kind_of(deed.target) is not Kind.GOAL]
+    has_doors = any(thing.kind is Kind.DOOR for thing in paid.seen)
+    of_twins = _doubts(objects, paid.seen, 0.95 if has_doors else 0.3)
+    return (dict.fromkeys(objects, 0.95) if has_doors and not paid.is_searched else of_twins), of_twins
 
 
 def _is_effort(deed: Deed) -> bool:

@@ -14,8 +14,8 @@ MAX_DEEDS = 96
 
 Pattern: TypeAlias = Target | Kind
 """A thing of one color, or of any."""
-Place: TypeAlias = tuple[int, Color | None]
-"""Tells rooms apart across layouts: the doors passed on the way there, and the last one's color."""
+Place: TypeAlias = tuple[Color, ...]
+"""Tells rooms apart across layouts: the colors of the last few doors on the way there."""
 
 
 class Deed(NamedTuple):
