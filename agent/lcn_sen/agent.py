@@ -13,10 +13,10 @@ import numpy as np
 
 from lcn_sen.errors import InputError
 from lcn_sen.goals.reading import read_missions
+from lcn_sen.goals.solutions import Language, Solution
 from lcn_sen.knowledge.learning import Knowledge
 from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.loop.lockstep import Lockstep
-from lcn_sen.loop.recipe import Solution
 from lcn_sen.loop.strategy import Strategy
 from lcn_sen.observations import NO_EPISODE, checked_action, checked_reward, checked_seed, read_observation
 from lcn_sen.roles import Executor, Planner
@@ -120,7 +120,7 @@ class Agent:
         (stages,) = read_missions(self._planner, abilities, [mission]) if mission.strip() else [None]
         if isinstance(stages, InputError):
             raise stages
-        strategy = Strategy(self._planner, abilities, self._knowledge, self._solution)
+        strategy = Strategy(Language(self._planner, abilities), self._knowledge, self._solution)
         # Its choices must differ from episode to episode, though the caller may never change the seed.
         seed = self._seed + len(self._knowledge.traces)
 

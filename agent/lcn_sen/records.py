@@ -44,8 +44,8 @@ Room: TypeAlias = Annotated[Contents, Field(max_length=MAX_OBJECTS), AfterValida
 Count: TypeAlias = Annotated[int, Field(ge=0, le=MAX_EPISODES)]
 Episode: TypeAlias = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
 SolutionVersion: TypeAlias = Literal[1, 2]
-"""In 2 a solution reads as a mission does. In 1, "open" on a task file means "go through", and on a level only
-the last sentence counts."""
+"""In 2 a solution reads as a mission does. In 1, "open" on a task file means "go through", and on a level
+only the last sentence counts."""
 Steps: TypeAlias = Annotated[int, Field(ge=0, le=MAX_STEPS)]
 Time: TypeAlias = Annotated[
     AwareDatetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(2200, 1, 1, tzinfo=UTC))

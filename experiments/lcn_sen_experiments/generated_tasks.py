@@ -114,7 +114,8 @@ def fewest_subgoals(task: Task) -> int:
     number = {room.at: index for index, room in enumerate(rooms)}
     doors = (
         Door(
-            *map(number.__getitem__, door.between),
+            number[door.between[0]],
+            number[door.between[1]],
             door.color,
             task.key_for(door.color) if door.locked else None,
         )

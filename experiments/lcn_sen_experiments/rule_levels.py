@@ -24,13 +24,13 @@ _CLASSES = {Kind.KEY: Key, Kind.BALL: Ball, Kind.BOX: Box}
 
 @dataclass
 class Rule:
-    """Things go by their place in `things`. The goal square ends an episode, and pays if all of this holds."""
+    """Things go by their place in `things`. The goal square ends an episode, and pays if all this holds."""
 
     things: list[Target]
     order: list[int] = field(default_factory=list)
     """To be picked up in this order."""
     mistakes: str = "pass"
-    """What another pickup does before the order is complete: "pass", "spoil" if it is of the order's, or "end"."""
+    """What a pickup out of turn does: "pass", "spoil" the episode if it is of the order's, or "end" it."""
     beside: tuple[int, int] | None = None
     """The first is put next to the second, and stays there."""
     held: int | None = None
@@ -165,4 +165,4 @@ class RuleLevel(MiniGridEnv):  # type: ignore[misc]
 
 
 for _family in FAMILIES:
-    gymnasium.register(f"Rules-{_family}-v0", RuleLevel, kwargs={"family": _family})
+    gymnasium.register(f"Rules-{_family}-v0", f"{__name__}:RuleLevel", kwargs={"family": _family})

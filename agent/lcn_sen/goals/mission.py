@@ -17,6 +17,7 @@ class _Staged:
         self._stages, self._world, self._locks = stages, world, locks
         self.is_done = False
         """Whether the last stage has been met."""
+        self._open: list[Goal] = []
         self._begin(0)
 
     def next_goals(self) -> Sequence[Goal]:
@@ -89,11 +90,8 @@ class Replay(_Staged):
 
     fits_route = None
 
-    def __init__(
-        self, goals: Sequence[Goal], world: World, locks: Locks, *, may_recolor: bool = True
-    ) -> None:
+    def __init__(self, goals: Sequence[Goal], world: World, locks: Locks) -> None:
         super().__init__([[goal] for goal in goals], world, locks)
-        self._may_recolor = may_recolor
         self.recolored: set[Target] = set()
 
     def observe(self) -> bool:
@@ -112,7 +110,7 @@ class Replay(_Staged):
         target, anchor = (
             each.in_any_color() if present.isdisjoint(each.targets) else each for each in goal[2:4]
         )
-        if self.is_done or not self._may_recolor or (target, anchor) == (goal.target, goal.anchor):
+        if self.is_done or (target, anchor) == (goal.target, goal.anchor):
             return False
         self.recolored |= (goal.target.targets | goal.anchor.targets) - present
         self._open = [goal._replace(target=target, anchor=anchor)]

@@ -1,4 +1,4 @@
-"""From sentences to goals and back. Code splits a mission into clauses, and LCN says what each asks for."""
+"""From sentences to goals. Code splits a mission into clauses, and LCN says what each asks for."""
 
 from collections.abc import Collection, Sequence
 
@@ -6,11 +6,9 @@ from lcn_sen.errors import InputError
 from lcn_sen.goals.clauses import split_mission
 from lcn_sen.goals.goal import Goal
 from lcn_sen.goals.mission import Stages
-from lcn_sen.knowledge.rules import verb_for
-from lcn_sen.knowledge.traces import Deed, Pattern, fitting
 from lcn_sen.roles import Planner
-from lcn_sen.skills import Abilities, Event
-from lcn_sen.vocabulary import EVERYTHING, Kind, Subgoal, Target
+from lcn_sen.skills import Abilities
+from lcn_sen.vocabulary import EVERYTHING, Subgoal
 
 
 def read_sentences(
@@ -33,35 +31,6 @@ def read_missions(planner: Planner, abilities: Abilities, texts: Sequence[str]) 
     clauses = [clause for each in splits if isinstance(each, list) for stage in each for clause in stage]
     goals = read_sentences(planner, abilities, clauses)
     return [each if isinstance(each, InputError) else _stages(each, goals) for each in splits]
-
-
-def write_sentences(planner: Planner, abilities: Abilities, deeds: Sequence[Deed]) -> list[str]:
-    """In the planner's words, which have no "any color" and no "go through". Those are edited in if it
-    still reads the result.
-    """
-    subgoals = [
-        Subgoal(verb_for(event), _example(target), anchor and _example(anchor))
-        for event, target, anchor in deeds
-    ]
-    described = planner.describe(subgoals) if subgoals else []
-    edited = list(map(_edited, described, deeds))
-    goals = read_sentences(
-        planner, abilities, {new: None for old, new in zip(described, edited, strict=True) if new != old}
-    )
-    return [
-        old if isinstance(goals.get(new), str) else new for old, new in zip(described, edited, strict=True)
-    ]
-
-
-def _example(pattern: Pattern) -> Target:
-    return min(fitting(pattern))
-
-
-def _edited(sentence: str, deed: Deed) -> str:
-    for pattern in deed[1:]:
-        if isinstance(pattern, Kind):
-            sentence = sentence.replace(f"the {_example(pattern)}", f"a {pattern}", 1)
-    return sentence.replace("open ", "go through ", 1) if deed.event is Event.CROSSED else sentence
 
 
 def _is_known(subgoal: Subgoal, abilities: Abilities) -> bool:

@@ -21,7 +21,6 @@ class Cue(NamedTuple):
     """A sentence as LCN read it."""
 
     goal: Goal
-    """In any color."""
     example: Target | None
     """The thing that it was in the episode that paid, if that is known."""
     room: Contents | None
@@ -113,33 +112,36 @@ class RouteReplay:
         elif not things:
             self.give_up()
         else:
-            thing, is_last = things[0], now.cue + 1 == len(self._cues)
-            if palettes & ~sending:
-                self._alternatives.append(now._replace(palettes=palettes & ~sending))
-            may_have_twin = len(things) > 1 or not (
-                room.is_whole or (cue.room and cue.room.count(cue.example) == 1)
-            )
-            if may_have_twin and (is_last or thing.code in DOORS):
-                self._alternatives.append(
-                    now._replace(palettes=palettes & sending, excluded=now.excluded | {thing})
-                )
-            self._now = now = now._replace(palettes=palettes & sending)
-            if cue.example:
-                self._chosen[cue.example] = thing.target.color
-            if is_last or not self._is_needless(now, thing, room):
-                self._pursue(now, thing)
-            else:
-                self._advance(now, thing)
+            self._commit(now._replace(palettes=palettes), sending, things, room)
+
+    def _commit(self, now: _Progress, sending: Palettes, things: list[Thing], room: Room) -> None:
+        """Take the first of `things`, and keep other colors and its twins to come back to."""
+        thing, (_, example, contents), is_last = (
+            things[0],
+            self._cues[now.cue],
+            now.cue + 1 == len(self._cues),
+        )
+        if others := now.palettes & ~sending:
+            self._alternatives.append(now._replace(palettes=others))
+            now = now._replace(palettes=now.palettes & sending)
+        is_alone = len(things) == 1 and (room.is_whole or (contents and contents.count(example) == 1))
+        if not is_alone and (is_last or thing.code in DOORS):
+            self._alternatives.append(now._replace(excluded=now.excluded | {thing}))
+        self._now = now
+        if example:
+            self._chosen[example] = thing.target.color
+        if is_last or not self._is_needless(now, thing, room):
+            self._pursue(now, thing)
+        else:
+            self._advance(now, thing)
 
     def _candidates(self, now: _Progress, room: Room, palettes: Palettes) -> list[Thing]:
         """The likeliest first."""
         world, (goal, example, contents) = self._world, self._cues[now.cue]
         excluded = now.excluded | self._tried if now.cue + 1 == len(self._cues) else now.excluded
         # Earlier sentences may have brought the thing, unless the room is known to begin with it.
-        is_putting, is_native = (
-            goal.event is Event.PUT_BESIDE,
-            example in (contents or ()) or not (contents or room.is_whole),
-        )
+        is_putting = goal.event is Event.PUT_BESIDE
+        is_native = example in contents if contents else not room.is_whole
         brought = [
             each
             for each in self._taken
@@ -148,19 +150,13 @@ class RouteReplay:
         things = [
             thing
             for thing in room.things + [each for each in brought if each not in room.things]
-            if thing.target in goal.target.targets
+            if (thing.target.kind is example.kind if example else thing.target in goal.target.targets)
             and thing not in excluded
             and (thing.cell is not None or thing is world.carried)
             and (example is None or palettes & SENDING[example.color, thing.target.color])
         ]
         if len(things) > 1:
-            things.sort(
-                key=lambda thing: (
-                    thing.target != example,
-                    thing in self._crossed,
-                    not room.holds(thing.origin),
-                )
-            )
+            things.sort(key=lambda each: (each.target != example, each in self._crossed))
         return things
 
     def _is_needless(self, now: _Progress, thing: Thing, room: Room) -> bool:
@@ -174,15 +170,13 @@ class RouteReplay:
         goal, example, _ = self._cues[now.cue]
         if now.key and thing.code in LOCKED and example:
             self._locks.suggest(thing.target.color, now.key.target)
-        anchor = (
-            goal.anchor
-            if now.palettes & UNCHANGED or not self._is_absent(goal)
-            else goal.anchor.in_any_color()
+        is_recolored = (
+            goal.anchor.targets
+            and not now.palettes & UNCHANGED
+            and goal.anchor.targets.isdisjoint(self._world.alike)
         )
+        anchor = goal.anchor.in_any_color() if is_recolored else goal.anchor
         self._goal = Goal(goal.verb, goal.event, goal.target, anchor, (thing,))
-
-    def _is_absent(self, goal: Goal) -> bool:
-        return goal.anchor.targets.isdisjoint(thing.target for thing in self._world.things.values())
 
     def _advance(self, now: _Progress, thing: Thing) -> None:
         goal, example, _ = self._cues[now.cue]

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, Self
 
-from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError, model_validator
 
 from lcn_sen.errors import InputError, explain
 from lcn_sen.knowledge import locks
 from lcn_sen.knowledge.locks import LockCount
 from lcn_sen.knowledge.routes import Layout, Step, route
 from lcn_sen.knowledge.search import shortenings
-from lcn_sen.knowledge.traces import Deed, Ending, Rule, Trace
+from lcn_sen.knowledge.traces import MAX_DEEDS, Deed, Ending, Rule, Trace, fitting
 from lcn_sen.skills import Abilities, Event
-from lcn_sen.vocabulary import Color, Target
+from lcn_sen.vocabulary import THING_INDEX, Color, Target
 
 MAX_TRACES = 100
 CREDIBLE, SAFE, HASTY = 0.75, 0.97, 0.4
-"""The chance of paying down to which a rule is shortened: as a rule, after failures, and when time ran out."""
+"""A rule is shortened down to this chance of paying: normally, after failures, and when time ran out."""
 WORTH_A_TRY = 0.03
 """The chance of paying from which leaving out one more deed is tried."""
 TOLERATED_LOSSES = 0.04
@@ -54,8 +54,8 @@ class Knowledge(BaseModel, frozen=True):
     """The rule less one deed, if the next episode is to try that."""
     is_settled: bool = False
     """Whether no deed of the rule is still in doubt."""
-    was_dropped: bool = False
-    """Whether a solution has stopped working, so that no older one is recalled."""
+    drops: int = 0
+    """How many solutions have stopped working. After one has, no older one is recalled."""
     wins: int = 0
     losses: int = 0
     """Both since the rule last changed."""
@@ -76,6 +76,33 @@ class Knowledge(BaseModel, frozen=True):
             return cls.model_validate(stored or {})
         except ValidationError as error:
             raise InputError(f"the stored exploration memory cannot be read: {explain(error)}") from None
+
+    def written(self) -> JsonValue:
+        return {"format": self.format} | self.model_dump(mode="json", exclude_defaults=True)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        """An imported run's knowledge may be anything."""
+        layout = self.layout or Layout((), (), ())
+        rooms = [
+            *layout.whole,
+            *(room for _, room in layout.places),
+            *(end or 0 for door in layout.doors for end in door[:2]),
+        ]
+        things = [
+            *(each for room in layout.rooms for each in room),
+            *(each for trace in self.traces for each in trace.seen),
+        ]
+        if not (
+            all(0 <= room < len(layout.rooms) for room in rooms)
+            and all(thing in THING_INDEX for thing in things)
+            and all(each.thing in locks.PORTABLE and min(each[2:]) >= 0 for each in self.locks)
+            and all(0 <= each.last_step <= len(each.deeds) <= MAX_DEEDS for each in self.traces)
+            and all(fitting(deed.target) for deed in (*self.rule, *self.fallback, *self.trial))
+            and len(self.traces) <= MAX_TRACES
+        ):
+            raise ValueError("its parts do not fit together")
+        return self
 
     @property
     def has_fixed_rooms(self) -> bool:
@@ -115,9 +142,9 @@ class Knowledge(BaseModel, frozen=True):
     def after(self, batch: Sequence[Experience], had_solution: bool, abilities: Abilities) -> Self:
         known = self._counting(batch, had_solution)
         is_routine = all(each.fits_route is not None or not each.recolored for each in batch)
-        if known.is_reliable and is_routine and known.has_fixed_rooms == self.has_fixed_rooms:
-            if known.unpaid_in_a_row < PATIENCE:
-                return known
+        is_routine &= known.has_fixed_rooms == self.has_fixed_rooms and known.unpaid_in_a_row < PATIENCE
+        if known.is_reliable and is_routine:
+            return known
         paid, recent = [each for each in batch if each.ending is Ending.PAID], batch[-MAX_TRACES // 4 :]
         recent = [*(each for each in paid[-1:] if each not in recent), *recent]
         traces = (*known.traces, *(each.trace() for each in recent))
@@ -125,7 +152,7 @@ class Knowledge(BaseModel, frozen=True):
             # If it had proved itself the level has changed, and the older evidence is void.
             stale = len(traces) - PATIENCE if known.wins >= PATIENCE else 0
             unpaid = tuple(each for each in traces[max(0, stale) :] if each.ending is not Ending.PAID)
-            return type(self)(locks=known.locks, traces=unpaid[-MAX_TRACES:], was_dropped=True)
+            return type(self)(locks=known.locks, traces=unpaid[-MAX_TRACES:], drops=known.drops + 1)
         known = known.model_copy(update={"traces": traces[-MAX_TRACES:]})
         if any(each.ending is Ending.PAID for each in known.traces):
             known = known._with_rule(abilities)

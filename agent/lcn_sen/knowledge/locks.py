@@ -4,11 +4,11 @@ The estimate for a thing and a color of door leans on that for things of its kin
 or not. Before any door is tried a key of the door's color ranks first, and one refusal overrules that.
 """
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lcn_sen.skills import Event
 from lcn_sen.vocabulary import COLORS, OBJECT_INDEX, OBJECTS, PORTABLE_KINDS, Color, Kind, Target
@@ -21,11 +21,11 @@ HOPELESS = 3
 """After this many episodes' refusals with no opening, a thing is tried only as a last resort."""
 MAX_COUNT = 50
 
-_PORTABLE = [thing for thing in OBJECTS if thing.kind in PORTABLE_KINDS]
-_IS_ALIKE = np.array([[thing.color is color for thing in _PORTABLE] for color in COLORS])
-_GROUPS = 2 * np.array([PORTABLE_KINDS.index(thing.kind) for thing in _PORTABLE]) + _IS_ALIKE
+PORTABLE = [thing for thing in OBJECTS if thing.kind in PORTABLE_KINDS]
+_IS_ALIKE = np.array([[thing.color is color for thing in PORTABLE] for color in COLORS])
+_GROUPS = 2 * np.array([PORTABLE_KINDS.index(thing.kind) for thing in PORTABLE]) + _IS_ALIKE
 _PRIOR = np.array([(0.1, 0.8) if kind is Kind.KEY else (0.02, 0.04) for kind in PORTABLE_KINDS]).ravel()
-_BITS = 1 << np.arange(len(_PORTABLE))
+_BITS = 1 << np.arange(len(PORTABLE))
 
 
 class LockCount(NamedTuple):
@@ -45,7 +45,7 @@ def including(counts: Iterable[LockCount], more: Iterable[LockCount]) -> tuple[L
     return tuple(LockCount(*pair, *count) for pair, count in totals.items())
 
 
-def chances(counts: Iterable[LockCount]) -> np.ndarray:
+def chances(counts: Iterable[LockCount]) -> NDArray[np.float64]:
     """For each color of door and each portable object, the chance that it opens the door."""
     opened, refused = np.zeros((2, *_GROUPS.shape))
     for count in counts:
@@ -56,7 +56,7 @@ def chances(counts: Iterable[LockCount]) -> np.ndarray:
     by_group = ((openings + 2 * _PRIOR) / (tries + 2))[_GROUPS]
     # What has opened a door speaks against all else.
     against = refused + 0.3 * (opened.sum(1, keepdims=True) - opened)
-    estimate: np.ndarray = (opened + 0.05 * by_group) / (opened + against + 0.05)
+    estimate: NDArray[np.float64] = (opened + 0.05 * by_group) / (opened + against + 0.05)
     return estimate
 
 
@@ -120,7 +120,7 @@ class Locks:
         # This episode counts for more, since colors may have changed.
         weights = chances((*self._known, *3 * self.counts))
         hopeless = {each[:2] for each in self._known if each.refused >= HOPELESS and not each.opened}
-        hopeless -= Counter(each[:2] for each in self.counts).keys()
+        hopeless -= {each[:2] for each in self.counts}
         for door, thing in () if self._tries_anything else hopeless | self._ruled_out:
             weights[COLORS.index(door), OBJECT_INDEX[thing]] = -1
         masks: Ints = ((weights >= share * weights.max(1, keepdims=True)) & (weights > 0)) @ _BITS

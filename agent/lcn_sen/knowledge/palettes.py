@@ -24,7 +24,7 @@ SENDING: dict[tuple[Color, Color], Palettes] = {
 
 @lru_cache(maxsize=16384)
 def matching(old: Contents, new: frozenset[Target], is_whole: bool) -> Palettes:
-    """The palettes under which the room `old` holds `new`, and nothing else if that `is_whole`. Twins count once."""
+    """The palettes under which the room `old` holds `new`, and no more if that `is_whole`."""
     old_kinds, new_kinds = _kinds_by_color(old), _kinds_by_color(new)
     palettes = ANY
     for color, kinds in old_kinds.items():

@@ -35,7 +35,10 @@ class Layout(NamedTuple):
     """The rooms that were seen whole."""
 
     @classmethod
-    def of(cls, world: World) -> Self:
+    def of(cls, world: World) -> Self | None:
+        """None if the map had to be begun again."""
+        if world.was_lost:
+            return None
         opened = {each.thing: each.second for each in reversed(world.history) if each.event is Event.OPENED}
         crossed = {each.thing for each in world.history if each.event is Event.CROSSED}
         rooms, doors = [world.room_of(0)], {}

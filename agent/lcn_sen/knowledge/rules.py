@@ -115,7 +115,7 @@ class Posterior:
         """The chance that these deeds pay, if each comes about with its chance. With it, each rule's rest."""
         gone_on = np.ones(len(deeds)) if chances is None else np.array(chances, np.float64)
         rests = _rests(self._deeds, self._spans, self._weights, _encode(deeds), gone_on)
-        return float(self._weights.sum() - rests.sum()), rests
+        return max(0.0, float(self._weights.sum() - rests.sum())), rests
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Looks for a level's rule: by plans that test many rules at once, then by leaving deeds out of one that paid."""
+"""Looks for a level's rule: with plans that test many rules at once, then by shortening one that paid."""
 
 import math
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from lcn_sen.vocabulary import Contents, Kind
 
 SAMPLES = 1200
 """Of the rules of each length."""
-PROPOSALS = 120
+PROPOSALS = 250
 LONGEST_PLAN = 16
 RECENT_DEEDS = 40
 """A rule is sought among this many deeds before the pay."""
@@ -87,6 +87,9 @@ def shortenings(traces: Sequence[Trace], abilities: Abilities) -> list[tuple[Rul
     for at in reversed(range(len(before))):
         if (left := chance(rest := plan[:at] + plan[at + 1 :])) > found[0][1] - NEGLIGIBLE:
             plan, found = rest, [(rest, left)]
+    if (alone := chance(posterior.rules[0])) > found[0][1]:
+        # A strict rule is met by no longer plan.
+        plan, found = posterior.rules[0], [(posterior.rules[0], alone)]
     while shorter := list(_simpler(plan, priors)):
         # Of plans that are as likely to pay, the quickest is best.
         best, _, plan = max(

@@ -38,6 +38,10 @@ class Ending(StrEnum):
     UNPAID = "unpaid"
     OUT_OF_STEPS = "out of steps"
 
+    @classmethod
+    def of(cls, reward: float, is_terminated: bool) -> "Ending":
+        return cls.PAID if reward > 0 else cls.UNPAID if is_terminated else cls.OUT_OF_STEPS
+
 
 class Trace(NamedTuple):
     deeds: tuple[Deed, ...]

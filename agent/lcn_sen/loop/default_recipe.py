@@ -4,17 +4,17 @@ from pydantic import JsonValue
 
 from lcn_sen.errors import InputError
 from lcn_sen.goals.reading import read_missions
+from lcn_sen.goals.solutions import Language, Solution, subgoal_for
 from lcn_sen.knowledge.learning import Knowledge
-from lcn_sen.knowledge.rules import verb_for
+from lcn_sen.knowledge.traces import Deed
 from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.loop.lockstep import Lockstep
-from lcn_sen.loop.recipe import Played, Result, Solution
+from lcn_sen.loop.recipe import Played, Result
 from lcn_sen.loop.strategy import Strategy
 from lcn_sen.records import Line, Outcome, Run
 from lcn_sen.roles import Episodes, Executor, Memory, Planner
 from lcn_sen.seeding import Stream, derive
-from lcn_sen.skills import Event, abilities_of
-from lcn_sen.vocabulary import Subgoal
+from lcn_sen.skills import abilities_of
 from lcn_sen.world import World
 
 LARGEST_LEVEL_BATCH = 128
@@ -30,7 +30,7 @@ class DefaultRecipe:
     def recall(memory: Memory, key: str) -> tuple[Solution, JsonValue]:
         """The latest run's. If that one neither found nor dropped a solution, the shortest stored one."""
         latest = memory.latest_run(key)
-        if latest and (latest.solution or Knowledge.read(latest.knowledge).was_dropped):
+        if latest and (latest.solution or Knowledge.read(latest.knowledge).drops):
             return Solution(latest.solution, latest.solution_version), latest.knowledge
         best = memory.best(key)
         solution = Solution(best.solution, best.solution_version) if best and not best.mission else Solution()
@@ -53,9 +53,8 @@ class DefaultRecipe:
     def play(self, run: Run, episodes: Episodes, numbers: range) -> Played:
         abilities, seen = abilities_of(self._executor), episodes.observe()
         solution = Solution(run.solution, run.solution_version)
-        strategy = self.strategy(
-            self._planner, abilities, Knowledge.read(run.knowledge), solution, run.task.is_level
-        )
+        language = Language(self._planner, abilities, run.task.is_level)
+        strategy = self.strategy(language, Knowledge.read(run.knowledge), solution)
         texts = seen.missions or ("",) * len(numbers)
         given = [text for text in texts if text.strip()]
         missions = dict(zip(given, read_missions(self._planner, abilities, given), strict=True))
@@ -82,11 +81,7 @@ class DefaultRecipe:
             elif episode.reward > 0:
                 told = replayed if has_replayed else later.solution
             results.append(Result(episode.reward, has_replayed, told, tuple(episode.attempts), taken, text))
-        return Played(
-            results,
-            later.solution,
-            later.knowledge.model_dump(mode="json", exclude_defaults=True) | {"format": 2},
-        )
+        return Played(results, later.solution, later.knowledge.written())
 
 
 def _account(episode: EpisodeState) -> Solution:
@@ -94,14 +89,5 @@ def _account(episode: EpisodeState) -> Solution:
     done = [attempt.sentence for attempt in episode.attempts if attempt.outcome is Outcome.DONE]
     last, events = episode.attempts[-1], episode.world.events
     if events and not (last.outcome is Outcome.DONE and last.subgoal and last.subgoal.target):
-        event, thing, anchor = events[-1]
-        done.append(
-            str(
-                Subgoal(
-                    verb_for(event),
-                    thing.target,
-                    anchor.target if anchor and event is Event.PUT_BESIDE else None,
-                )
-            )
-        )
+        done.append(str(subgoal_for(Deed.of(events[-1]))))
     return Solution(tuple(map(Line, done or [last.sentence])), 2)

@@ -6,10 +6,10 @@ from random import Random
 from typing import NamedTuple
 
 from lcn_sen.goals.goal import Goal
+from lcn_sen.goals.solutions import Language, Solution
 from lcn_sen.knowledge.learning import Knowledge
 from lcn_sen.loop.lockstep import Lockstep
 from lcn_sen.loop.paper.batch import Batch
-from lcn_sen.loop.recipe import Solution
 from lcn_sen.loop.strategy import Strategy
 from lcn_sen.records import Attempt, Outcome, TaskRef
 from lcn_sen.roles import Environment, Executor, Grounding, Planner
@@ -59,7 +59,7 @@ def follow(
             (row,) = batch.play(to_the_end=False)
             return Followed(room, grounding, tuple(row.attempts), row.actions)
         strategy, stages = (
-            Strategy(planner, abilities_of(executor), Knowledge(), Solution()),
+            Strategy(Language(planner, abilities_of(executor)), Knowledge(), Solution()),
             [[Goal.read(instruction, shares)]],
         )
         seeds = derive(seed, Stream.ACTION, numbers)

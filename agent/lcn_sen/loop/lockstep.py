@@ -1,4 +1,4 @@
-"""Plays a batch of episodes in lockstep. Arrays do each step's work, and Python runs when something happens."""
+"""Plays a batch of episodes in lockstep. Python runs for an episode only when something happens in it."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -110,7 +110,9 @@ class Lockstep:
     def _hide_squares(
         self, rows: list[int], episodes: Sequence[EpisodeState], subgoals: Sequence[Subgoal]
     ) -> None:
-        """SEN walks over goal squares. One that ends the episode is shown to it as an object until it is the target."""
+        """SEN walks over goal squares. One that ends the episode is shown to it as an object, which it walks
+        round, until that square is the target.
+        """
         for row, episode, subgoal in zip(rows, episodes, subgoals, strict=True):
             for code in episode.avoided_squares:
                 if self._shown is None:

@@ -4,13 +4,9 @@ from typing import NamedTuple, Protocol
 
 from pydantic import JsonValue
 
-from lcn_sen.records import Attempt, Line, Run, SolutionVersion
+from lcn_sen.goals.solutions import Solution
+from lcn_sen.records import Attempt, Run
 from lcn_sen.roles import Episodes, Memory
-
-
-class Solution(NamedTuple):
-    lines: tuple[Line, ...] = ()
-    version: SolutionVersion = 1
 
 
 class Result(NamedTuple):

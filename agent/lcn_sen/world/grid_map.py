@@ -101,7 +101,7 @@ def index_of(cell: int, side: int) -> int:
 def flood(
     maps: Bytes, row: int, side: int, start: int, past_objects: bool
 ) -> tuple[list[int], list[int], bool]:
-    """The floor joined to `start`, its doors each followed by its heading, and whether all of it has been seen."""
+    """The floor joined to `start`, its doors each followed by its heading, and whether all was seen."""
     codes, floor, doors, is_whole = maps[row], [start], [0][:0], True
     is_met = np.zeros(len(codes), np.bool_)
     is_met[index_of(start, side)] = True

@@ -131,7 +131,7 @@ class World:
         return self.room_of(self.floor_cell())
 
     def floor_cell(self) -> int:
-        """A cell of the agent's room. In a doorway that is the room ahead or, facing the wall, the one left."""
+        """A cell of the agent's room. In a doorway that is the one ahead or, facing the wall, the last."""
         is_entering = self.is_in_doorway and self.code_at(self.ahead) not in BARRIERS
         return self.ahead if is_entering else self._last_floor
 

@@ -4,29 +4,30 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from random import Random
-
-from pydantic import JsonValue
 
 from lcn_sen import Loop, Sen
 from lcn_sen.limits import MAX_BATCH
-from lcn_sen.loop.batch import Batch
-from lcn_sen.loop.default_recipe import DefaultRecipe, Parts
-from lcn_sen.loop.journey import Journey
-from lcn_sen.loop.paper_recipe import PaperRecipe, PaperStrategy
+from lcn_sen.loop.paper.batch import Batch
+from lcn_sen.loop.paper.recipe import PaperRecipe, PaperSource
 from lcn_sen.loop.recipe import Recipe
 from lcn_sen.records import Run
-from lcn_sen.roles import Grounding, Planner
+from lcn_sen.roles import Executor, Grounding, Planner
 from lcn_sen.vocabulary import PAPER_SUBGOALS, Contents, Subgoal
 from lcn_sen_env import LocalEnvironment, reference
+from lcn_sen_experiments.reproduction import ablations
 from lcn_sen_experiments.reproduction.trials import Played, Trial
 from lcn_sen_experiments.shipped import networks
 from lcn_sen_memory import open_store
 
-ABLATIONS: dict[str, Callable[[Planner, Run], Recipe]] = {
-    **{f"no {part}": partial(DefaultRecipe, parts=Parts(**{part: False})) for part in Parts._fields},
+ABLATIONS: dict[str, Callable[[Planner, Executor], Recipe]] = {
+    "no memory": ablations.NoMemory,
+    "no exploration": ablations.NoExploration,
+    "no shortening": ablations.NoShortening,
+    "no recovery": ablations.NoRecovery,
+    "no recoloring": ablations.NoRecoloring,
     "the paper's loop": PaperRecipe,
 }
+FLAT_PATIENCE = 40
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class AblatedLoop(Loop):
     ablation: str | None
 
     def _recipe(self, run: Run) -> Recipe:
-        return ABLATIONS[self.ablation](self.planner, run) if self.ablation else super()._recipe(run)
+        return (
+            ABLATIONS[self.ablation](self.planner, self.executor) if self.ablation else super()._recipe(run)
+        )
 
 
 def lcn_sen(
@@ -50,9 +53,7 @@ def lcn_sen(
 
 
 class _Wordless:
-    """Stands where LCN and the recipe would: it hands subgoals through, and remembers nothing."""
-
-    patience, batch_size = DefaultRecipe.patience, MAX_BATCH
+    """Stands where LCN would, and hands subgoals through."""
 
     def __init__(self) -> None:
         self._subgoals = {str(subgoal): subgoal for subgoal in PAPER_SUBGOALS}
@@ -63,12 +64,6 @@ class _Wordless:
     def ground(self, sentences: Sequence[str], rooms: Sequence[Contents]) -> list[Grounding]:
         return [Grounding({self._subgoals[name]: 1.0}) for name in sentences]
 
-    def strategy(self, journey: Journey, random: Random) -> PaperStrategy:
-        return PaperStrategy(journey, random, self, [])
-
-    def learn(self, journeys: list[Journey]) -> JsonValue:
-        return None
-
 
 def flat(trial: Trial) -> Played:
     """The default SEN, told uniformly drawn subgoals about the things in its room."""
@@ -77,7 +72,9 @@ def flat(trial: Trial) -> Played:
     for first in range(0, trial.episodes, MAX_BATCH):
         batch = numbers[first : first + MAX_BATCH]
         episodes = LocalEnvironment().open(reference(trial.task), trial.seed, batch)
-        for played in Batch(wordless, sen, wordless, episodes, trial.seed, batch).play():
+        for played in Batch(
+            wordless, sen, partial(PaperSource, []), FLAT_PATIENCE, episodes, trial.seed, batch
+        ).play():
             successes.append(played.success)
             steps += len(played.actions)
     return Played(successes, steps)

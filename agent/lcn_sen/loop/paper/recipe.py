@@ -5,8 +5,9 @@ from random import Random
 
 from pydantic import JsonValue
 
+from lcn_sen.goals.solutions import Solution
 from lcn_sen.loop.paper.batch import Batch
-from lcn_sen.loop.recipe import Played, Result, Solution
+from lcn_sen.loop.recipe import Played, Result
 from lcn_sen.records import Line, Outcome, Run
 from lcn_sen.roles import Episodes, Executor, Memory, Planner
 from lcn_sen.vocabulary import Contents, Subgoal

@@ -1,4 +1,4 @@
-"""The goals of an episode with no mission: what paid before, then each untried thing, then plans."""
+"""Looks for what pays: each untried thing first, then plans of several deeds."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,29 +20,6 @@ from lcn_sen.world.cells import DOORS
 STEPS_BETWEEN_PLANS = 10
 PLACE_DOORS = 6
 _TRYING = dict.fromkeys(Kind, Event.PICKED_UP) | {Kind.DOOR: Event.CROSSED, Kind.GOAL: Event.REACHED}
-
-
-class Chain:
-    """Takes goals from one source after another. A source of None means that none is ready yet."""
-
-    def __init__(self, sources: Iterator[GoalSource | None]) -> None:
-        self._sources = sources
-        self.current = next(sources)
-
-    def next_goals(self) -> Sequence[Goal]:
-        while not (goals := self.current.next_goals() if self.current else ()) and self._move_on():
-            pass
-        return goals
-
-    def observe(self) -> bool:
-        return self.current is not None and self.current.observe()
-
-    def give_up(self) -> bool:
-        return self.current is not None and (self.current.give_up() or self._move_on())
-
-    def _move_on(self) -> bool:
-        self.current = next(self._sources, None)
-        return self.current is not None
 
 
 class Explorer:

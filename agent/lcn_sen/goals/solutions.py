@@ -1,0 +1,97 @@
+"""Solutions: from a rule and its route to sentences, and from sentences back to something to replay."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lcn_sen.goals.goal import Description, goal_for
+from lcn_sen.goals.reading import read_sentences
+from lcn_sen.goals.route import Cue
+from lcn_sen.knowledge.learning import Knowledge
+from lcn_sen.knowledge.rules import verb_for
+from lcn_sen.knowledge.traces import Deed, Pattern, Rule, fitting, kind_of
+from lcn_sen.limits import MAX_OBJECTS
+from lcn_sen.records import Line, SolutionVersion
+from lcn_sen.roles import Planner
+from lcn_sen.skills import Abilities, Event
+from lcn_sen.vocabulary import Kind, Subgoal, Target
+
+
+class Solution(NamedTuple):
+    lines: tuple[Line, ...] = ()
+    version: SolutionVersion = 1
+
+
+class Language(NamedTuple):
+    planner: Planner
+    abilities: Abilities
+    is_level: bool = True
+    """It matters only to solutions of version 1."""
+
+    def write(self, knowledge: Knowledge, rule: Rule) -> Solution:
+        steps, layout = knowledge.steps(rule), knowledge.layout
+        deeds = [
+            deed._replace(target=kind_of(deed.target)) if step.deed.target in knowledge.recolored else deed
+            for step in steps
+            for deed in [step.serves or step.deed]
+        ]
+        is_route = knowledge.has_fixed_rooms and any(deed.event is Event.CROSSED for deed in deeds)
+        rooms = (
+            {each: layout.rooms[each][:MAX_OBJECTS] for each in layout.whole} if layout and is_route else {}
+        )
+        sentences = zip(self.sentences(deeds), steps, strict=True)
+        return Solution(tuple(Line(sentence, rooms.get(step.room)) for sentence, step in sentences), 2)
+
+    def sentences(self, deeds: Sequence[Deed]) -> list[str]:
+        """A planner describes subgoals, which have no "any color" and no "go through". Those words are
+        edited in where it still reads the result.
+        """
+        described = self.planner.describe(list(map(subgoal_for, deeds)))
+        pairs = [(old, _edited(old, deed)) for old, deed in zip(described, deeds, strict=True)]
+        goals = read_sentences(self.planner, self.abilities, [new for old, new in pairs if new != old])
+        return [old if isinstance(goals.get(new), str) else new for old, new in pairs]
+
+    def read(self, solution: Solution, knowledge: Knowledge, rule: Rule) -> list[Cue] | str:
+        """The sentences as LCN reads them, or else the first that it refuses.
+
+        Where they are those of `rule`, knowledge adds which thing each was about when it paid.
+        """
+        lines, steps, cues = solution.lines, knowledge.steps(rule), []
+        goals = read_sentences(self.planner, self.abilities, [line.sentence for line in lines])
+        for index, (sentence, room) in enumerate(lines):
+            if isinstance(goal := goals[sentence], str):
+                return sentence
+            deed = steps[index].deed if len(steps) == len(lines) else None
+            example = min(goal.target.targets) if len(goal.target.targets) == 1 else None
+            if deed and deed.target in goal.target.targets and goal_for(deed).verb is goal.verb:
+                goal, example = goal._replace(event=deed.event), _example(deed.target)
+            cues.append(Cue(goal, example, room))
+        return self._upgraded(cues) if solution.version == 1 and cues else cues
+
+    def _upgraded(self, cues: list[Cue]) -> list[Cue]:
+        if self.is_level:
+            goal = cues[-1].goal
+            target, anchor = (Description(each.in_any_color().targets) for each in (goal.target, goal.anchor))
+            return [Cue(goal._replace(target=target, anchor=anchor), None, None)]
+        return [
+            cue._replace(goal=cue.goal._replace(event=Event.CROSSED))
+            if cue.goal.event is Event.OPENED
+            else cue
+            for cue in cues
+        ]
+
+
+def subgoal_for(deed: Deed) -> Subgoal:
+    return Subgoal(
+        verb_for(deed.event), _example(deed.target), _example(deed.anchor) if deed.anchor else None
+    )
+
+
+def _example(pattern: Pattern) -> Target:
+    return min(fitting(pattern))
+
+
+def _edited(sentence: str, deed: Deed) -> str:
+    for pattern in deed[1:]:
+        if isinstance(pattern, Kind):
+            sentence = sentence.replace(f"the {_example(pattern)}", f"a {pattern}", 1)
+    return sentence.replace("open ", "go through ", 1) if deed.event is Event.CROSSED else sentence

@@ -1,0 +1,62 @@
+"""The goals of an episode with no mission: the stored solution, then what else paid, then experiments."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from lcn_sen.goals.explorer import Explorer
+from lcn_sen.goals.goal import Goal, GoalSource
+from lcn_sen.goals.mission import Replay
+from lcn_sen.goals.route import RouteReplay
+from lcn_sen.knowledge.learning import Experience
+from lcn_sen.knowledge.routes import Layout
+from lcn_sen.knowledge.traces import Ending, Rule, Trace
+from lcn_sen.world import World
+
+
+class Unguided:
+    """Takes goals from one source after another. Among `further`, None means that none is ready yet."""
+
+    def __init__(
+        self,
+        world: World,
+        replay: Replay | RouteReplay | None,
+        explorer: Explorer,
+        further: Iterator[GoalSource | None],
+    ) -> None:
+        self._world, self._replay, self._explorer = world, replay, explorer
+        self._sources = chain([replay] if replay else [], further)
+        self._current = next(self._sources)
+
+    @property
+    def is_replaying(self) -> bool:
+        return self._replay is not None and self._current is self._replay
+
+    def next_goals(self) -> Sequence[Goal]:
+        while not (goals := self._current.next_goals() if self._current else ()) and self._move_on():
+            pass
+        return goals
+
+    def observe(self) -> bool:
+        return self._current is not None and self._current.observe()
+
+    def give_up(self) -> bool:
+        return self._current is not None and (self._current.give_up() or self._move_on())
+
+    def experience(self, ending: Ending, paid_events: tuple[int, int], tested: Rule) -> Experience:
+        """Once the episode has ended. `tested` is the rule behind the sentences that it replayed."""
+        world, replay, is_paid = self._world, self._replay, ending is Ending.PAID
+        has_replayed, is_done = is_paid and self.is_replaying, replay is not None and replay.is_done
+
+        def trace() -> Trace:
+            found = self._explorer.trace(ending, *(paid_events if is_paid else (None, len(world.events))))
+            if has_replayed:
+                return found._replace(confirmed=tested if is_done else ())
+            is_refuted = is_done or (self.is_replaying and ending is Ending.UNPAID)
+            return found._replace(refuted=tested if is_refuted else ())
+
+        recolored, fits = (frozenset(replay.recolored), replay.fits_route) if replay else (frozenset(), None)
+        return Experience(ending, has_replayed, recolored, fits, trace, lambda: Layout.of(world))
+
+    def _move_on(self) -> bool:
+        self._current = next(self._sources, None)
+        return self._current is not None

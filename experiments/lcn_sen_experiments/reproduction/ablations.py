@@ -1,0 +1,107 @@
+"""The default recipe, less one of its parts."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import Self
+
+from lcn_sen.goals.explorer import Explorer
+from lcn_sen.goals.goal import Goal, GoalSource, goal_for, looking_around
+from lcn_sen.goals.mission import Experiment, Replay
+from lcn_sen.goals.route import RouteReplay
+from lcn_sen.goals.solutions import Solution
+from lcn_sen.knowledge.learning import Knowledge
+from lcn_sen.knowledge.locks import Locks
+from lcn_sen.knowledge.palettes import UNCHANGED
+from lcn_sen.knowledge.traces import Deed, Ending
+from lcn_sen.limits import MAX_BATCH
+from lcn_sen.loop.default_recipe import LARGEST_LEVEL_BATCH, DefaultRecipe
+from lcn_sen.loop.episode import EpisodeState
+from lcn_sen.loop.strategy import Strategy
+from lcn_sen.records import Line, Outcome, Run
+from lcn_sen.skills import Event
+from lcn_sen.vocabulary import PORTABLE_KINDS, Subgoal, Verb
+from lcn_sen.world import World
+
+
+class _Forgetful(Strategy):
+    def after(self, episodes: Sequence[EpisodeState], terminated: Sequence[bool]) -> Self:
+        return self
+
+
+class NoMemory(DefaultRecipe):
+    """Every episode is the first."""
+
+    strategy = _Forgetful
+
+    def batch_size(self, run: Run) -> int:
+        return LARGEST_LEVEL_BATCH if run.task.is_level else MAX_BATCH
+
+
+class _Uniform(Strategy):
+    def _experiments(
+        self, world: World, explorer: Explorer, locks: Locks, rng: Random
+    ) -> Iterator[GoalSource | None]:
+        while True:
+            step, room = world.step, world.room()
+            goals: list[Goal] = [] if room.is_whole else [looking_around()]
+            if room.is_whole and (things := world.things_in(room)):
+                thing = rng.choice(things)
+                event = Event.PICKED_UP if thing.target.kind in PORTABLE_KINDS else Event.CROSSED
+                goals.append(goal_for(Deed(event, thing.target))._replace(things=(thing,)))
+            yield Experiment(goals, world, locks)
+            if world.step == step:
+                yield None
+
+
+class NoExploration(DefaultRecipe):
+    """Goals are drawn uniformly from the things in the room."""
+
+    strategy = _Uniform
+
+
+class _Unshortened(Strategy):
+    def _written(self, knowledge: Knowledge) -> Solution:
+        paid = next(trace for trace in knowledge.traces if trace.ending is Ending.PAID)
+        deeds = [deed for deed in paid.deeds if deed.event in (Event.PICKED_UP, Event.CROSSED)]
+        return Solution(tuple(map(Line, self._language.sentences(deeds))), 2)
+
+
+class NoShortening(DefaultRecipe):
+    """Every pickup and every door crossed is stored."""
+
+    strategy = _Unshortened
+
+
+class _Brittle(EpisodeState):
+    def begin(self) -> Subgoal:
+        subgoal = super().begin()
+        has_failed = any(each.outcome in (Outcome.MISSED, Outcome.TIMED_OUT) for each in self.attempts)
+        return Subgoal(Verb.LOOK_AROUND) if has_failed else subgoal
+
+
+class _Unrecovering(Strategy):
+    def _episode(self, world: World, goals: GoalSource, locks: Locks) -> EpisodeState:
+        kind = _Brittle if self.solution.lines else EpisodeState
+        return kind(world, goals, locks, self._avoided, self._language.abilities)
+
+
+class NoRecovery(DefaultRecipe):
+    """A replay ends at its first missed or timed-out subgoal."""
+
+    strategy = _Unrecovering
+
+
+class _Literal(Strategy):
+    def _replay(self, world: World, locks: Locks) -> Replay | RouteReplay:
+        replay = super()._replay(world, locks)
+        return (
+            RouteReplay(self._cues, world, locks, False, UNCHANGED)
+            if isinstance(replay, RouteReplay)
+            else replay
+        )
+
+
+class NoRecoloring(DefaultRecipe):
+    """A route is taken in its stored colors."""
+
+    strategy = _Literal
