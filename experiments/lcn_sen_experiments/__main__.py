@@ -8,7 +8,17 @@ from pathlib import Path
 import click
 
 from lcn_sen.training.devices import set_threads
-from lcn_sen_experiments import bot, kill_drill, levels, query_speed, scores, soak, tables
+from lcn_sen_experiments import (
+    bot,
+    kill_drill,
+    levels,
+    query_speed,
+    rule_scores,
+    scores,
+    soak,
+    stray_actions,
+    tables,
+)
 from lcn_sen_experiments.shipped import versions
 
 _SCORES = {
@@ -19,6 +29,8 @@ _LEVEL_SCORES: dict[str, Callable[[range], dict[str, object]]] = {
     "levels": lambda seeds: levels.measure_levels(),
     "sample": lambda seeds: levels.measure_sample(),
     "untold": levels.measure_untold,
+    "rules": lambda seeds: rule_scores.measure_rules(),
+    "strays": lambda seeds: stray_actions.measure_strays(),
 }
 _DRILLS: dict[str, Callable[[Path], object]] = {
     "kills": kill_drill.drill,

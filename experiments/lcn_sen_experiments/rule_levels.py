@@ -33,6 +33,8 @@ class Rule:
     """What a pickup out of turn does: "pass", "spoil" the episode if it is of the order's, or "end" it."""
     beside: tuple[int, int] | None = None
     """The first is put next to the second, and stays there."""
+    either_way: bool = False
+    """Whether the second may as well be put next to the first."""
     held: int | None = None
     fatal: list[int] = field(default_factory=list)
     """Picking one up ends the episode."""
@@ -67,6 +69,7 @@ def _beside(rng: Random) -> Rule:
     rule = _things(rng)
     rule.beside, also = (0, 1), rng.choice(["nothing", "picked", "held"])
     rule.order, rule.held = [2] * (also == "picked"), 2 if also == "held" else None
+    rule.either_way = rng.random() < 0.5
     return rule
 
 
@@ -98,9 +101,13 @@ FAMILIES: dict[str, Callable[[Random], Rule]] = {
 }
 
 
+def draw_rule(family: str, rule: int) -> Rule:
+    return FAMILIES[family](Random(f"{family} {rule}"))
+
+
 class RuleLevel(MiniGridEnv):  # type: ignore[misc]
     def __init__(self, family: str, rule: int = 0, **settings: Any) -> None:
-        self.rule = FAMILIES[family](Random(f"{family} {rule}"))
+        self.rule = draw_rule(family, rule)
         width = SIZE + 3 * (self.rule.key is not None)
         super().__init__(MissionSpace(lambda: ""), width=width, height=SIZE, max_steps=MAX_STEPS, **settings)
 
@@ -132,8 +139,8 @@ class RuleLevel(MiniGridEnv):  # type: ignore[misc]
         observation, reward, terminated, truncated, info = super().step(action)
         if self.carrying and not carried:
             is_over = self._pick_up(self._things.index(self.carrying))
-        elif carried and not self.carrying and rule.beside and carried is self._things[rule.beside[0]]:
-            self._was_put = True
+        elif carried and not self.carrying and self._things.index(carried) in (rule.beside or ()):
+            self._was_put = rule.either_way or self._things.index(carried) == 0
         if not rule.has_goal and self._holds():
             reward, terminated = self._reward(), True
         return observation, reward * self._holds(), terminated or is_over, truncated, info

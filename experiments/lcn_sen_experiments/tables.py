@@ -18,6 +18,8 @@ def tables(folder: Path) -> dict[str, str]:
         "levels": level_tables.beside_the_bot(read("levels-default"), read("bot")),
         "sample": level_tables.sample(read("sample-default")),
         "untold": level_tables.untold(read("untold-default")),
+        "rules": level_tables.rules(read("rules-default")),
+        "strays": level_tables.strays(read("strays-default")["cases"]),
         "skills": _skills(default["skills"]),
         "sen": _sen(default, paper),
         "lcn": _lcn(default, paper),

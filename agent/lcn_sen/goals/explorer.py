@@ -34,6 +34,8 @@ class Explorer:
         self._pending: list[Thing] = []
         self._done: set[Thing] = set()
         """What has been picked up, stepped on or passed through."""
+        self._shunned: set[Thing] = set()
+        """What is known to end the episode, or is beyond SEN."""
         self._read = 0
         self._is_searched = False
 
@@ -45,7 +47,7 @@ class Explorer:
             plan = next_experiment((*self._traces, self.trace()), carried, self._abilities, rng)
             yield Experiment(list(map(goal_for, plan)), world, locks)
             # Plans name things by kind and color, so they may have missed a twin.
-            self._admit([thing for thing in self._found if thing.code not in DOORS], again=True)
+            self._pending = [thing for thing in self._found if thing.code not in DOORS]
             yield self
             while world.step < began + STEPS_BETWEEN_PLANS:
                 yield None
@@ -73,7 +75,9 @@ class Explorer:
         self._locate(room)
         if room.is_whole:
             self._survey(room.things)
-        self._pending = [thing for thing in self._pending if thing not in self._done]
+        self._pending = [
+            thing for thing in self._pending if thing not in self._done and thing not in self._shunned
+        ]
         goals = [_trying(thing) for thing in self._pending]
         if not (room.is_whole or world.is_in_doorway):
             goals.append(looking_around(world.floor_cell()))
@@ -111,26 +115,20 @@ class Explorer:
             self._place = self._places[self._world.floor_cell()] = (*self._place, *entries[:1])[-PLACE_DOORS:]
 
     def _survey(self, things: Iterable[Thing]) -> None:
-        new = [thing for thing in things if thing not in self._found]
-        self._found.update(dict.fromkeys(new, self._place))
-        self._admit([thing for thing in new if thing.code not in DOORS])
-
-    def _admit(self, things: list[Thing], *, again: bool = False) -> None:
-        """Those that are not known to end the episode and, unless `again`, were not tried here before."""
-        if not things:
+        if not (new := [thing for thing in things if thing not in self._found]):
             return
-        patterns = Patterns((*self._traces, self.trace()))
-        endings = Endings(self._traces, patterns)
-        for thing in things:
-            deed = Deed(_TRYING[thing.target.kind], patterns.of(thing.target))
-            alike = {thing.target} if self._place else fitting(deed.target)
-            twins = sum(each.target in alike for each in things) - 1
-            is_new = again or sum(self._tries[each, self._place] for each in alike) <= 3 * twins
-            if (
-                is_new
-                and not endings.is_final(deed)
-                and self._abilities.allow(goal_for(deed).verb, thing.target.kind)
-            ):
+        self._found.update(dict.fromkeys(new, self._place))
+        patterns = Patterns((*self._traces, self.trace())) if self._traces else Patterns(())
+        avoided = Endings(self._traces, patterns).avoided()
+        self._shunned.update(
+            thing
+            for thing in new
+            if avoided[thing.code] or not self._abilities.allow(_trying(thing).verb, thing.target.kind)
+        )
+        for thing in new:
+            alike = {thing.target} if self._place else fitting(patterns.of(thing.target))
+            twins = sum(each.target in alike for each in new) - 1
+            if thing.code not in DOORS and sum(self._tries[each, self._place] for each in alike) <= 3 * twins:
                 self._pending.append(thing)
 
     def _least_tried_doors(self, room: Room) -> list[Thing]:
@@ -138,7 +136,10 @@ class Explorer:
         doors = {
             door: self._tries[door.target, self._place]
             for door in room.things
-            if door.cell in room.doors and door not in self._done and self._found.get(door) == self._place
+            if door.cell in room.doors
+            and door not in self._done
+            and door not in self._shunned
+            and self._found.get(door) == self._place
         }
         least = [door for door, tries in doors.items() if tries == min(doors.values())]
         return least if len(least) < len(doors) and not self._is_searched else []

@@ -57,10 +57,13 @@ class Endings:
         things = {
             thing
             for deed in list(self._ended)
-            if self.is_final(deed) and (deed.event in (Event.PICKED_UP, Event.OPENED) or _is_square(deed))
+            if self.is_final(deed)
+            and (deed.event in (Event.PICKED_UP, Event.OPENED, Event.CROSSED) or _is_square(deed))
             for thing in fitting(deed.target)
         }
-        return np.array([TARGETS.get(code) in things and code not in OPEN for code in range(TILE_COUNT)])
+        avoided = np.zeros(TILE_COUNT, bool)
+        avoided[[code for code, thing in TARGETS.items() if thing in things and code not in OPEN]] = True
+        return avoided
 
     def _ended_by_deed(self, trace: Trace) -> bool:
         """A pickup that paid may have a harmless twin, so of paid endings only a square's counts."""

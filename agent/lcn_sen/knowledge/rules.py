@@ -22,7 +22,8 @@ Floats = NDArray[np.float64]
 
 LENGTH_PRIOR = (0.7, 0.16, 0.09, 0.05)
 """For rules of one to four deeds."""
-STRICTNESS_PRIOR = np.array([0.45, 0.35, 0.2])
+STRICTNESS_PRIOR = {True: (0.45, 0.35, 0.2), False: (0.5, 0.47, 0.03)}
+"""By whether the rule is of pickups alone."""
 EVENT_PRIOR = {
     Event.PICKED_UP: 1.0,
     Event.PUT_BESIDE: 0.7,
@@ -63,6 +64,11 @@ def deed_priors(things: Sequence[Pattern], abilities: Abilities) -> dict[Deed, f
     return {deed: weight / total for deed, weight in weights.items()}
 
 
+def is_of_pickups(rule: Rule) -> bool:
+    """It may end on a goal square."""
+    return all(deed.event is Event.PICKED_UP or kind_of(deed.target) is Kind.GOAL for deed in rule)
+
+
 def enacted(plan: Iterable[Deed], carried: Pattern | None = None) -> list[Deed]:
     """The trace that a plan leaves, with what its deeds involve."""
     deeds = []
@@ -96,7 +102,8 @@ class Posterior:
         rules = list(priors)
         deeds, starts = _encode([deed for rule in rules for deed in rule]), np.cumsum([0, *map(len, rules)])
         spans = np.stack([starts[:-1], starts[1:]], axis=1)
-        weights = np.log(np.outer(list(priors.values()), STRICTNESS_PRIOR))
+        weights = np.log([STRICTNESS_PRIOR[is_of_pickups(rule)] for rule in rules])
+        weights += np.log(list(priors.values()))[:, np.newaxis]
         doubted, tested = (
             np.log([each.get(rule[-1], UNPAID) for rule in rules]) for each in (doubts, trial_doubts)
         )

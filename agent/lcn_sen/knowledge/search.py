@@ -6,13 +6,15 @@ from itertools import combinations
 from random import Random
 
 from lcn_sen.knowledge.endings import Endings
-from lcn_sen.knowledge.rules import LENGTH_PRIOR, Posterior, deed_priors, enacted
+from lcn_sen.knowledge.rules import LENGTH_PRIOR, Posterior, deed_priors, enacted, is_of_pickups
 from lcn_sen.knowledge.traces import Deed, Ending, Pattern, Patterns, Rule, Trace, fitting, kind_of
 from lcn_sen.skills import Abilities, Event
 from lcn_sen.vocabulary import Contents, Kind
 
 SAMPLES = 1200
 """Of the rules of each length."""
+SAME_DEED = 2
+"""How much likelier a rule is, for each deed, if all are pickups."""
 PROPOSALS = 250
 LONGEST_PLAN = 16
 RECENT_DEEDS = 40
@@ -121,6 +123,7 @@ def _sampled(deeds: dict[Deed, float], endings: Endings, rng: Random) -> dict[Ru
         ]
         for rule in dict.fromkeys(zip(*columns, strict=True)):
             rules[rule] = chance * lasts[rule[-1]] * math.prod(map(deeds.__getitem__, rule[:-1]))
+            rules[rule] *= SAME_DEED**count if is_of_pickups(rule) else 1
     return rules
 
 

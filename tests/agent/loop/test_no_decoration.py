@@ -16,20 +16,31 @@ from lcn_sen.lcn.config import LcnConfig
 from lcn_sen.records import Line, Outcome, Trajectory
 from lcn_sen.sen import networks as sen_networks
 from lcn_sen.sen.config import SenConfig
-from lcn_sen.vocabulary import OBJECTS, Action, Kind, Subgoal, encode_subgoals
+from lcn_sen.vocabulary import OBJECTS, Action, Kind, Subgoal, decode_subgoal, encode_subgoals
 from lcn_sen_env import load_task, reference
 
 THREE_ROOM = [
     "pick up the red key",
-    "open the red door",
+    "go through the red door",
     "pick up the yellow key",
-    "open the yellow door",
+    "go through the yellow door",
     "pick up the purple ball",
 ]
 
 
+def deeds(episode):
+    """What it picked up and opened, leaving out how it told twins apart."""
+    subgoals = [
+        (each.subgoal, each.outcome) for each in episode.attempts if each.subgoal and each.subgoal.target
+    ]
+    return [
+        (str(Subgoal(verb, target._replace(qualifier=None))), outcome)
+        for (verb, target, _), outcome in subgoals
+    ]
+
+
 def store_sentences(loop, task, sentences):
-    """Store a solution with no chart, no room contents, no subgoals and no actions."""
+    """Store a solution with no knowledge, no room contents, no subgoals and no actions."""
     run = loop.start(reference(load_task(task)), episodes=1, fresh=True)
     bare = Trajectory(
         run_id=run.id,
@@ -61,7 +72,7 @@ def test_a_fresh_process_replays_from_the_sentences_alone(solve, loop, task):
 def test_editing_a_sentence_changes_what_the_agent_does(solve, loop):
     store_sentences(loop, "three-room", ["pick up the green ball", *THREE_ROOM[1:]])
     run, (first, *later) = solve("three-room", 10)
-    assert [(str(each.subgoal), each.outcome) for each in first.attempts[:2]] == [
+    assert deeds(first)[:2] == [
         ("pick up the green ball", Outcome.DONE),
         ("open the red door", Outcome.LOCKED),
     ]
@@ -81,9 +92,9 @@ def test_sentences_are_understood_and_not_looked_up(solve, loop):
     store_sentences(loop, "three-room", reworded)
     run, trajectories = solve("three-room", 20)
     assert run.replays == 20
-    assert [(each.sentence, str(each.subgoal)) for each in trajectories[0].attempts] == list(
-        zip(reworded, THREE_ROOM, strict=True)
-    )
+    assert deeds(trajectories[0]) == [
+        (each.replace("go through", "open"), Outcome.DONE) for each in THREE_ROOM
+    ]
 
 
 @pytest.mark.parametrize("sentences", [["xyzzy"], ["pick up the red key"], THREE_ROOM[::-1]])
@@ -94,17 +105,28 @@ def test_a_wrong_solution_is_given_up_for_a_right_one(solve, loop, sentences):
     assert run.replays >= 17
 
 
-@pytest.mark.parametrize("part", ["planner", "executor"])
-def test_random_weights_in_either_network_make_success_collapse(solve, loop, lcn, part):
+def test_with_an_untrained_sen_success_collapses(solve, loop):
     assert solve("five-room", 3)[0].successes == 3
     torch.manual_seed(0)
-    untrained = {
-        "planner": Lcn(lcn_networks.build_network(LcnConfig(), list(lcn.network.word_numbers))),
-        "executor": Sen(sen_networks.build_network(SenConfig())),
-    }
-    run, _ = solve("five-room", 3, using=replace(loop, **{part: untrained[part]}))
+    run, _ = solve("five-room", 3, using=replace(loop, executor=Sen(sen_networks.build_network(SenConfig()))))
     assert run.recalled
     assert run.successes == 0
+
+
+def test_with_an_untrained_lcn_nothing_is_replayed(solve, loop, lcn):
+    assert solve("five-room", 3)[0].replays == 2
+    torch.manual_seed(0)
+    untrained = Lcn(lcn_networks.build_network(LcnConfig(), list(lcn.network.word_numbers)))
+    run, _ = solve("five-room", 3, using=replace(loop, planner=untrained))
+    assert run.recalled
+    assert run.replays == 0
+
+
+def test_a_stored_sentence_that_lcn_refuses_is_reported(solve, loop):
+    store_sentences(loop, "three-room", ["pick up the red key", "xyzzy"])
+    _, (episode,) = solve("three-room", 1)
+    assert (episode.attempts[0].sentence, episode.attempts[0].outcome) == ("xyzzy", Outcome.REFUSED)
+    assert (episode.success, episode.replayed) == (True, False)
 
 
 class Clumsy:
@@ -115,8 +137,9 @@ class Clumsy:
 
     def act(self, views, subgoals, states, draws):
         if not states[0]:
-            self.attempts += 1
-            self.spoiling = self.attempts == 3
+            is_due = str(decode_subgoal(tuple(subgoals[0].tolist()))).startswith("pick up the yellow key")
+            self.attempts += is_due
+            self.spoiling = is_due and self.attempts == 1
         if self.spoiling and self.instead is None:
             return np.array([Action.LEFT]), [b"spinning"]
         return self.sen.act(
@@ -132,7 +155,7 @@ def test_replay_notices_a_missed_step_and_recovers(solve, loop, sen, instead, ou
     store_sentences(loop, "three-room", THREE_ROOM)
     wrong = next((Subgoal.on(thing) for thing in OBJECTS if str(thing) == instead), None)
     _, (episode,) = solve("three-room", 1, using=replace(loop, executor=Clumsy(sen, wrong)))
-    assert episode.attempts[2].outcome is outcome
+    assert deeds(episode)[2] == ("pick up the yellow key", outcome)
     assert episode.success
     assert episode.replayed
-    assert len(episode.attempts) == (7 if wrong and wrong.target.kind is Kind.DOOR else 6)
+    assert len(deeds(episode)) == (7 if wrong and wrong.target.kind is Kind.DOOR else 6)

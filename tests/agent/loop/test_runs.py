@@ -48,7 +48,7 @@ class Crashing:
 
 @pytest.mark.parametrize("calls", [150, 330, 500])
 def test_an_interrupted_run_goes_on_from_the_store_as_if_nothing_had_happened(solve, loop, store, sen, calls):
-    # The limit is too short for one episode to explore it all, so the chart has to survive too.
+    # The limit is too short for one episode to explore it all, so the knowledge has to survive too.
     task = load_task("random-nine-room").model_copy(update={"max_steps": 140})
     whole, expected = solve(task, 20, fresh=True)
     assert whole.first_success_episode > 1

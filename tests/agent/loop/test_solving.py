@@ -1,11 +1,14 @@
 """The default recipe with the shipped weights, on the built-in tasks and on tasks of other kinds."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 
 from lcn_sen import Lcn, Loop, Sen
+from lcn_sen.loop.paper.recipe import related
 from lcn_sen.records import Line, Outcome
+from lcn_sen.vocabulary import PAPER_SUBGOALS
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.tasks.task_file import Task
 from lcn_sen_experiments.generated_tasks import FAMILIES, fewest_subgoals
@@ -32,7 +35,7 @@ def test_the_stored_solution_leaves_out_what_did_not_matter(solve):
         *(
             f"{verb} the {color} {kind}"
             for color in ("green", "blue", "red", "purple")
-            for verb, kind in [("pick up", "key"), ("open", "door")]
+            for verb, kind in [("pick up", "key"), ("go through", "door")]
         ),
         "pick up the yellow box",
     ]
@@ -53,7 +56,11 @@ def test_sixteen_rooms_take_thirty_one_sentences(solve):
 
 def test_replay_backs_out_of_the_dead_end_that_shuffled_colors_hide(solve):
     _, trajectories = solve("random-nine-room", 60, seed=71)
-    detours = [each for each in trajectories if each.replayed and each.success and len(each.attempts) > 15]
+    detours = [
+        each
+        for each in trajectories
+        if each.replayed and each.success and sum("door" in tried.sentence for tried in each.attempts) > 6
+    ]
     assert 15 < len(detours) < 45
     assert all(len(each.solution) == 13 for each in detours)
 
@@ -72,7 +79,7 @@ def test_the_goal_is_found_while_carrying_its_twin(solve):
     )
     assert [line.sentence for line in run.solution] == [
         "pick up the red key",
-        "open the red door",
+        "go through the red door",
         "pick up the red key",
     ]
     assert run.successes >= 97
@@ -102,22 +109,20 @@ OTHER_KEYS = """
 
 @pytest.mark.parametrize("swapped", [True, False])
 def test_which_key_opens_a_door_is_learned(solve, swapped):
-    """In either world, the agent errs at the first doors and then no more."""
+    """The agent errs at most once at each color of door."""
     task = OTHER_KEYS if swapped else OTHER_KEYS.replace("opened_by", "# opened_by")
     for seed in range(3):
         _, (episode,) = solve(task, 1, seed=seed, fresh=True)
         assert episode.sentences[:2] == [
             f"pick up the {'blue' if swapped else 'red'} key",
-            "open the red door",
+            "go through the red door",
         ]
-        outcomes = [each.outcome for each in episode.attempts if each.sentence.startswith("open")]
-        assert outcomes[0] is Outcome.LOCKED
-        assert outcomes[-2:] == [Outcome.DONE] * 2
-        assert outcomes.count(Outcome.DONE) == 4
+        refusals = sum(each.outcome is Outcome.LOCKED for each in episode.attempts)
+        assert 1 <= refusals <= 2 if swapped else refusals == 0
 
 
 def test_exploring_goes_on_across_episodes_and_runs(solve):
-    """There is too little time to try everything in one episode, so this needs the stored chart."""
+    """There is too little time to try everything in one episode, so this needs the stored knowledge."""
     rooms = ", ".join(
         f'{{ at = [{x}, 0], objects = ["red ball", "blue ball", "red box", "blue box", "grey key"] }}'
         for x in range(4)
@@ -137,7 +142,7 @@ def test_exploring_goes_on_across_episodes_and_runs(solve):
     picked = []
     for seed in range(12):
         run, (episode,) = solve(task, 1, seed=seed)
-        picked.append(len(run.knowledge["picks"]))
+        picked.append(len({str(each) for trace in run.knowledge["traces"] for each in trace[6]}))
         if episode.success:
             break
     assert episode.success
@@ -163,7 +168,7 @@ def test_a_solution_that_seldom_fits_the_step_limit_gives_way_to_a_shorter_one(l
         map(Line, [*(f"open the {color} door" for color in colors[:-1]), "pick up the red ball"])
     )
     run = loop.finish(loop.start(reference(task), episodes=300).model_copy(update={"solution": long_way}))
-    assert [line.sentence for line in run.solution] == ["open the grey door", "pick up the red ball"]
+    assert [line.sentence for line in run.solution] == ["go through the grey door", "pick up the red ball"]
     assert run.successes > 270
 
 
@@ -173,3 +178,49 @@ def test_the_paper_recipe_explores_uniformly_and_replays(solve, store):
     assert run.knowledge is None
     assert run.replays > 0.8 * (400 - run.first_success_episode) > 50
     assert store.best(f"default:{load_task('three-room').digest()}") is None
+
+
+def test_the_paper_s_related_words():
+    assert related("open the red door") == ["open the door", "open the red object"]
+
+
+def test_where_colors_change_the_sentences_name_none(solve):
+    run, _ = solve("random-nine-room", 20, seed=70)
+    assert [line.sentence for line in run.solution] == 6 * ["pick up a key", "go through a door"] + [
+        "pick up a ball"
+    ]
+
+
+def test_the_default_recipe_reads_no_room_counts(solve, loop):
+    class Blind:
+        def open(self, *terms):
+            self.episodes = loop.environment.open(*terms)
+            return self
+
+        def observe(self):
+            return self.episodes.observe()._replace(counts=None)
+
+        def step(self, actions):
+            return self.episodes.step(actions)._replace(counts=None)
+
+        def close(self):
+            self.episodes.close()
+
+    assert solve("five-room", 5, using=replace(loop, environment=Blind()))[0].replays == 4
+
+
+def test_weights_that_only_pick_up_and_open_are_asked_for_nothing_else(solve, loop):
+    run, trajectories = solve(
+        "three-room", 30, using=replace(loop, executor=Sen.pretrained("paper")), seed=70
+    )
+    assert {each.subgoal for episode in trajectories for each in episode.attempts} <= set(PAPER_SUBGOALS)
+    assert run.successes >= 24
+
+
+def test_a_solution_may_have_more_sentences_than_a_mission(solve, loop):
+    there_and_back = 60 * ["go through the red door", "go through the red door"]
+    lines = ["pick up the red key", *there_and_back, "go through the red door", "pick up the yellow key"]
+    lines += ["go through the yellow door", "pick up the purple ball"]
+    begun = loop.start(reference(load_task("three-room")), episodes=1)
+    run = loop.finish(begun.model_copy(update={"solution": tuple(map(Line, lines)), "solution_version": 2}))
+    assert (run.replays, len(run.solution)) == (1, 5)

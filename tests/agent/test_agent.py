@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import gymnasium
 import minigrid  # noqa: F401
 import numpy as np
@@ -11,6 +13,7 @@ from lcn_sen.lcn import networks as lcn_networks
 from lcn_sen.lcn.config import LcnConfig
 from lcn_sen.sen import networks as sen_networks
 from lcn_sen.sen.config import SenConfig
+from lcn_sen_experiments import stray_actions
 
 
 @pytest.fixture(scope="module")
@@ -81,21 +84,55 @@ def test_every_action_is_the_one_that_sen_chose(lcn, sen):
     assert play(Agent(lcn, Overheard()), "BabyAI-Unlock-v1", 70_002)[1] == chosen
 
 
-@pytest.mark.parametrize("part", ["planner", "executor"])
-def test_random_weights_in_either_network_make_success_collapse(lcn, sen, part):
-    class Untrained:
-        """Reads the mission as ever, so that only the subgoals are lost."""
-
-        describe = lcn.describe
-        network = Lcn(lcn_networks.build_network(LcnConfig(), list(lcn.network.word_numbers)))
-
-        def ground(self, sentences, rooms):
-            return (lcn if len(rooms[0]) > 50 else self.network).ground(sentences, rooms)
-
+def test_with_an_untrained_sen_success_collapses(lcn):
     torch.manual_seed(0)
-    random_sen = Sen(sen_networks.build_network(SenConfig()))
-    agent = Agent(Untrained(), sen) if part == "planner" else Agent(lcn, random_sen)
-    assert solved(agent, "BabyAI-PutNextLocal-v0", 5) <= 1
+    assert (
+        solved(
+            Agent(lcn, Sen(sen_networks.build_network(SenConfig(skills="all")))), "BabyAI-PutNextLocal-v0", 5
+        )
+        <= 1
+    )
+
+
+def test_with_an_untrained_lcn_no_mission_is_followed(lcn, sen):
+    torch.manual_seed(0)
+    agent = Agent(Lcn(lcn_networks.build_network(LcnConfig(), list(lcn.network.word_numbers))), sen)
+    for seed in range(70_000, 70_005):
+        with suppress(InputError):
+            assert play(agent, "BabyAI-PutNextLocal-v0", seed)[0] == 0
+
+
+def test_lcn_reads_the_mission_once_and_none_of_the_subgoals_on_the_way(lcn, sen):
+    class Overheard:
+        def ground(self, sentences, rooms):
+            asked.append(list(sentences))
+            return lcn.ground(sentences, rooms)
+
+    asked = []
+    assert play(Agent(Overheard(), sen), "BabyAI-Unlock-v1", 70_002)[0] > 0
+    assert [len(each) for each in asked] == [1]
+
+
+def test_a_mission_beyond_the_weights_is_refused(lcn):
+    with pytest.raises(InputError, match="not trained to go to"):
+        play(Agent(lcn, Sen.pretrained("paper")), "BabyAI-GoToLocal-v0", 70_000)
+
+
+@pytest.mark.parametrize(
+    ("level", "is_told"),
+    [("BabyAI-Pickup-v0", False), ("BabyAI-BossLevel-v0", False), ("BabyAI-Pickup-v0", True)],
+)
+def test_it_carries_on_when_actions_go_astray(agent, level, is_told):
+    assert (
+        sum(stray_actions.play(agent, level, seed, is_told=is_told) > 0 for seed in range(70_000, 70_015))
+        >= 14
+    )
+
+
+@pytest.mark.parametrize("action", [-1, 7, 1.0, "left"])
+def test_a_bad_last_action_is_refused(agent, action):
+    with pytest.raises(InputError, match="last_action"):
+        agent.act({"image": VIEW}, last_action=action)
 
 
 VIEW = np.tile(np.uint8([1, 0, 0]), (7, 7, 1))

@@ -1,0 +1,130 @@
+from itertools import permutations
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lcn_sen import InputError
+from lcn_sen.knowledge import locks, palettes
+from lcn_sen.knowledge.endings import Endings
+from lcn_sen.knowledge.learning import Knowledge
+from lcn_sen.knowledge.locks import LockCount
+from lcn_sen.knowledge.rules import Posterior, enacted
+from lcn_sen.knowledge.search import next_experiment, shortenings
+from lcn_sen.knowledge.traces import Deed, Ending, Patterns, Trace
+from lcn_sen.skills import Event
+from lcn_sen.skills.abilities import ALL, PAPER
+from lcn_sen.vocabulary import COLORS, OBJECTS, Color, Kind, Target, contents_of
+from lcn_sen_env import load_task
+from lcn_sen_experiments.generated_tasks import fewest_subgoals
+
+KEY, BALL, BOX = things = tuple(map(Target.parse, ["red key", "blue ball", "green box"]))
+GOAL = Deed(Event.REACHED, Target(Kind.GOAL, Color.GREEN))
+
+
+def picking(*things):
+    return tuple(Deed(Event.PICKED_UP, thing) for thing in things)
+
+
+def trace(plan, ending, seen=(*things, GOAL.target)):
+    return Trace(tuple(enacted(plan)), 1, ending, 9 * len(plan), contents_of(seen), is_searched=True)
+
+
+@given(st.sets(st.sampled_from(OBJECTS), max_size=6).map(contents_of), st.permutations(COLORS), st.booleans())
+def test_matching_finds_exactly_the_palettes_that_fit(room, order, is_whole):
+    def repainted(room, order):
+        return frozenset(Target(thing.kind, order[COLORS.index(thing.color)]) for thing in room)
+
+    seen = repainted(room if is_whole else room[1:], order)
+    fits = [
+        seen == repainted(room, each) if is_whole else seen <= repainted(room, each)
+        for each in permutations(COLORS)
+    ]
+    assert palettes.matching(room, seen, is_whole) == sum(fit << bit for bit, fit in enumerate(fits))
+
+
+@pytest.mark.parametrize(("name", "length"), [("three-room", 5), ("five-room", 9), ("nine-room", 13)])
+def test_the_shortest_route_through_a_whole_task(name, length):
+    assert fewest_subgoals(load_task(name)) == length
+
+
+def likeliest(color, *counts):
+    counts = [LockCount(Color(door), Target.parse(thing), *tally) for door, thing, *tally in counts]
+    return str(locks.PORTABLE[locks.chances(counts)[COLORS.index(color)].argmax()])
+
+
+def test_what_opens_a_door_follows_the_evidence():
+    assert likeliest("red") == "red key"
+    assert likeliest("red", ("red", "red key", 0, 1)) != "red key"
+    assert likeliest("red", ("red", "blue box", 1, 0)) == "blue box"
+    balls = [("red", "red key", 0, 2), ("red", "red ball", 3, 0)]
+    assert likeliest("green", *balls) == "green ball"
+
+
+@pytest.mark.parametrize(
+    ("plan", "share"),
+    [
+        (picking(KEY, BALL), 1),
+        (picking(BOX, KEY, BALL), 0.8),
+        (picking(KEY, BALL, BOX), 0.45),
+        (picking(BALL, KEY), 0),
+    ],
+)
+def test_a_plan_meets_a_rule_exactly_lastingly_loosely_or_not_at_all(plan, share):
+    posterior = Posterior({(*picking(KEY, BALL), GOAL): 1}, [], {}, {})
+    assert posterior.shares(enacted((*plan, GOAL)))[0] == pytest.approx(share)
+
+
+def test_earlier_failures_say_which_deeds_of_a_success_mattered():
+    failures = [picking(), picking(KEY), picking(BOX), picking(BALL, KEY), picking(BALL, BOX)]
+    traces = [trace((*each, GOAL), Ending.UNPAID) for each in failures]
+    found = dict(shortenings([*traces, trace((*picking(KEY, BOX, BALL), GOAL), Ending.PAID)], ALL))
+    assert found[*picking(BALL), GOAL] > 0.4
+    assert found[GOAL,] < 0.05
+
+
+def test_a_deed_is_final_where_it_ended_episodes_and_safe_where_it_did_not():
+    traces = [trace(picking(BALL), Ending.UNPAID), trace(picking(KEY, BALL, BOX), Ending.UNPAID)]
+    endings = Endings(traces, Patterns(traces))
+    assert endings.survival(picking(BALL, KEY), 0)[-1] < 0.05
+    assert endings.survival(picking(KEY, BALL, KEY), 0)[-1] > 0.95
+    assert [endings.is_final(deed) for deed in picking(*things)] == [False, False, True]
+
+
+def test_a_color_is_left_out_once_a_searched_level_lacks_it():
+    other = BALL._replace(color=Color.GREY)
+    patterns = Patterns([trace((), Ending.UNPAID, seen) for seen in (things, (KEY, other, BOX))])
+    assert list(map(patterns.of, things)) == [KEY, Kind.BALL, BOX]
+
+
+def test_an_experiment_keeps_to_what_the_weights_can_do():
+    traces = [trace(picking(*things), Ending.OUT_OF_STEPS, things)] * 3 + [
+        Trace((), 0, Ending.OUT_OF_STEPS, 0, things)
+    ]
+    plans = {each: next_experiment(traces, None, each, Random(0)) for each in (ALL, PAPER)}
+    assert {deed.event for deed in plans[PAPER]} == {Event.PICKED_UP}
+    assert Event.PUT_BESIDE in {deed.event for deed in plans[ALL]}
+
+
+def test_the_locks_of_a_format_1_chart_carry_over():
+    door = [[0, 0], [1, 0], "red", True, ["key", "blue", None], [["key", "red", None]]]
+    assert Knowledge.read({"format": 1, "doors": [door]}).locks == (
+        LockCount(Color.RED, Target.parse("blue key"), 1, 0),
+        LockCount(Color.RED, KEY, 0, 1),
+    )
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        {"format": 3},
+        {"locks": [["red", ["door", "red", None], 1, 0]]},
+        {"layout": [[], [[0, 5, "red", None]], []]},
+        {"traces": [[[], 2, "paid", 1, []]]},
+        "text",
+    ],
+)
+def test_damaged_knowledge_is_refused(stored):
+    with pytest.raises(InputError, match="exploration memory cannot be read"):
+        Knowledge.read(stored)
