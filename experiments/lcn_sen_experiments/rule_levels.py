@@ -7,13 +7,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import combinations
 from random import Random
 from typing import Any
 
 import gymnasium
 from minigrid.core.grid import Grid
 from minigrid.core.mission import MissionSpace
-from minigrid.core.world_object import Ball, Box, Door, Goal, Key, WorldObj
+from minigrid.core.world_object import Ball, Box, Door, Goal, Key
 from minigrid.minigrid_env import MiniGridEnv
 
 from lcn_sen.vocabulary import COLORS, OBJECTS, PORTABLE_KINDS, Action, Color, Kind, Target
@@ -118,15 +119,15 @@ class RuleLevel(MiniGridEnv):  # type: ignore[misc]
         if rule.key:
             self.grid.vert_wall(SIZE - 1, 0)
             self.put_obj(Door(rule.key[0].value, is_locked=True), SIZE - 1, self._rand_int(1, SIZE - 1))
+        self._things = [
+            _CLASSES[kind]((self._rand_elem(COLORS) if rule.colors_vary else color).value)
+            for kind, color, _ in rule.things
+        ]
+        *cells, goal = self._cells_apart(len(self._things) + 1)
+        for thing, cell in zip(self._things, cells, strict=True):
+            self.put_obj(thing, *cell)
         if rule.has_goal:
-            self.put_obj(
-                Goal(), self._rand_int(SIZE + 1 if rule.key else 1, width - 1), self._rand_int(1, height - 1)
-            )
-        self._things: list[WorldObj] = []
-        for kind, color, _ in rule.things:
-            thing = _CLASSES[kind]((self._rand_elem(COLORS) if rule.colors_vary else color).value)
-            self.place_obj(thing, size=(SIZE - 1, SIZE), reject_fn=lambda _, cell: self._is_crowded(*cell))
-            self._things.append(thing)
+            self.put_obj(Goal(), width - 2 if rule.key else goal[0], goal[1])
         self.place_agent(size=(SIZE - 1, SIZE))
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -165,10 +166,14 @@ class RuleLevel(MiniGridEnv):  # type: ignore[misc]
         is_held = rule.held is None or self.carrying is self._things[rule.held]
         return is_held and self._progress == len(rule.order) and not self._is_spoiled
 
-    def _is_crowded(self, x: int, y: int) -> bool:
-        """Things begin apart, so that none is out of reach or already in its place."""
-        around = (self.grid.get(x + dx, y + dy) for dx in (-1, 0, 1) for dy in (-1, 0, 1))
-        return any(each is not None and each.type != "wall" for each in around)
+    def _cells_apart(self, count: int) -> list[list[int]]:
+        """So that no thing is out of reach or already in its place, and none blocks the door."""
+        while True:
+            cells: list[list[int]] = self.np_random.integers(
+                1, [SIZE - 1 - bool(self.rule.key), SIZE - 1], (count, 2)
+            ).tolist()
+            if all(max(abs(a[0] - b[0]), abs(a[1] - b[1])) > 1 for a, b in combinations(cells, 2)):
+                return cells
 
 
 for _family in FAMILIES:

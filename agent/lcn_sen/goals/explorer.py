@@ -10,26 +10,29 @@ from lcn_sen.goals.mission import Experiment
 from lcn_sen.knowledge.endings import Endings
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.knowledge.search import next_experiment
-from lcn_sen.knowledge.traces import MAX_DEEDS, Deed, Ending, Patterns, Place, Trace, fitting
+from lcn_sen.knowledge.traces import MAX_DEEDS, Deed, Ending, Patterns, Place, Trace
 from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen.skills import Abilities, Event
-from lcn_sen.vocabulary import Kind, Target, contents_of
+from lcn_sen.vocabulary import COLORS, Kind, Target, contents_of
 from lcn_sen.world import Room, Thing, World
-from lcn_sen.world.cells import DOORS
+from lcn_sen.world.cells import DOORS, STEPS
 
+LARGE_ROOM = 64
+"""Cells. It may take long to see more than so many whole."""
 STEPS_BETWEEN_PLANS = 10
-PLACE_DOORS = 6
+PLACE_DOORS, MAX_TRIED = 32, 64
 _TRYING = dict.fromkeys(Kind, Event.PICKED_UP) | {Kind.DOOR: Event.CROSSED, Kind.GOAL: Event.REACHED}
 
 
 class Explorer:
     """Searches every room, and picks up or steps on each thing that earlier episodes did not try there."""
 
-    def __init__(self, world: World, traces: Sequence[Trace], abilities: Abilities) -> None:
+    def __init__(self, world: World, traces: Sequence[Trace], abilities: Abilities, seed: int) -> None:
+        self._seed = seed
         self._world, self._traces, self._abilities = world, traces, abilities
         self._places: dict[int, Place] = {}
         """By a cell of each room."""
-        self._place: Place = ()
+        self._place: Place = ""
         self._found: dict[Thing, Place] = {}
         self._pending: list[Thing] = []
         self._done: set[Thing] = set()
@@ -39,12 +42,12 @@ class Explorer:
         self._read = 0
         self._is_searched = False
 
-    def sources(self, locks: Locks, rng: Random) -> Iterator[GoalSource | None]:
+    def sources(self, locks: Locks) -> Iterator[GoalSource | None]:
         world = self._world
         yield self
         while True:
             began, carried = world.step, world.carried.target if world.carried else None
-            plan = next_experiment((*self._traces, self.trace()), carried, self._abilities, rng)
+            plan = next_experiment((*self._traces, self.trace()), carried, self._abilities, self.rng)
             yield Experiment(list(map(goal_for, plan)), world, locks)
             # Plans name things by kind and color, so they may have missed a twin.
             self._pending = [thing for thing in self._found if thing.code not in DOORS]
@@ -58,7 +61,14 @@ class Explorer:
         """Of the first `length` events, of which so many came with the last step."""
         world, room = self._world, self._world.room_of(0)
         self._catch_up()
-        tried = tuple((thing.target, place) for thing, place in self._found.items() if thing in self._done)
+        tried, untried = (
+            tuple(
+                (thing.target, place)
+                for thing, place in self._found.items()
+                if (thing in self._done) is is_done
+            )
+            for is_done in (True, False)
+        )
         return Trace(
             tuple(map(Deed.of, world.history[:length][-MAX_DEEDS:])),
             last_step,
@@ -66,22 +76,25 @@ class Explorer:
             world.step,
             contents_of(thing.target for thing in world.origins.values())[:MAX_OBJECTS],
             self._is_searched or (room.is_whole and not room.doors),
-            tried[-MAX_DEEDS:],
+            tried[-MAX_TRIED:],
+            untried[-MAX_TRIED // 2 :],
         )
 
     def next_goals(self) -> Sequence[Goal]:
         world, room = self._world, self._world.room()
         self._catch_up()
         self._locate(room)
-        if room.is_whole:
+        # With earlier episodes to go on, it looks before it touches anything.
+        is_ready = room.is_whole or not self._traces or len(room.floor) > LARGE_ROOM
+        if is_ready:
             self._survey(room.things)
         self._pending = [
             thing for thing in self._pending if thing not in self._done and thing not in self._shunned
         ]
         goals = [_trying(thing) for thing in self._pending]
-        if not (room.is_whole or world.is_in_doorway):
+        if not (room.is_whole or world.is_in_doorway or (goals and is_ready)):
             goals.append(looking_around(world.floor_cell()))
-        return [*(goals or map(_trying, self._least_tried_doors(room))), SEARCH]
+        return [*(goals or map(_trying, self._promising_doors(room))), SEARCH]
 
     def observe(self) -> bool:
         self._catch_up()
@@ -94,9 +107,26 @@ class Explorer:
         return len(self._pending) > before
 
     @cached_property
+    def rng(self) -> Random:
+        return Random(self._seed)
+
+    @cached_property
     def _tries(self) -> Counter[tuple[Target, Place]]:
         return Counter(
             each for trace in self._traces if trace.ending is not Ending.PAID for each in trace.tried
+        )
+
+    @cached_property
+    def _unfinished(self) -> set[Place]:
+        return {each[1] for trace in self._traces for each in trace.untried if each not in self._tries}
+
+    @cached_property
+    def _colors_change(self) -> bool:
+        """Whether the first room holds something that most episodes never saw."""
+        things = self._world.room_of(0).things
+        return any(
+            2 * sum(thing.target not in each.seen for each in self._traces) > len(self._traces)
+            for thing in things
         )
 
     def _catch_up(self) -> None:
@@ -109,10 +139,10 @@ class Explorer:
         if known := self._places.keys() & room.floor:
             self._place = self._places[min(known)]
         elif not self._world.is_in_doorway:
-            entries = [
-                thing.target.color for thing in room.things if thing in self._done and thing.code in DOORS
-            ]
-            self._place = self._places[self._world.floor_cell()] = (*self._place, *entries[:1])[-PLACE_DOORS:]
+            entry = next((door for door in room.things if door in self._done and door.code in DOORS), None)
+            self._place = self._places[self._world.floor_cell()] = (
+                self._beyond(entry) if entry else self._place
+            )
 
     def _survey(self, things: Iterable[Thing]) -> None:
         if not (new := [thing for thing in things if thing not in self._found]):
@@ -125,24 +155,39 @@ class Explorer:
             for thing in new
             if avoided[thing.code] or not self._abilities.allow(_trying(thing).verb, thing.target.kind)
         )
-        for thing in new:
-            alike = {thing.target} if self._place else fitting(patterns.of(thing.target))
-            twins = sum(each.target in alike for each in new) - 1
-            if thing.code not in DOORS and sum(self._tries[each, self._place] for each in alike) <= 3 * twins:
-                self._pending.append(thing)
+        self._pending += [thing for thing in new if thing.code not in DOORS and self._is_due(thing, new)]
 
-    def _least_tried_doors(self, room: Room) -> list[Thing]:
-        """Of those to rooms not yet entered. Empty where earlier episodes tell none from another."""
-        doors = {
-            door: self._tries[door.target, self._place]
-            for door in room.things
-            if door.cell in room.doors
-            and door not in self._done
-            and door not in self._shunned
-            and self._found.get(door) == self._place
-        }
-        least = [door for door, tries in doors.items() if tries == min(doors.values())]
-        return least if len(least) < len(doors) and not self._is_searched else []
+    def _is_due(self, thing: Thing, neighbors: list[Thing]) -> bool:
+        """Where colors change, earlier tries tell only of things of its kind so many doors in."""
+        if not self._colors_change:
+            return self._tries[thing.target, self._place] <= 3 * (
+                sum(each.target is thing.target for each in neighbors) - 1
+            )
+        kind, depth = thing.target.kind, len(self._place)
+        tries = sum(
+            count
+            for (target, place), count in self._tries.items()
+            if (target.kind, len(place)) == (kind, depth)
+        )
+        return bool(self.rng.random() < 0.4 ** (tries / sum(each.target.kind is kind for each in neighbors)))
+
+    def _promising_doors(self, room: Room) -> list[Thing]:
+        """Of those to rooms not yet entered, the least tried that earlier episodes left something behind."""
+        world, tries = self._world, {}
+        for cell, heading in room.doors.items() if self._traces and not self._is_searched else ():
+            door, beyond = world.things[cell], self._beyond(world.things[cell])
+            count = self._tries[door.target, self._place]
+            is_new = door not in self._done | self._shunned and world.room_of(
+                cell + STEPS[heading]
+            ).floor.isdisjoint(self._places)
+            if is_new and (
+                not count or self._colors_change or any(each.startswith(beyond) for each in self._unfinished)
+            ):
+                tries[door] = count
+        return [door for door, count in tries.items() if count == min(tries.values())]
+
+    def _beyond(self, door: Thing) -> Place:
+        return (self._place + str(COLORS.index(door.target.color)))[-PLACE_DOORS:]
 
 
 def _trying(thing: Thing) -> Goal:

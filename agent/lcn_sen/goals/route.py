@@ -14,7 +14,7 @@ from lcn_sen.knowledge.palettes import ANY, SENDING, UNCHANGED, Palettes, matchi
 from lcn_sen.skills import Event
 from lcn_sen.vocabulary import Color, Contents, Target
 from lcn_sen.world import Room, Thing, World
-from lcn_sen.world.cells import DOORS, LOCKED, STEPS
+from lcn_sen.world.cells import DOORS, LOCKED, OPEN, STEPS
 
 
 class Cue(NamedTuple):
@@ -84,7 +84,9 @@ class RouteReplay:
                 return False
             self._goal = None
             return self.next_goals() != [goal]
-        elif goal.is_met(world):
+        elif goal.is_met(world) or (
+            world.news and goal.event is Event.CROSSED and self._is_blocked(goal.things[0], now)
+        ):
             self._advance(now, goal.things[0])
         elif (
             now.key
@@ -166,6 +168,18 @@ class RouteReplay:
             return thing in self._crossed
         return event is Event.PICKED_UP and following is Event.CROSSED and not room.holds(thing.cell)
 
+    def _is_blocked(self, door: Thing, now: _Progress) -> bool:
+        """Whether it is open with something just behind it. The way to the next goal will deal with that."""
+        return (
+            door.code in OPEN
+            and now.cue + 1 < len(self._cues)
+            and self._beyond(door, now) in self._world.things
+        )
+
+    def _beyond(self, door: Thing, now: _Progress) -> int:
+        world, cell = self._world, door.origin or 0
+        return cell + STEPS[world.room_of(now.place).doors.get(cell, world.heading)]
+
     def _pursue(self, now: _Progress, thing: Thing) -> None:
         goal, example, _ = self._cues[now.cue]
         if now.key and thing.code in LOCKED and example:
@@ -181,8 +195,8 @@ class RouteReplay:
     def _advance(self, now: _Progress, thing: Thing) -> None:
         goal, example, _ = self._cues[now.cue]
         place = now.place
-        if goal.event is Event.CROSSED and thing.cell is not None:
-            place = thing.cell + STEPS[self._world.room_of(place).doors.get(thing.cell, self._world.heading)]
+        if goal.event is Event.CROSSED:
+            place = self._beyond(thing, now)
         elif thing not in self._taken:
             self._taken.append(thing)
         key = thing if goal.event is Event.PICKED_UP and example else now.key

@@ -8,7 +8,7 @@ from lcn_sen.goals.reading import read_sentences
 from lcn_sen.goals.route import Cue
 from lcn_sen.knowledge.learning import Knowledge
 from lcn_sen.knowledge.rules import verb_for
-from lcn_sen.knowledge.traces import Deed, Pattern, Rule, fitting, kind_of
+from lcn_sen.knowledge.traces import Deed, Pattern, Patterns, Rule, fitting, kind_of
 from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen.records import Line, SolutionVersion
 from lcn_sen.roles import Planner
@@ -29,11 +29,14 @@ class Language(NamedTuple):
 
     def write(self, knowledge: Knowledge, rule: Rule) -> Solution:
         steps, layout = knowledge.steps(rule), knowledge.layout
-        deeds = [
-            deed._replace(target=kind_of(deed.target)) if step.deed.target in knowledge.recolored else deed
-            for step in steps
-            for deed in [step.serves or step.deed]
-        ]
+        patterns, deeds = Patterns(knowledge.traces), []
+        for step in steps:
+            deed = step.serves or (patterns.generalized([step.deed])[0] if step.unlocks else step.deed)
+            deeds.append(
+                deed._replace(target=kind_of(deed.target))
+                if step.deed.target in knowledge.recolored
+                else deed
+            )
         is_route = knowledge.has_fixed_rooms and any(deed.event is Event.CROSSED for deed in deeds)
         rooms = (
             {each: layout.rooms[each][:MAX_OBJECTS] for each in layout.whole} if layout and is_route else {}

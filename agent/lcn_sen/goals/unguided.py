@@ -55,7 +55,8 @@ class Unguided:
             return found._replace(refuted=tested if is_refuted else ())
 
         recolored, fits = (frozenset(replay.recolored), replay.fits_route) if replay else (frozenset(), None)
-        return Experience(ending, has_replayed, recolored, fits, trace, lambda: Layout.of(world))
+        is_surprise = has_replayed and (not is_done or (bool(recolored) and fits is None))
+        return Experience(ending, has_replayed, recolored, fits, is_surprise, trace, lambda: Layout.of(world))
 
     def _move_on(self) -> bool:
         self._current = next(self._sources, None)

@@ -1,4 +1,4 @@
-"""What ends an episode: which deeds do, and after how many steps it ends by itself."""
+"""What ends an episode: which deeds do so unpaid, and after how many steps it ends by itself."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -31,11 +31,11 @@ class Endings:
             for deed in deeds[: len(deeds) - trace.last_step]:
                 self._survived[deed].append(context)
                 context += (deed,) * (deed.event in _CONTEXT)
-            if trace.last_step and self._ended_by_deed(trace):
+            if trace.last_step and trace.ending is Ending.UNPAID and trace.steps != self.step_limit:
                 self._ended[deeds[-1]].append(context)
 
     def is_final(self, deed: Deed) -> bool:
-        """Whether it has ended episodes more often than not."""
+        """Whether it has ended episodes unpaid more often than not."""
         return len(self._ended.get(deed, ())) > len(self._survived.get(deed, ()))
 
     def survival(self, deeds: Sequence[Deed], first: int) -> list[float]:
@@ -64,12 +64,6 @@ class Endings:
         avoided = np.zeros(TILE_COUNT, bool)
         avoided[[code for code, thing in TARGETS.items() if thing in things and code not in OPEN]] = True
         return avoided
-
-    def _ended_by_deed(self, trace: Trace) -> bool:
-        """A pickup that paid may have a harmless twin, so of paid endings only a square's counts."""
-        if trace.ending is Ending.PAID:
-            return _is_square(trace.deeds[-1])
-        return trace.ending is Ending.UNPAID and trace.steps != self.step_limit
 
 
 def _is_square(deed: Deed) -> bool:

@@ -36,6 +36,8 @@ class Experience(NamedTuple):
     """The things of the sentences that it found in other colors."""
     fits_route: bool | None
     """Whether its rooms were those of the route. None if it could not tell."""
+    is_surprise: bool
+    """Whether they paid before the last one, or in other colors with no route to explain those."""
     trace: Callable[[], Trace]
     layout: Callable[[], Layout | None]
     """Both are worked out only for the few episodes that teach something."""
@@ -60,6 +62,8 @@ class Knowledge(BaseModel, frozen=True):
     losses: int = 0
     """Both since the rule last changed."""
     unpaid_in_a_row: int = 0
+    was_proved: bool = False
+    """Whether a solution has paid so often that it cannot have been luck."""
 
     layout: Layout | None = None
     recolored: tuple[Target, ...] = ()
@@ -141,7 +145,7 @@ class Knowledge(BaseModel, frozen=True):
 
     def after(self, batch: Sequence[Experience], had_solution: bool, abilities: Abilities) -> Self:
         known = self._counting(batch, had_solution)
-        is_routine = all(each.fits_route is not None or not each.recolored for each in batch)
+        is_routine = not any(each.is_surprise for each in batch)
         is_routine &= known.has_fixed_rooms == self.has_fixed_rooms and known.unpaid_in_a_row < PATIENCE
         if known.is_reliable and is_routine:
             return known
@@ -149,8 +153,8 @@ class Knowledge(BaseModel, frozen=True):
         recent = [*(each for each in paid[-1:] if each not in recent), *recent]
         traces = (*known.traces, *(each.trace() for each in recent))
         if had_solution and known.unpaid_in_a_row >= PATIENCE:
-            # If it had proved itself the level has changed, and the older evidence is void.
-            stale = len(traces) - PATIENCE if known.wins >= PATIENCE else 0
+            # If it had proved itself, the level has changed, and the older evidence is void.
+            stale = len(traces) - PATIENCE if known.was_proved else 0
             unpaid = tuple(each for each in traces[max(0, stale) :] if each.ending is not Ending.PAID)
             return type(self)(locks=known.locks, traces=unpaid[-MAX_TRACES:], drops=known.drops + 1)
         known = known.model_copy(update={"traces": traces[-MAX_TRACES:]})
@@ -169,6 +173,7 @@ class Knowledge(BaseModel, frozen=True):
                 "wins": self.wins + wins,
                 "losses": self.losses + len(batch) * is_replay - wins,
                 "unpaid_in_a_row": unpaid,
+                "was_proved": self.was_proved or self.wins + wins >= PATIENCE,
                 "recolored": tuple(sorted(recolored)),
                 "route_fits": self.route_fits + sum(each.fits_route is True for each in batch),
                 "route_misfits": self.route_misfits + sum(each.fits_route is False for each in batch),
@@ -186,11 +191,11 @@ class Knowledge(BaseModel, frozen=True):
             max(at for at, each in enumerate(found) if each[1] >= best * share) for share in (wanted, SAFE)
         )
         rule, (shorter, chance) = found[at][0], found[at + 1] if at + 1 < len(found) else ((), 0.0)
-        is_proved = any(each.confirmed == rule for each in self.traces)
+        has_paid = not self.unpaid_in_a_row and any(each.confirmed == rule for each in self.traces)
         update = {
             "rule": rule,
             "fallback": found[safe][0] if len(rule) > 1 or self.losses else rule,
-            "trial": shorter if is_proved and chance >= WORTH_A_TRY else (),
+            "trial": shorter if has_paid and chance >= WORTH_A_TRY else (),
             "is_settled": chance < WORTH_A_TRY,
         }
         return self.model_copy(update=update | ({} if rule == self.rule else {"wins": 0, "losses": 0}))

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from lcn_sen.skills import Event
-from lcn_sen.vocabulary import THINGS, Color, Contents, Kind, Target
+from lcn_sen.vocabulary import THINGS, Contents, Kind, Target
 from lcn_sen.world import Happening
 
 MAX_DEEDS = 96
@@ -14,8 +14,8 @@ MAX_DEEDS = 96
 
 Pattern: TypeAlias = Target | Kind
 """A thing of one color, or of any."""
-Place: TypeAlias = tuple[Color, ...]
-"""Tells rooms apart across layouts: the colors of the last few doors on the way there."""
+Place: TypeAlias = str
+"""Tells rooms apart across layouts: for each door on the way there, its color's digit."""
 
 
 class Deed(NamedTuple):
@@ -53,6 +53,7 @@ class Trace(NamedTuple):
     is_searched: bool = False
     """Whether it saw all that could be reached."""
     tried: tuple[tuple[Target, Place], ...] = ()
+    untried: tuple[tuple[Target, Place], ...] = ()
     confirmed: Rule = ()
     refuted: Rule = ()
     """The rule that it put to the test, by the outcome."""

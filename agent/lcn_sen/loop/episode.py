@@ -15,6 +15,7 @@ from lcn_sen.skills import Abilities
 from lcn_sen.tiles import GOAL, HANDS
 from lcn_sen.vocabulary import Subgoal
 from lcn_sen.world import World
+from lcn_sen.world.grid_map import TARGETS
 
 
 class EpisodeState:
@@ -24,7 +25,7 @@ class EpisodeState:
         self, world: World, goals: GoalSource, locks: Locks, avoided: NDArray[np.bool_], abilities: Abilities
     ) -> None:
         self.world, self.goals, self.locks = world, goals, locks
-        self.avoided_squares: list[int] = (GOAL + avoided[GOAL:HANDS].nonzero()[0]).tolist()
+        self._avoided_squares: list[int] = (GOAL + avoided[GOAL:HANDS].nonzero()[0]).tolist()
         self.controller = Controller(world, goals, locks, avoided, abilities)
         self.attempts: list[Attempt] = []
         """Those that have ended."""
@@ -39,6 +40,15 @@ class EpisodeState:
     def is_finished(self) -> bool:
         """Whether it has a mission, and has seen all of it done."""
         return isinstance(self.goals, Mission) and self.goals.is_done
+
+    def hidden_squares(self) -> list[int]:
+        """The codes of the goal squares that would end the episode too soon."""
+        goals = self.goals.next_goals() if self._avoided_squares else ()
+        return [
+            code
+            for code in self._avoided_squares
+            if not any(TARGETS[code] in each.target.targets for each in goals)
+        ]
 
     def begin(self) -> Subgoal:
         self.subgoal, self._first_step = self.controller.begin(), self.world.step

@@ -1,6 +1,6 @@
 """Plays a batch of episodes in lockstep. Python runs for an episode only when something happens in it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -15,6 +15,8 @@ from lcn_sen.vocabulary import SLOT_SIZES, Action, Subgoal, encode_subgoals
 from lcn_sen.world import GridMaps, World
 from lcn_sen.world.cells import PORTABLE
 from lcn_sen.world.grid_map import TARGETS, Ints
+
+_CODES = np.arange(tiles.TILE_COUNT, dtype=np.uint8)
 
 
 class Lockstep:
@@ -63,7 +65,8 @@ class Lockstep:
             self._subgoals[idle], self._states[idle], self._idle = encode_subgoals(subgoals), b"", []
             self._due[idle] = [episode.controller.due for episode in episodes]
             self._is_direct[idle] = [episode.controller.is_direct for episode in episodes]
-            self._hide_squares(idle, episodes, subgoals)
+            for row, episode, subgoal in zip(idle, episodes, subgoals, strict=True):
+                self._hide_squares(row, episode.hidden_squares(), subgoal)
         views = views[rows] if self._shown is None else self._shown[rows[:, None, None], views[rows]]
         actions, draws = np.full(len(self.episodes), Action.DONE), uniform(self._seeds[rows], self._step)
         actions[rows], states = self._executor.act(
@@ -107,20 +110,13 @@ class Lockstep:
             self._rows, actions, np.array(views, np.uint8, order="C"), due, self._is_direct
         )
 
-    def _hide_squares(
-        self, rows: list[int], episodes: Sequence[EpisodeState], subgoals: Sequence[Subgoal]
-    ) -> None:
-        """SEN walks over goal squares. One that ends the episode is shown to it as an object, which it walks
-        round, until that square is the target.
-        """
-        for row, episode, subgoal in zip(rows, episodes, subgoals, strict=True):
-            for code in episode.avoided_squares:
-                if self._shown is None:
-                    self._shown = np.tile(
-                        np.arange(tiles.TILE_COUNT, dtype=np.uint8), (len(self.episodes), 1)
-                    )
-                is_target = subgoal.target is not None and subgoal.target[:2] == TARGETS[code][:2]
-                self._shown[row, code] = code if is_target else _stand_in(subgoal)
+    def _hide_squares(self, row: int, codes: list[int], subgoal: Subgoal) -> None:
+        """SEN walks over goal squares, but round objects. So it is shown these squares as objects."""
+        if codes and self._shown is None:
+            self._shown = np.tile(_CODES, (len(self.episodes), 1))
+        if self._shown is not None:
+            self._shown[row] = _CODES
+            self._shown[row, codes] = _stand_in(subgoal)
 
 
 @cache

@@ -5,7 +5,6 @@ Following a mission, replaying and exploring differ only in where the next goal 
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from random import Random
 from typing import Self
 
 import numpy as np
@@ -46,12 +45,12 @@ class Strategy:
     def explore(self, world: World, seed: int) -> EpisodeState:
         """Replay the solution if there is one, and explore if that does not pay."""
         knowledge, locks = self.knowledge, Locks(self.knowledge.locks, self._openers)
-        explorer = Explorer(world, knowledge.traces, self._language.abilities)
+        explorer = Explorer(world, knowledge.traces, self._language.abilities, seed)
 
         def further() -> Iterator[GoalSource | None]:
             if knowledge.fallback:
                 yield Replay(list(map(goal_for, knowledge.fallback)), world, locks)
-            yield from self._experiments(world, explorer, locks, Random(seed))
+            yield from self._experiments(world, explorer, locks)
 
         replay = self._replay(world, locks) if self._cues else None
         episode = self._episode(world, Unguided(world, replay, explorer, further()), locks)
@@ -84,10 +83,8 @@ class Strategy:
     def _episode(self, world: World, goals: GoalSource, locks: Locks) -> EpisodeState:
         return EpisodeState(world, goals, locks, self._avoided, self._language.abilities)
 
-    def _experiments(
-        self, world: World, explorer: Explorer, locks: Locks, rng: Random
-    ) -> Iterator[GoalSource | None]:
-        return explorer.sources(locks, rng)
+    def _experiments(self, world: World, explorer: Explorer, locks: Locks) -> Iterator[GoalSource | None]:
+        return explorer.sources(locks)
 
     def _replay(self, world: World, locks: Locks) -> Replay | RouteReplay:
         if self._is_route:

@@ -17,6 +17,8 @@ from lcn_sen.world.cells import BARRIERS, DOORS, LOCKED, OPEN, PORTABLE, STEPS, 
 
 # In steps, roughly.
 FAILURE_COST, OPEN_DOOR_COST, FIRST_THINGS_FIRST = 15, 4, 1000
+MAX_FAILURES = 4
+"""After so many at one thing, a goal that is about that thing alone is given up."""
 CLOSET_CELLS = 4
 """A room with no more floor than this has no place to put anything down."""
 
@@ -170,6 +172,8 @@ class Selector:
         if verb is Verb.PUT_NEXT_TO and self._is_delivering(goals) and not self._placements(goal):
             return []
         wanted = goal.candidates(world)
+        if goal.things:
+            wanted = [thing for thing in wanted if self.failures_at(thing) < MAX_FAILURES]
         verb = Verb.PICK_UP if verb in (Verb.PUT_NEXT_TO, Verb.PUT_DOWN) else verb
         return [option for thing in wanted if (option := self._act(verb, goal.event, thing, wanted))]
 

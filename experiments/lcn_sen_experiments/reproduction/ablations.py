@@ -1,7 +1,6 @@
 """The default recipe, less one of its parts."""
 
 from collections.abc import Iterator, Sequence
-from random import Random
 from typing import Self
 
 from lcn_sen.goals.explorer import Explorer
@@ -38,14 +37,12 @@ class NoMemory(DefaultRecipe):
 
 
 class _Uniform(Strategy):
-    def _experiments(
-        self, world: World, explorer: Explorer, locks: Locks, rng: Random
-    ) -> Iterator[GoalSource | None]:
+    def _experiments(self, world: World, explorer: Explorer, locks: Locks) -> Iterator[GoalSource | None]:
         while True:
             step, room = world.step, world.room()
             goals: list[Goal] = [] if room.is_whole else [looking_around()]
             if room.is_whole and (things := world.things_in(room)):
-                thing = rng.choice(things)
+                thing = explorer.rng.choice(things)
                 event = Event.PICKED_UP if thing.target.kind in PORTABLE_KINDS else Event.CROSSED
                 goals.append(goal_for(Deed(event, thing.target))._replace(things=(thing,)))
             yield Experiment(goals, world, locks)

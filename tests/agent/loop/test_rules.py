@@ -28,7 +28,7 @@ def said(run):
         ("Order", 72, ["pick up the {0}", "pick up the {1}"]),
         ("Held", 71, ["pick up the {0}", "pick up the {2}", "go to the green goal"]),
         ("Fatal", 70, ["pick up the {0}", "pick up the {1}", "go to the green goal"]),
-        ("Beside", 71, ["put a {0.kind} next to a {1.kind}", "pick up a {2.kind}", "go to the green goal"]),
+        ("Beside", 72, ["put a {0.kind} next to a {1.kind}", "pick up a {2.kind}", "go to the green goal"]),
         ("OtherKey", 72, ["pick up the {0}", "go through the yellow door", "go to the green goal"]),
     ],
 )
