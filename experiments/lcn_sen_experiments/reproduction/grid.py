@@ -64,7 +64,11 @@ def jobs(scale: Scale, own_methods: Sequence[str] = ()) -> Iterator[Job]:
         yield from (Job(Cell("embeddings", method, ONE_ROOM, seed, scale.samples)) for seed in seeds(3))
     for seed in seeds(3):
         for task, episodes in scale.episodes.items():
-            yield from (Job(Cell("parts", method, task, seed, episodes)) for method in agents.ABLATIONS)
+            # Without memory every episode is explored, which on nine rooms is too slow for more seeds.
+            methods = (
+                each for each in agents.ABLATIONS if not (each == "no memory" and "nine" in task and seed)
+            )
+            yield from (Job(Cell("parts", method, task, seed, episodes)) for method in methods)
     for seed in seeds(3, PRETRAINING_SEED):
         for method in one_room.FIXED:
             yield Job(Cell("elements", method, ONE_ROOM, seed, scale.element_frames))
