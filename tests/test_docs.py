@@ -64,3 +64,8 @@ def test_the_client_examples_run(api_examples, capsys):
 def test_the_api_page_names_every_method():
     page = (ROOT / "docs" / "api.md").read_text()
     assert [method for name in SERVICES for method in methods_of(name) if f"`{method}`" not in page] == []
+
+
+def test_the_levels_page_s_examples_run(capsys):
+    exec("\n".join(blocks("levels.md", "python")), {})
+    assert capsys.readouterr().out.endswith("['open the red door', 'open the blue door']\n")

@@ -15,7 +15,7 @@ class SenConfig(BaseModel, frozen=True, extra="forbid"):
     strict: bool = True
     """Whether a mistake ends a training episode."""
     failure_penalty: float = 1.0
-    """Phased in with the success rate: a policy that is fined from the start learns to touch nothing."""
+    """Phased in with the success rate: a policy that is penalized from the start learns to touch nothing."""
     retry_share: float = Field(default=0.25, ge=0, lt=1)
     """The share of episodes that replay a level failed lately."""
 
