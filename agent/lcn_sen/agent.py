@@ -21,6 +21,7 @@ from lcn_sen.loop.strategy import Strategy
 from lcn_sen.observations import NO_EPISODE, checked_action, checked_reward, checked_seed, read_observation
 from lcn_sen.roles import Executor, Planner
 from lcn_sen.skills import Event, abilities_of
+from lcn_sen.skills.abilities import UNDECLARED
 from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import Action, Kind
 from lcn_sen.world import World
@@ -31,7 +32,8 @@ class Agent:
 
     def __init__(self, planner: Planner, executor: Executor) -> None:
         self._planner, self._executor = planner, executor
-        self._knowledge, self._solution = Knowledge(), Solution()
+        self._strategy = Strategy(Language(planner, UNDECLARED), Knowledge(), Solution())
+        self._episodes_ended = 0
         self.reset()
 
     @classmethod
@@ -79,11 +81,8 @@ class Agent:
 
         `truncated` says that the step limit ended it. Left out, that is guessed from the last step.
         """
-        (view, _), taken, reward = (
-            read_observation(observation),
-            checked_action(last_action),
-            checked_reward(reward),
-        )
+        view, _ = read_observation(observation)
+        taken, reward = checked_action(last_action), checked_reward(reward)
         if (lockstep := self._lockstep) is None:
             raise InputError(NO_EPISODE)
         self._lockstep = None
@@ -93,8 +92,8 @@ class Agent:
             truncated = all(
                 each.event is Event.REACHED and each.thing.target.kind is not Kind.GOAL for each in events
             )
-        later = self._strategy.after(lockstep.episodes, [not truncated])
-        self._knowledge, self._solution = later.knowledge, later.solution
+        self._strategy = self._strategy.after(lockstep.episodes, [not truncated])
+        self._episodes_ended += 1
 
     @property
     def sentence(self) -> str:
@@ -109,7 +108,7 @@ class Agent:
     @property
     def solution(self) -> list[str]:
         """The sentences that it would replay in an episode with no mission."""
-        return [line.sentence for line in self._solution.lines]
+        return [line.sentence for line in self._strategy.solution.lines]
 
     def use(self, planner: Planner, executor: Executor) -> None:
         """From the next episode on."""
@@ -120,9 +119,11 @@ class Agent:
         (stages,) = read_missions(self._planner, abilities, [mission]) if mission.strip() else [None]
         if isinstance(stages, InputError):
             raise stages
-        strategy = Strategy(Language(self._planner, abilities), self._knowledge, self._solution)
+        strategy = Strategy(
+            Language(self._planner, abilities), self._strategy.knowledge, self._strategy.solution
+        )
         # Its choices must differ from episode to episode, though the caller may never change the seed.
-        seed = self._seed + len(self._knowledge.traces)
+        seed = self._seed + self._episodes_ended
 
         def begin(_: int, world: World) -> EpisodeState:
             return strategy.follow(world, stages) if stages else strategy.explore(world, seed)

@@ -56,7 +56,7 @@ class Explorer:
                 yield None
 
     def trace(
-        self, ending: Ending = Ending.OUT_OF_STEPS, length: int | None = None, last_step: int = 0
+        self, ending: Ending = Ending.OUT_OF_STEPS, length: int | None = None, final_deeds: int = 0
     ) -> Trace:
         """Of the first `length` events, of which so many came with the last step."""
         world, room = self._world, self._world.room_of(0)
@@ -71,7 +71,7 @@ class Explorer:
         )
         return Trace(
             tuple(map(Deed.of, world.history[:length][-MAX_DEEDS:])),
-            last_step,
+            final_deeds,
             ending,
             world.step,
             contents_of(thing.target for thing in world.origins.values())[:MAX_OBJECTS],

@@ -51,6 +51,8 @@ class Goal(NamedTuple):
     things: tuple[Thing, ...] | None = None
     """If given, only these will do, and no search is made for others."""
     excluded: frozenset[Thing] = frozenset()
+    holding: Thing | None = None
+    """What to take up again before it is met, if that had to be put down on the way."""
     place: int | None = None
     """For looking around: a cell of the room, if not the agent's."""
 

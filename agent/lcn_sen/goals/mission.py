@@ -71,18 +71,32 @@ class Mission(_Staged):
             self._begin(0)
 
 
-class Experiment(_Staged):
-    """It leaves out what cannot be done."""
+class _Plan(_Staged):
+    """A rule's deeds. It may be about what is held at the end, so the last pickup is kept for a last walk."""
 
     def __init__(self, goals: Sequence[Goal], world: World, locks: Locks) -> None:
         super().__init__([[goal] for goal in goals], world, locks)
+
+    def _advance(self) -> None:
+        (met,) = self._stages[self._stage]
+        super()._advance()
+        if (
+            met.event is Event.PICKED_UP
+            and self._stage + 1 == len(self._stages)
+            and self._open[0].event is Event.REACHED
+        ):
+            self._open = [self._open[0]._replace(holding=self._world.carried)]
+
+
+class Experiment(_Plan):
+    """It leaves out what cannot be done."""
 
     def give_up(self) -> bool:
         self._begin(self._stage + 1)
         return bool(self._open)
 
 
-class Replay(_Staged):
+class Replay(_Plan):
     """A solution whose things may lie anywhere. One that is nowhere is sought in any color.
 
     If the last goal does not pay, it is tried on whatever else fits.
@@ -91,7 +105,7 @@ class Replay(_Staged):
     fits_route = None
 
     def __init__(self, goals: Sequence[Goal], world: World, locks: Locks) -> None:
-        super().__init__([[goal] for goal in goals], world, locks)
+        super().__init__(goals, world, locks)
         self.recolored: set[Target] = set()
 
     def observe(self) -> bool:

@@ -190,7 +190,8 @@ class RouteReplay:
             and goal.anchor.targets.isdisjoint(self._world.alike)
         )
         anchor = goal.anchor.in_any_color() if is_recolored else goal.anchor
-        self._goal = Goal(goal.verb, goal.event, goal.target, anchor, (thing,))
+        holding = now.key if goal.event is Event.REACHED and now.cue + 1 == len(self._cues) else None
+        self._goal = Goal(goal.verb, goal.event, goal.target, anchor, (thing,), holding=holding)
 
     def _advance(self, now: _Progress, thing: Thing) -> None:
         goal, example, _ = self._cues[now.cue]
@@ -199,7 +200,7 @@ class RouteReplay:
             place = self._beyond(thing, now)
         elif thing not in self._taken:
             self._taken.append(thing)
-        key = thing if goal.event is Event.PICKED_UP and example else now.key
+        key = thing if goal.event is Event.PICKED_UP and example else None if goal.anchor.targets else now.key
         self._goal, self._now = None, _Progress(now.cue + 1, place, now.palettes, key)
         if now.cue + 1 == len(self._cues):
             self.is_done = True

@@ -1,5 +1,6 @@
 """Solutions: from a rule and its route to sentences, and from sentences back to something to replay."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -96,5 +97,9 @@ def _example(pattern: Pattern) -> Target:
 def _edited(sentence: str, deed: Deed) -> str:
     for pattern in deed[1:]:
         if isinstance(pattern, Kind):
-            sentence = sentence.replace(f"the {_example(pattern)}", f"a {pattern}", 1)
-    return sentence.replace("open ", "go through ", 1) if deed.event is Event.CROSSED else sentence
+            sentence = re.sub(
+                rf"(?i)(\b(?:the|an?|th\w+) )?{_example(pattern)}", f"a {pattern}", sentence, count=1
+            )
+    return (
+        re.sub(r"(?i)\bopen ", "go through ", sentence, count=1) if deed.event is Event.CROSSED else sentence
+    )

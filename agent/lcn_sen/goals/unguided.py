@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 from lcn_sen.goals.explorer import Explorer
 from lcn_sen.goals.goal import Goal, GoalSource
@@ -11,6 +12,13 @@ from lcn_sen.knowledge.learning import Experience
 from lcn_sen.knowledge.routes import Layout
 from lcn_sen.knowledge.traces import Ending, Rule, Trace
 from lcn_sen.world import World
+
+
+class _Pay(NamedTuple):
+    events: int
+    """How many there had been by then."""
+    final_events: int
+    was_replaying: bool
 
 
 class Unguided:
@@ -26,10 +34,16 @@ class Unguided:
         self._world, self._replay, self._explorer = world, replay, explorer
         self._sources = chain([replay] if replay else [], further)
         self._current = next(self._sources)
+        self._pay: _Pay | None = None
 
     @property
-    def is_replaying(self) -> bool:
-        return self._replay is not None and self._current is self._replay
+    def has_replayed(self) -> bool:
+        """Whether it kept to the stored solution, up to the last reward if there was one."""
+        return self._pay.was_replaying if self._pay else self._is_replaying()
+
+    def note_pay(self) -> None:
+        """The last step was rewarded. The episode may go on."""
+        self._pay = _Pay(len(self._world.history), len(self._world.events), self._is_replaying())
 
     def next_goals(self) -> Sequence[Goal]:
         while not (goals := self._current.next_goals() if self._current else ()) and self._move_on():
@@ -42,21 +56,26 @@ class Unguided:
     def give_up(self) -> bool:
         return self._current is not None and (self._current.give_up() or self._move_on())
 
-    def experience(self, ending: Ending, paid_events: tuple[int, int], tested: Rule) -> Experience:
+    def experience(self, ending: Ending, tested: Rule) -> Experience:
         """Once the episode has ended. `tested` is the rule behind the sentences that it replayed."""
         world, replay, is_paid = self._world, self._replay, ending is Ending.PAID
-        has_replayed, is_done = is_paid and self.is_replaying, replay is not None and replay.is_done
+        has_replayed, is_done = is_paid and self.has_replayed, replay is not None and replay.is_done
 
         def trace() -> Trace:
-            found = self._explorer.trace(ending, *(paid_events if is_paid else (None, len(world.events))))
+            found = self._explorer.trace(
+                ending, *(self._pay[:2] if is_paid and self._pay else (None, len(world.events)))
+            )
             if has_replayed:
                 return found._replace(confirmed=tested if is_done else ())
-            is_refuted = is_done or (self.is_replaying and ending is Ending.UNPAID)
+            is_refuted = is_done or (self._is_replaying() and ending is Ending.UNPAID)
             return found._replace(refuted=tested if is_refuted else ())
 
         recolored, fits = (frozenset(replay.recolored), replay.fits_route) if replay else (frozenset(), None)
         is_surprise = has_replayed and (not is_done or (bool(recolored) and fits is None))
         return Experience(ending, has_replayed, recolored, fits, is_surprise, trace, lambda: Layout.of(world))
+
+    def _is_replaying(self) -> bool:
+        return self._replay is not None and self._current is self._replay
 
     def _move_on(self) -> bool:
         self._current = next(self._sources, None)

@@ -23,15 +23,17 @@ class Endings:
             (each.steps for each in traces if each.ending is Ending.OUT_OF_STEPS), default=0
         )
         """0 until an episode has reached it."""
+        # A caller may not have said what ended an episode, and then a longer one shows the guess wrong.
+        self.step_limit *= all(each.steps <= self.step_limit for each in traces)
         self._ended: defaultdict[Deed, list[Rule]] = defaultdict(list)
         self._survived: defaultdict[Deed, list[Rule]] = defaultdict(list)
         for trace in traces:
             deeds = patterns.generalized(trace.deeds)
             context: Rule = ()
-            for deed in deeds[: len(deeds) - trace.last_step]:
+            for deed in deeds[: len(deeds) - trace.final_deeds]:
                 self._survived[deed].append(context)
                 context += (deed,) * (deed.event in _CONTEXT)
-            if trace.last_step and trace.ending is Ending.UNPAID and trace.steps != self.step_limit:
+            if trace.final_deeds and trace.ending is Ending.UNPAID and trace.steps != self.step_limit:
                 self._ended[deeds[-1]].append(context)
 
     def is_final(self, deed: Deed) -> bool:

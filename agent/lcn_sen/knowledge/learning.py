@@ -20,7 +20,7 @@ CREDIBLE, SAFE, HASTY = 0.75, 0.97, 0.4
 WORTH_A_TRY = 0.03
 """The chance of paying from which leaving out one more deed is tried."""
 TOLERATED_LOSSES = 0.04
-PATIENCE = 6
+MAX_UNPAID = 6
 """After this many unpaid episodes in a row, the solution is dropped."""
 MAX_SEARCHES = 8
 """How many episodes may leave a route that often runs out of steps, to look for a shorter one."""
@@ -100,8 +100,8 @@ class Knowledge(BaseModel, frozen=True):
         if not (
             all(0 <= room < len(layout.rooms) for room in rooms)
             and all(thing in THING_INDEX for thing in things)
-            and all(each.thing in locks.PORTABLE and min(each[2:]) >= 0 for each in self.locks)
-            and all(0 <= each.last_step <= len(each.deeds) <= MAX_DEEDS for each in self.traces)
+            and all(each.thing in locks.CANDIDATES and min(each[2:]) >= 0 for each in self.locks)
+            and all(0 <= each.final_deeds <= len(each.deeds) <= MAX_DEEDS for each in self.traces)
             and all(fitting(deed.target) for deed in (*self.rule, *self.fallback, *self.trial))
             and len(self.traces) <= MAX_TRACES
         ):
@@ -146,15 +146,16 @@ class Knowledge(BaseModel, frozen=True):
     def after(self, batch: Sequence[Experience], had_solution: bool, abilities: Abilities) -> Self:
         known = self._counting(batch, had_solution)
         is_routine = not any(each.is_surprise for each in batch)
-        is_routine &= known.has_fixed_rooms == self.has_fixed_rooms and known.unpaid_in_a_row < PATIENCE
+        is_routine &= known.has_fixed_rooms == self.has_fixed_rooms and known.unpaid_in_a_row < MAX_UNPAID
         if known.is_reliable and is_routine:
             return known
         paid, recent = [each for each in batch if each.ending is Ending.PAID], batch[-MAX_TRACES // 4 :]
-        recent = [*(each for each in paid[-1:] if each not in recent), *recent]
+        if all(each.ending is not Ending.PAID for each in recent):
+            recent = [*paid[-1:], *recent]
         traces = (*known.traces, *(each.trace() for each in recent))
-        if had_solution and known.unpaid_in_a_row >= PATIENCE:
+        if had_solution and known.unpaid_in_a_row >= MAX_UNPAID:
             # If it had proved itself, the level has changed, and the older evidence is void.
-            stale = len(traces) - PATIENCE if known.was_proved else 0
+            stale = len(traces) - MAX_UNPAID if known.was_proved else 0
             unpaid = tuple(each for each in traces[max(0, stale) :] if each.ending is not Ending.PAID)
             return type(self)(locks=known.locks, traces=unpaid[-MAX_TRACES:], drops=known.drops + 1)
         known = known.model_copy(update={"traces": traces[-MAX_TRACES:]})
@@ -173,7 +174,7 @@ class Knowledge(BaseModel, frozen=True):
                 "wins": self.wins + wins,
                 "losses": self.losses + len(batch) * is_replay - wins,
                 "unpaid_in_a_row": unpaid,
-                "was_proved": self.was_proved or self.wins + wins >= PATIENCE,
+                "was_proved": self.was_proved or self.wins + wins >= MAX_UNPAID,
                 "recolored": tuple(sorted(recolored)),
                 "route_fits": self.route_fits + sum(each.fits_route is True for each in batch),
                 "route_misfits": self.route_misfits + sum(each.fits_route is False for each in batch),
@@ -191,14 +192,27 @@ class Knowledge(BaseModel, frozen=True):
             max(at for at, each in enumerate(found) if each[1] >= best * share) for share in (wanted, SAFE)
         )
         rule, (shorter, chance) = found[at][0], found[at + 1] if at + 1 < len(found) else ((), 0.0)
+        shorter = shorter if chance >= WORTH_A_TRY else self._untried_omission(rule)
         has_paid = not self.unpaid_in_a_row and any(each.confirmed == rule for each in self.traces)
         update = {
             "rule": rule,
             "fallback": found[safe][0] if len(rule) > 1 or self.losses else rule,
-            "trial": shorter if has_paid and chance >= WORTH_A_TRY else (),
-            "is_settled": chance < WORTH_A_TRY,
+            "trial": shorter if has_paid else (),
+            "is_settled": not shorter,
         }
         return self.model_copy(update=update | ({} if rule == self.rule else {"wins": 0, "losses": 0}))
+
+    def _untried_omission(self, rule: Rule) -> Rule:
+        """Evidence can mislead, as when a deed out of turn spoils an episode. So each deed gets a trial."""
+        refuted = [each.refuted for each in self.traces]
+        for at in range(len(rule) - 1):
+            before, after = rule[:at], rule[at + 1 :]
+            if not any(
+                each in (before + after, (*before, Deed(Event.REACHED, rule[at].target), *after))
+                for each in refuted
+            ):
+                return before + after
+        return ()
 
     def _with_layout(self, episode: Experience) -> Self:
         if (layout := episode.layout()) is None:

@@ -21,11 +21,11 @@ HOPELESS = 3
 """After this many episodes' refusals with no opening, a thing is tried only as a last resort."""
 MAX_COUNT = 50
 
-PORTABLE = [thing for thing in OBJECTS if thing.kind in PORTABLE_KINDS]
-_IS_ALIKE = np.array([[thing.color is color for thing in PORTABLE] for color in COLORS])
-_GROUPS = 2 * np.array([PORTABLE_KINDS.index(thing.kind) for thing in PORTABLE]) + _IS_ALIKE
+CANDIDATES = [thing for thing in OBJECTS if thing.kind in PORTABLE_KINDS]
+_IS_ALIKE = np.array([[thing.color is color for thing in CANDIDATES] for color in COLORS])
+_GROUPS = 2 * np.array([PORTABLE_KINDS.index(thing.kind) for thing in CANDIDATES]) + _IS_ALIKE
 _PRIOR = np.array([(0.1, 0.8) if kind is Kind.KEY else (0.02, 0.04) for kind in PORTABLE_KINDS]).ravel()
-_BITS = 1 << np.arange(len(PORTABLE))
+_BITS = 1 << np.arange(len(CANDIDATES))
 
 
 class LockCount(NamedTuple):

@@ -108,7 +108,7 @@ class Posterior:
             np.log([each.get(rule[-1], UNPAID) for rule in rules]) for each in (doubts, trial_doubts)
         )
         for trace in traces:
-            paying = trace.last_step if trace.ending is Ending.PAID else 0
+            paying = trace.final_deeds if trace.ending is Ending.PAID else 0
             _weigh(deeds, spans, _encode(trace.deeds), paying, doubted, weights)
             if plan := trace.confirmed or trace.refuted:
                 paying = (1 + (plan[-1].event is Event.PUT_BESIDE)) * bool(trace.confirmed)

@@ -65,7 +65,7 @@ def shortenings(traces: Sequence[Trace], abilities: Abilities) -> list[tuple[Rul
     patterns, paid = Patterns(traces), next(each for each in reversed(traces) if each.ending is Ending.PAID)
     priors = deed_priors(list(map(patterns.of, paid.seen)), abilities)
     deeds = patterns.generalized(paid.deeds)
-    split = len(deeds) - max(1, paid.last_step)
+    split = len(deeds) - max(1, paid.final_deeds)
     before = [deed for deed in deeds[:split] if deed in priors][-RECENT_DEEDS:]
     if not (lasts := [deed for deed in deeds[split:] if deed in priors]):
         return []

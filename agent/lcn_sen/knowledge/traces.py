@@ -45,7 +45,7 @@ class Ending(StrEnum):
 
 class Trace(NamedTuple):
     deeds: tuple[Deed, ...]
-    last_step: int
+    final_deeds: int
     """How many of the deeds came with the last step."""
     ending: Ending
     steps: int
@@ -73,7 +73,7 @@ class Patterns:
 
     def __init__(self, traces: Sequence[Trace]) -> None:
         telling = {frozenset(each.seen) for each in traces if each.is_searched or each.ending is Ending.PAID}
-        paying = {each.deeds[-1].target for each in traces if each.ending is Ending.PAID and each.last_step}
+        paying = {each.deeds[-1].target for each in traces if each.ending is Ending.PAID and each.final_deeds}
         self._varying = {
             thing
             for thing in THINGS

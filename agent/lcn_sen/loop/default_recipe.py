@@ -70,8 +70,8 @@ class DefaultRecipe:
             return episode
 
         lockstep = Lockstep(self._executor, seen.views, derive(run.seed, Stream.ACTION, numbers), begin)
-        actions = lockstep.play(episodes)
-        later = strategy.after(lockstep.episodes, lockstep.terminated.tolist())
+        actions, terminated = lockstep.play(episodes)
+        later = strategy.after(lockstep.episodes, terminated)
         # The run has the rooms' contents, which would double the size of every replay's record.
         results, replayed = [], solution._replace(lines=tuple(Line(line.sentence) for line in solution.lines))
         for episode, taken, text in zip(lockstep.episodes, actions, texts, strict=True):

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from lcn_sen.goals.goal import GoalSource
 from lcn_sen.goals.mission import Mission
+from lcn_sen.goals.unguided import Unguided
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.limits import MAX_CHARACTERS
 from lcn_sen.planning import Controller
@@ -33,8 +34,6 @@ class EpisodeState:
         """The one under way."""
         self._first_step = 0
         self.reward = 0.0
-        self.paid_events = 0, 0
-        """How many events there were by the last positive reward, and how many came with it."""
 
     @property
     def is_finished(self) -> bool:
@@ -64,8 +63,8 @@ class EpisodeState:
 
     def pay(self, reward: float) -> None:
         self.reward += reward
-        if reward > 0:
-            self.paid_events = len(self.world.history), len(self.world.events)
+        if reward > 0 and isinstance(self.goals, Unguided):
+            self.goals.note_pay()
 
 
 _sentence = cache(Subgoal.__str__)

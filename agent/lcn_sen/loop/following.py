@@ -67,6 +67,6 @@ def follow(
             executor, episodes.observe().views, seeds, lambda _, world: strategy.follow(world, stages)
         )
         (state,) = lockstep.episodes
-        (actions,) = lockstep.play(episodes, lambda: state.is_finished)
+        (actions,), _ = lockstep.play(episodes, lambda: state.is_finished)
         state.end(Outcome.CUT_SHORT)
     return Followed(room, grounding, tuple(state.attempts), actions)

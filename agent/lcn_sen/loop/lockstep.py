@@ -44,8 +44,10 @@ class Lockstep:
             world.update(0, report, changes)
             self.episodes.append(begin(row, world))
 
-    def play(self, episodes: Episodes, is_enough: Callable[[], bool] = lambda: False) -> list[str]:
-        """Play until every episode has ended. Return each one's actions."""
+    def play(
+        self, episodes: Episodes, is_enough: Callable[[], bool] = lambda: False
+    ) -> tuple[list[str], list[bool]]:
+        """Play until every episode has ended. Return each one's actions, and whether the level ended it."""
         seen, history = episodes.observe(), []
         while len(self._rows) and not is_enough():
             history.append(np.zeros(len(self.episodes), np.uint8))
@@ -53,8 +55,7 @@ class Lockstep:
             history[-1][self._rows] = actions[self._rows] + ord("0")
             seen = episodes.step(actions)
             self.observe(actions, seen.views, seen.rewards, seen.ended)
-        self.terminated = seen.terminated
-        return [row.tobytes().rstrip(b"\0").decode() for row in np.array(history).T]
+        return [row.tobytes().rstrip(b"\0").decode() for row in np.array(history).T], seen.terminated.tolist()
 
     def act(self, views: Bytes) -> Ints:
         """`views` are those observed last. A row that has ended gets `done`."""
@@ -79,11 +80,8 @@ class Lockstep:
         self, actions: Ints, views: Bytes, rewards: NDArray[np.float32], ended: NDArray[np.bool_]
     ) -> None:
         self._step += 1
-        due, paid, has_ended = (
-            (self._due <= self._step) | ended | (rewards != 0),
-            rewards.tolist(),
-            ended.tolist(),
-        )
+        due = (self._due <= self._step) | ended | (rewards != 0)
+        paid, has_ended = rewards.tolist(), ended.tolist()
         reports, changes = self._advance(actions, views, due)
         for report in reports:
             episode = self.episodes[row := report[0]]

@@ -22,10 +22,9 @@ from lcn_sen.knowledge.locks import Locks
 from lcn_sen.knowledge.traces import Ending, Patterns
 from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.skills import Event
-from lcn_sen.tiles import TILE_COUNT
+from lcn_sen.tiles import GOAL, HANDS, TILE_COUNT
 from lcn_sen.world import World
-
-_NOTHING_AVOIDED = np.zeros(TILE_COUNT, bool)
+from lcn_sen.world.grid_map import TARGETS
 
 
 class Strategy:
@@ -38,9 +37,11 @@ class Strategy:
 
     def follow(self, world: World, stages: Stages) -> EpisodeState:
         locks = Locks(self.knowledge.locks, self._openers)
-        return EpisodeState(
-            world, Mission(stages, world, locks), locks, _NOTHING_AVOIDED, self._language.abilities
-        )
+        # A goal square mostly ends an episode, so one that a later stage names must wait its turn.
+        named = {target for stage in stages[1:] for goal in stage for target in goal.target.targets}
+        avoided = np.zeros(TILE_COUNT, bool)
+        avoided[[code for code in range(GOAL, HANDS) if TARGETS[code] in named]] = True
+        return EpisodeState(world, Mission(stages, world, locks), locks, avoided, self._language.abilities)
 
     def explore(self, world: World, seed: int) -> EpisodeState:
         """Replay the solution if there is one, and explore if that does not pay."""
@@ -60,14 +61,12 @@ class Strategy:
 
     def has_replayed(self, episode: EpisodeState) -> bool:
         """Whether it kept to the stored solution throughout."""
-        return isinstance(episode.goals, Unguided) and episode.goals.is_replaying and not self.knowledge.trial
+        return isinstance(episode.goals, Unguided) and episode.goals.has_replayed and not self.knowledge.trial
 
     def after(self, episodes: Sequence[EpisodeState], terminated: Sequence[bool]) -> Self:
         """`terminated` says of each episode whether the level ended it before the step limit."""
         batch = [
-            episode.goals.experience(
-                Ending.of(episode.reward, is_terminated), episode.paid_events, self._tested
-            )
+            episode.goals.experience(Ending.of(episode.reward, is_terminated), self._tested)
             for episode, is_terminated in zip(episodes, terminated, strict=True)
             if isinstance(episode.goals, Unguided)
         ]

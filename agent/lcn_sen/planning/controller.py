@@ -81,13 +81,10 @@ class Controller:
         world, effort = self._world, self._effort
         if self.is_direct and world.news and not self._is_alone(effort.intent):
             self.is_direct = False
+        is_upset = has_ended or world.is_astray or self.is_interrupted or world.has_left_doorway
         if world.events:
             self._locks.observe(world)
-        elif (
-            self.is_direct
-            and world.step < self.due
-            and not (has_ended or world.is_astray or world.has_left_doorway)
-        ):
+        elif self.is_direct and world.step < self.due and not is_upset:
             return None
         has_advanced = self._goals.observe()
         outcome = self._judge(effort)
@@ -118,23 +115,16 @@ class Controller:
             return Outcome.MISSED
         if world.is_in_doorway:
             is_blocked = world.reached is not None and world.reached.code in PORTABLE
-            if (
-                is_blocked
-                and intent.verb is Verb.OPEN
-                and not world.room_of(effort.floor_cell).holds(world.ahead)
-            ):
+            is_leaving = intent.verb is Verb.OPEN and not world.room_of(effort.floor_cell).holds(world.ahead)
+            if is_blocked and is_leaving:
                 return Outcome.DONE if world.things[world.cell] is intent.thing else Outcome.MISSED
         elif until is Event.SAW_ROOM and not effort.purpose and world.room_of(effort.floor_cell).is_whole:
             return Outcome.DONE
         if until is Event.REACHED and _is_meant(world.reached, intent):
             return Outcome.DONE
-        is_late = world.step - effort.first_step >= PATIENCE
-        if (
-            is_late
-            and world.step - effort.first_step >= PATIENCE + len(world.room_of(effort.floor_cell).floor) // 3
-        ):
-            return Outcome.TIMED_OUT
-        return None
+        overtime = world.step - effort.first_step - PATIENCE
+        is_late = overtime >= 0 and overtime >= len(world.room_of(effort.floor_cell).floor) // 3
+        return Outcome.TIMED_OUT if is_late else None
 
     def _is_outdated(self, effort: _Effort, has_advanced: bool) -> bool:
         """Whether what has just been seen or done calls for another subgoal, or for other words."""

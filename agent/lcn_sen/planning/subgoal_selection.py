@@ -152,6 +152,8 @@ class Selector:
         ):
             return None
         (thing,) = goal.things
+        if goal.holding not in (None, world.carried):
+            return None
         if goal.event not in _DIRECT or thing.cell is None or not is_in_reach(world, thing.cell):
             return None
         if thing.code in LOCKED and not (
@@ -175,7 +177,23 @@ class Selector:
         if goal.things:
             wanted = [thing for thing in wanted if self.failures_at(thing) < MAX_FAILURES]
         verb = Verb.PICK_UP if verb in (Verb.PUT_NEXT_TO, Verb.PUT_DOWN) else verb
+        if goal.holding and self._is_time_to_fetch(goal.holding, wanted):
+            verb, wanted = Verb.PICK_UP, [goal.holding]
         return [option for thing in wanted if (option := self._act(verb, goal.event, thing, wanted))]
+
+    def _is_time_to_fetch(self, thing: Thing, ends: list[Thing]) -> bool:
+        """Once the hands are no longer needed on the way to one of the `ends`."""
+        paths = self._paths
+        ways = (
+            paths.path(each.cell)
+            for each in ends
+            if each.cell is not None and paths.cost(each.cell) is not None
+        )
+        is_clear = any(
+            all(gate.code in DOORS and gate.code not in LOCKED for _, gate in paths.gates(way))
+            for way in ways
+        )
+        return is_clear and paths.cost(thing.cell) is not None and self.failures_at(thing) < MAX_FAILURES
 
     def _looks(self, place: int | None) -> list[_Option]:
         if place is None:

@@ -51,7 +51,7 @@ def test_the_shortest_route_through_a_whole_task(name, length):
 
 def likeliest(color, *counts):
     counts = [LockCount(Color(door), Target.parse(thing), *tally) for door, thing, *tally in counts]
-    return str(locks.PORTABLE[locks.chances(counts)[COLORS.index(color)].argmax()])
+    return str(locks.CANDIDATES[locks.chances(counts)[COLORS.index(color)].argmax()])
 
 
 def test_what_opens_a_door_follows_the_evidence():

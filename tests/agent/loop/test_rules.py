@@ -2,12 +2,16 @@
 
 import gymnasium
 import pytest
+from gymnasium.wrappers import TransformObservation
+from minigrid.core.grid import Grid
+from minigrid.core.world_object import Ball, Box, Door, Goal
+from minigrid.minigrid_env import MiniGridEnv
 
 from lcn_sen import Agent, InputError
 from lcn_sen.records import Line
 from lcn_sen_env import level_reference
 from lcn_sen_experiments.reproduction.agents import AblatedLoop
-from lcn_sen_experiments.rule_levels import draw_rule
+from lcn_sen_experiments.rule_levels import RuleLevel, draw_rule
 
 
 def level(family, rule):
@@ -112,3 +116,52 @@ def test_a_bad_ending_is_refused(lcn, sen, reward, cause):
     observation, _ = gymnasium.make("Rules-Held-v0").reset(seed=0)
     with pytest.raises(InputError, match=cause):
         Agent(lcn, sen).end(observation, reward)
+
+
+class Quirky(RuleLevel):
+    """It pays for holding a ball on the goal square. With `blocked` a box bars the way there, and with `early`
+    the pickup itself pays and the episode goes on.
+    """
+
+    def __init__(self, blocked=False, early=False):
+        super().__init__("Held", 70)
+        self.blocked, self.early, self.max_steps = blocked, early, 100
+
+    def _gen_grid(self, width, height):
+        self.grid, self.mission, self._things = Grid(width, height), "", [Ball("red"), Box("blue")]
+        self.grid.wall_rect(0, 0, width, height)
+        self._has_paid = False
+        if self.blocked:
+            self.grid.vert_wall(5, 0)
+            self.put_obj(Door("grey"), 5, 3)
+            self.put_obj(self._things[1], 4, 3)
+        if not self.early:
+            self.put_obj(Goal(), 6, 6)
+        self.place_obj(self._things[0], (1, 1), (2, 6))
+        self.place_agent((1, 1), (3, 6))
+
+    def step(self, action):
+        observation, reward, *rest = MiniGridEnv.step(self, action)
+        is_held, has_paid = self.carrying is self._things[0], self._has_paid
+        self._has_paid |= is_held
+        return observation, is_held * (not has_paid if self.early else reward), *rest
+
+
+gymnasium.register("Quirky-v0", Quirky)
+
+
+@pytest.mark.parametrize(("quirk", "sentences"), [("blocked", 3), ("early", 1)])
+def test_a_replay_pays_when_the_hands_are_needed_on_the_way_or_the_episode_goes_on(loop, quirk, sentences):
+    task = level_reference("Quirky-v0", env_args={quirk: True})
+    play(loop, task, 25)
+    later = play(loop, task, 10, seed=71)
+    assert (later.replays, said(later)[0], len(said(later))) == (10, "pick up the red ball", sentences)
+
+
+def test_a_solution_works_as_a_mission_though_the_goal_square_lies_in_the_way(lcn, sen):
+    things, agent = draw_rule("Held", 71).things, Agent(lcn, sen)
+    mission = f"Pick up the {things[0]}. Pick up the {things[2]}. Go to the green goal."
+    env = TransformObservation(
+        gymnasium.make("Rules-Held-v0", rule=71), lambda seen: seen | {"mission": mission}, None
+    )
+    assert sum(episode(agent, env, seed, ends=False)[0] for seed in range(40)) >= 39
