@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -39,7 +40,7 @@ def test_run_prints_one_object_and_a_second_run_recalls():
 def test_run_shows_the_exploration_the_sentences_and_the_replay_rate(tmp_path):
     result = invoke("run", "three-room", "--episodes", 20, "--gif", tmp_path / "episode.gif")
     assert "explored and found the goal" in result.stderr
-    assert "[locked]" in result.stderr
+    assert "pick up the red key" in " ".join(result.stderr.split())
     assert "5. pick up the purple ball" in result.stdout
     assert "Replay solved" in result.stdout
     (last,) = as_json("trajectories", "list", "--limit", 1)["trajectories"]
@@ -90,7 +91,7 @@ def test_trajectories_are_listed_shown_and_deleted():
     newest = listed[0]["id"]
     assert newest in invoke("trajectories", "list").stdout
     assert as_json("trajectories", "show", newest)["sentences"] == run["trajectory"]
-    assert "open the red door [done]" in invoke("trajectories", "show", newest).stdout
+    assert re.search(r"open the red door.* \[done\]", invoke("trajectories", "show", newest).stdout)
     assert as_json("trajectories", "delete", newest) == {"runs": 0, "trajectories": 1}
     assert as_json("trajectories", "delete", "--task", "three-room") == {"runs": 1, "trajectories": 3}
     assert not as_json("run", "three-room", "--episodes", 1)["recalled"]

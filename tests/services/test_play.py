@@ -71,7 +71,7 @@ def test_the_served_agent_is_the_agent_in_process(remote, lcn, sen, level, chang
         ({"mission": "go to a key. " * 1000}, "mission: its length"),
         ({"mission": None}, "mission: must be text"),
         ({"image": np.full((7, 7, 3), 200)}, "image: .*no MiniGrid cell"),
-        ({"image": FIRST["image"].astype(int) + 256}, "image: must be"),
+        ({"image": FIRST["image"].astype(int) + 256}, "image: .*no MiniGrid cell"),
         ({"image": np.zeros((56, 56, 3), np.uint8)}, "image: must be"),
     ],
 )

@@ -119,8 +119,8 @@ def test_a_bad_ending_is_refused(lcn, sen, reward, cause):
 
 
 class Quirky(RuleLevel):
-    """It pays for holding a ball on the goal square. With `blocked` a box bars the way there, and with `early`
-    the pickup itself pays and the episode goes on.
+    """It pays for holding a ball on the goal square. With `blocked` a box bars the way there, and with
+    `early` the pickup itself pays and the episode goes on.
     """
 
     def __init__(self, blocked=False, early=False):

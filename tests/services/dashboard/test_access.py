@@ -86,10 +86,10 @@ def test_only_its_own_static_files_are_served(lonely, path):
 def test_a_task_s_name_is_neither_a_path_nor_a_module(dashboard, tmp_path):
     file = tmp_path / "task.toml"
     file.write_text("private words")
-    for task in (str(file), "this:Env-v0"):
+    for task, cause in ((str(file), "three-room"), ("this:Env-v0", "no request or stored record imports")):
         refused = dashboard.api.post("runs", json={"task": task})
         assert refused.status_code == 404
-        assert "three-room" in refused.json()["error"]
+        assert cause in refused.json()["error"]
 
 
 def test_pages_may_load_nothing_from_elsewhere_and_cannot_be_framed(lonely):
