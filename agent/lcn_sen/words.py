@@ -50,15 +50,3 @@ def tokenize(text: str) -> list[str]:
     from nltk.tokenize import regexp_tokenize
 
     return list(regexp_tokenize(text, _WORD))
-
-
-def color_named(sentence: str) -> Color | None:
-    return next((COLOR_WORDS[word] for word in words_of(sentence) if word in COLOR_WORDS), None)
-
-
-@lru_cache(maxsize=4096)
-def recolor(sentence: str, color: Color) -> str:
-    """The same sentence about another color."""
-    if color_named(sentence) in (None, color):
-        return sentence
-    return " ".join(color if word in COLOR_WORDS else word for word in words_of(sentence))

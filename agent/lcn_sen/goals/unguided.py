@@ -62,9 +62,9 @@ class Unguided:
         has_replayed, is_done = is_paid and self.has_replayed, replay is not None and replay.is_done
 
         def trace() -> Trace:
-            found = self._explorer.trace(
-                ending, *(self._pay[:2] if is_paid and self._pay else (None, len(world.events)))
-            )
+            pay = self._pay if is_paid else None
+            length, final = (pay.events, pay.final_events) if pay else (None, len(world.events))
+            found = self._explorer.trace(ending, length, final)
             if has_replayed:
                 return found._replace(confirmed=tested if is_done else ())
             is_refuted = is_done or (self._is_replaying() and ending is Ending.UNPAID)
