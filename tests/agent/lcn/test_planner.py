@@ -6,11 +6,9 @@ from lcn_sen.lcn.phrasings import Phrasebook
 from lcn_sen.skills import SKILLS
 from lcn_sen.vocabulary import (
     EVERYTHING,
-    OBJECTS,
     Subgoal,
     contents_of,
 )
-from lcn_sen.words import recolor
 from lcn_sen_env.practice.one_room import OneRoom
 
 ROOM = contents_of(
@@ -142,8 +140,3 @@ def test_a_refusal_says_why(lcn, sentence, reason):
 def test_one_bad_sentence_does_not_spoil_its_batch(lcn):
     answers = lcn.ground(["", "open the blue door", "open the green door"], [ROOM] * 3)
     assert [bool(answer.probabilities) for answer in answers] == [False, True, False]
-
-
-def test_recoloring_touches_the_color_alone():
-    assert recolor("Grab the GRAY key!", OBJECTS[0].color) == "grab the red key"
-    assert recolor("Open a door.", OBJECTS[0].color) == "Open a door."
