@@ -7,9 +7,10 @@ import platform
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
-def tune_allocation() -> None:
+def tune_allocation(young_objects: int = 50_000) -> None:
+    """The garbage collector waits until there are that many new objects."""
     # By default the collector spends a tenth of a run, and of its imports, on objects that are still in use.
-    gc.set_threshold(50_000, 20)
+    gc.set_threshold(young_objects, 20)
     if platform.libc_ver()[0] == "glibc":
         # By default each batch's arrays go back to the kernel, and the next batch faults them in again.
         libc = ctypes.CDLL(None)

@@ -48,6 +48,8 @@ class RouteReplay:
         self._alternatives: list[_Progress] = []
         self._visited: set[tuple[int, int, Palettes]] = set()
         self._goal: Goal | None = None
+        self._beyond = 0
+        """The cell behind the goal's door."""
         self._tried: set[Thing] = set()
         """For the last cue."""
         self._crossed: set[Thing] = set()
@@ -114,7 +116,9 @@ class RouteReplay:
         elif not things:
             self.give_up()
         else:
-            self._commit(now._replace(palettes=palettes), sending, things, room)
+            self._commit(
+                now if palettes == now.palettes else now._replace(palettes=palettes), sending, things, room
+            )
 
     def _commit(self, now: _Progress, sending: Palettes, things: list[Thing], room: Room) -> None:
         """Take the first of `things`, and keep other colors and its twins to come back to."""
@@ -129,7 +133,7 @@ class RouteReplay:
         is_alone = len(things) == 1 and (room.is_whole or (contents and contents.count(example) == 1))
         if not is_alone and (is_last or thing.code in DOORS):
             self._alternatives.append(now._replace(excluded=now.excluded | {thing}))
-        self._now = now
+        self._now, self._beyond = now, (thing.origin or 0) + STEPS[room.doors.get(thing.origin or 0, 0)]
         if example:
             self._chosen[example] = thing.target.color
         if is_last or not self._is_needless(now, thing, room):
@@ -170,15 +174,7 @@ class RouteReplay:
 
     def _is_blocked(self, door: Thing, now: _Progress) -> bool:
         """Whether it is open with something just behind it. The way to the next goal will deal with that."""
-        return (
-            door.code in OPEN
-            and now.cue + 1 < len(self._cues)
-            and self._beyond(door, now) in self._world.things
-        )
-
-    def _beyond(self, door: Thing, now: _Progress) -> int:
-        world, cell = self._world, door.origin or 0
-        return cell + STEPS[world.room_of(now.place).doors.get(cell, world.heading)]
+        return door.code in OPEN and now.cue + 1 < len(self._cues) and self._beyond in self._world.things
 
     def _pursue(self, now: _Progress, thing: Thing) -> None:
         goal, example, _ = self._cues[now.cue]
@@ -197,7 +193,7 @@ class RouteReplay:
         goal, example, _ = self._cues[now.cue]
         place = now.place
         if goal.event is Event.CROSSED:
-            place = self._beyond(thing, now)
+            place = self._beyond
         elif thing not in self._taken:
             self._taken.append(thing)
         key = thing if goal.event is Event.PICKED_UP and example else None if goal.anchor.targets else now.key

@@ -107,9 +107,11 @@ class Sen:
 
     def _unpack(self, states: Sequence[bytes]) -> Floats:
         tokens, size = [state or self._blank for state in states], len(self._blank)
-        if not all(len(token) == size and token.endswith(self._mark) for token in tokens):
-            raise InputError(f"states: one does not come from these weights (version {self.version})")
-        return np.frombuffer(bytearray().join(tokens), np.float32).reshape(len(tokens), -1)
+        if set(map(len, tokens)) == {size}:
+            numbers = np.frombuffer(bytearray().join(tokens), np.float32).reshape(len(tokens), -1)
+            if numbers[:, self.network.state_size :].tobytes() == self._mark * len(tokens):
+                return numbers
+        raise InputError(f"states: one does not come from these weights (version {self.version})")
 
 
 def check_counts(subgoals: int, **others: int) -> None:

@@ -95,13 +95,8 @@ class World:
     def update(self, step: int, report: list[int], changes: list[int]) -> None:
         """Take in what `GridMaps.advance` found."""
         _, first, last, cell, self.heading, flags, hands, self._last_floor, cells_seen = report
-        self.step, self.cell, self.ahead, self.events, self.news = (
-            step,
-            cell,
-            cell + STEPS[self.heading],
-            [],
-            [],
-        )
+        self.step, self.cell, self.ahead = step, cell, cell + STEPS[self.heading]
+        self.events, self.news = [], []
         self.is_astray, self.has_left_doorway = flags & STRAYED > 0, flags & LEFT_DOORWAY > 0
         if flags & (STRAYED | REBUILT):
             self._note_surprise(flags)
@@ -141,12 +136,8 @@ class World:
                 return room
         cells, exits, is_whole = flood(self.maps.codes, self.row, self.maps.side, cell, True)
         doors = dict(zip(exits[::2], exits[1::2], strict=True))
-        room = Room(
-            set(cells),
-            doors,
-            is_whole,
-            [self.origins[each] for each in cells + exits[::2] if each in self.origins],
-        )
+        things = list(filter(None, map(self.origins.get, cells + exits[::2])))
+        room = Room(set(cells), doors, is_whole, things)
         # Those that are not whole come first, and go as soon as more is seen.
         self._rooms.insert(sum(not each.is_whole for each in self._rooms) if is_whole else 0, room)
         return room

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
+from lcn_sen.allocation import tune_allocation
 from lcn_sen.limits import MAX_SEED
 from lcn_sen.rpc.addresses import ORCHESTRATOR
 
@@ -104,6 +105,8 @@ def local_loop(
 
     # More threads gain little here, and on a busy machine they wait for one another.
     set_threads(threads or 1)
+    # More than a batch's maps hold, so that the collector never goes through them.
+    tune_allocation(500_000)
     planner = Lcn.load(weights_file(weights, recipe, "lcn"), device=device)
     executor = Sen.load(weights_file(weights, recipe, "sen"), device=device)
     return Loop(planner, executor, LocalEnvironment(), memory)
