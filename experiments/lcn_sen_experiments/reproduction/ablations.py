@@ -72,8 +72,10 @@ class NoShortening(DefaultRecipe):
 class _Brittle(EpisodeState):
     def begin(self) -> Subgoal:
         subgoal = super().begin()
-        has_failed = any(each.outcome in (Outcome.MISSED, Outcome.TIMED_OUT) for each in self.attempts)
-        return Subgoal(Verb.LOOK_AROUND) if has_failed else subgoal
+        if self.attempts and self.attempts[-1].outcome in (Outcome.MISSED, Outcome.TIMED_OUT):
+            # The agent cannot end an episode, so it idles, and attempts nothing more.
+            self.subgoal, subgoal = None, Subgoal(Verb.LOOK_AROUND)
+        return subgoal
 
 
 class _Unrecovering(Strategy):
@@ -88,11 +90,17 @@ class NoRecovery(DefaultRecipe):
     strategy = _Unrecovering
 
 
+class _LiteralRoute(RouteReplay):
+    @property
+    def fits_route(self) -> None:
+        """A route found not to fit would give way to sentences without colors."""
+
+
 class _Literal(Strategy):
     def _replay(self, world: World, locks: Locks) -> Replay | RouteReplay:
         replay = super()._replay(world, locks)
         return (
-            RouteReplay(self._cues, world, locks, False, UNCHANGED)
+            _LiteralRoute(self._cues, world, locks, False, UNCHANGED)
             if isinstance(replay, RouteReplay)
             else replay
         )
