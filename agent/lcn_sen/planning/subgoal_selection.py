@@ -109,7 +109,10 @@ class Selector:
             places = [cell + step for step in STEPS if cell + step in open_floor]
             clearance = min((distance(place, way_out) for place in places), default=0)
             if room.holds(cell) and clearance > 1 and anchor.target.kind in SKILLS[Verb.PUT_NEXT_TO].anchors:
-                clearances[anchor] = clearance - FAILURE_COST * self._failures[cell]
+                # Beside a door it would block the way, so a door comes last.
+                clearances[anchor] = clearance - FAILURE_COST * (
+                    self._failures[cell] + (anchor.code in DOORS)
+                )
         if not clearances or Verb.PUT_NEXT_TO not in self.abilities.verbs:
             return None
         return Intent(Verb.PUT_NEXT_TO, max(clearances, key=clearances.__getitem__))

@@ -158,4 +158,8 @@ def test_replay_notices_a_missed_step_and_recovers(solve, loop, sen, instead, ou
     assert deeds(episode)[2] == ("pick up the yellow key", outcome)
     assert episode.success
     assert episode.replayed
-    assert len(episode.actions) < 110
+    # It frees its hands and, if it had left the room, comes back. Then the solution goes on.
+    later = [deed for deed, _ in deeds(episode)[3:] if not deed.startswith("put")]
+    assert later == ["open the red door"] * (instead == "red door") + [
+        each.replace("go through", "open") for each in THREE_ROOM[2:]
+    ]
