@@ -1,6 +1,5 @@
 """Looks for what pays: each untried thing first, then plans of several deeds."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from random import Random
@@ -10,10 +9,11 @@ from lcn_sen.goals.mission import Experiment
 from lcn_sen.knowledge.endings import Endings
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.knowledge.search import next_experiment
-from lcn_sen.knowledge.traces import MAX_DEEDS, Deed, Ending, Patterns, Place, Trace
+from lcn_sen.knowledge.traces import MAX_DEEDS, Deed, Ending, Pattern, Patterns, Place, Trace, fitting
+from lcn_sen.knowledge.tries import Tries
 from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen.skills import Abilities, Event
-from lcn_sen.vocabulary import COLORS, Kind, Target, contents_of
+from lcn_sen.vocabulary import COLORS, Kind, contents_of
 from lcn_sen.world import Room, Thing, World
 from lcn_sen.world.cells import DOORS, STEPS
 
@@ -84,10 +84,12 @@ class Explorer:
         world, room = self._world, self._world.room()
         self._catch_up()
         self._locate(room)
-        # With earlier episodes to go on, it looks before it touches anything.
-        is_ready = room.is_whole or not self._traces or len(room.floor) > LARGE_ROOM
+        # With earlier tries to go on, it looks before it touches anything.
+        is_ready = (
+            room.is_whole or len(room.floor) > LARGE_ROOM or not any(each.tried for each in self._traces)
+        )
         if is_ready:
-            self._survey(room.things)
+            self._survey(room.things, room.is_whole)
         self._pending = [
             thing for thing in self._pending if thing not in self._done and thing not in self._shunned
         ]
@@ -111,23 +113,8 @@ class Explorer:
         return Random(self._seed)
 
     @cached_property
-    def _tries(self) -> Counter[tuple[Target, Place]]:
-        return Counter(
-            each for trace in self._traces if trace.ending is not Ending.PAID for each in trace.tried
-        )
-
-    @cached_property
-    def _unfinished(self) -> set[Place]:
-        return {each[1] for trace in self._traces for each in trace.untried if each not in self._tries}
-
-    @cached_property
-    def _colors_change(self) -> bool:
-        """Whether the first room holds something that most episodes never saw."""
-        things = self._world.room_of(0).things
-        return any(
-            2 * sum(thing.target not in each.seen for each in self._traces) > len(self._traces)
-            for thing in things
-        )
+    def _tries(self) -> Tries:
+        return Tries(self._traces)
 
     def _catch_up(self) -> None:
         for event, thing, _ in self._world.history[self._read :]:
@@ -144,10 +131,12 @@ class Explorer:
                 self._beyond(entry) if entry else self._place
             )
 
-    def _survey(self, things: Iterable[Thing]) -> None:
+    def _survey(self, things: Iterable[Thing], is_whole: bool = False) -> None:
         if not (new := [thing for thing in things if thing not in self._found]):
             return
         self._found.update(dict.fromkeys(new, self._place))
+        here = frozenset(thing.target for thing, place in self._found.items() if place == self._place)
+        self._tries.see(self._place, here, is_whole)
         patterns = Patterns((*self._traces, self.trace())) if self._traces else Patterns(())
         avoided = Endings(self._traces, patterns).avoided()
         self._shunned.update(
@@ -155,34 +144,25 @@ class Explorer:
             for thing in new
             if avoided[thing.code] or not self._abilities.allow(_trying(thing).verb, thing.target.kind)
         )
-        self._pending += [thing for thing in new if thing.code not in DOORS and self._is_due(thing, new)]
+        self._pending += [
+            thing for thing in new if thing.code not in DOORS and self._is_due(patterns.of(thing.target), new)
+        ]
 
-    def _is_due(self, thing: Thing, neighbors: list[Thing]) -> bool:
-        """Where colors change, earlier tries tell only of things of its kind so many doors in."""
-        if not self._colors_change:
-            return self._tries[thing.target, self._place] <= 3 * (
-                sum(each.target is thing.target for each in neighbors) - 1
-            )
-        kind, depth = thing.target.kind, len(self._place)
-        tries = sum(
-            count
-            for (target, place), count in self._tries.items()
-            if (target.kind, len(place)) == (kind, depth)
-        )
-        return bool(self.rng.random() < 0.4 ** (tries / sum(each.target.kind is kind for each in neighbors)))
+    def _is_due(self, pattern: Pattern, neighbors: list[Thing]) -> bool:
+        """Which of the things that fit was tried is unknown, so where several do, each gets more turns."""
+        twins = sum(each.target in fitting(pattern) for each in neighbors) - 1
+        return sum(self._tries.count(each, self._place) for each in fitting(pattern)) <= 3 * twins
 
     def _promising_doors(self, room: Room) -> list[Thing]:
         """Of those to rooms not yet entered, the least tried that earlier episodes left something behind."""
         world, tries = self._world, {}
         for cell, heading in room.doors.items() if self._traces and not self._is_searched else ():
             door, beyond = world.things[cell], self._beyond(world.things[cell])
-            count = self._tries[door.target, self._place]
+            count = self._tries.count(door.target, self._place)
             is_new = door not in self._done | self._shunned and world.room_of(
                 cell + STEPS[heading]
             ).floor.isdisjoint(self._places)
-            if is_new and (
-                not count or self._colors_change or any(each.startswith(beyond) for each in self._unfinished)
-            ):
+            if is_new and (not count or self._tries.is_unfinished(beyond)):
                 tries[door] = count
         return [door for door, count in tries.items() if count == min(tries.values())]
 

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from lcn_sen.vocabulary import COLORS, Color, Contents, Kind, Target
 
+Palette: TypeAlias = dict[Color, Color]
 Palettes: TypeAlias = int
 
 _PALETTES = [dict(zip(COLORS, order, strict=True)) for order in permutations(COLORS)]
@@ -20,6 +21,11 @@ SENDING: dict[tuple[Color, Color], Palettes] = {
     for old in COLORS
     for new in COLORS
 }
+
+
+def first_of(palettes: Palettes) -> Palette:
+    """That which changes nothing, if it is among them."""
+    return _PALETTES[(palettes & -palettes).bit_length() - 1]
 
 
 @lru_cache(maxsize=16384)

@@ -13,6 +13,7 @@ from lcn_sen.knowledge.locks import LockCount
 from lcn_sen.knowledge.rules import Posterior, enacted
 from lcn_sen.knowledge.search import next_experiment, shortenings
 from lcn_sen.knowledge.traces import Deed, Ending, Patterns, Trace
+from lcn_sen.knowledge.tries import Tries
 from lcn_sen.skills import Event
 from lcn_sen.skills.abilities import ALL, PAPER
 from lcn_sen.vocabulary import COLORS, OBJECTS, Color, Kind, Target, contents_of
@@ -42,6 +43,46 @@ def test_matching_finds_exactly_the_palettes_that_fit(room, order, is_whole):
         for each in permutations(COLORS)
     ]
     assert palettes.matching(room, seen, is_whole) == sum(fit << bit for bit, fit in enumerate(fits))
+
+
+def room_of(*names):
+    return frozenset(map(Target.parse, names))
+
+
+def place_behind(color):
+    return str(COLORS.index(Color(color)))
+
+
+def tries_after(first_room, behind_red):
+    """One episode tried everything but the ball behind the red door."""
+    found = [(thing, "") for thing in first_room] + [(thing, place_behind("red")) for thing in behind_red]
+    untried = tuple(each for each in found if each[1] and each[0].kind is Kind.BALL)
+    tried = tuple(each for each in found if each not in untried)
+    return Tries([Trace((), 0, Ending.OUT_OF_STEPS, 99, (), False, tried, untried)])
+
+
+def test_earlier_tries_are_matched_to_this_episode_s_colors():
+    tries = tries_after(room_of("red door", "red key", "blue door"), room_of("green box", "grey ball"))
+    tries.see("", room_of("yellow door", "yellow key", "red door"), True)
+    assert tries.count(Target.parse("yellow key"), "") == 1
+    assert [tries.is_unfinished(place_behind(color)) for color in ("yellow", "red")] == [True, False]
+    tries.see(place := place_behind("yellow"), room_of("blue box", "green ball"), True)
+    assert [tries.count(Target.parse(name), place) for name in ("blue box", "green ball")] == [1, 0]
+
+
+def test_a_room_unlike_the_one_tried_lies_behind_the_other_door():
+    tries = tries_after(room_of("red door", "blue door"), room_of("green box", "grey ball"))
+    for entered, other in permutations(["yellow", "purple"]):
+        tries.see("", room_of("yellow door", "purple door"), True)
+        tries.see(place_behind(entered), room_of("red key"), True)
+        assert [tries.is_unfinished(place_behind(color)) for color in (entered, other)] == [False, True]
+
+
+def test_a_look_alike_room_is_new_as_long_as_colors_are_unchanged():
+    tries = tries_after(first := room_of("red door", "blue door"), room_of("green box"))
+    tries.see("", first, True)
+    tries.see(place_behind("blue"), room_of("green box"), True)
+    assert [tries.count(BOX, place_behind(color)) for color in ("red", "blue")] == [1, 0]
 
 
 @pytest.mark.parametrize(("name", "length"), [("three-room", 5), ("five-room", 9), ("nine-room", 13)])

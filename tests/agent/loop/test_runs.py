@@ -49,7 +49,7 @@ class Crashing:
 @pytest.mark.parametrize("calls", [150, 330, 500])
 def test_an_interrupted_run_goes_on_from_the_store_as_if_nothing_had_happened(solve, loop, store, sen, calls):
     # The limit is too short for one episode to explore it all, so the knowledge has to survive too.
-    task = load_task("nine-room").model_copy(update={"max_steps": 160})
+    task = load_task("random-nine-room").model_copy(update={"max_steps": 140})
     whole, expected = solve(task, 20, fresh=True)
     assert whole.first_success_episode > 1
     run = loop.start(reference(task), episodes=20, fresh=True)
@@ -79,7 +79,7 @@ def test_a_room_with_nothing_left_to_try_still_ends(solve):
     """
     run, _ = solve(task, 100)
     assert run.env_steps == 100
-    assert run.successes < 20
+    assert 0 < run.successes < 20
 
 
 @pytest.mark.parametrize(

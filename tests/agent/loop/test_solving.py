@@ -191,6 +191,13 @@ def test_where_colors_change_the_sentences_name_none(solve):
     ]
 
 
+@pytest.mark.parametrize("seed", [75, 76, 77])
+def test_exploring_carries_on_in_other_colors_where_one_episode_is_too_short(solve, seed):
+    task = load_task("random-nine-room").model_copy(update={"max_steps": 150})
+    run, _ = solve(task, 8, seed=seed)
+    assert run.first_success_episode in range(2, 9)
+
+
 def test_the_default_recipe_reads_no_room_counts(solve, loop):
     class Blind:
         def open(self, *terms):
