@@ -9,18 +9,32 @@ from lcn_sen.goals.mission import Experiment
 from lcn_sen.knowledge.endings import Endings
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.knowledge.search import next_experiment
-from lcn_sen.knowledge.traces import MAX_DEEDS, Deed, Ending, Pattern, Patterns, Place, Trace, fitting
+from lcn_sen.knowledge.traces import (
+    MAX_DEEDS,
+    Deed,
+    Ending,
+    Pattern,
+    Patterns,
+    Place,
+    Trace,
+    fitting,
+    place_behind,
+)
 from lcn_sen.knowledge.tries import Tries
 from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen.skills import Abilities, Event
-from lcn_sen.vocabulary import COLORS, Kind, contents_of
+from lcn_sen.vocabulary import Kind, contents_of
 from lcn_sen.world import Room, Thing, World
 from lcn_sen.world.cells import DOORS, STEPS
 
 LARGE_ROOM = 64
 """Cells. It may take long to see more than so many whole."""
 STEPS_BETWEEN_PLANS = 10
-PLACE_DOORS, MAX_TRIED = 32, 64
+MAX_TRIED = 64
+WARY_SHARE = 0.3
+"""Of episodes. Where colors change, identical branches would otherwise all pass for the one tried."""
+TRIES_PER_TWIN = 3
+"""Which of several twins an episode tried is unknown, so each adds so many episodes of trying."""
 _TRYING = dict.fromkeys(Kind, Event.PICKED_UP) | {Kind.DOOR: Event.CROSSED, Kind.GOAL: Event.REACHED}
 
 
@@ -61,12 +75,10 @@ class Explorer:
         """Of the first `length` events, of which so many came with the last step."""
         world, room = self._world, self._world.room_of(0)
         self._catch_up()
+        # The first room goes last, where it is never cut off: later episodes match their colors by it.
+        spots = sorted(self._found.items(), key=lambda spot: not spot[1])
         tried, untried = (
-            tuple(
-                (thing.target, place)
-                for thing, place in self._found.items()
-                if (thing in self._done) is is_done
-            )
+            tuple((thing.target, place) for thing, place in spots if (thing in self._done) is is_done)
             for is_done in (True, False)
         )
         return Trace(
@@ -88,8 +100,10 @@ class Explorer:
         is_ready = (
             room.is_whole or len(room.floor) > LARGE_ROOM or not any(each.tried for each in self._traces)
         )
-        if is_ready:
-            self._survey(room.things, room.is_whole)
+        if is_ready and not self._found.keys() >= set(room.things):
+            here = [thing for thing in room.things if self._found.get(thing, self._place) == self._place]
+            self._tries.see(self._place, (thing.target for thing in here), room.is_whole)
+            self._survey(room.things)
         self._pending = [
             thing for thing in self._pending if thing not in self._done and thing not in self._shunned
         ]
@@ -114,7 +128,7 @@ class Explorer:
 
     @cached_property
     def _tries(self) -> Tries:
-        return Tries(self._traces)
+        return Tries(self._traces, is_wary=self.rng.random() < WARY_SHARE)
 
     def _catch_up(self) -> None:
         for event, thing, _ in self._world.history[self._read :]:
@@ -131,12 +145,10 @@ class Explorer:
                 self._beyond(entry) if entry else self._place
             )
 
-    def _survey(self, things: Iterable[Thing], is_whole: bool = False) -> None:
+    def _survey(self, things: Iterable[Thing]) -> None:
         if not (new := [thing for thing in things if thing not in self._found]):
             return
         self._found.update(dict.fromkeys(new, self._place))
-        here = frozenset(thing.target for thing, place in self._found.items() if place == self._place)
-        self._tries.see(self._place, here, is_whole)
         patterns = Patterns((*self._traces, self.trace())) if self._traces else Patterns(())
         avoided = Endings(self._traces, patterns).avoided()
         self._shunned.update(
@@ -149,16 +161,17 @@ class Explorer:
         ]
 
     def _is_due(self, pattern: Pattern, neighbors: list[Thing]) -> bool:
-        """Which of the things that fit was tried is unknown, so where several do, each gets more turns."""
         twins = sum(each.target in fitting(pattern) for each in neighbors) - 1
-        return sum(self._tries.count(each, self._place) for each in fitting(pattern)) <= 3 * twins
+        return (
+            sum(self._tries.count((each, self._place)) for each in fitting(pattern)) <= TRIES_PER_TWIN * twins
+        )
 
     def _promising_doors(self, room: Room) -> list[Thing]:
         """Of those to rooms not yet entered, the least tried that earlier episodes left something behind."""
         world, tries = self._world, {}
         for cell, heading in room.doors.items() if self._traces and not self._is_searched else ():
             door, beyond = world.things[cell], self._beyond(world.things[cell])
-            count = self._tries.count(door.target, self._place)
+            count = self._tries.count((door.target, self._place))
             is_new = door not in self._done | self._shunned and world.room_of(
                 cell + STEPS[heading]
             ).floor.isdisjoint(self._places)
@@ -167,7 +180,7 @@ class Explorer:
         return [door for door, count in tries.items() if count == min(tries.values())]
 
     def _beyond(self, door: Thing) -> Place:
-        return (self._place + str(COLORS.index(door.target.color)))[-PLACE_DOORS:]
+        return place_behind(self._place, door.target.color)
 
 
 def _trying(thing: Thing) -> Goal:

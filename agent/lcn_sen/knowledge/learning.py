@@ -10,7 +10,7 @@ from lcn_sen.knowledge import locks
 from lcn_sen.knowledge.locks import LockCount
 from lcn_sen.knowledge.routes import Layout, Step, route
 from lcn_sen.knowledge.search import shortenings
-from lcn_sen.knowledge.traces import MAX_DEEDS, Deed, Ending, Rule, Trace, fitting
+from lcn_sen.knowledge.traces import MAX_DEEDS, Deed, Ending, Rule, Trace, fitting, is_place
 from lcn_sen.skills import Abilities, Event
 from lcn_sen.vocabulary import THING_INDEX, Color, Target
 
@@ -79,7 +79,8 @@ class Knowledge(BaseModel, frozen=True):
                 return cls(locks=_Chart.model_validate(stored).locks())
             return cls.model_validate(stored or {})
         except ValidationError as error:
-            raise InputError(f"the stored exploration memory cannot be read: {explain(error)}") from None
+            problem = f"the stored exploration memory cannot be read: {explain(error)}"
+            raise InputError(f"{problem}. A fresh run (--fresh) does without it") from None
 
     def written(self) -> JsonValue:
         return {"format": self.format} | self.model_dump(mode="json", exclude_defaults=True)
@@ -93,14 +94,23 @@ class Knowledge(BaseModel, frozen=True):
             *(room for _, room in layout.places),
             *(end or 0 for door in layout.doors for end in door[:2]),
         ]
+        spots = [each for trace in self.traces for each in (*trace.tried, *trace.untried)]
+        counts = [
+            *(value for _, value in self if isinstance(value, int)),
+            *(count for each in self.locks for count in each[2:]),
+            *(each.steps for each in self.traces),
+        ]
         things = [
+            *(thing for thing, _ in spots),
             *(each for room in layout.rooms for each in room),
             *(each for trace in self.traces for each in trace.seen),
         ]
         if not (
             all(0 <= room < len(layout.rooms) for room in rooms)
             and all(thing in THING_INDEX for thing in things)
-            and all(each.thing in locks.CANDIDATES and min(each[2:]) >= 0 for each in self.locks)
+            and all(is_place(place) for _, place in spots)
+            and all(0 <= count < 2**53 for count in counts)
+            and all(each.thing in locks.CANDIDATES for each in self.locks)
             and all(0 <= each.final_deeds <= len(each.deeds) <= MAX_DEEDS for each in self.traces)
             and all(fitting(deed.target) for deed in (*self.rule, *self.fallback, *self.trial))
             and len(self.traces) <= MAX_TRACES

@@ -23,9 +23,14 @@ SENDING: dict[tuple[Color, Color], Palettes] = {
 }
 
 
-def first_of(palettes: Palettes) -> Palette:
-    """That which changes nothing, if it is among them."""
-    return _PALETTES[(palettes & -palettes).bit_length() - 1]
+def first(palettes: Palettes) -> Palettes:
+    """Just one of them: `UNCHANGED`, if that is among them."""
+    return palettes & -palettes
+
+
+def colors_of(palette: Palettes) -> Palette:
+    """What each color becomes under a set of one."""
+    return _PALETTES[palette.bit_length() - 1]
 
 
 @lru_cache(maxsize=16384)

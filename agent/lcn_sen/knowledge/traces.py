@@ -6,16 +6,19 @@ from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from lcn_sen.skills import Event
-from lcn_sen.vocabulary import THINGS, Contents, Kind, Target
+from lcn_sen.vocabulary import COLORS, THINGS, Color, Contents, Kind, Target
 from lcn_sen.world import Happening
 
 MAX_DEEDS = 96
 """A trace keeps the last so many."""
+PLACE_DOORS = 32
+"""A place goes by the last so many."""
 
 Pattern: TypeAlias = Target | Kind
 """A thing of one color, or of any."""
 Place: TypeAlias = str
 """Tells rooms apart across layouts: for each door on the way there, its color's digit."""
+Spot: TypeAlias = tuple[Target, Place]
 
 
 class Deed(NamedTuple):
@@ -52,11 +55,23 @@ class Trace(NamedTuple):
     seen: Contents
     is_searched: bool = False
     """Whether it saw all that could be reached."""
-    tried: tuple[tuple[Target, Place], ...] = ()
-    untried: tuple[tuple[Target, Place], ...] = ()
+    tried: tuple[Spot, ...] = ()
+    untried: tuple[Spot, ...] = ()
     confirmed: Rule = ()
     refuted: Rule = ()
     """The rule that it put to the test, by the outcome."""
+
+
+def place_behind(place: Place, door: Color) -> Place:
+    return (place + str(COLORS.index(door)))[-PLACE_DOORS:]
+
+
+def doors_to(place: Place) -> list[Color]:
+    return [COLORS[int(digit)] for digit in place]
+
+
+def is_place(text: str) -> bool:
+    return len(text) <= PLACE_DOORS and set(text) <= {place_behind("", color) for color in COLORS}
 
 
 def kind_of(pattern: Pattern) -> Kind:

@@ -109,7 +109,7 @@ class Selector:
             places = [cell + step for step in STEPS if cell + step in open_floor]
             clearance = min((distance(place, way_out) for place in places), default=0)
             if room.holds(cell) and clearance > 1 and anchor.target.kind in SKILLS[Verb.PUT_NEXT_TO].anchors:
-                # Beside a door it would block the way, so a door comes last.
+                # Beside a door it would block the way, which counts as much as a failure.
                 clearances[anchor] = clearance - FAILURE_COST * (
                     self._failures[cell] + (anchor.code in DOORS)
                 )

@@ -91,9 +91,9 @@ class NoRecovery(DefaultRecipe):
 
 
 class _LiteralRoute(RouteReplay):
-    @property
-    def fits_route(self) -> None:
-        """A route found not to fit would give way to sentences without colors."""
+    """It never finds that its route does not fit, which would lead to sentences without colors."""
+
+    fits_route = None
 
 
 class _Literal(Strategy):

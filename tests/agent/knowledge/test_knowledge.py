@@ -12,7 +12,7 @@ from lcn_sen.knowledge.learning import Knowledge
 from lcn_sen.knowledge.locks import LockCount
 from lcn_sen.knowledge.rules import Posterior, enacted
 from lcn_sen.knowledge.search import next_experiment, shortenings
-from lcn_sen.knowledge.traces import Deed, Ending, Patterns, Trace
+from lcn_sen.knowledge.traces import Deed, Ending, Patterns, Trace, place_behind
 from lcn_sen.knowledge.tries import Tries
 from lcn_sen.skills import Event
 from lcn_sen.skills.abilities import ALL, PAPER
@@ -49,40 +49,47 @@ def room_of(*names):
     return frozenset(map(Target.parse, names))
 
 
-def place_behind(color):
-    return str(COLORS.index(Color(color)))
+def behind(color):
+    return place_behind("", Color(color))
 
 
-def tries_after(first_room, behind_red):
+def tries_after(first_room, behind_red, is_wary=False):
     """One episode tried everything but the ball behind the red door."""
-    found = [(thing, "") for thing in first_room] + [(thing, place_behind("red")) for thing in behind_red]
+    found = [(thing, "") for thing in first_room] + [(thing, behind("red")) for thing in behind_red]
     untried = tuple(each for each in found if each[1] and each[0].kind is Kind.BALL)
     tried = tuple(each for each in found if each not in untried)
-    return Tries([Trace((), 0, Ending.OUT_OF_STEPS, 99, (), False, tried, untried)])
+    return Tries([Trace((), 0, Ending.OUT_OF_STEPS, 99, (), False, tried, untried)], is_wary)
 
 
-def test_earlier_tries_are_matched_to_this_episode_s_colors():
-    tries = tries_after(room_of("red door", "red key", "blue door"), room_of("green box", "grey ball"))
-    tries.see("", room_of("yellow door", "yellow key", "red door"), True)
-    assert tries.count(Target.parse("yellow key"), "") == 1
-    assert [tries.is_unfinished(place_behind(color)) for color in ("yellow", "red")] == [True, False]
-    tries.see(place := place_behind("yellow"), room_of("blue box", "green ball"), True)
-    assert [tries.count(Target.parse(name), place) for name in ("blue box", "green ball")] == [1, 0]
+@pytest.mark.parametrize("is_wary", [False, True])
+def test_earlier_tries_are_matched_to_this_episode_s_colors(is_wary):
+    first = room_of("red door", "red key", "blue door") | {GOAL.target}
+    tries = tries_after(first, room_of("green box", "grey ball"), is_wary)
+    tries.see("", room_of("green door", "green key", "red door") | {GOAL.target}, True)
+    assert tries.count((Target.parse("green key"), "")) == tries.count((GOAL.target, "")) == 1
+    assert [tries.is_unfinished(behind(color)) for color in ("green", "red")] == [True, False]
+    tries.see(place := behind("green"), room_of("blue box", "yellow ball"), True)
+    assert [tries.count((Target.parse(name), place)) for name in ("blue box", "yellow ball")] == [1, 0]
 
 
-def test_a_room_unlike_the_one_tried_lies_behind_the_other_door():
+@pytest.mark.parametrize(("entered", "other"), [("yellow", "purple"), ("purple", "yellow")])
+def test_a_room_unlike_the_one_tried_lies_behind_the_other_door(entered, other):
     tries = tries_after(room_of("red door", "blue door"), room_of("green box", "grey ball"))
-    for entered, other in permutations(["yellow", "purple"]):
-        tries.see("", room_of("yellow door", "purple door"), True)
-        tries.see(place_behind(entered), room_of("red key"), True)
-        assert [tries.is_unfinished(place_behind(color)) for color in (entered, other)] == [False, True]
+    tries.see("", room_of("yellow door", "purple door"), True)
+    tries.see(behind(entered), room_of("red key"), True)
+    assert [tries.is_unfinished(behind(color)) for color in (entered, other)] == [False, True]
 
 
-def test_a_look_alike_room_is_new_as_long_as_colors_are_unchanged():
-    tries = tries_after(first := room_of("red door", "blue door"), room_of("green box"))
-    tries.see("", first, True)
-    tries.see(place_behind("blue"), room_of("green box"), True)
-    assert [tries.count(BOX, place_behind(color)) for color in ("red", "blue")] == [1, 0]
+@pytest.mark.parametrize(
+    ("doors", "is_wary", "count"),
+    [("red door", False, 0), ("grey door", False, 1), ("grey door", True, 0)],
+    ids=["same colors", "other colors", "other colors, wary"],
+)
+def test_whether_a_look_alike_room_is_taken_for_the_one_tried(doors, is_wary, count):
+    tries = tries_after(room_of("red door", "blue door"), room_of("green box"), is_wary)
+    tries.see("", room_of(doors, "blue door"), True)
+    tries.see(behind("blue"), room_of("green box"), True)
+    assert tries.count((BOX, behind("blue"))) == count
 
 
 @pytest.mark.parametrize(("name", "length"), [("three-room", 5), ("five-room", 9), ("nine-room", 13)])
@@ -163,9 +170,12 @@ def test_the_locks_of_a_format_1_chart_carry_over():
         {"locks": [["red", ["door", "red", None], 1, 0]]},
         {"layout": [[], [[0, 5, "red", None]], []]},
         {"traces": [[[], 2, "paid", 1, []]]},
+        {"traces": [[[], 0, "unpaid", 1, [], False, [[["ball", "red", None], "9"]]]]},
+        {"traces": [[[], 0, "unpaid", 1, [], False, [], [[["ball", "red", "on your left"], ""]]]]},
+        {"wins": 10**400},
         "text",
     ],
 )
 def test_damaged_knowledge_is_refused(stored):
-    with pytest.raises(InputError, match="exploration memory cannot be read"):
+    with pytest.raises(InputError, match=r"exploration memory cannot be read.*--fresh"):
         Knowledge.read(stored)

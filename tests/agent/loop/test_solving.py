@@ -198,6 +198,30 @@ def test_exploring_carries_on_in_other_colors_where_one_episode_is_too_short(sol
     assert run.first_success_episode in range(2, 9)
 
 
+@pytest.mark.parametrize("seed", [70, 71, 72])
+def test_identical_branches_in_new_colors_do_not_all_pass_for_the_one_tried(solve, seed):
+    arms = [[(2, 2), (2 + x, 2 + y), (2 + 2 * x, 2 + 2 * y)] for x, y in [(1, 0), (0, 1), (-1, 0)]]
+    task = Task(
+        name="three arms",
+        max_steps=45,
+        start=(2, 2),
+        shuffle_colors=True,
+        goal={"room": (4, 2), "object": "yellow box"},
+        rooms=[{"at": (2, 2)}]
+        + [
+            {"at": at, "objects": [thing]}
+            for arm in arms
+            for at, thing in zip(arm[1:], ["yellow ball", "yellow box"], strict=True)
+        ],
+        doors=[
+            {"between": pair, "color": color}
+            for arm, first in zip(arms, ["red", "green", "blue"], strict=True)
+            for pair, color in zip(pairwise(arm), [first, "grey"], strict=True)
+        ],
+    )
+    assert solve(task, 40, seed=seed)[0].successes >= 3
+
+
 def test_the_default_recipe_reads_no_room_counts(solve, loop):
     class Blind:
         def open(self, *terms):
