@@ -34,7 +34,7 @@ MAX_TRIED = 64
 WARY_SHARE = 0.3
 """Of episodes. Where colors change, identical branches would otherwise all pass for the one tried."""
 TRIES_PER_TWIN = 3
-"""Which of several twins an episode tried is unknown, so each adds so many episodes of trying."""
+"""Which of several twins an episode tried is unknown, so each twin allows so many more tries."""
 _TRYING = dict.fromkeys(Kind, Event.PICKED_UP) | {Kind.DOOR: Event.CROSSED, Kind.GOAL: Event.REACHED}
 
 

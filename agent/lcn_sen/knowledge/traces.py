@@ -20,6 +20,8 @@ Place: TypeAlias = str
 """Tells rooms apart across layouts: for each door on the way there, its color's digit."""
 Spot: TypeAlias = tuple[Target, Place]
 
+_DIGITS = frozenset(map(str, range(len(COLORS))))
+
 
 class Deed(NamedTuple):
     event: Event
@@ -71,7 +73,7 @@ def doors_to(place: Place) -> list[Color]:
 
 
 def is_place(text: str) -> bool:
-    return len(text) <= PLACE_DOORS and set(text) <= {place_behind("", color) for color in COLORS}
+    return len(text) <= PLACE_DOORS and _DIGITS.issuperset(text)
 
 
 def kind_of(pattern: Pattern) -> Kind:
