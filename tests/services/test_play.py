@@ -64,6 +64,28 @@ def test_the_served_agent_is_the_agent_in_process(remote, lcn, sen, level, chang
     assert any(finished for steps in episodes for *_, finished in steps) == (not changes)
 
 
+def test_the_served_agent_hears_of_replaced_actions_and_of_an_episode_s_end(stack, lcn, sen):
+    def advice(agent, is_told=True):
+        env, advised, rng = gymnasium.make("MiniGrid-DoorKey-8x8-v0"), [], np.random.default_rng(70)
+        # Several episodes, since in most the agent notices every replaced action untold.
+        for seed in range(70, 78):
+            (seen, _), taken, has_ended = env.reset(seed=seed), None, False
+            agent.reset(seed)
+            while not has_ended:
+                advised.append(agent.act(seen | {"mission": ""}, last_action=taken if is_told else None))
+                taken = int(rng.integers(7)) if rng.random() < 0.5 else advised[-1]
+                seen, reward, terminated, truncated, _ = env.step(taken)
+                has_ended = terminated or truncated
+            agent.end(seen | {"mission": ""}, reward, truncated=truncated, last_action=taken)
+        return advised, agent.solution
+
+    with stack["orchestrator"].client() as client, client.play() as remote:
+        advised, solution = advice(remote)
+    assert (advised, solution) == advice(Agent(lcn, sen))
+    assert advised != advice(Agent(lcn, sen), is_told=False)[0]
+    assert solution[-1] == "go to the green goal"
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

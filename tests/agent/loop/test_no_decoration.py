@@ -11,6 +11,7 @@ import pytest
 import torch
 
 from lcn_sen import Lcn, Sen
+from lcn_sen.goals.clauses import MAX_CLAUSES
 from lcn_sen.lcn import networks as lcn_networks
 from lcn_sen.lcn.config import LcnConfig
 from lcn_sen.records import Line, Outcome, Trajectory
@@ -67,6 +68,14 @@ def test_a_fresh_process_replays_from_the_sentences_alone(solve, loop, task):
     assert result["recalled"]
     assert result["first_success_episode"] == 1
     assert result["replays"] >= 59
+
+
+def test_a_solution_may_have_more_sentences_than_a_mission_has_clauses(solve, loop):
+    sentences = ["go to the red key"] * MAX_CLAUSES + THREE_ROOM
+    store_sentences(loop, "three-room", sentences)
+    _, (episode,) = solve("three-room", 1)
+    assert Outcome.REFUSED not in [each.outcome for each in episode.attempts]
+    assert (episode.success, episode.replayed) == (True, True)
 
 
 def test_editing_a_sentence_changes_what_the_agent_does(solve, loop):
@@ -158,6 +167,7 @@ def test_replay_notices_a_missed_step_and_recovers(solve, loop, sen, instead, ou
     assert deeds(episode)[2] == ("pick up the yellow key", outcome)
     assert episode.success
     assert episode.replayed
+    assert len(episode.actions) < 110
     # It frees its hands and, if it had left the room, comes back. Then the solution goes on.
     later = [deed for deed, _ in deeds(episode)[3:] if not deed.startswith("put")]
     assert later == ["open the red door"] * (instead == "red door") + [
