@@ -1,3 +1,4 @@
+import ctypes
 import json
 import re
 import signal
@@ -73,6 +74,15 @@ def test_a_run_interrupted_in_its_first_episode_says_that_nothing_was_kept(monke
     monkeypatch.setattr(Loop, "advance", interrupt)
     result = invoke("run", "three-room")
     assert (result.exit_code, "Nothing was stored" in result.stderr) == (130, True)
+
+
+def test_an_interrupt_that_lands_in_a_callback_from_c_still_stops_the_run(monkeypatch):
+    def advance(*_):
+        ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGTERM))()
+        eventually(lambda: False)
+
+    monkeypatch.setattr(Loop, "advance", advance)
+    assert invoke("run", "three-room").exit_code == 130
 
 
 def test_subgoal():
