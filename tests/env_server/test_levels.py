@@ -9,16 +9,15 @@ import pytest
 from grpc import StatusCode
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
-from lcn_sen import Agent, tiles
+from lcn_sen import tiles
 from lcn_sen.errors import ExhaustedError, InputError, NotFoundError
-from lcn_sen.seeding import Stream, derive
 from lcn_sen_env import LocalEnvironment, level_reference
-from lcn_sen_env.levels.compiled import can_be_compiled
 from lcn_sen_env.levels.registry import find_level, generate, level_ids
 from lcn_sen_env.server import sessions
 from lcn_sen_env.server.sessions import Sessions, Terms
 from lcn_sen_experiments.processes import ServiceProcess
 from raw import call, channel_to, status_of
+from raw_episodes import RawEpisode, assert_alike
 
 
 @pytest.fixture(scope="module")
@@ -38,27 +37,6 @@ def environment(request):
     return request.getfixturevalue("client") if request.param == "served" else LocalEnvironment()
 
 
-class RawEpisode:
-    def __init__(self, level_id, seed, episode):
-        self.env = gymnasium.make(level_id).unwrapped
-        self.seen, _ = self.env.reset(seed=int(derive(seed, Stream.LEVEL, episode)[0]))
-        self.result = [0, False, False]
-
-    def step(self, action):
-        self.result[0] = 0
-        if not any(self.result[1:]):
-            self.seen, *self.result, _ = self.env.step(action)
-
-
-def assert_alike(seen, raws):
-    assert np.array_equal(tiles.to_symbolic(seen.views), [raw.seen["image"] for raw in raws])
-    assert seen.missions == tuple(raw.seen["mission"] for raw in raws)
-    assert np.allclose(
-        np.transpose([seen.rewards, seen.terminated, seen.truncated]), [r.result for r in raws]
-    )
-    assert seen.counts.shape == (len(raws), 0)
-
-
 @pytest.mark.parametrize("level_id", ["BabyAI-GoToLocal-v0", "BabyAI-BossLevel-v0", "MiniGrid-LavaGapS5-v0"])
 def test_hosted_episodes_are_minigrid_s_step_by_step(environment, level_id):
     hosted = environment.open(level_reference(level_id, missions=True), 7, range(3, 7))
@@ -73,28 +51,6 @@ def test_hosted_episodes_are_minigrid_s_step_by_step(environment, level_id):
         assert_alike(hosted.step(actions, restarts), raws)
     assert np.array_equal(hosted.render(3, 8), raws[3].env.get_frame(tile_size=8))
     hosted.close()
-
-
-def test_compiled_levels_are_those_that_minigrid_plays(monkeypatch, lcn, sen):
-    """The agent plays the first row, since chance alone seldom reaches a goal."""
-    families = {each.split("-")[1][:8]: each for each in level_ids() if can_be_compiled(find_level(each))}
-    random, endings = np.random.default_rng(0), set()
-    for level_id in [*families.values(), "MiniGrid-KeyCorridorS6R3-v0"]:
-        fast = LocalEnvironment().open(level_reference(level_id), 7, range(1, 5))
-        with monkeypatch.context() as patch:
-            patch.setattr("lcn_sen_env.levels.episodes.can_be_compiled", lambda _: False)
-            plain = LocalEnvironment().open(level_reference(level_id), 7, range(1, 5))
-        agent, seen = Agent(lcn, sen), plain.observe()
-        for _ in range(150):
-            actions = random.choice(7, 4, p=[0.15, 0.15, 0.3, 0.15, 0.1, 0.1, 0.05])
-            actions[0] = agent.act({"image": tiles.to_symbolic(seen.views[0])}) if not seen.ended[0] else 0
-            seen = plain.step(actions)
-            np.testing.assert_equal(fast.step(actions), seen)
-            if seen.rewards.any():
-                endings.add("pickup" if "Pickup" in level_id or "Corridor" in level_id else "goal")
-        np.testing.assert_equal(fast.scene(1), plain.scene(1))
-        endings |= {"time"} if seen.truncated.any() else set()
-    assert endings == {"pickup", "goal", "time"}
 
 
 def test_every_level_with_seven_actions_can_be_played_and_drawn_in_silence(capsys):

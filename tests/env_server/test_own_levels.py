@@ -98,10 +98,10 @@ def test_the_digest_covers_the_settings_but_not_their_order_or_the_module():
     assert released.digest == "b449705b423bce0a"
 
 
-def test_minigrid_s_class_under_a_user_s_id_or_settings_is_stepped_by_minigrid(monkeypatch):
+def test_minigrid_s_class_under_a_user_s_id_or_with_another_view_is_stepped_by_minigrid(monkeypatch):
     spec = EnvSpec("MiniGrid-Empty-9x9-v0", "minigrid.envs:EmptyEnv", kwargs={"size": 9})
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
-    levels = find_level(spec.id), find_level("MiniGrid-Empty-5x5-v0", env_args={"size": 9})
+    levels = find_level(spec.id), find_level("MiniGrid-Empty-5x5-v0", env_args={"agent_view_size": 9})
     assert [(can_be_compiled(level), level.missions) for level in levels] == [(False, True), (False, False)]
 
 

@@ -1,56 +1,76 @@
-"""Steps minigrid's simplest levels on arrays: those that end on a goal square, on lava or on one pickup.
+"""Steps minigrid's own levels on arrays. minigrid still draws each episode, so seeds keep their meaning."""
 
-minigrid still draws each level. The other levels have rules of their own, so minigrid steps them too.
-"""
-
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen import tiles
 from lcn_sen.jit import kernel
-from lcn_sen.tiles import GOAL, LAVA, Bytes
+from lcn_sen.tiles import EMPTY, GOAL, LAVA, VIEW, Bytes
+from lcn_sen.vocabulary import Action
 from lcn_sen_env.levels.episode import Episode, MiniGridEnv
 from lcn_sen_env.levels.loading import is_minigrids
+from lcn_sen_env.levels.obstacles import Obstacles
 from lcn_sen_env.levels.registry import Level, measure, start
-from lcn_sen_env.simulator import grid
+from lcn_sen_env.levels.rules import Rules, Thing, knows_rules, rules_of
+from lcn_sen_env.simulator import grid, missions
 from lcn_sen_env.simulator.drawing import Scene, scene_in
-from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Grids, Ints
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, SEES_THROUGH_WALLS, Grids, Ints
 
-# An episode's fields. PRIZE_AT is -1 where no pickup pays.
-STEPS, MAX_STEPS, PRIZE_AT, _FIELDS = range(4)
-
-_PLAIN_RULES = "MiniGridEnv.step"
-_PICKUP_RULES = {"KeyCorridorEnv.step", "UnlockPickupEnv.step", "BlockedUnlockPickupEnv.step"}
+STEPS, MAX_STEPS = range(2)
+_HANDS = 0
+"""Among the contents of boxes, a cell of the margin stands for the agent's hands."""
 
 
 def can_be_compiled(level: Level) -> bool:
-    """Only minigrid's own, as they come: a user's objects, wrappers or settings may change any rule."""
-    return is_minigrids(level.name) and not level.env_args and _has_plain_rules(level)
+    """Only minigrid's own: a user's objects, wrappers or subclass may change any rule."""
+    return is_minigrids(level.name) and _usual_rules(level) is not None
 
 
-@cache
-def _has_plain_rules(level: Level) -> bool:
-    env = start(level, seed=0).env
-    return _rules(env) in {_PLAIN_RULES, *_PICKUP_RULES} and not env.see_through_walls
+@lru_cache(1024)
+def _usual_rules(level: Level) -> Rules | None:
+    """Those of one episode. Its actions and its number of obstacles are every episode's."""
+    episode = start(level, seed=0)
+    env = episode.env
+    is_usual = episode.is_bare and env.agent_view_size == VIEW and env.max_steps > 0
+    return rules_of(env) if is_usual and knows_rules(env) else None
 
 
 class CompiledLevels:
     """Implements `lcn_sen_env.levels.episodes.Levels`."""
 
     def __init__(self, level: Level, count: int) -> None:
-        measures = measure(level)
-        self._grids = Grids(count, measures.width, measures.height)
-        self._episodes = np.zeros((count, _FIELDS), np.int64)
+        measures, rules = measure(level), _usual_rules(level)
+        assert rules
+        self._grids = grids = Grids(count, measures.width, measures.height)
+        self._actions = np.array(rules.actions, np.int64)
+        self._obstacles = None if rules.obstacles is None else Obstacles(grids, len(rules.obstacles))
+        self._clocks = np.zeros((count, 2), np.int64)
+        self._contents = np.zeros_like(grids.cells)
+        self._missions = np.zeros((count, missions.FIELDS), np.int64)
+        self._marks = np.zeros((count, 2, grids.cells.shape[1]), np.uint8)
+        ys, xs = np.mgrid[: measures.height, : measures.width].reshape(2, -1) + grid.MARGIN
+        self._positions: list[int] = (ys * grids.stride + xs).tolist()
+        """Of the cells, in the order in which minigrid lists them."""
 
     def put(self, row: int, episode: Episode) -> None:
-        grids, env = self._grids, episode.env
-        grids.layout(row)[:], position = episode.cells(), self._position(*env.agent_pos)
-        grids.agents[row, [POSITION, HEADING, CARRIED]] = position, env.agent_dir, tiles.EMPTY
-        self._episodes[row] = 0, env.max_steps, -1
-        if _rules(env) in _PICKUP_RULES:
-            self._episodes[row, PRIZE_AT] = self._position(*env.obj.cur_pos)
+        grids, env, rules = self._grids, episode.env, rules_of(episode.env)
+        placed = {at: each for at, each in zip(self._positions, env.grid.grid, strict=True) if each}
+        grids.layout(row)[:], self._contents[row] = EMPTY, EMPTY
+        grids.cells[row, list(placed)] = [_code(each) for each in placed.values()]
+        things = {thing: at for at, thing in placed.items()}
+        agent = self._position(*env.agent_pos), env.agent_dir, _code(env.carrying), env.see_through_walls
+        grids.agents[row, [POSITION, HEADING, CARRIED, SEES_THROUGH_WALLS]] = agent
+        if env.carrying:
+            things[env.carrying] = _HANDS
+        for thing, at in things.items():
+            if thing.contains:
+                self._contents[row, at] = _code(thing.contains)
+        self._clocks[row] = 0, env.max_steps
+        self._put_mission(row, env, rules, things)
+        if self._obstacles:
+            self._obstacles.put(row, [things[each] for each in rules.obstacles or ()], env.np_random)
 
     def step(
         self,
@@ -59,10 +79,14 @@ class CompiledLevels:
         terminated: NDArray[np.bool_],
         truncated: NDArray[np.bool_],
     ) -> None:
-        grids = self._grids
-        _step(
-            grids.cells, grids.agents, grids.stride, self._episodes, actions, rewards, terminated, truncated
+        grids, taken = self._grids, self._actions[actions]
+        crashes = self._obstacles and self._obstacles.move(~(terminated | truncated)) & (
+            taken == Action.FORWARD
         )
+        state = grids.cells, grids.agents, grids.stride, self._contents, self._missions, self._marks
+        _step(*state, self._clocks, taken, rewards, terminated, truncated)
+        if crashes is not None:
+            rewards[crashes], terminated[crashes] = -1, True
 
     def views(self) -> Bytes:
         return self._grids.views()
@@ -70,12 +94,33 @@ class CompiledLevels:
     def scene(self, row: int) -> Scene:
         return scene_in(self._grids, row)
 
+    def _put_mission(self, row: int, env: MiniGridEnv, rules: Rules, things: dict[Thing, int]) -> None:
+        mission, marks = self._missions[row], self._marks[row]
+        mission[:] = marks[:] = 0
+        for stage, clauses in enumerate(rules.stages):
+            for number, clause in enumerate(clauses, 2 * stage):
+                fields = mission[missions.fields_of(number) :]
+                fields[missions.CHECK], fields[missions.IS_STRICT] = clause.check, clause.is_strict
+                fields[missions.HELD] = missions.EMPTY_HANDS
+                for field, cell in enumerate(clause.cells, missions.CELL):
+                    fields[field] = self._position(*cell)
+                for which, members in enumerate(clause.sets):
+                    marks[:, [things[each] for each in members]] |= missions.bit_of(number, which)
+        mission[missions.IN_HANDS] = missions.EMPTY_HANDS
+        if env.carrying:
+            mission[[missions.IN_HANDS, missions.fields_of(0) + missions.HELD]] = marks[missions.NOW, _HANDS]
+
     def _position(self, x: int, y: int) -> int:
-        return grid.position_of(int(x), int(y), self._grids.stride)
+        return self._positions[y * self._grids.width + x]
 
 
-def _rules(env: MiniGridEnv) -> str:
-    return str(type(env).step.__qualname__)
+def _code(thing: Thing | None) -> int:
+    return _code_of_symbol(thing.encode()) if thing else EMPTY
+
+
+@lru_cache
+def _code_of_symbol(symbol: tuple[int, int, int]) -> int:
+    return int(tiles.cells_from_symbolic(np.array(symbol)))
 
 
 @kernel
@@ -83,7 +128,10 @@ def _step(
     cells: Bytes,
     agents: Ints,
     stride: int,
-    episodes: Ints,
+    contents: Bytes,
+    mission_fields: Ints,
+    marks: Bytes,
+    clocks: Ints,
     actions: Ints,
     rewards: NDArray[np.float32],
     terminated: NDArray[np.bool_],
@@ -92,13 +140,22 @@ def _step(
     for row in range(len(cells)):
         if terminated[row] or truncated[row]:
             continue
-        ahead = agents[row, POSITION] + grid.toward(agents[row, HEADING], stride)
-        code, effect = cells[row, ahead], grid.act(cells[row], agents[row], stride, actions[row])
-        episodes[row, STEPS] += 1
-        is_won = effect == grid.MOVED and code >= GOAL
-        if effect in (grid.PICKED, grid.EMPTIED_BOX) and ahead == episodes[row, PRIZE_AT]:
-            is_won, episodes[row, PRIZE_AT] = effect == grid.PICKED, -1
+        action, effect = actions[row], grid.act(cells[row], agents[row], stride, actions[row])
+        position = agents[row, POSITION]
+        ahead = position + grid.toward(agents[row, HEADING], stride)
+        if effect == grid.PICKED:
+            contents[row, _HANDS] = contents[row, ahead]
+        elif effect == grid.DROPPED:
+            contents[row, ahead] = contents[row, _HANDS]
+        elif effect == grid.EMPTIED_BOX:
+            cells[row, ahead], contents[row, ahead] = contents[row, ahead], EMPTY
+        status = missions.judge(
+            mission_fields[row], marks[row], cells[row], stride, position, ahead, action, effect
+        )
+        entered = cells[row, position] if effect == grid.MOVED else EMPTY
+        is_won = status == missions.SUCCESS or (status == missions.GOES_ON and entered >= GOAL)
+        clocks[row, STEPS] += 1
         if is_won:
-            rewards[row] = 1 - 0.9 * (episodes[row, STEPS] / episodes[row, MAX_STEPS])
-        terminated[row] = is_won or (effect == grid.MOVED and code == LAVA)
-        truncated[row] = episodes[row, STEPS] >= episodes[row, MAX_STEPS]
+            rewards[row] = 1 - 0.9 * (clocks[row, STEPS] / clocks[row, MAX_STEPS])
+        terminated[row] = is_won or status == missions.FAILURE or entered == LAVA
+        truncated[row] = clocks[row, STEPS] >= clocks[row, MAX_STEPS]

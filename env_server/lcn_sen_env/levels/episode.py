@@ -76,6 +76,11 @@ class Episode:
         self.image = self._image(action)
         return reward, terminated, truncated
 
+    @property
+    def is_bare(self) -> bool:
+        """Whether no wrapper stands between the level and its player, and no window shows it."""
+        return self._wrapped is self.env and self.env.render_mode != "human"
+
     def cells(self) -> Bytes:
         with blaming(f"{self._id} cannot be drawn"):
             return tiles.cells_from_symbolic(self.env.grid.encode())

@@ -1,0 +1,67 @@
+"""Moves the obstacles of minigrid's Dynamic-Obstacles levels, with the draws that minigrid would make."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.jit import kernel
+from lcn_sen.tiles import EMPTY, GOAL, Bytes
+from lcn_sen_env.simulator import grid
+from lcn_sen_env.simulator.grid import HEADING, POSITION, Grids, Ints
+
+_TRIES = 101
+"""For one obstacle in one step. Each takes two draws: a column and a row of the nine cells around it."""
+
+
+class Obstacles:
+    def __init__(self, grids: Grids, count: int) -> None:
+        rows = len(grids.cells)
+        self._grids, self._positions = grids, np.zeros((rows, count), np.int64)
+        self._generators: dict[int, np.random.Generator] = {}
+        self._most_in_a_step = 2 * _TRIES * count
+        self._draws, self._used = (
+            np.zeros((rows, 2 * self._most_in_a_step), np.uint8),
+            np.zeros(rows, np.int64),
+        )
+
+    def put(self, row: int, positions: Sequence[int], generator: np.random.Generator) -> None:
+        self._positions[row], self._generators[row] = positions, generator
+        self._used[row] = self._draws.shape[1]
+
+    def move(self, playing: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Return which agents faced anything but the goal before the obstacles moved."""
+        for row in np.flatnonzero(self._used > self._most_in_a_step).tolist():
+            used, draws = self._used[row], self._draws[row]
+            draws[:], self._used[row] = (
+                np.append(draws[used:], self._generators[row].integers(3, size=used)),
+                0,
+            )
+        grids = self._grids
+        return _move(
+            grids.cells, grids.agents, grids.stride, self._positions, self._draws, self._used, playing
+        )
+
+
+@kernel
+def _move(
+    cells: Bytes,
+    agents: Ints,
+    stride: int,
+    positions: Ints,
+    draws: Bytes,
+    used: Ints,
+    playing: NDArray[np.bool_],
+) -> NDArray[np.bool_]:
+    is_blocked = np.zeros(len(cells), np.bool_)
+    for row in np.flatnonzero(playing):
+        ahead = cells[row, agents[row, POSITION] + grid.toward(agents[row, HEADING], stride)]
+        is_blocked[row] = ahead != EMPTY and ahead < GOAL
+        for obstacle, old in enumerate(positions[row]):
+            for _ in range(_TRIES):
+                new = old + draws[row, used[row]] - 1 + (draws[row, used[row] + 1] - 1) * stride
+                used[row] += 2
+                if cells[row, new] == EMPTY and new != agents[row, POSITION]:
+                    cells[row, new], cells[row, old], positions[row, obstacle] = cells[row, old], EMPTY, new
+                    break
+    return is_blocked

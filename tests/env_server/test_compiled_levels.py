@@ -1,0 +1,83 @@
+"""Every level of minigrid's on the array simulator, against minigrid itself."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from lcn_sen import VectorAgent, tiles
+from lcn_sen_env import LocalEnvironment, level_reference
+from lcn_sen_env.levels.compiled import can_be_compiled
+from lcn_sen_env.levels.registry import find_level, level_ids
+from raw_episodes import RawEpisode, assert_alike
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*is out of date")
+
+SEED = 7
+AGENT, STRAYING, RANDOM = 0, 0.3, 1
+"""The share of a row's actions that are random."""
+ODDS = [0.13, 0.13, 0.35, 0.12, 0.1, 0.12, 0.05]
+"""Of each random action. With more steps forward, more happens."""
+
+
+def play_both(lcn, sen, level_id, shares, steps, **env_args):
+    """Play at least until the first row's episode ends, and return how all ended. Each row then goes on."""
+    assert can_be_compiled(find_level(level_id, env_args=env_args))
+    count, random, endings = len(shares), np.random.default_rng(SEED), Counter()
+    hosted = LocalEnvironment().open(level_reference(level_id, True, env_args), SEED, range(1, count + 1))
+    raws = [RawEpisode(level_id, SEED, row + 1, **env_args) for row in range(count)]
+    agent = VectorAgent(lcn, sen, count) if min(shares) < RANDOM else None
+    seen, actions, starts = hosted.observe(), np.zeros(count, int), np.ones(count, bool)
+    step, has_first_ended = 0, False
+    while (step := step + 1) <= steps or not has_first_ended:
+        assert_alike(seen, raws)
+        if agent:
+            observations = {"image": tiles.to_symbolic(seen.views), "mission": seen.missions}
+            actions = agent.act(observations, starts, last_actions=actions)
+        actions = np.where(random.random(count) < shares, random.choice(7, count, p=ODDS), actions)
+        starts, has_first_ended = seen.ended, has_first_ended or seen.ended[0]
+        restarts = {row: step * count + row + 1 for row in np.flatnonzero(starts).tolist()}
+        for row, raw in enumerate(raws):
+            if row in restarts:
+                assert np.array_equal(tiles.to_symbolic(hosted.scene(row).cells), raw.env.grid.encode())
+                endings["paid" if raw.result[0] > 0 else "failed" if raw.result[1] else "out of time"] += 1
+                raws[row] = RawEpisode(level_id, SEED, restarts[row], **env_args)
+            else:
+                raw.step(actions[row])
+        seen = hosted.step(actions, restarts)
+    return endings
+
+
+@pytest.mark.parametrize("level_id", level_ids())
+def test_views_rewards_and_endings_are_minigrid_s(lcn, sen, level_id):
+    assert play_both(lcn, sen, level_id, [AGENT, STRAYING, RANDOM], 30)
+
+
+@pytest.mark.parametrize(
+    ("level_id", "env_args", "wanted"),
+    [
+        ("BabyAI-MiniBossLevel-v0", {"max_steps": 80}, {"paid", "out of time"}),
+        ("BabyAI-BossLevel-v0", {"room_size": 5, "num_rows": 1, "num_cols": 2, "num_dists": 5}, {"paid"}),
+        ("BabyAI-PutNextS5N2Carrying-v1", {}, {"paid"}),
+        ("BabyAI-KeyInBox-v0", {}, {"paid"}),
+        ("BabyAI-OpenDoorsOrderN4Debug-v1", {}, {"paid", "failed"}),
+        ("BabyAI-PickupDistDebug-v0", {}, {"paid", "failed"}),
+        ("MiniGrid-ObstructedMaze-1Dlhb-v0", {}, {"paid"}),
+        ("MiniGrid-PutNear-6x6-N2-v0", {}, {"paid", "failed", "out of time"}),
+        ("MiniGrid-RedBlueDoors-6x6-v0", {}, {"paid", "failed"}),
+        ("MiniGrid-MemoryS7-v0", {}, {"paid", "failed"}),
+        ("MiniGrid-Dynamic-Obstacles-6x6-v0", {}, {"paid", "failed"}),
+    ],
+)
+def test_each_kind_of_rule_ends_episodes_as_minigrid_does(lcn, sen, level_id, env_args, wanted):
+    endings = play_both(lcn, sen, level_id, [AGENT, *[STRAYING] * 3, RANDOM, RANDOM], 250, **env_args)
+    assert set(endings) >= wanted
+
+
+def test_babyai_s_other_way_of_judging_stays_with_minigrid(monkeypatch):
+    monkeypatch.setattr("minigrid.envs.babyai.core.verifier.use_done_actions", "1")
+    assert not can_be_compiled(find_level("BabyAI-GoToObj-v0", env_args={"max_steps": 33}))
+
+
+def test_a_time_limit_of_gymnasium_s_stays_with_minigrid():
+    assert not can_be_compiled(find_level("BabyAI-GoToObj-v0", env_args={"max_episode_steps": 5}))
