@@ -4,6 +4,8 @@ A user's mistake exits 2, and a service's failure 1. Commands import what they n
 that `--help` does not wait for torch.
 """
 
+import atexit
+import gc
 import os
 from typing import Any
 
@@ -60,3 +62,5 @@ def main() -> None:
     # gRPC's own notices would come between the lines of JSON in a server's log.
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
     tune_allocation()
+    # Otherwise Python spends half a second at exit on collecting what torch and Numba have imported.
+    atexit.register(gc.freeze)
