@@ -1,3 +1,4 @@
+import shutil
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
 
@@ -188,7 +189,9 @@ def episode_of(run, episode, sentence, success):
 @pytest.fixture(scope="module")
 def browser(need):
     """Not for the whole session: while Playwright is open, no other test could run an event loop."""
-    chromium = need("chromium", "apt-get install chromium")
+    # The full browser draws a toolbar for each context, which takes longer than most of these tests.
+    shell = shutil.which("chromium-headless-shell")
+    chromium = shell or need("chromium", "apt-get install chromium-headless-shell")
     expect.set_options(timeout=1000 * PATIENCE_SECONDS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=["--no-proxy-server"])
