@@ -6,7 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
@@ -35,22 +35,37 @@ def status(port, *options):
     return CliRunner().invoke(main, ["status", *where, *options], catch_exceptions=False)
 
 
-@pytest.fixture
-def launch(tmp_path):
-    def launch(arguments):
-        with (tmp_path / "log").open("w") as log:
-            command = [sys.executable, "-m", "lcn_sen_services", *arguments]
-            started.append(
-                psutil.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True, process_group=0)
-            )
-        return started[-1]
-
-    started = []
-    yield launch
-    for process in started:
+@contextmanager
+def launched(folder, arguments):
+    """In that folder, which takes its log and its store."""
+    command = [sys.executable, "-m", "lcn_sen_services", *arguments]
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("LCN_SEN_")}
+    variables["LCN_SEN_STORE"] = f"sqlite:///{folder / 'memory.sqlite'}"
+    with (folder / "log").open("w") as log:
+        process = psutil.Popen(
+            command, cwd=folder, env=variables, stdout=subprocess.PIPE, stderr=log, text=True, process_group=0
+        )
+    try:
+        yield process
+    finally:
         with suppress(psutil.NoSuchProcess):
             process.terminate()
         process.communicate()
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    """`up` with all its services ready, its first port and its folder."""
+    port, folder = free_port(6), tmp_path_factory.mktemp("up")
+    (folder / "weights").mkdir()
+    (folder / "mine.py").write_text(
+        "import gymnasium\ngymnasium.register('Mine-v0', 'minigrid.envs:EmptyEnv')"
+    )
+    options = ["--first-task", "three-room", "--device", "cpu", "--weights", str(folder / "weights")]
+    options += ["--import", "mine", "--import", "json", "--allow-env-arg", "size,max_steps"]
+    with launched(folder, up(port, *options)) as supervisor:
+        assert "All services are ready" in supervisor.stdout.readline(), (folder / "log").read_text()
+        yield supervisor, port, folder
 
 
 def is_gone(process):
@@ -59,16 +74,8 @@ def is_gone(process):
     return True
 
 
-def test_up_serves_restarts_what_dies_and_leaves_nothing_after_ctrl_c(
-    launch, port, tmp_path, sen, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "mine.py").write_text(
-        "import gymnasium\ngymnasium.register('Mine-v0', 'minigrid.envs:EmptyEnv')"
-    )
-    own = ["--import", "mine", "--import", "json", "--allow-env-arg", "size,max_steps"]
-    supervisor = launch(up(port, "--first-task", "three-room", "--device", "cpu", *own))
-    assert "All services are ready" in supervisor.stdout.readline(), (tmp_path / "log").read_text()
+def test_up_serves_with_the_settings_that_it_was_given(running, sen):
+    _, port, folder = running
     report = json.loads(status(port, "--json").stdout)
     assert {each["name"]: each["state"] for each in report["services"]} == dict.fromkeys(
         [*SERVICES, "dashboard"], "healthy"
@@ -78,8 +85,23 @@ def test_up_serves_restarts_what_dies_and_leaves_nothing_after_ctrl_c(
     with OrchestratorClient(f"localhost:{port}") as orchestrator:
         eventually(lambda: any(run.successes for run in orchestrator.runs(RunQuery()).items))
         assert orchestrator.start("Mine-v0", episodes=1, env_args={"size": 5}).task.is_level
-    assert (tmp_path / "memory.sqlite").exists()
+    assert (folder / "memory.sqlite").exists()
 
+
+def test_up_outlasts_a_service_that_cannot_start_again_for_a_while(running):
+    supervisor, port, folder = running
+    (weights := folder / "weights" / "sen.safetensors").write_text("damaged")
+    (sen,) = (child for child in supervisor.children() if "sen" in child.cmdline())
+    sen.kill()
+    eventually(lambda: supervisor.poll() or '"exit_code": 2' in (folder / "log").read_text())
+    assert supervisor.poll() is None
+    weights.unlink()
+    eventually(lambda: status(port).exit_code == 0)
+
+
+def test_up_restarts_what_dies_and_leaves_nothing_after_ctrl_c(running):
+    """It stops the services, so it is the last test to use them."""
+    supervisor, port, folder = running
     (store,) = (child for child in supervisor.children() if "store" in child.cmdline())
     store.kill()
     assert status(port).exit_code == 1
@@ -89,28 +111,15 @@ def test_up_serves_restarts_what_dies_and_leaves_nothing_after_ctrl_c(
     os.killpg(supervisor.pid, signal.SIGINT)
     assert (supervisor.wait(), len(children)) == (0, 6)
     assert all(map(is_gone, children))
-    assert "Traceback" not in (tmp_path / "log").read_text()
+    assert "Traceback" not in (folder / "log").read_text()
 
 
-def test_up_outlasts_a_service_that_cannot_start_again_for_a_while(launch, port, tmp_path):
-    (weights := tmp_path / "weights").mkdir()
-    supervisor = launch(up(port, "--weights", str(weights)))
-    assert "All services are ready" in supervisor.stdout.readline()
-    (weights / "sen.safetensors").write_text("damaged")
-    (sen,) = (child for child in supervisor.children() if "sen" in child.cmdline())
-    sen.kill()
-    eventually(lambda: supervisor.poll() or '"exit_code": 2' in (tmp_path / "log").read_text())
-    assert supervisor.poll() is None
-    (weights / "sen.safetensors").unlink()
-    eventually(lambda: status(port).exit_code == 0)
-
-
-def test_the_services_end_even_if_up_is_killed(launch, port):
-    supervisor = launch(up(port, "--no-dashboard"))
-    eventually(lambda: len(supervisor.children()) == 5)
-    children = supervisor.children()
-    supervisor.kill()
-    assert eventually(lambda: all(map(is_gone, children)))
+def test_the_services_end_even_if_up_is_killed(port, tmp_path):
+    with launched(tmp_path, up(port, "--no-dashboard")) as supervisor:
+        eventually(lambda: len(supervisor.children()) == 5)
+        children = supervisor.children()
+        supervisor.kill()
+        assert eventually(lambda: all(map(is_gone, children)))
 
 
 @pytest.mark.parametrize(("offset", "name"), [(2, "sen"), (5, "dashboard")])

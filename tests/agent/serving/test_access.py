@@ -1,3 +1,5 @@
+import json
+
 import grpc
 import pytest
 import trustme
@@ -93,13 +95,25 @@ def test_a_run_goes_through_tls_and_tokens(guarded):
             reader.cancel(run.id)
 
 
-def test_secrets_stay_out_of_logs_help_and_status(guarded, pems):
+def invoke(guarded, pems, token, command):
     variables = {f"LCN_SEN_{name.upper()}_ADDRESS": each.address for name, each in guarded.services.items()}
-    variables |= {"LCN_SEN_TOKEN": FULL, "LCN_SEN_TLS_CA": str(pems["tls_ca"])}
+    variables |= {"LCN_SEN_TOKEN": token, "LCN_SEN_TLS_CA": str(pems["tls_ca"])}
     variables |= {"LCN_SEN_SERVER": guarded["orchestrator"].address, "LCN_SEN_DASHBOARD": "no"}
-    results = [
-        CliRunner(env=variables).invoke(main, each) for each in ("status", "status --json", "up --help")
-    ]
+    return CliRunner(env=variables).invoke(main, command, catch_exceptions=False)
+
+
+@pytest.mark.parametrize(
+    ("token", "code", "state"),
+    [(FULL, 0, "healthy"), (READER, 0, "healthy"), ("wrong", 1, "refused"), ("", 1, "refused")],
+)
+def test_status_passes_only_with_an_accepted_token(guarded, pems, token, code, state):
+    result = invoke(guarded, pems, token, "status --json")
+    states = {each["state"] for each in json.loads(result.stdout)["services"]}
+    assert (result.exit_code, states) == (code, {state})
+
+
+def test_secrets_stay_out_of_logs_help_and_status(guarded, pems):
+    results = [invoke(guarded, pems, FULL, each) for each in ("status", "status --json", "up --help")]
     assert [result.exit_code for result in results] == [0, 0, 0]
     logs = [each.log.read_text() for each in guarded.services.values()]
     assert all('"event": "call"' in log for log in logs)
