@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 RELEASED := tests/compatibility/released
 
+# Without bytecode, each of the hundreds of processes that the tests start would compile its imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test test-encoder lint protos surface clean
 
 run: .venv/installed
 	$(BIN)/lcn-sen run nine-room --fresh
 
+# Many tests wait on servers, so two cores need three workers. Thread pools would only spin beside them.
 test: .venv/dev-installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # Downloads the multilingual encoder, once.
 test-encoder: .venv/dev-installed

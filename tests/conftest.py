@@ -21,9 +21,19 @@ tune_allocation()
 
 
 def pytest_collection_modifyitems(items):
-    """The longest test goes midway: by then the kernels are compiled, and at the end a worker would idle."""
+    """The files that use `stack` go last, since its services poll one another for as long as they live.
+
+    The longest test goes midway: by then the kernels are compiled, and at the end a worker would idle.
+    """
+    files = {item.path for item in items}
+    served = {item.path for item in items if "stack" in item.fixturenames}
+    served |= {path for path in files if 'getfixturevalue("stack")' in path.read_text("utf-8")}
     items.sort(
-        key=lambda item: (not item.nodeid.startswith("tests/agent/"), "skills_page" not in item.nodeid)
+        key=lambda item: (
+            item.path in served,
+            not item.nodeid.startswith("tests/agent/"),
+            "skills_page" not in item.nodeid,
+        )
     )
 
 
