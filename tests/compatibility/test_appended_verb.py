@@ -62,8 +62,7 @@ def played(sen):
 def resumed(folder, model):
     path, (config, learner) = checkpoints.checkpoint_in(folder, model), MODELS[model]
     card, _ = read_weights(path, model)
-    abilities = checkpoints.abilities_to_resume(folder, model, card.recipe)
-    learner = learner(card.settings(config, path), OneRoom, card.seed, CPU, abilities)
+    learner = learner(card.settings(config, path), OneRoom, card.seed, CPU, card.abilities(path))
     return read_weights(checkpoints.train(learner, card, folder, resume=True), model)[0].version
 
 

@@ -37,7 +37,7 @@ def learner_for(
     source: Path | None = None,
     checkpoint: Path | None = None,
 ) -> ReaderLearner | LcnLearner:
-    """A run that goes on keeps its checkpoint's kind of network, its verbs and its words."""
+    """A run that goes on keeps its checkpoint's settings, its verbs and its words."""
     config, abilities, vocabulary = LCN_RECIPES[recipe], ALL, tuple[str, ...]()
     first = _reader_in(source) if source else None
     if encoder:
@@ -56,7 +56,8 @@ def learner_for(
             card.abilities(checkpoint),
             card.vocabulary,
         )
-        config = config if type(saved) is type(config) else type(saved)()
+        # What was asked for anew is held against the checkpoint later.
+        config = config if (first or encoder) and type(saved) is type(config) else saved
     config = config.model_copy(update={"episodes": episodes or config.episodes})
     if not isinstance(config, ReaderConfig):
         return LcnLearner(config, practice, seed, device, abilities)

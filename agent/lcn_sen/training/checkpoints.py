@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
 from lcn_sen.errors import InputError
-from lcn_sen.skills.abilities import ALL, Abilities
+from lcn_sen.skills.abilities import Abilities
 from lcn_sen.training.weights import Card, read_weights, restore, write_weights
 
 CHECKPOINT_SECONDS = 30
@@ -76,14 +76,6 @@ def train(
 
 def checkpoint_in(folder: Path, model: str) -> Path:
     return folder / f"{model}.checkpoint.safetensors"
-
-
-def abilities_to_resume(folder: Path, model: str, recipe: str) -> Abilities:
-    """A run goes on with the verbs that it began with. If it cannot go on, `train` will say why."""
-    if not (checkpoint := checkpoint_in(folder, model)).exists():
-        return ALL
-    card, _ = read_weights(checkpoint, model)
-    return card.abilities(checkpoint) if card.recipe == recipe else ALL
 
 
 def _snapshot(learner: Learner) -> dict[str, Tensor]:

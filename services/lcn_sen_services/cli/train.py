@@ -14,6 +14,7 @@ from lcn_sen.training.folders import folder_named
 from lcn_sen_services.cli import options
 
 if TYPE_CHECKING:
+    from lcn_sen.sen.config import SenConfig
     from lcn_sen.skills import Abilities
     from lcn_sen.training.checkpoints import Learner
     from lcn_sen.training.weights import Card
@@ -76,18 +77,16 @@ def sen(
 ) -> None:
     """Train SEN, which turns views and a subgoal into actions."""
     from lcn_sen.practice import Randomization
-    from lcn_sen.sen.config import SEN_RECIPES
     from lcn_sen.sen.executor import Sen
     from lcn_sen.sen.learner import SenLearner
     from lcn_sen.training.devices import choose_device
     from lcn_sen_env.practice.one_room import OneRoom
 
-    config = SEN_RECIPES[recipe]
+    config, abilities = _sen_settings(recipe, shared["out"], shared["resume"])
     randomization = Randomization(**dict.fromkeys(fixed, False))
     config = config.model_copy(update={"frames": frames or config.frames, "randomization": randomization})
     first = None if source is None else Sen.load(_source_file(source, recipe, "sen")).network
     config = config.model_copy(update={"width": first.width if first else config.width})
-    abilities = _abilities("sen", recipe, shared["out"], shared["resume"])
     learner = SenLearner(config, OneRoom, seed, choose_device(device), abilities)
     if first:
         learner.network.start_from(first)
@@ -160,11 +159,17 @@ def _folder(recipe: str, out: Path | None) -> Path:
     return out or Path("runs", recipe)
 
 
-def _abilities(model: str, recipe: str, out: Path | None, resume: bool) -> "Abilities":
+def _sen_settings(recipe: str, out: Path | None, resume: bool) -> "tuple[SenConfig, Abilities]":
+    """A run goes on with the settings and verbs that it began with, even if the recipe has changed since."""
+    from lcn_sen.sen.config import SEN_RECIPES, SenConfig
     from lcn_sen.skills.abilities import ALL
-    from lcn_sen.training.checkpoints import abilities_to_resume
+    from lcn_sen.training.checkpoints import checkpoint_in
+    from lcn_sen.training.weights import read_weights
 
-    return abilities_to_resume(_folder(recipe, out), model, recipe) if resume else ALL
+    checkpoint = checkpoint_in(_folder(recipe, out), "sen")
+    if resume and checkpoint.exists() and (card := read_weights(checkpoint, "sen")[0]).recipe == recipe:
+        return card.settings(SenConfig, checkpoint), card.abilities(checkpoint)
+    return SEN_RECIPES[recipe], ALL
 
 
 def _train(
