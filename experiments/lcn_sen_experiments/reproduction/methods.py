@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-import safetensors.torch
 import torch
 
 from lcn_sen.errors import InputError
@@ -19,6 +18,7 @@ from lcn_sen_experiments.baselines.networks import Reader
 from lcn_sen_experiments.baselines.option_critic import OptionCritic
 from lcn_sen_experiments.baselines.shaping import Shaped
 from lcn_sen_experiments.reproduction import agents
+from lcn_sen_experiments.reproduction.pretraining import start_from
 from lcn_sen_experiments.reproduction.trials import Method, Played, Trial
 
 LENIENT = "OC4 lenient"
@@ -55,7 +55,7 @@ def learn(trial: Trial, name: str, told: bool = False, settings: Settings | None
     build = LEARNERS[PRETRAINED.get(name, name)]
     learner = build(settings or TUNED[name], Reader(told), torch.device(trial.device))
     if trial.weights:
-        learner.network.load_state_dict(safetensors.torch.load(trial.weights))
+        start_from(learner.network, trial.weights)
     arena = TaskArena(trial.task, trial.episodes, trial.seed)
     wrapped = Shaped(arena) if name == "SHAPING" else arena
     while not arena.is_over:

@@ -3,7 +3,6 @@
 from statistics import fmean
 
 import numpy as np
-import safetensors.torch
 import torch
 
 from lcn_sen import Sen
@@ -20,6 +19,7 @@ from lcn_sen_experiments.baselines.networks import Reader
 from lcn_sen_experiments.reproduction import agents
 from lcn_sen_experiments.reproduction.cells import Cell, Product
 from lcn_sen_experiments.reproduction.methods import LEARNERS, LENIENT
+from lcn_sen_experiments.reproduction.pretraining import weights_of
 from lcn_sen_experiments.reproduction.trials import Trial
 
 CURVE_POINTS = 40
@@ -45,7 +45,7 @@ def learning_curve(cell: Cell, device: str) -> Product:
         ended, successes = arena.ended, arena.successes
         learner.update(arena, pace=1 - update / updates)
         rates.append((arena.successes - successes) / max(1, arena.ended - ended))
-    return Product({"curve": _thinned(rates)}, safetensors.torch.save(learner.network.cpu().state_dict()))
+    return Product({"curve": _thinned(rates)}, weights_of(learner.network))
 
 
 def with_elements_fixed(cell: Cell, device: str) -> Product:
