@@ -7,25 +7,41 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
-from click.testing import CliRunner
 
-from lcn_sen import Color, Kind, Lcn, Loop, Qualifier, Sen, Subgoal, Target, Verb
-from lcn_sen.lcn.config import LcnConfig
-from lcn_sen.lcn.learner import LcnLearner
+import user_levels  # noqa: F401
+from json_keys import PRINTS, invoke, json_keys
+from lcn_sen import InputError, Lcn, Loop, Sen
+from lcn_sen.knowledge.learning import Knowledge
+from lcn_sen.lcn.config import config_of
+from lcn_sen.lcn.reader.pretrained_model import pretrained_model
+from lcn_sen.records import Run, Trajectory
 from lcn_sen.sen.config import SenConfig
-from lcn_sen.sen.learner import SenLearner
 from lcn_sen.training import checkpoints
 from lcn_sen.training.weights import read_weights
 from lcn_sen.vocabulary import OBJECTS
 from lcn_sen_env import LocalEnvironment, level_reference, load_task, reference
-from lcn_sen_env.practice.one_room import OneRoom
+from lcn_sen_env.references import defined_task
+from lcn_sen_experiments.benchmarks.report import Report
+from lcn_sen_experiments.datasets.records import Settings
+from lcn_sen_experiments.datasets.writer import open_writer
 from lcn_sen_experiments.processes import RedisProcess
+from lcn_sen_experiments.reproduction.pretraining import start_from, weights_of
 from lcn_sen_memory import Query, open_store
-from lcn_sen_services.cli import main
+from released import MEASURES, dataset_contents, digests, learner_of
 from surface import surface
 
 RELEASED = Path(__file__).parent / "released"
+SURFACE = set((RELEASED / "surface.txt").read_text().splitlines())
+KEYS = {line for line in SURFACE if PRINTS in line}
+
+
+def every(pattern):
+    """A test for each such path in any release."""
+    return pytest.mark.parametrize(
+        "path", sorted(RELEASED.glob(f"*/{pattern}")), ids=lambda path: str(path.relative_to(RELEASED))
+    )
 
 
 @pytest.fixture(params=sorted(path.name for path in RELEASED.iterdir() if path.is_dir()))
@@ -48,10 +64,17 @@ def url(request, stored, tmp_path):
         yield url
 
 
-def invoke(*arguments):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.stderr
-    return result.stdout
+@pytest.fixture
+def beside(path, tmp_path, monkeypatch):
+    """Works in a copy of the path's folder, since a card may name its encoder relative to that."""
+    monkeypatch.chdir(shutil.copytree(path.parent, tmp_path / "copy"))
+    pretrained_model.cache_clear()
+
+
+def exported(folder, kind):
+    lines = map(json.loads, (folder / "export.jsonl").read_text("utf-8").splitlines())
+    name = kind.__name__.lower()
+    return [kind.model_validate_json(json.dumps(line[name])) for line in lines if name in line]
 
 
 def cut_to(then, now):
@@ -61,32 +84,25 @@ def cut_to(then, now):
     return [cut_to(*pair) for pair in zip(then, now, strict=True)] if isinstance(then, list) else now
 
 
-def outputs(folder, views, subgoals):
-    """SEN's memory after each of some views, and LCN's values for one sentence."""
-    sen, lcn = Sen.load(folder / "sen.safetensors"), Lcn.load(folder / "lcn.safetensors")
-    states, numbers = [b""], []
-    for step, view in enumerate(views):
-        _, states = sen.act([view], subgoals, states, [step % 3 / 7 + 0.05])
-        numbers += np.frombuffer(states[0], np.float32, 2 * sen.network.width).tolist()
-    return numbers + lcn.model.values([("open the red door", OBJECTS[::3])])[0].tolist()
-
-
-def test_weights_compute_what_they_did(stored):
-    recorded = json.loads((stored / "outputs.json").read_text())
-    found = outputs(
-        stored, recorded["views"], [Subgoal(Verb.GO_TO, Target(Kind.KEY, Color.RED, Qualifier.LEFT))]
-    )
-    assert found == pytest.approx(recorded["outputs"], abs=1e-4)
+def check_record(released, present):
+    assert sorted(released - present) == [], "this would break programs written against a release"
+    assert sorted(present - released) == [], "run `make surface` if these are to be public for good"
 
 
 def test_the_public_surface_has_lost_nothing_and_is_all_on_record():
-    released, present = set((RELEASED / "surface.txt").read_text().splitlines()), surface()
-    assert sorted(released - present) == [], "this would break programs written against a release"
-    added = [line for line in present - released if line.endswith(")") and line.partition("(")[0] in released]
+    present = surface()
+    added = [line for line in present - SURFACE if line.endswith(")") and line.partition("(")[0] in SURFACE]
     assert [line for line in added if f"{line} is optional" not in present] == [], (
         "a new argument needs a default"
     )
-    assert sorted(present - released) == [], "run `make surface` if these are to be public for good"
+    check_record(SURFACE - KEYS, present)
+
+
+def test_every_command_prints_the_keys_on_record(stack, tmp_path):
+    printed = json_keys(stack, tmp_path)
+    commands = {line.removesuffix(" --json") for line in SURFACE if line.endswith(" --json")}
+    assert {line.partition(PRINTS)[0] for line in printed} == commands
+    check_record(KEYS, printed)
 
 
 def test_a_store_opens_whole(stored, url):
@@ -102,43 +118,77 @@ def test_a_store_opens_whole(stored, url):
 
 
 def test_a_store_is_searched_replayed_and_resumed(stored, url, lcn, sen):
+    episodes = exported(stored, Trajectory)
     with closing(open_store(url)) as store:
         assert {each.task for each in store.trajectories(Query(words="yellow key")).items} >= {"three-room"}
+        for cause in {each.cause for each in episodes} - {None}:
+            found = store.trajectories(Query(cause=cause)).items
+            assert {each.id for each in found} == {each.id for each in episodes if each.cause == cause}
         loop = Loop(lcn, sen, LocalEnvironment(), store)
-        run = loop.finish(loop.start(reference(load_task(stored / "task.toml")), episodes=1, seed=9))
-        assert (run.recalled, run.replays) == (True, 1)
+        told = {each.run_id for each in episodes if each.mission}
+        for run in exported(stored, Run):
+            if run.solution and run.id not in told:
+                again = loop.finish(loop.start(run.task, episodes=1, seed=9))
+                assert (again.recalled, again.replays) == (True, 1), run.task.name
         unfinished = store.get_run("unfinished")
         assert loop.finish(unfinished).successes == unfinished.episodes_wanted > unfinished.episodes
 
 
-@pytest.mark.parametrize(
-    ("model", "kind", "config_kind", "learner_kind"),
-    [("sen", Sen, SenConfig, SenLearner), ("lcn", Lcn, LcnConfig, LcnLearner)],
-)
-def test_a_checkpoint_resumes_and_weights_load(stored, model, kind, config_kind, learner_kind):
-    checkpoint = stored / f"{model}.checkpoint.safetensors"
-    released = kind.load(stored / f"{model}.safetensors")
-    card, _ = read_weights(checkpoint, model)
-    config, abilities = card.settings(config_kind, checkpoint), card.abilities(checkpoint)
-    learner = learner_kind(config, OneRoom, card.seed, torch.device("cpu"), abilities)
+@pytest.mark.parametrize("url", ["sqlite", "redis"], indirect=True)
+def test_the_queue_hands_out_the_runs_that_were_waiting_or_leased(stored, url):
+    wanted = [run.id for run in exported(stored, Run) if run.id in ("leased", "queued")]
+    with closing(open_store(url)) as store:
+        claimed = [store.claim(f"successor-{number}", 60) for number in range(len(wanted) + 1)]
+    assert [run and run.id for run in claimed] == [*wanted, None]
+
+
+def test_tasks_keep_their_keys_and_knowledge_is_read_whole(stored):
+    runs = exported(stored, Run)
+    for run in runs:
+        assert reference(defined_task(run.task.definition, run.id)).digest == run.task.digest
+        # Of format 1, only the locks carry over.
+        if run.knowledge and run.knowledge["format"] > 1:
+            assert cut_to(run.knowledge, Knowledge.read(run.knowledge).written()) == run.knowledge
+    files = {reference(load_task(path)).digest for path in stored.glob("*.toml")}
+    assert files <= {run.task.digest for run in runs}
+
+
+def test_stored_actions_play_the_same_episodes_again(stored):
+    runs = {run.id: run for run in exported(stored, Run)}
+    for each in exported(stored, Trajectory):
+        run, numbers = runs[each.run_id], range(each.episode, each.episode + 1)
+        with closing(LocalEnvironment().open(run.task, run.seed, numbers)) as row:
+            seen = [row.step(np.array([int(action)])) for action in each.actions]
+        assert [bool(step.ended[0]) for step in seen] == [False] * (len(seen) - 1) + [True], each.task
+        assert (sum(step.rewards[0] for step in seen) > 0) == each.success
+
+
+@every("**/outputs.json")
+def test_weights_compute_what_they_did(path, beside):
+    recorded = json.loads(path.read_text())
+    views = recorded.pop("views")
+    for name, numbers in recorded.items():
+        assert MEASURES[name](views) == pytest.approx(numbers, abs=1e-4), name
+
+
+@every("**/*.checkpoint.safetensors")
+def test_a_checkpoint_resumes_and_weights_load(path, beside):
+    model = path.name.partition(".")[0]
+    kind, (card, _) = {"sen": Sen, "lcn": Lcn}[model], read_weights(path, model)
+    released = kind.load(Path(f"{model}.safetensors"))
+    config = card.settings(SenConfig, path) if model == "sen" else config_of(card, path)
+    learner = learner_of(config, card.seed, card.abilities(path), card.vocabulary)
     card, updates = card.model_copy(update={"config": learner.config.model_dump()}), []
-    path = checkpoints.train(learner, card, stored, resume=True, report=lambda done, _: updates.append(done))
+    final = checkpoints.train(learner, card, Path(), resume=True, report=lambda done, _: updates.append(done))
     assert updates == [2, 3]
-    for name, weights in kind.load(path).network.named_parameters():
+    for name, weights in kind.load(final).network.named_parameters():
         torch.testing.assert_close(weights, released.network.get_parameter(name), atol=0.02, rtol=0)
 
 
-def test_the_command_resumes_a_checkpoint_of_the_released_kind_of_lcn(stored):
-    card, _ = read_weights(stored / "lcn.checkpoint.safetensors", "lcn")
-    result = CliRunner().invoke(
-        main, ["train", "lcn", "--resume", "--out", str(stored), "--seed", str(card.seed)]
-    )
-    # The fixture is smaller than the recipe was, and that is all that stands in the way.
-    assert (
-        "cannot resume with other settings: word_size was" in result.stderr
-        or "settings: width was" in result.stderr
-    )
-    assert "network was" not in result.stderr
+@pytest.mark.parametrize("model", ["sen", "lcn"])
+def test_the_command_resumes_with_the_settings_that_the_run_began_with(stored, model):
+    invoke("train", model, "--resume", "--out", stored, "--device=cpu")
+    assert read_weights(stored / f"{model}.checkpoint.safetensors", model)[0].updates == 3
 
 
 def test_the_released_lcn_plays_whole_missions_and_keeps_its_screening(sen):
@@ -160,3 +210,35 @@ def test_reproduced_cells_open_whole(stored):
     then = {line["cell"]["experiment"]: line["cell"] | line["figures"] for line in lines}
     assert len(then) == 7
     assert cut_to(then, now) == then
+
+
+def test_pretrained_baselines_load_with_or_without_a_format_but_not_with_a_later_one():
+    trained = torch.nn.Linear(2, 2)
+    for weights in (weights_of(trained), safetensors.torch.save(trained.state_dict())):
+        start_from(network := torch.nn.Linear(2, 2), weights)
+        assert network.weight.equal(trained.weight)
+    with pytest.raises(InputError, match="format 2"):
+        start_from(network, safetensors.torch.save(trained.state_dict(), {"format": "2"}))
+
+
+@every("bench.json")
+def test_a_benchmark_report_opens_whole(path):
+    then = json.loads(path.read_text())
+    assert cut_to(then, Report.model_validate(then).model_dump()) == then
+
+
+@every("datasets/*")
+def test_a_dataset_opens_whole_and_its_environment_gives_its_episodes(path, beside, monkeypatch):
+    import minari
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(Path.cwd()))
+    if (journal := path / "unfinished").exists():
+        settings = Settings.model_validate_json((journal / "settings.json").read_bytes())
+        with open_writer(path.name, settings, overwrite=False) as writer:
+            assert writer.checkpoint.known.task == settings.task
+    recorded = json.loads(path.parent.with_suffix(".json").read_text())[path.name]
+    assert dataset_contents(path.name) == recorded
+    env = minari.load_dataset(path.name).recover_environment()
+    for episode in recorded["episodes"]:
+        seen = [env.reset(seed=episode["seed"])[0], *(env.step(action)[0] for action in episode["actions"])]
+        assert digests({name: [each[name] for each in seen] for name in seen[0]}) == episode["observations"]

@@ -5,6 +5,7 @@ import inspect
 import pkgutil
 import re
 import sys
+import tempfile
 from enum import Enum
 from importlib import import_module
 from pathlib import Path
@@ -15,8 +16,10 @@ from prometheus_client import REGISTRY
 from pydantic import BaseModel
 
 import lcn_sen_env  # noqa: F401
+from json_keys import json_keys
 from lcn_sen.clients import Client
 from lcn_sen.rpc.serving import Settings
+from lcn_sen_experiments.processes import Stack
 from lcn_sen_services.cli import main
 from lcn_sen_services.dashboard.app import build_app
 
@@ -33,8 +36,8 @@ _SERVICERS = (
 
 
 def surface():
-    ids = (f"gymnasium {name}" for name in gymnasium.registry if name.startswith("LcnSen/"))
-    return {*_python(), *_command("lcn-sen", main), *_routes(), *_metrics(), *ids}
+    """All but the keys that `--json` prints, which take running services."""
+    return {*_python(), *_command("lcn-sen", main), *_routes(), *_metrics(), *_environments()}
 
 
 def _python():
@@ -76,6 +79,19 @@ def _parameters(path, function):
         yield line
         if each.default is not each.empty:
             yield f"{line} is optional"
+            if not callable(each.default):
+                yield f"{line} defaults to {each.default!r}"
+
+
+def _environments():
+    for name, spec in gymnasium.registry.items():
+        if name.startswith("LcnSen/"):
+            yield f"gymnasium {name}"
+            for maker, entry_point in (("make", spec.entry_point), ("make_vec", spec.vector_entry_point)):
+                function = pkgutil.resolve_name(entry_point) if isinstance(entry_point, str) else entry_point
+                for each in inspect.signature(function).parameters.values():
+                    if (default := spec.kwargs.get(each.name, each.default)) is not each.empty:
+                        yield f"gymnasium {name} {maker} {each.name} defaults to {default!r}"
 
 
 def _metrics():
@@ -93,6 +109,11 @@ def _command(path, command):
             yield from (f"{path} {name}" for name in names if isinstance(parameter, click.Option))
             choices = getattr(parameter.type, "choices", ())
             yield from (f"{path} {parameter.opts[0]}={choice}" for choice in choices)
+            # Where the command works a default out for itself, its help states it.
+            stated = re.search(r"\[default: (.*)\]", getattr(parameter, "help", None) or "")
+            default = stated[1] if stated else repr(parameter.to_info_dict()["default"])
+            if isinstance(parameter, click.Option) or default != "None":
+                yield f"{path} {parameter.opts[0]} defaults to {default}"
     for name, subcommand in getattr(command, "commands", {}).items():
         yield from _command(f"{path} {name}", subcommand)
 
@@ -102,13 +123,21 @@ def _routes():
     for route, methods in described["paths"].items():
         for method, operation in methods.items():
             yield f"{method.upper()} {route}"
-            yield from (
-                f"{method.upper()} {route} {each['name']}" for each in operation.get("parameters", ())
-            )
+            for each in operation.get("parameters", ()):
+                yield from _field(f"{method.upper()} {route} {each['name']}", each["schema"])
     for name, schema in described["components"]["schemas"].items():
-        yield from (f"JSON {name}.{field}" for field in schema.get("properties", ()))
+        for field, about in schema.get("properties", {}).items():
+            yield from _field(f"JSON {name}.{field}", about)
+
+
+def _field(line, schema):
+    yield line
+    if "default" in schema:
+        yield f"{line} defaults to {schema['default']!r}"
 
 
 if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, Stack(Path(folder)) as stack:
+        lines = surface() | json_keys(stack, Path(folder))
     file = Path(sys.argv[1])
-    file.write_text("".join(f"{line}\n" for line in sorted(surface() | set(file.read_text().splitlines()))))
+    file.write_text("".join(f"{line}\n" for line in sorted(lines | set(file.read_text().splitlines()))))
