@@ -21,9 +21,11 @@ from lcn_sen.limits import MAX_WORDS
 from lcn_sen.practice import PracticeFactory, Randomization
 from lcn_sen.seeding import Stream, derive
 from lcn_sen.skills.abilities import ALL, PAPER, Abilities
+from lcn_sen.training.descent import descend
 from lcn_sen.vocabulary import OBJECTS, THINGS, contents_from_counts, counts_of
 from lcn_sen.words import words_of
 
+MAX_GRADIENT_NORM = 1.0
 _UNTRIED = -1
 
 
@@ -82,12 +84,8 @@ class LcnLearner:
         words, counts, rewards = (torch.tensor(field[batch], device=self.device) for field in self._replay)
         tried = rewards != _UNTRIED
         loss = self.network.loss(self.network(words, counts)[tried], rewards[tried].float())
-        (optimizer,) = self.optimizers
-        optimizer.param_groups[0]["lr"] = self.config.learning_rate * (1 - update / self.total_updates)
-        optimizer.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-        optimizer.step()
+        rate = self.config.learning_rate * (1 - update / self.total_updates)
+        descend(loss, self.network, self.optimizers, rate, MAX_GRADIENT_NORM)
         return {"success": success, "loss": loss.item()}
 
     def _play(self, update: int) -> float:

@@ -20,6 +20,7 @@ from lcn_sen.lcn.reader.tags import tagset_for
 from lcn_sen.lcn.word_vectors import word_vectors
 from lcn_sen.seeding import Stream, derive
 from lcn_sen.skills.abilities import ALL, Abilities
+from lcn_sen.training.descent import descend
 from lcn_sen.training.devices import has_fast_bfloat16
 from lcn_sen.training.muon import Muon
 
@@ -27,6 +28,7 @@ HASTES = (0, 0, 0.03, 0.08, 0.2)
 SORTED_BATCHES = 16
 """So many are written at once and sorted by length, which spares the LSTM most of the padding."""
 WARM_UP = 50
+MAX_GRADIENT_NORM = 5.0
 
 
 def in_batches(write: Callable[[], Words], size: int, rng: Random) -> Iterator[list[Words]]:
@@ -95,13 +97,8 @@ class ReaderLearner:
 
     def update(self, update: int) -> dict[str, float]:
         loss, success = self._loss(*next(self._stream))
-        self.network.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), 5.0)
         share = min((update + 1) / WARM_UP, 1 - update / self.total_updates)
-        for optimizer in self.optimizers:
-            optimizer.param_groups[0]["lr"] = self.config.learning_rate * share
-            optimizer.step()
+        descend(loss, self.network, self.optimizers, self.config.learning_rate * share, MAX_GRADIENT_NORM)
         return {"success": success, "loss": loss.item()}
 
     def _dense_layers(self) -> list[nn.Module]:

@@ -30,10 +30,7 @@ def grounding_of(reading: Reading, room: Contents) -> Grounding:
         return Grounding({}, reading.refusal)
     *earlier, step = reading.steps
     if reading.avoided or step.is_alternative or not all(_leads_up(each, step) for each in earlier):
-        return Grounding(
-            {},
-            "the sentence asks for more than one subgoal; ask for one at a time",
-        )
+        return Grounding({}, "the sentence asks for more than one subgoal; ask for one at a time")
     try:
         targets, anchors = (
             [None] if each is None else _fitting(each, room) for each in (step.target, step.anchor)

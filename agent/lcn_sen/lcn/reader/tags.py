@@ -39,7 +39,6 @@ DEED_TAGS = ("is_alternative", "is_given", "unlocks", "carries")
 
 One `carries` where the words leave it open whether a thing is put down, as in "bring the key to the door".
 """
-NOUN_TAGS = ("color", "qualifier", "state", "relation", "amount", "is_other", "is_definite")
 DEED_LINKS = ("target", "anchor", "before")
 """A deed is done after all that precede it in the text, unless it comes `before` one of them."""
 NOUN_LINKS = ("related", "excepted", "like")
