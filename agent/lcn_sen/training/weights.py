@@ -70,6 +70,16 @@ def shipped(recipe: str, model: str) -> Path:
     return PRETRAINED / recipe / f"{model}.safetensors"
 
 
+def weights_file(folder: Path | None, recipe: str, model: str) -> Path:
+    """A network that the folder lacks is the shipped one."""
+    if folder is None:
+        return shipped(recipe, model)
+    if not any((folder / f"{name}.safetensors").exists() for name in ("sen", "lcn")):
+        raise InputError(f"--weights: {folder} holds neither sen.safetensors nor lcn.safetensors")
+    own = folder / f"{model}.safetensors"
+    return own if own.exists() else shipped(recipe, model)
+
+
 def _version(card: dict[str, Any], tensors: dict[str, Tensor]) -> str:
     digest = hashlib.sha256(json.dumps(card | {"version": ""}, sort_keys=True).encode())
     for name, tensor in sorted(tensors.items()):

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from lcn_sen import Agent, InputError, Lcn, Sen
 from lcn_sen.roles import Executor, Planner
+from lcn_sen.training.weights import weights_file
 from lcn_sen_experiments.free_form.cases import Case, read_cases, set_up
 from lcn_sen_experiments.free_form.judge import fault, trespass
 from lcn_sen_experiments.free_form.recording import Recording, summary
@@ -48,7 +49,9 @@ def play(lcn: Planner, sen: Executor, case: Case, seed: int = 0) -> Outcome:
 
 def measure_free_form(path: Path, weights: Path | None = None, seed: int = 0) -> dict[str, Any]:
     """A network that the folder `weights` lacks is the shipped one. `misses` lists all that was not right."""
-    cases, (lcn, sen) = read_cases(path), _networks(weights)
+    cases = read_cases(path)
+    lcn = Lcn.load(weights_file(weights, "default", "lcn"))
+    sen = Sen.load(weights_file(weights, "default", "sen"))
     played = [(case, play(lcn, sen, case, seed)) for case in cases]
     return {
         "weights": {"lcn": lcn.version, "sen": sen.version},
@@ -65,13 +68,3 @@ def measure_free_form(path: Path, weights: Path | None = None, seed: int = 0) ->
 def _totals(outcomes: list[Outcome]) -> dict[str, int]:
     counts = Counter(each.verdict for each in outcomes)
     return {"missions": len(outcomes), **{verdict: counts[verdict] for verdict in VERDICTS}}
-
-
-def _networks(folder: Path | None) -> tuple[Lcn, Sen]:
-    files = {each.stem: each for each in folder.glob("*.safetensors")} if folder else {}
-    if folder and not files.keys() & {"lcn", "sen"}:
-        raise InputError(f"{folder} holds neither lcn.safetensors nor sen.safetensors")
-    return (
-        Lcn.load(files["lcn"]) if "lcn" in files else Lcn.pretrained(),
-        Sen.load(files["sen"]) if "sen" in files else Sen.pretrained(),
-    )

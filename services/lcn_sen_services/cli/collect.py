@@ -84,12 +84,8 @@ def collect(
         raise click.BadParameter("must be from 0 to 1", param_hint="--random-actions")
     if not (find_spec("minari") and find_spec(_LIBRARIES[data_format])):
         raise InputError("this needs Minari: in a clone, run pip install '.[datasets]'")
-    from lcn_sen_env.references import means_level, named_task_or_file, reference
+    wanted = levels.wanted_task(task, missions, env_args, is_served=False)
 
-    if means_level(task):
-        wanted = levels.wanted_level(task, missions, env_args, is_served=False)
-    else:
-        wanted = reference(named_task_or_file(task, missions, env_args))
     from lcn_sen_experiments.datasets.collection import collect_shards
     from lcn_sen_experiments.datasets.records import Settings
     from lcn_sen_experiments.datasets.writer import open_writer
@@ -140,9 +136,10 @@ def _what_is_left(writer: "Writer | None", overwrite: bool) -> str:
 
 
 def _weights(folder: Path | None) -> "Weights":
+    from lcn_sen.training.weights import weights_file
     from lcn_sen_experiments.datasets.shards import Weights
 
-    files = {model: options.weights_file(folder, "default", model) for model in Weights._fields}
+    files = {model: weights_file(folder, "default", model) for model in Weights._fields}
     return Weights(**{model: file.resolve() for model, file in files.items() if file.parent == folder})
 
 

@@ -59,6 +59,17 @@ def import_modules(modules: Sequence[str]) -> None:
             import_levels(*modules)
 
 
+def wanted_task(
+    name: str, missions: bool | None, env_args: Mapping[str, EnvArg], is_served: bool
+) -> "TaskRef":
+    """A level, a built-in task or a task file."""
+    from lcn_sen_env.references import means_level, named_task_or_file, reference
+
+    if means_level(name):
+        return wanted_level(name, missions, env_args, is_served)
+    return reference(named_task_or_file(name, missions, env_args))
+
+
 def wanted_level(
     name: str, missions: bool | None, env_args: Mapping[str, EnvArg], is_served: bool, mission: str = ""
 ) -> "TaskRef":

@@ -103,6 +103,7 @@ def local_loop(
 ) -> "Loop":
     from lcn_sen import Lcn, Loop, Sen
     from lcn_sen.training.devices import set_threads
+    from lcn_sen.training.weights import weights_file
     from lcn_sen_env import LocalEnvironment
 
     # More threads gain little here, and on a busy machine they wait for one another.
@@ -112,16 +113,3 @@ def local_loop(
     planner = Lcn.load(weights_file(weights, recipe, "lcn"), device=device)
     executor = Sen.load(weights_file(weights, recipe, "sen"), device=device)
     return Loop(planner, executor, LocalEnvironment(), memory)
-
-
-def weights_file(folder: Path | None, recipe: str, model: str) -> Path:
-    from lcn_sen.training.weights import shipped
-
-    if folder is None:
-        return shipped(recipe, model)
-    if not any((folder / f"{name}.safetensors").exists() for name in ("sen", "lcn")):
-        raise click.BadParameter(
-            f"{folder} holds neither sen.safetensors nor lcn.safetensors", param_hint="--weights"
-        )
-    own = folder / f"{model}.safetensors"
-    return own if own.exists() else shipped(recipe, model)

@@ -15,8 +15,9 @@ from lcn_sen_services.cli import options
 def read(words: tuple[str, ...], weights: Path | None, as_json: bool) -> None:
     """Show how LCN understands MISSION, as plain sentences in their order."""
     from lcn_sen import Lcn
+    from lcn_sen.training.weights import weights_file
 
-    (reading,) = Lcn.load(options.weights_file(weights, "default", "lcn")).read([" ".join(words)])
+    (reading,) = Lcn.load(weights_file(weights, "default", "lcn")).read([" ".join(words)])
     if reading.refusal:
         raise InputError(reading.refusal)
     if as_json:

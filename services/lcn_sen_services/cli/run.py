@@ -69,12 +69,7 @@ def run(
         raise click.BadParameter(f"there is no folder {gif.parent}", param_hint="--gif")
     if server:
         options.refuse_beside_server("store", "gif", "weights", "device", "threads")
-    from lcn_sen_env.references import means_level, named_task_or_file, reference
-
-    if means_level(task):
-        wanted = levels.wanted_level(task, missions, env_args, is_served=bool(server))
-    else:
-        wanted = reference(named_task_or_file(task, missions, env_args))
+    wanted = levels.wanted_task(task, missions, env_args, is_served=bool(server))
     if server:
         from lcn_sen.clients import OrchestratorClient
 

@@ -29,10 +29,9 @@ def subgoal(sentence: str, room: str, recipe: str, weights: Path | None, as_json
     contents = contents_of(map(Target.parse, names))
 
     from lcn_sen import Lcn
+    from lcn_sen.training.weights import weights_file
 
-    ((shares, refusal),) = Lcn.load(options.weights_file(weights, recipe, "lcn")).ground(
-        [sentence], [contents]
-    )
+    ((shares, refusal),) = Lcn.load(weights_file(weights, recipe, "lcn")).ground([sentence], [contents])
     if refusal:
         raise InputError(refusal)
     probabilities = {

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from lcn_sen.errors import InputError
 from lcn_sen.training.folders import folder_named
 from lcn_sen_services.cli import options
 
@@ -145,7 +146,6 @@ def lcn(
 
 
 def _source_file(source: str, recipe: str, model: str) -> Path:
-    from lcn_sen.errors import InputError
     from lcn_sen.training.weights import read_weights, shipped
 
     is_shipped = source == "shipped" and not Path(source).exists()
@@ -181,7 +181,6 @@ def _train(
     out: Path | None,
     resume: bool,
 ) -> None:
-    from lcn_sen.errors import InputError
     from lcn_sen.training.checkpoints import checkpoint_in
     from lcn_sen.training.devices import set_threads
     from lcn_sen.training.weights import Card

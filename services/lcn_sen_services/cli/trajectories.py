@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -12,18 +12,11 @@ import click
 from lcn_sen.errors import InputError, checking
 from lcn_sen.limits import MAX_PAGE
 from lcn_sen_services.cli import levels, options, reports, settings
+from lcn_sen_services.times import parse_time
 
 if TYPE_CHECKING:
     from lcn_sen.records import Record, Trajectory
     from lcn_sen.storage import ManagedStore, Tally
-
-
-def _time(text: str) -> datetime:
-    try:
-        time = datetime.fromisoformat(text.strip())
-    except ValueError:
-        raise ValueError("write a date or time such as 2026-03-01 or 2026-03-01T14:30") from None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 @click.group()
@@ -41,9 +34,12 @@ def trajectories() -> None:
 )
 @click.option("--about", metavar="TEXT", help="Like --words, but plurals match, and a color keeps its thing.")
 @click.option(
-    "--since", type=_time, metavar="TIME", help="Only those from this date or time on, in UTC unless it says."
+    "--since",
+    type=parse_time,
+    metavar="TIME",
+    help="Only those from this date or time on, in UTC unless it says.",
 )
-@click.option("--until", type=_time, metavar="TIME", help="Only those before this date or time.")
+@click.option("--until", type=parse_time, metavar="TIME", help="Only those before this date or time.")
 @click.option("--limit", type=click.IntRange(1, MAX_PAGE), default=20, metavar="N", help="How many at most.")
 @click.option("--page", metavar="TOKEN", help="Go on from where an earlier listing stopped.")
 @options.store
@@ -138,7 +134,7 @@ def show(
 @click.option("--run", "run_id", metavar="ID", type=options.text, help="Delete all of this run's.")
 @click.option(
     "--before",
-    type=_time,
+    type=parse_time,
     metavar="TIME",
     help="Delete those from before this date or time, in UTC unless it says; with --task, only that task's. "
     "Each task's best solution and latest knowledge stay, and runs under way go on.",

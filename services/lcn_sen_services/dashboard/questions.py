@@ -1,6 +1,5 @@
 """What the JSON API takes. The docstrings appear in its OpenAPI spec."""
 
-from datetime import UTC, datetime
 from typing import Annotated, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, Field
@@ -12,17 +11,9 @@ from lcn_sen.limits import MAX_PAGE, MAX_SEED
 from lcn_sen.records import Cause, Episode, Identifier, RunState, Sentence, Time
 from lcn_sen.rpc.wire.fields import write_text
 from lcn_sen.storage import DEFAULT_PAGE
+from lcn_sen_services.times import parse_time
 
-
-def _utc_unless_it_says(text: str) -> datetime:
-    try:
-        time = datetime.fromisoformat(text.strip())
-    except ValueError:
-        raise ValueError("write a date or time such as 2026-03-01 or 2026-03-01T14:30Z") from None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
-
-
-_Moment: TypeAlias = Annotated[Time, BeforeValidator(_utc_unless_it_says)]
+_Moment: TypeAlias = Annotated[Time, BeforeValidator(parse_time)]
 _Short: TypeAlias = Annotated[str, Field(max_length=100)]
 _Seed: TypeAlias = Annotated[int, Field(ge=0, lt=MAX_SEED + 1)]
 
