@@ -20,10 +20,10 @@ arguments = parser.parse_args()
 
 
 def by_rules(chat):
-    news = chat[-1]["content"]
-    if "locked" in news:
-        return "open the door" if "I am holding" in news else "pick up the key"
-    return "go to the goal" if "open" in news else "look around"
+    latest = chat[-1]["content"]
+    if "locked" in latest:
+        return "open the door" if "I am holding" in latest else "pick up the key"
+    return "go to the goal" if "open" in latest else "look around"
 
 
 def by_model(name):

@@ -72,7 +72,7 @@ def _round(folder: Path, numbers: range) -> dict[str, Any]:
         playing = pool.submit(_play, orchestrator, 1000 * numbers.start, over)
         writing = pool.submit(_write, store, over)
         try:
-            faults = _inflict(cluster, redis, numbers)
+            faults = _inject_faults(cluster, redis, numbers)
         finally:
             over.set()
         runs, written = playing.result(), writing.result()
@@ -85,32 +85,32 @@ def _round(folder: Path, numbers: range) -> dict[str, Any]:
         }
 
 
-def _inflict(cluster: Cluster, redis: Store, numbers: range) -> dict[str, Counter[str]]:
-    draw, done = Random(numbers.start), {kind: Counter[str]() for kind in KINDS}
+def _inject_faults(cluster: Cluster, redis: Store, numbers: range) -> dict[str, Counter[str]]:
+    rng, done = Random(numbers.start), {kind: Counter[str]() for kind in KINDS}
     pairs, deck = list(product(KINDS, cluster.replicas)), list[tuple[str, str]]()
     _wait_for_progress(redis)
     for number in numbers:
         # Every kind meets every service before any pair comes again.
-        deck = deck or draw.sample(pairs, len(pairs))
+        deck = deck or rng.sample(pairs, len(pairs))
         kind, name = deck.pop()
-        time.sleep(draw.uniform(0, LONGEST_CALM_SECONDS))
+        time.sleep(rng.uniform(0, LONGEST_CALM_SECONDS))
         click.echo(f"{time.strftime('%X')} fault {number + 1}: {kind} {name}", err=True)
-        _fault(cluster, kind, name, draw)
+        _fault(cluster, kind, name, rng)
         done[kind][name] += 1
         # Otherwise the next fault comes while the services are still recovering from this one.
-        if draw.random() < 0.75:
+        if rng.random() < 0.75:
             _wait_for_progress(redis)
     return done
 
 
-def _fault(cluster: Cluster, kind: str, name: str, draw: Random) -> None:
-    process = draw.choice(cluster.replicas[name])
+def _fault(cluster: Cluster, kind: str, name: str, rng: Random) -> None:
+    process = rng.choice(cluster.replicas[name])
     if kind == "kills":
         process.kill()
         process.start()
     elif kind == "freezes":
         with process.frozen():
-            time.sleep(draw.uniform(0, LONGEST_FREEZE_SECONDS))
+            time.sleep(rng.uniform(0, LONGEST_FREEZE_SECONDS))
     elif kind == "cuts":
         cluster.proxies[name].cut()
     else:

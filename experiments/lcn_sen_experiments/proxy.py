@@ -36,7 +36,7 @@ class Proxy:
         self.address = f"{_HOST}:{self.port}"
         self.swallowed = 0
         """How many pieces of replies were dropped."""
-        self._links, self._draw = set[_Link](), Random(0)
+        self._links, self._rng = set[_Link](), Random(0)
         self._listener = socket.create_server((_HOST, self.port))
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -67,7 +67,7 @@ class Proxy:
 
     def _serve(self, client: socket.socket) -> None:
         with client:
-            for port in self._draw.sample(self.ports, len(self.ports)):
+            for port in self._rng.sample(self.ports, len(self.ports)):
                 with suppress(OSError), socket.create_connection((_HOST, port)) as server:
                     self._carry(_Link(client, server))
                     return

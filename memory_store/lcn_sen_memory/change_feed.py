@@ -7,7 +7,7 @@ from lcn_sen.records import Run, Trajectory
 from lcn_sen.storage import Entry
 from lcn_sen_memory import layout
 from lcn_sen_memory.backend import Changes, Reader, Result
-from lcn_sen_memory.layout import NEWS
+from lcn_sen_memory.layout import CHANGE_FEED
 
 KEPT = 50_000
 POLL_SECONDS = 0.1
@@ -15,7 +15,7 @@ _AT_ONCE = 200
 
 
 def latest(reader: Reader) -> int:
-    (last,) = reader.ranges([NEWS], 1, descending=True)
+    (last,) = reader.ranges([CHANGE_FEED], 1, descending=True)
     return int(last[0].split()[0]) if last else 0
 
 
@@ -35,15 +35,17 @@ def _announce(reader: Reader, changes: Changes) -> None:
     names = [name for kind in ("trajectory/", "run/") for name in stored if name.startswith(kind)]
     if names:
         first = latest(reader) + 1
-        changes.added[NEWS] = [f"{cursor:016d} {name}" for cursor, name in enumerate(names, first)][-KEPT:]
-        (stale,) = reader.ranges([NEWS], KEPT, high=f"{max(0, first + len(names) - KEPT):016d}")
+        changes.added[CHANGE_FEED] = [f"{cursor:016d} {name}" for cursor, name in enumerate(names, first)][
+            -KEPT:
+        ]
+        (stale,) = reader.ranges([CHANGE_FEED], KEPT, high=f"{max(0, first + len(names) - KEPT):016d}")
         if stale:
-            changes.removed[NEWS] = stale
+            changes.removed[CHANGE_FEED] = stale
 
 
 def since(reader: Reader, after: int) -> tuple[list[Entry], int]:
     """The next few entries, and the cursor to go on from."""
-    (logged,) = reader.ranges([NEWS], _AT_ONCE, f"{after + 1:016d}")
+    (logged,) = reader.ranges([CHANGE_FEED], _AT_ONCE, f"{after + 1:016d}")
     names = {int(cursor): name for cursor, name in map(str.split, logged)}
     if min(names, default=after + 1) != after + 1 or (not names and after > latest(reader)):
         raise ConflictError(f"after: the cursor {after} is not among the latest {KEPT:,} entries")

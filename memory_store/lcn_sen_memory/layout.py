@@ -16,7 +16,7 @@ Shelves, where TASK, KEY, WORD and SENTENCE are hashes, and OUTCOME is "solved" 
     word/WORD                        the names of the `said` shelves whose sentence holds a word
     solutions/KEY                    "SENTENCES TIME RUN EPISODE"
     episodes/RUN                     "EPISODE SUCCESS REPLAYED STEPS"
-    news                             "CURSOR RECORD"
+    news                             "CURSOR RECORD", the change feed
     deleting                         "RUN", for runs that are gone but whose episodes are not yet
 
 During an import there are also the record `import`, and:
@@ -44,7 +44,7 @@ from lcn_sen_memory.backend import Reader
 
 Model = TypeVar("Model", bound=BaseModel)
 
-QUEUE, TASKS, NEWS, DELETING = "queue", "tasks", "news", "deleting"
+QUEUE, TASKS, CHANGE_FEED, DELETING = "queue", "tasks", "news", "deleting"
 IMPORT, STAGED, STAGED_RECORDS, STAGED_SHELVES = "import", "staged/", "import/records", "import/shelves"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

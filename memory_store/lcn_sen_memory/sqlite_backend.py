@@ -125,9 +125,8 @@ class SqliteBackend:
     def _disk(self) -> _Disk | None:
         """None for a database in memory, and on a file system that gives no size."""
         # As bytes, since a path need not be UTF-8.
-        if file := self._database.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()[
-            0
-        ]:
+        (file,) = self._database.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list").fetchone()
+        if file:
             with suppress(OSError):
                 usage = shutil.disk_usage(Path(os.fsdecode(file)).parent)
                 return _Disk(usage.total, usage.free) if usage.total else None

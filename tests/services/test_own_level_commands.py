@@ -16,7 +16,7 @@ from lcn_sen.seeding import Stream, derive
 from lcn_sen.storage import Query, RunQuery
 from lcn_sen_experiments.processes import ServiceProcess
 from lcn_sen_services.cli import main
-from lcn_sen_services.dashboard import answers
+from lcn_sen_services.dashboard import responses
 
 FOLDER = Path(user_levels.__file__).parent
 HALL = "user_levels:User-Hall-v0"
@@ -89,7 +89,7 @@ def test_a_level_with_an_empty_mission_is_shown_as_explored(store, max_steps):
     (run,) = store.runs(RunQuery()).items
     assert f"run {run.id}: exploring" in result.stderr
     assert ("The solution, in" in result.stdout) == (max_steps == 60)
-    assert not answers.Run.of(run).missions
+    assert not responses.Run.of(run).missions
 
 
 @pytest.mark.parametrize("place", ["reset", "step"])

@@ -93,7 +93,7 @@ def summary(run: "Run") -> dict[str, object]:
 
 
 def _print(run: "Run") -> None:
-    from lcn_sen_services.levels import follows_missions
+    from lcn_sen_services.missions import follows_missions
 
     # Each mission has a solution of its own, so nothing is replayed.
     explores = not follows_missions(run)

@@ -116,7 +116,7 @@ def _cancelling_if_interrupted(memory: "Store", run: "Run") -> Iterator[None]:
 
 
 def _announce(run: "Run", fresh: bool) -> None:
-    from lcn_sen_services.levels import follows_missions
+    from lcn_sen_services.missions import follows_missions
 
     if follows_missions(run):
         opening = "following its missions"

@@ -12,7 +12,7 @@ from lcn_sen import records, storage
 from lcn_sen.errors import InputError, NotFoundError
 from lcn_sen.goals.findings import findings
 from lcn_sen.knowledge.learning import Knowledge
-from lcn_sen_services.dashboard import answers, conversation_api, exports, questions
+from lcn_sen_services.dashboard import conversation_api, exports, requests, responses
 from lcn_sen_services.dashboard.access import require_full_token
 from lcn_sen_services.dashboard.backends import Backends, GivenBackends
 
@@ -25,7 +25,7 @@ def _file_of(media_type: str) -> dict[int | str, dict[str, Any]]:
 
 _RunId: TypeAlias = Annotated[records.Identifier, Path()]
 _TrajectoryId: TypeAlias = Annotated[str, Path(max_length=100)]
-_Filters: TypeAlias = Annotated[questions.TrajectoryFilters, Query()]
+_Filters: TypeAlias = Annotated[requests.TrajectoryFilters, Query()]
 _WRITES = [Depends(require_full_token)]
 _JSON_LINES, _CSV = "application/jsonl", "text/csv"
 
@@ -36,7 +36,7 @@ router = APIRouter(
     responses={
         "default": {
             "description": "A failure",
-            "model": answers.Failure,
+            "model": responses.Failure,
             "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Failure"}}},
         }
     },
@@ -45,52 +45,52 @@ router = APIRouter(
 
 
 @router.get("/services")
-def list_services(backends: GivenBackends) -> answers.Services:
+def list_services(backends: GivenBackends) -> responses.Services:
     """Each service's health. One that is down is no error."""
-    return answers.Services.model_validate({"services": backends.health()})
+    return responses.Services.model_validate({"services": backends.health()})
 
 
 @router.get("/tasks")
-def list_tasks(backends: GivenBackends) -> answers.Tasks:
+def list_tasks(backends: GivenBackends) -> responses.Tasks:
     """The built-in tasks and the levels."""
     specs = backends.environment.tasks()
-    return answers.Tasks(
+    return responses.Tasks(
         tasks=[
-            answers.Task(name=spec.task.name, rooms=spec.rooms, max_steps=spec.max_steps) for spec in specs
+            responses.Task(name=spec.task.name, rooms=spec.rooms, max_steps=spec.max_steps) for spec in specs
         ],
         levels=backends.environment.level_ids(),
     )
 
 
 @router.get("/statistics")
-def get_statistics(backends: GivenBackends) -> answers.Statistics:
+def get_statistics(backends: GivenBackends) -> responses.Statistics:
     """What is stored for each task."""
-    return answers.Statistics.model_validate(backends.store.statistics())
+    return responses.Statistics.model_validate(backends.store.statistics())
 
 
 @router.get("/runs")
-def list_runs(search: Annotated[questions.RunSearch, Query()], backends: GivenBackends) -> answers.Runs:
+def list_runs(search: Annotated[requests.RunSearch, Query()], backends: GivenBackends) -> responses.Runs:
     """Runs, newest first."""
     page = backends.store.runs(storage.RunQuery(**dict(search)))
-    return answers.Runs(runs=list(map(answers.Run.of, page.items)), next_page=page.next_page)
+    return responses.Runs(runs=list(map(responses.Run.of, page.items)), next_page=page.next_page)
 
 
 @router.post("/runs", status_code=201, dependencies=_WRITES)
-def start_run(run: questions.NewRun, backends: GivenBackends) -> answers.Run:
+def start_run(run: requests.NewRun, backends: GivenBackends) -> responses.Run:
     """Queue a run, and return at once. Needs the full token."""
     source, terms = run.source(), run.model_dump(exclude={"task", "task_file"})
     task = source.name if source.HasField("name") else backends.environment.task(source).task
-    return answers.Run.of(backends.orchestrator.start(task, **terms))
+    return responses.Run.of(backends.orchestrator.start(task, **terms))
 
 
 @router.get("/runs/{run_id}")
-def get_run(run_id: _RunId, backends: GivenBackends) -> answers.Run:
+def get_run(run_id: _RunId, backends: GivenBackends) -> responses.Run:
     """One run, as it stands."""
-    return answers.Run.of(_stored_run(backends, run_id))
+    return responses.Run.of(_stored_run(backends, run_id))
 
 
 @router.get("/runs/{run_id}/findings")
-def get_findings(run_id: _RunId, backends: GivenBackends) -> answers.Findings:
+def get_findings(run_id: _RunId, backends: GivenBackends) -> responses.Findings:
     """What a run has learned, and why its episodes failed."""
     run, rules = _stored_run(backends, run_id), []
     # The `paper` recipe keeps no rules, and an imported run's knowledge may be anything.
@@ -103,36 +103,36 @@ def get_findings(run_id: _RunId, backends: GivenBackends) -> answers.Findings:
         }
     )
     counts[None] -= counts.total() - counts[None]
-    failures = [answers.Failures(cause=cause, count=count) for cause, count in (+counts).most_common()]
-    return answers.Findings(rules=rules, failures=failures)
+    failures = [responses.Failures(cause=cause, count=count) for cause, count in (+counts).most_common()]
+    return responses.Findings(rules=rules, failures=failures)
 
 
 @router.post("/runs/{run_id}/cancel", dependencies=_WRITES)
-def cancel_run(run_id: _RunId, backends: GivenBackends) -> answers.Run:
+def cancel_run(run_id: _RunId, backends: GivenBackends) -> responses.Run:
     """Stop a run and keep its episodes. One that has ended is left as it is. Needs the full token."""
-    return answers.Run.of(backends.orchestrator.cancel(run_id))
+    return responses.Run.of(backends.orchestrator.cancel(run_id))
 
 
 @router.post("/runs/{run_id}/resume", dependencies=_WRITES)
-def resume_run(run_id: _RunId, backends: GivenBackends) -> answers.Run:
+def resume_run(run_id: _RunId, backends: GivenBackends) -> responses.Run:
     """Let a failed or cancelled run go on from its last stored episode. Needs the full token."""
-    return answers.Run.of(backends.orchestrator.resume(run_id))
+    return responses.Run.of(backends.orchestrator.resume(run_id))
 
 
 @router.get("/trajectories")
 def list_trajectories(
-    search: Annotated[questions.TrajectorySearch, Query()], backends: GivenBackends
-) -> answers.Trajectories:
+    search: Annotated[requests.TrajectorySearch, Query()], backends: GivenBackends
+) -> responses.Trajectories:
     """Trajectories, newest first."""
     page = backends.store.trajectories(storage.Query(**dict(search)))
-    listed = [answers.Trajectory.of(each, search.about) for each in page.items]
-    return answers.Trajectories(trajectories=listed, next_page=page.next_page)
+    listed = [responses.Trajectory.of(each, search.about) for each in page.items]
+    return responses.Trajectories(trajectories=listed, next_page=page.next_page)
 
 
 @router.get("/matches")
-def count_trajectories(filters: _Filters, backends: GivenBackends) -> answers.Matches:
+def count_trajectories(filters: _Filters, backends: GivenBackends) -> responses.Matches:
     """How many trajectories match. With a time or a text among the filters, it stops at 1,000 or sooner."""
-    return answers.Matches.model_validate(backends.store.count(storage.Query(**dict(filters))))
+    return responses.Matches.model_validate(backends.store.count(storage.Query(**dict(filters))))
 
 
 @router.get("/trajectories.jsonl", response_class=StreamingResponse, responses=_file_of(_JSON_LINES))
@@ -150,27 +150,27 @@ def export_csv(filters: _Filters, backends: GivenBackends) -> StreamingResponse:
 
 
 @router.get("/trajectories/{trajectory_id}")
-def get_trajectory(trajectory_id: _TrajectoryId, backends: GivenBackends) -> answers.Trajectory:
+def get_trajectory(trajectory_id: _TrajectoryId, backends: GivenBackends) -> responses.Trajectory:
     """One trajectory. Its id is `RUN_ID-EPISODE`."""
-    return answers.Trajectory.of(_stored_trajectory(backends, trajectory_id))
+    return responses.Trajectory.of(_stored_trajectory(backends, trajectory_id))
 
 
 @router.get("/trajectories/{trajectory_id}/replay")
-def replay_trajectory(trajectory_id: _TrajectoryId, backends: GivenBackends) -> answers.Replay:
+def replay_trajectory(trajectory_id: _TrajectoryId, backends: GivenBackends) -> responses.Replay:
     """The grid and the agent's view at each step."""
     trajectory = _stored_trajectory(backends, trajectory_id)
     run = _stored_run(backends, trajectory.run_id)
-    return answers.Replay.of(
+    return responses.Replay.of(
         backends.environment.review(run.task, run.seed, trajectory.episode, trajectory.actions)
     )
 
 
 @router.post("/instructions")
-def follow_instruction(asked: questions.Instruction, backends: GivenBackends) -> answers.Performance:
+def follow_instruction(asked: requests.Instruction, backends: GivenBackends) -> responses.Performance:
     """Carry out one sentence. Nothing is stored, so the read-only token will do. A refusal is no error."""
     followed = backends.orchestrator.follow(**dict(asked), episode=1)
     review = backends.environment.review(asked.task, asked.seed, 1, followed.actions)
-    return answers.Performance.of(followed, review)
+    return responses.Performance.of(followed, review)
 
 
 router.include_router(conversation_api.router)

@@ -7,22 +7,22 @@ from fastapi import APIRouter, Depends, Path, Request
 from pydantic import Field
 
 from lcn_sen.limits import MAX_MISSION
-from lcn_sen_services.dashboard import answers, conversations, questions
+from lcn_sen_services.dashboard import conversations, requests, responses
 from lcn_sen_services.dashboard.backends import Backends, GivenBackends
 
 router = APIRouter()
 
 
-class NewConversation(questions.World):
+class NewConversation(requests.World):
     pass
 
 
-class NewTurn(questions.Question, strict=True):
+class NewTurn(requests.RequestModel, strict=True):
     instruction: str = Field(max_length=MAX_MISSION)
     """Anything that a mission may say. "It" may be a thing of an earlier one."""
 
 
-class Turn(answers.Answer):
+class Turn(responses.ResponseModel):
     instruction: str
     reading: list[str]
     """How LCN read it. Empty if it was refused."""
@@ -34,12 +34,12 @@ class Turn(answers.Answer):
     steps: int
 
 
-class Subgoal(answers.Answer):
+class Subgoal(responses.ResponseModel):
     sentence: str
     first_step: int
 
 
-class Conversation(answers.Answer):
+class Conversation(responses.ResponseModel):
     id: str
     task: str
     is_level: bool
@@ -54,7 +54,7 @@ class Conversation(answers.Answer):
     """Whether the level has ended the episode."""
     actions: str
     """As in a trajectory."""
-    replay: answers.Replay
+    replay: responses.Replay
 
 
 async def _conversations(request: Request) -> conversations.Conversations:
@@ -108,5 +108,5 @@ def _answer(backends: Backends, conversation: conversations.Conversation) -> Con
         description=played[-1].description if played else "",
         has_ended=bool(played) and played[-1].has_ended,
         actions=actions,
-        replay=answers.Replay.of(backends.environment.review(task, seed, conversations.EPISODE, actions)),
+        replay=responses.Replay.of(backends.environment.review(task, seed, conversations.EPISODE, actions)),
     )

@@ -68,7 +68,7 @@ class Stories:
         return act
 
     def story(self) -> Iterator[Act]:
-        return self._rng.choices([self._key_and_door, self._errand, self._any_acts], [30, 16, 54])[0]()
+        return self._rng.choices([self._key_and_door, self._go_to_and_act, self._any_acts], [30, 16, 54])[0]()
 
     def subgoal(self) -> list[Act]:
         """One deed, in the words that callers of `ground` use, perhaps with one that leads up to it."""
@@ -85,7 +85,7 @@ class Stories:
         leading = {Verb.PASS: Verb.OPEN, Verb.PUT_NEXT_TO: Verb.PICK_UP}.get(act.verb, Verb.GO_TO)
         return [Act(leading, act.target), act] if self._chance(0.25) else [act]
 
-    def _errand(self) -> Iterator[Act]:
+    def _go_to_and_act(self) -> Iterator[Act]:
         """Going to one thing, and doing something with it."""
         verb = self._rng.choice(
             [Verb.PICK_UP] * 3 + [Verb.PUT_NEXT_TO, Verb.OPEN, Verb.OPEN, Verb.CLOSE, Verb.PASS]

@@ -11,30 +11,30 @@ from lcn_sen.loop.following import Followed
 from lcn_sen.records import Cause, Outcome, RunState
 from lcn_sen.search_terms import sentence_about
 from lcn_sen.storage import Fullness
-from lcn_sen_services.levels import follows_missions, had_a_mission_refused
+from lcn_sen_services.missions import follows_missions, had_a_mission_refused
 
 _Tiles: TypeAlias = Annotated[
     list[list[int]], Field(description="`[x][y]`, in the codes of VIEW_FORMAT_TILES in common.proto.")
 ]
 
 
-class Answer(BaseModel, from_attributes=True, use_attribute_docstrings=True):
+class ResponseModel(BaseModel, from_attributes=True, use_attribute_docstrings=True):
     pass
 
 
-class Failure(Answer):
+class Failure(ResponseModel):
     error: str
     """What is wrong, in English. It names the field or the service at fault."""
 
 
-class Capacity(Answer):
+class Capacity(ResponseModel):
     used_bytes: int
     limit_bytes: int
     """What the store could grow to. Both are 0 if the database does not tell."""
     fullness: Fullness
 
 
-class Service(Answer):
+class Service(ResponseModel):
     name: str
     address: str
     state: Literal["healthy", "not ready", "unreachable", "refused", "full"]
@@ -48,24 +48,24 @@ class Service(Answer):
     """For the store."""
 
 
-class Services(Answer):
+class Services(ResponseModel):
     services: list[Service]
 
 
-class Task(Answer):
+class Task(ResponseModel):
     name: str
     rooms: int
     max_steps: int
 
 
-class Tasks(Answer):
+class Tasks(ResponseModel):
     tasks: list[Task]
     """The built-in ones."""
     levels: list[str]
     """The ids of the levels that the environment server can play."""
 
 
-class TaskStatistics(Answer):
+class TaskStatistics(ResponseModel):
     task: str
     runs: int
     solved: int
@@ -73,18 +73,18 @@ class TaskStatistics(Answer):
     failed: int
 
 
-class Statistics(Answer):
+class Statistics(ResponseModel):
     tasks: list[TaskStatistics]
     active_runs: int
     """Runs that are waiting or running."""
 
 
-class Point(Answer):
+class Point(ResponseModel):
     episodes: int
     successes: int
 
 
-class Run(Answer):
+class Run(ResponseModel):
     id: str
     task: str
     is_level: bool
@@ -123,32 +123,32 @@ class Run(Answer):
         return cls.model_validate(dict(run) | task | {"solution": solution})
 
 
-class Runs(Answer):
+class Runs(ResponseModel):
     runs: list[Run]
     next_page: str | None
     """Null on the last page."""
 
 
-class Failures(Answer):
+class Failures(ResponseModel):
     cause: Cause | None
     """Null for those that were stored with none."""
     count: int
 
 
-class Findings(Answer):
+class Findings(ResponseModel):
     rules: list[str]
     """What the run and those that it recalled have learned, in sentences."""
     failures: list[Failures]
     """Of those that are still stored, the commonest first."""
 
 
-class Matches(Answer):
+class Matches(ResponseModel):
     at_least: int
     is_exact: bool
     """Whether there are no more than that."""
 
 
-class Goal(Answer):
+class Goal(ResponseModel):
     """One sentence of a mission, as LCN read it."""
 
     sentence: str
@@ -156,7 +156,7 @@ class Goal(Answer):
     """How many actions it had taken to meet it. Null if it never was."""
 
 
-class Attempt(Answer):
+class Attempt(ResponseModel):
     """One sentence that the agent tried to carry out."""
 
     sentence: str
@@ -165,7 +165,7 @@ class Attempt(Answer):
     outcome: Outcome
 
 
-class Trajectory(Answer):
+class Trajectory(ResponseModel):
     """One episode."""
 
     id: str
@@ -200,19 +200,19 @@ class Trajectory(Answer):
         return cls.model_validate(dict(trajectory) | more)
 
 
-class Trajectories(Answer):
+class Trajectories(ResponseModel):
     trajectories: list[Trajectory]
     next_page: str | None
     """Null on the last page."""
 
 
-class Change(Answer):
+class Change(ResponseModel):
     x: int
     y: int
     tile: int
 
 
-class Frame(Answer):
+class Frame(ResponseModel):
     x: int
     """The agent's cell, from the top left."""
     y: int
@@ -223,7 +223,7 @@ class Frame(Answer):
     """The cells of the grid that differ from the frame before."""
 
 
-class Replay(Answer):
+class Replay(ResponseModel):
     """What to draw: the grid at the start, a frame for the start, and one after each action."""
 
     grid: _Tiles
@@ -249,7 +249,7 @@ class Replay(Answer):
         return cls(grid=replay.cells.tolist(), frames=frames, goal=goal, max_steps=max_steps)
 
 
-class Performance(Answer):
+class Performance(ResponseModel):
     """What LCN made of an instruction, and what SEN then did."""
 
     room: list[str]

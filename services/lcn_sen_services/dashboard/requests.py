@@ -18,11 +18,11 @@ _Short: TypeAlias = Annotated[str, Field(max_length=100)]
 _Seed: TypeAlias = Annotated[int, Field(ge=0, lt=MAX_SEED + 1)]
 
 
-class Question(BaseModel, extra="forbid", use_attribute_docstrings=True):
+class RequestModel(BaseModel, extra="forbid", use_attribute_docstrings=True):
     pass
 
 
-class _Paging(Question):
+class _Paging(RequestModel):
     limit: int = Field(default=DEFAULT_PAGE, ge=1, le=MAX_PAGE)
     page: _Short | None = None
     """The `next_page` of the previous answer."""
@@ -34,7 +34,7 @@ class RunSearch(_Paging):
     state: RunState | None = None
 
 
-class TrajectoryFilters(Question):
+class TrajectoryFilters(RequestModel):
     task: _Short | None = None
     """A task's name."""
     run_id: _Short | None = None
@@ -54,7 +54,7 @@ class TrajectorySearch(_Paging, TrajectoryFilters):
     pass
 
 
-class World(Question, strict=True):
+class World(RequestModel, strict=True):
     task: _Short | None = None
     """A built-in task's name, or a level's id."""
     task_file: str | None = None
@@ -81,7 +81,7 @@ class NewRun(World):
     """Only for a level: keyword arguments for it, of those that the environment server allows."""
 
 
-class Instruction(Question, strict=True):
+class Instruction(RequestModel, strict=True):
     instruction: Sentence
     """Such as "pick up the red key"."""
     task: _Short
