@@ -2,13 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
 
-from lcn_sen import Lcn, Loop, Sen
 from lcn_sen.records import Run, RunState, Trajectory
 from lcn_sen.storage import Query, Store
-from lcn_sen_env import LocalEnvironment
-from lcn_sen_memory import open_store
+from lcn_sen_experiments.shipped import scratch_loop
 from lcn_sen_memory.json_lines import every
 
 
@@ -36,8 +33,7 @@ def is_as_in_process(run: Run, served: Store) -> bool:
         episodes = {(each.episode, each.attempts, each.actions) for each in found}
         return run.model_dump(exclude={"id", "created"}), episodes
 
-    with closing(open_store("sqlite:///:memory:")) as local:
-        loop = Loop(Lcn.pretrained(), Sen.pretrained(), LocalEnvironment(), local)
+    with scratch_loop() as (loop, local):
         again = loop.finish(loop.start(run.task, episodes=run.episodes_wanted, seed=run.seed, fresh=True))
         return played(local, again) == played(served, run)
 

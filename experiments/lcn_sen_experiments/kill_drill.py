@@ -20,15 +20,15 @@ from typing import Any
 
 import click
 
-from lcn_sen import Lcn, Loop, Sen
 from lcn_sen.clients import OrchestratorClient, StoreClient
 from lcn_sen.errors import ServiceError
 from lcn_sen.records import Run, Trajectory
 from lcn_sen.storage import RunQuery, Store
 from lcn_sen.training.devices import set_threads
-from lcn_sen_env import LocalEnvironment, load_task, reference
+from lcn_sen_env import load_task, reference
 from lcn_sen_experiments.cluster import Cluster
 from lcn_sen_experiments.drill_audit import audit
+from lcn_sen_experiments.shipped import scratch_loop
 from lcn_sen_memory import open_store
 
 FAULTS, FAULTS_PER_ROUND = 200, 50
@@ -143,8 +143,7 @@ def _write(store: StoreClient, over: threading.Event) -> list[Trajectory]:
 
     It is of another task, so that it does not pass for the runs' progress.
     """
-    with closing(open_store("sqlite:///:memory:")) as local:
-        loop = Loop(Lcn.pretrained(), Sen.pretrained(), LocalEnvironment(), local)
+    with scratch_loop() as (loop, _):
         like, (model,) = loop.advance(loop.start(reference(load_task("five-room")), episodes=1))
     written = []
     for number in count(1):

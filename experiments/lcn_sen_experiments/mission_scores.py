@@ -9,11 +9,9 @@ from lcn_sen import Color, Lcn
 from lcn_sen.training.weights import shipped
 from lcn_sen_experiments.babyai_missions import measure_babyai_missions
 from lcn_sen_experiments.free_form import TUNING, measure_free_form
-from lcn_sen_experiments.markdown import table
 
 BABYAI_MISSIONS = 10_000
 LANGUAGES = ("French", "Spanish", "German", "Chinese")
-_VERDICTS = ("right", "refused", "wrong", "unfinished")
 
 
 def measure_missions() -> dict[str, Any]:
@@ -42,20 +40,3 @@ def _milliseconds(lcn: Lcn) -> float:
         lcn.read([mission])
         times.append(time.perf_counter() - began)
     return 1000 * median(times)
-
-
-def verdicts(rows: dict[str, dict[str, int]], title: str) -> str:
-    def shares(counts: dict[str, int]) -> list[str]:
-        return [f"{100 * counts[each] / counts['missions']:.1f}" for each in _VERDICTS]
-
-    header = [title, "Missions", *(f"{each.capitalize()} %" for each in _VERDICTS)]
-    return table(header, [[name, counts["missions"], *shares(counts)] for name, counts in rows.items()])
-
-
-def babyai_and_time(results: dict[str, Any]) -> str:
-    count, distinct, misses = (results["babyai"][name] for name in ("missions", "distinct", "misses"))
-    rows = [
-        [f"BabyAI's missions read right, of {count:,} ({distinct:,} different)", f"{count - len(misses):,}"],
-        ["Milliseconds for a mission of three clauses", f"{results['milliseconds']:.1f}"],
-    ]
-    return table(["Measure", "Result"], rows)

@@ -9,12 +9,12 @@ from pathlib import Path
 from statistics import quantiles
 from typing import Any, TypeAlias
 
-from lcn_sen import Lcn, Loop, Sen
 from lcn_sen.records import Run, Trajectory
 from lcn_sen.storage import Query, RunQuery, Store
-from lcn_sen_env import LocalEnvironment, load_task, reference
+from lcn_sen_env import load_task, reference
 from lcn_sen_env.tasks.task_file import BUILT_IN
 from lcn_sen_experiments.processes import RedisProcess
+from lcn_sen_experiments.shipped import scratch_loop
 from lcn_sen_memory import open_store
 from lcn_sen_memory.json_lines import every
 
@@ -35,10 +35,9 @@ def measure_queries(folder: Path, sizes: tuple[int, ...] = SIZES) -> dict[str, A
             "SQLite": [f"sqlite:///{folder / f'{size}.sqlite'}" for size in sizes],
         }
         stores = {name: [held.enter_context(closing(open_store(url))) for url in urls[name]] for name in urls}
-        for store, size in (
-            (store, size) for each in stores.values() for store, size in zip(each, sizes, strict=True)
-        ):
-            _fill(store, played, size)
+        for each in stores.values():
+            for store, size in zip(each, sizes, strict=True):
+                _fill(store, played, size)
         return {
             name: {label: dict(zip(sizes, _time(ask, each), strict=True)) for label, ask in _QUERIES.items()}
             for name, each in stores.items()
@@ -69,9 +68,8 @@ _QUERIES: dict[str, Callable[[Store], object]] = {
 def _real_runs() -> list[_Played]:
     """The four tasks, and one that the paper's recipe mostly fails."""
     runs = []
-    with closing(open_store("sqlite:///:memory:")) as store:
-        for task, recipe in [*((task, "default") for task in BUILT_IN), ("three-room", "paper")]:
-            loop = Loop(Lcn.pretrained(recipe), Sen.pretrained(recipe), LocalEnvironment(), store)
+    for task, recipe in [*((task, "default") for task in BUILT_IN), ("three-room", "paper")]:
+        with scratch_loop(recipe) as (loop, store):
             run = loop.finish(loop.start(reference(load_task(task)), episodes=RUN_LENGTH, recipe=recipe))
             runs.append((run, list(every(store.trajectories, Query(run_id=run.id)))))
     return runs

@@ -1,15 +1,12 @@
 """How soon the agent finds each family's rules, how well it keeps them, and how it fares with no memory."""
 
-from contextlib import closing
 from typing import Any
 
-from lcn_sen import Loop
 from lcn_sen.records import TaskRef
-from lcn_sen_env import LocalEnvironment, level_reference
+from lcn_sen_env import level_reference
 from lcn_sen_experiments.reproduction.agents import AblatedLoop
 from lcn_sen_experiments.rule_levels import FAMILIES, draw_rule
-from lcn_sen_experiments.shipped import networks
-from lcn_sen_memory import open_store
+from lcn_sen_experiments.shipped import scratch_loop
 
 RULES, EPISODES, EPISODES_WITHOUT_MEMORY = 20, 100, 20
 LATER_SEEDS = 1_000_000
@@ -28,11 +25,10 @@ def measure_rules() -> dict[str, Any]:
 
 
 def two_runs(level: TaskRef, seed: int) -> dict[str, Any]:
-    with closing(open_store("sqlite:///:memory:")) as memory:
-        loop = Loop(*networks("default"), LocalEnvironment(), memory)
+    with scratch_loop() as (loop, memory):
         first = loop.finish(loop.start(level, episodes=EPISODES, seed=seed))
         later = loop.finish(loop.start(level, episodes=EPISODES, seed=seed + LATER_SEEDS))
-        loop = AblatedLoop(*networks("default"), LocalEnvironment(), memory, "no memory")
+        loop = AblatedLoop(loop.planner, loop.executor, loop.environment, memory, "no memory")
         without = loop.finish(loop.start(level, episodes=EPISODES_WITHOUT_MEMORY, seed=seed, fresh=True))
     return {
         "seed": seed,

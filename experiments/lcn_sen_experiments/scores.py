@@ -1,17 +1,14 @@
 """The shipped weights on seeds that neither training nor tuning used."""
 
-from contextlib import closing
 from typing import Any
 
-from lcn_sen import Loop
 from lcn_sen.lcn.evaluation import evaluate_lcn, evaluate_requests
 from lcn_sen.sen.evaluation import evaluate_sen, evaluate_skills
-from lcn_sen_env import LocalEnvironment, reference
+from lcn_sen_env import reference
 from lcn_sen_env.practice.one_room import OneRoom
 from lcn_sen_env.tasks.task_file import Task
 from lcn_sen_experiments.generated_tasks import FAMILIES, fewest_subgoals
-from lcn_sen_experiments.shipped import networks, versions
-from lcn_sen_memory import open_store
+from lcn_sen_experiments.shipped import networks, scratch_loop, versions
 
 ONE_ROOM_EPISODES = 10_000
 GENERATED_EPISODES = 200
@@ -46,8 +43,7 @@ def measure_generated(recipe: str, seeds: range) -> dict[str, Any]:
 
 
 def _run(task: Task, recipe: str, episodes: int, seed: int) -> dict[str, Any]:
-    with closing(open_store("sqlite:///:memory:")) as memory:
-        loop = Loop(*networks(recipe), LocalEnvironment(), memory)
+    with scratch_loop(recipe) as (loop, _):
         run = loop.finish(loop.start(reference(task), episodes=episodes, seed=seed, recipe=recipe))
     figures = run.model_dump(include={"seed", "episodes", "successes", "first_success_episode", "env_steps"})
     return figures | {"sentences": len(run.solution), "fewest_sentences": fewest_subgoals(task)}

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from lcn_sen_experiments import drill_tables, level_tables, mission_scores
+from lcn_sen_experiments import drill_tables, level_tables, mission_tables
 from lcn_sen_experiments.markdown import Runs, percent, spread, success, table
 
 
@@ -17,9 +17,9 @@ def tables(folder: Path) -> dict[str, str]:
         "generated": _generated(read("generated-default")),
         "levels": level_tables.beside_the_bot(read("levels-default"), read("bot")),
         **{name: level_tables.scores(read(f"{name}-default")) for name in ("minigrid", "mazes", "babyai")},
-        "free form": mission_scores.verdicts(read("missions-default")["free_form"], "Kind"),
-        "languages": mission_scores.verdicts(read("languages-multilingual")["rows"], "Language"),
-        "missions": mission_scores.babyai_and_time(read("missions-default")),
+        "free form": mission_tables.verdicts(read("missions-default")["free_form"], "Kind"),
+        "languages": mission_tables.verdicts(read("languages-multilingual")["rows"], "Language"),
+        "missions": mission_tables.babyai_and_time(read("missions-default")),
         "views": level_tables.views(read("views-default")),
         "chains": level_tables.chains(read("chains-default")),
         "untold": level_tables.untold(read("untold-default")),
