@@ -17,10 +17,27 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize(("number", "printed"), [(0, "pick up the purple ball"), (1, "(256, 56, 56, 3)")])
-def test_the_reference_s_examples_run(number, printed, tmp_path, monkeypatch, capsys):
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?s)```.*?```", "", page.read_text("utf-8")))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert broken == []
+
+
+@pytest.mark.parametrize(
+    ("page", "printed"), [("reference.md", "pick up the purple ball"), ("gymnasium.md", "(256, 56, 56, 3)")]
+)
+def test_a_page_s_first_example_runs(page, printed, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    exec(blocks("reference.md", "python")[number], {})
+    exec(blocks(page, "python")[0], {})
     assert printed in capsys.readouterr().out
 
 
@@ -64,8 +81,7 @@ def test_the_grpcurl_examples_run(api_examples, need):
 def test_the_client_examples_run(api_examples, capsys):
     exec(api_examples("python"), {})
     printed = capsys.readouterr().out
-    assert re.match(r"[0-6] (go to|look around)", printed)
-    assert re.search(r"finished \d+ of 20\n$", printed)
+    assert re.search(r"finished \d+ of 20\n[0-6] (go to|look around)", printed)
 
 
 def test_the_api_page_names_every_method():
@@ -73,17 +89,22 @@ def test_the_api_page_names_every_method():
     assert [method for name in SERVICES for method in methods_of(name) if f"`{method}`" not in page] == []
 
 
+def printed_lines(capsys):
+    return re.sub("Sampling rejected.*\n", "", capsys.readouterr().out).splitlines()
+
+
 def test_the_levels_page_s_examples_run(capsys):
     exec("\n".join(blocks("levels.md", "python")), {})
-    assert capsys.readouterr().out.endswith("['open the red door', 'open the blue door']\n")
+    *_, solution, successes = printed_lines(capsys)
+    assert solution == "['open the red door', 'open the blue door']"
+    assert int(successes) > 16
 
 
 def test_the_conversation_page_s_examples_run(capsys):
     exec("\n".join(blocks("conversation.md", "python")), {})
-    *shown, outcome, successes = re.sub("Sampling rejected.*\n", "", capsys.readouterr().out).splitlines()
+    *shown, outcome = printed_lines(capsys)
     assert shown == blocks("conversation.md", "text")[0].splitlines()
     assert outcome == "finished: the level has paid"
-    assert int(successes) > 16
 
 
 def test_the_missions_page_shows_what_lcn_reads_and_refuses(lcn):

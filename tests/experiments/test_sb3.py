@@ -128,9 +128,7 @@ def test_babyai_s_missions_have_features_of_their_own():
 
 
 def test_the_page_s_example_runs(capsys):
-    (code,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / "stable-baselines3.md").read_text(), re.DOTALL
-    )
+    _, code = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "gymnasium.md").read_text(), re.DOTALL)
     exec(code.replace("150_000", "1").replace("num_envs=32", "num_envs=4"), {})
     assert 0 <= float(capsys.readouterr().out) <= 1
 
