@@ -6,6 +6,7 @@ subgoal an episode, which is DQN with only terminal transitions. Release 1's def
 options on each sentence and is told of each whether it is right, which is in effect supervised learning.
 """
 
+from collections.abc import Sequence
 from random import Random
 
 import numpy as np
@@ -30,7 +31,7 @@ _UNTRIED = -1
 
 
 class LcnLearner:
-    """Implements `lcn_sen.training.checkpoints.Learner`."""
+    """Implements `lcn_sen.training.checkpoints.Learner`. A resumed run brings its `vocabulary`."""
 
     def __init__(
         self,
@@ -39,14 +40,16 @@ class LcnLearner:
         seed: int,
         device: torch.device,
         abilities: Abilities = ALL,
+        vocabulary: Sequence[str] = (),
     ) -> None:
         torch.manual_seed(seed)
         self.config, self.seed, self.device = config, seed, device
         self._practice = practice(config.envs, Randomization(), True, "paper")
         self.abilities = PAPER if config.network == "paper" else with_words(abilities)
-        self.vocabulary, vectors = self._word_vectors()
+        self.vocabulary, vectors = (tuple(vocabulary), None) if vocabulary else self._word_vectors()
         self.network = build_network(config, self.vocabulary, self.abilities)
-        self.network.words.weight.data[1:] = torch.from_numpy(vectors)
+        if vectors is not None:
+            self.network.words.weight.data[1:] = torch.from_numpy(vectors)
         self.network.to(device)
         self.optimizers: list[torch.optim.Optimizer] = [
             torch.optim.Adam(self.network.parameters(), fused=True)

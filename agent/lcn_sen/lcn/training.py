@@ -60,7 +60,7 @@ def learner_for(
         config = config if (first or encoder) and type(saved) is type(config) else saved
     config = config.model_copy(update={"episodes": episodes or config.episodes})
     if not isinstance(config, ReaderConfig):
-        return LcnLearner(config, practice, seed, device, abilities)
+        return LcnLearner(config, practice, seed, device, abilities, vocabulary)
     return (EncoderLearner if config.encoder else ReaderLearner)(
         config, seed, device, abilities, vocabulary, first
     )
