@@ -85,5 +85,15 @@ def test_a_faulty_line_is_named(tmp_path, row, cause):
         read_cases(write(tmp_path, ("room", "no request", "hello", "none"), row))
 
 
+def test_a_spreadsheet_s_utf_8_is_read_and_another_encoding_is_refused(tmp_path):
+    path = write(tmp_path, ("room", "no request", "hello", "none"))
+    text = path.read_text("utf-8")
+    path.write_text(text, "utf-8-sig")
+    assert [case.mission for case in read_cases(path)] == ["hello"]
+    path.write_text(text, "utf-16")
+    with pytest.raises(InputError, match="save the file as UTF-8"):
+        read_cases(path)
+
+
 def test_the_tuning_missions_are_valid():
     assert "all valid" in CliRunner().invoke(main, [str(TUNING), "--check"]).output

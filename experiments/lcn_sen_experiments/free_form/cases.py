@@ -1,6 +1,5 @@
 """Files of missions: comments, a header, and then a scene, a kind, a mission and its meaning on each line."""
 
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -38,7 +37,10 @@ def set_up(case: Case, seed: int = 0) -> tuple[SceneLevel, dict[str, Any], Meani
 
 def read_cases(path: Path) -> list[Case]:
     """Raises `InputError` with every line that is at fault."""
-    lines = zip(count(1), path.read_text("utf-8").splitlines())
+    try:
+        lines = enumerate(path.read_text("utf-8-sig").splitlines(), 1)
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save the file as UTF-8") from None
     rows = [(number, line.split("\t")) for number, line in lines if line.strip() and not line.startswith("#")]
     if len(rows) < 2 or tuple(rows[0][1]) != Case._fields:
         raise InputError(f"{path} needs the header {', '.join(Case._fields)}, with tabs, and a mission")
