@@ -17,7 +17,8 @@ def ground_in_parts(
     if lacking := [each for room in set(rooms) for each in room if each.kind in PLACE_KINDS]:
         raise InputError(f"rooms: a room lists things, and a {lacking[0].kind} is none")
     asked = list(zip(sentences, rooms, strict=True))
-    distinct = list(dict.fromkeys(asked))
+    # The networks read sentences of one length together, so a part should hold few lengths.
+    distinct = sorted(dict.fromkeys(asked), key=lambda pair: pair[0].count(" "))
     answers: dict[tuple[str, Contents], Grounding] = {}
     for start in range(0, len(distinct) or 1, GROUND_AT_ONCE):
         part = distinct[start : start + GROUND_AT_ONCE]
