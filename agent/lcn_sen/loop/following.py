@@ -35,7 +35,7 @@ class _Once:
     def __init__(self, instruction: str, rng: Random) -> None:
         self._instruction = instruction
 
-    def next_goal(self, room: Contents, last: Outcome | None) -> str | None:
+    def next_goal(self, room: Contents, last: Attempt | None) -> str | None:
         return None if last else self._instruction
 
 

@@ -10,11 +10,11 @@ from lcn_sen.sen.learner import VALUE_WEIGHT, sample
 from lcn_sen.training.cuda_graphs import Graphed
 from lcn_sen.vocabulary import Action
 from lcn_sen_experiments.baselines.arenas import ROWS, SENTENCES, Arena
-from lcn_sen_experiments.baselines.learning import HORIZON, Descent, Settings, fast
+from lcn_sen_experiments.baselines.learning import ENTROPY_BONUS, HORIZON, Descent, Settings, fast
 from lcn_sen_experiments.baselines.networks import CONTEXT, WIDTH, Recurrent, look_up
 
 
-class Played(NamedTuple):
+class Rollout(NamedTuple):
     """Each field is `[time, rows, ...]`. `continues` also covers the sight after the last action."""
 
     choices: Tensor
@@ -30,7 +30,7 @@ class ActorCritic:
     OUTPUTS = 1 + len(Action)
 
     def __init__(self, settings: Settings, contexts: nn.Module, device: torch.device) -> None:
-        self._settings, self._device = settings, device
+        self._discount, self._device = settings.discount, device
         self.policy, self.contexts = Recurrent(self.OUTPUTS), contexts
         self.network = nn.ModuleDict({"policy": self.policy, "contexts": contexts}).to(device)
         self._descent = Descent(self.network, settings.learning_rate)
@@ -56,19 +56,19 @@ class ActorCritic:
     def _choose(self, outputs: Tensor, continues: Tensor) -> Tensor:
         return sample(outputs[:, 1:])[:, None]
 
-    def _loss(self, outputs: Tensor, played: Played, pace: Tensor) -> Tensor:
-        return self._actor_critic_loss(outputs[:-1], outputs[-1, :, 0], played, pace)
+    def _loss(self, outputs: Tensor, rollout: Rollout, pace: Tensor) -> Tensor:
+        return self._actor_critic_loss(outputs[:-1], outputs[-1, :, 0], rollout, pace)
 
-    def _actor_critic_loss(self, outputs: Tensor, last: Tensor, played: Played, pace: Tensor) -> Tensor:
+    def _actor_critic_loss(self, outputs: Tensor, last: Tensor, rollout: Rollout, pace: Tensor) -> Tensor:
         """`outputs` are a value and the logits. The n-step returns end on the values `last`."""
-        returns, discounts = [last.detach()], self._settings.discount * played.continues[1:]
+        returns, discounts = [last.detach()], self._discount * rollout.continues[1:]
         for time in reversed(range(HORIZON)):
-            returns.append(torch.addcmul(played.rewards[time], discounts[time], returns[-1]))
+            returns.append(torch.addcmul(rollout.rewards[time], discounts[time], returns[-1]))
         advantages = torch.stack(returns[:0:-1]) - outputs[..., 0]
         log_policy = outputs[..., 1:].log_softmax(2)
         entropies = -(log_policy.exp() * log_policy).sum(2)
-        taken = log_policy.gather(2, played.choices[..., :1])[..., 0]
-        gain = taken * advantages.detach() + pace * self._settings.entropy_bonus * entropies
+        taken = log_policy.gather(2, rollout.choices[..., :1])[..., 0]
+        gain = taken * advantages.detach() + pace * ENTROPY_BONUS * entropies
         return (VALUE_WEIGHT * advantages.square() - gain).mean()
 
     @torch.no_grad()
@@ -87,8 +87,8 @@ class ActorCritic:
         return (self._choose(outputs, continues),)
 
     def _learn(self, pace: Tensor, views: Tensor, counts: Tensor, sentences: Tensor, *fields: Tensor) -> None:
-        played = Played(*fields)
+        rollout = Rollout(*fields)
         with fast(self._device):
-            hidden = self.policy.unroll(views, counts, self._first_memory, played.continues)
+            hidden = self.policy.unroll(views, counts, self._first_memory, rollout.continues)
             outputs = self.policy.head(hidden, look_up(self.contexts(), sentences))
-        self._descent.step(self._loss(outputs, played, pace), pace)
+        self._descent.step(self._loss(outputs, rollout, pace), pace)

@@ -12,19 +12,19 @@ from lcn_sen.sen.learner import MAX_GRADIENT_NORM, adam
 from lcn_sen.training.devices import has_fast_bfloat16
 from lcn_sen_experiments.baselines.arenas import Arena
 
+_PAPER = SEN_RECIPES["paper"]
 HORIZON = 8
+ENTROPY_BONUS = _PAPER.entropy_bonus
 
 
 class Settings(NamedTuple):
     learning_rate: float
     discount: float
-    entropy_bonus: float
     temperature: float = 0.02
     """Of the choice of HIRO's manager, which is so uniform while its values are flat."""
 
 
-_PAPER = SEN_RECIPES["paper"]
-ONE_ROOM_SETTINGS = Settings(_PAPER.learning_rate, _PAPER.discount, _PAPER.entropy_bonus)
+ONE_ROOM_SETTINGS = Settings(_PAPER.learning_rate, _PAPER.discount)
 
 
 @contextmanager

@@ -117,11 +117,13 @@ class Recurrent(nn.Module):
     def unroll(self, views: Tensor, counts: Tensor, memory: Tensor, continues: Tensor) -> Tensor:
         """The LSTM's outputs over `[time, rows, ...]` inputs. It forgets where `continues` is false."""
         lstm, seen = self.lstm, self.eyes(self.eyes.table(), views, counts)
-        gates = nn.functional.linear(seen, _as_sen_s(lstm.weight_ih), _as_sen_s(lstm.bias_ih + lstm.bias_hh))
-        return recur(gates, _as_sen_s(lstm.weight_hh), torch.cat(tuple(memory), dim=1), continues)[0]
+        gates = nn.functional.linear(
+            seen, _in_sen_order(lstm.weight_ih), _in_sen_order(lstm.bias_ih + lstm.bias_hh)
+        )
+        return recur(gates, _in_sen_order(lstm.weight_hh), torch.cat(tuple(memory), dim=1), continues)[0]
 
 
-def _as_sen_s(weights: Tensor) -> Tensor:
+def _in_sen_order(weights: Tensor) -> Tensor:
     """SEN's LSTM orders its gates differently from torch's, and takes tanh(x) as 2 sigmoid(2x) - 1."""
-    admit, retain, news, emit = weights.chunk(4)
-    return torch.cat([admit, retain, emit, 2 * news])
+    input_gate, forget_gate, candidate, output_gate = weights.chunk(4)
+    return torch.cat([input_gate, forget_gate, output_gate, 2 * candidate])

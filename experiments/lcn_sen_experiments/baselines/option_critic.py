@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from lcn_sen.sen.learner import sample
 from lcn_sen.vocabulary import Action
-from lcn_sen_experiments.baselines.actor_critic import ActorCritic, Played
+from lcn_sen_experiments.baselines.actor_critic import ActorCritic, Rollout
 from lcn_sen_experiments.baselines.arenas import ROWS
 from lcn_sen_experiments.baselines.learning import Settings
 
@@ -37,16 +37,16 @@ class OptionCritic(ActorCritic):
         self._options.copy_(torch.where(keeps, before, following))
         return torch.stack([sample(_of(options, self._options)[:, _LOGITS:]), self._options, before], 1)
 
-    def _loss(self, outputs: Tensor, played: Played, pace: Tensor) -> Tensor:
-        options, (_, chosen, before) = outputs.unflatten(-1, (OPTIONS, -1)), played.choices.unbind(2)
+    def _loss(self, outputs: Tensor, rollout: Rollout, pace: Tensor) -> Tensor:
+        options, (_, chosen, before) = outputs.unflatten(-1, (OPTIONS, -1)), rollout.choices.unbind(2)
         values = options[..., _VALUE].detach()
         state_values = values.amax(2).lerp(values.mean(2), EPSILON)
         arriving = _of(options, torch.cat([before, chosen[-1:]]))
         ending, kept_values = arriving[..., _ENDING].sigmoid(), arriving[..., _VALUE].detach()
-        termination: Tensor = ending * (kept_values - state_values + TERMINATION_MARGIN) * played.continues
+        termination: Tensor = ending * (kept_values - state_values + TERMINATION_MARGIN) * rollout.continues
         last = kept_values[-1].lerp(state_values[-1], ending[-1])
         acting = _of(options[:-1], chosen)[..., _VALUE:]
-        return self._actor_critic_loss(acting, last, played, pace) + termination[:-1].mean()
+        return self._actor_critic_loss(acting, last, rollout, pace) + termination[:-1].mean()
 
 
 def _of(options: Tensor, which: Tensor) -> Tensor:

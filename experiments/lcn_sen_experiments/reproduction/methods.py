@@ -31,13 +31,13 @@ LEARNERS: dict[str, Callable[[Settings, Reader, torch.device], Learner]] = {
     LENIENT: OptionCritic,
 }
 TUNED = {
-    "VANILLA-RL": Settings(1e-3, 0.9, 0.003),
-    "SHAPING": Settings(3e-4, 0.97, 0.003),
-    "HIRO": Settings(1e-3, 0.97, 0.003),
-    "OC4": Settings(1e-3, 0.9, 0.003),
+    "VANILLA-RL": Settings(1e-3, 0.9),
+    "SHAPING": Settings(3e-4, 0.97),
+    "HIRO": Settings(1e-3, 0.97),
+    "OC4": Settings(1e-3, 0.9),
     # A pretrained manager's values are far from flat. At 0.02 it names one wrong goal for ever.
-    "HIRO-PRE": Settings(1e-3, 0.97, 0.003, temperature=0.1),
-    "OC4-PRE": Settings(1e-3, 0.9, 0.003),
+    "HIRO-PRE": Settings(1e-3, 0.97, temperature=0.1),
+    "OC4-PRE": Settings(1e-3, 0.9),
 }
 """Those that end best in the `tuning` experiment. All tie for OC4-PRE, which keeps its pretraining's."""
 

@@ -27,11 +27,11 @@ def shortest_paths(cell: Cell) -> Product:
 
 
 @kernel
-def fewest_steps(cells: Bytes, agent: Ints, goal: int, stride: int, reach: int = REACH) -> int:
+def fewest_steps(cells: Bytes, agent: Ints, goal: int, stride: int) -> int:
     """Breadth first under the real rules, moving only keys. It returns -1 if that finds no way.
 
     States count as one if they differ only in where keys lie, but for the last one dropped while that is
-    within `reach` steps. So the path exists, and a shorter one would have to hinge on a key left further off.
+    within REACH steps. So the path exists, and a shorter one would have to hinge on a key left further off.
     """
     door_cells = np.flatnonzero((cells >= CLOSED_DOOR) & (cells < WALL))
     frontier, seen, steps = [(cells.copy(), agent.copy(), 0, 0)], {0}, 0
@@ -53,7 +53,7 @@ def fewest_steps(cells: Bytes, agent: Ints, goal: int, stride: int, reach: int =
                 key = ahead if agent[CARRIED] != EMPTY and moved[CARRIED] == EMPTY else dropped
                 rows = key // stride - moved[POSITION] // stride
                 columns = key % stride - moved[POSITION] % stride
-                if after[key] == EMPTY or abs(rows) + abs(columns) > reach:
+                if after[key] == EMPTY or abs(rows) + abs(columns) > REACH:
                     key = 0
                 state = (doors * 2**16 + key) * 2**16 + moved[POSITION]
                 state = state * 2**8 + moved[CARRIED] * 4 + moved[HEADING]

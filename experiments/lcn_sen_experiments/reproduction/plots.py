@@ -38,11 +38,10 @@ def _curves(report: Report) -> Figure:
     figure = Figure((7, 4), layout="constrained")
     axes = figure.subplots()
     for method, runs in report.runs("curves").items():
-        if runs:
-            curves = 100 * np.array([run["curve"] for run in runs])
-            millions = (np.arange(curves.shape[1]) + 0.5) / curves.shape[1] * report.budgets["curves"] / 1e6
-            axes.plot(millions, curves.mean(0), label=method)
-            axes.fill_between(millions, curves.min(0), curves.max(0), alpha=0.2)
+        for run in runs:
+            curve = 100 * np.array(run["curve"])
+            millions = (np.arange(len(curve)) + 0.5) / len(curve) * report.budgets["curves"] / 1e6
+            axes.plot(millions, curve, label=method)
     axes.set(xlabel="Million frames", ylabel="Success on new one-room levels, %", ylim=(0, 100))
     axes.grid(alpha=0.3)
     axes.legend()

@@ -9,7 +9,7 @@ from lcn_sen_experiments.reproduction.cells import Cell, Product
 from lcn_sen_experiments.reproduction.methods import PRETRAINED, TUNED, learn
 from lcn_sen_experiments.reproduction.trials import Trial, score
 
-SETTINGS = [Settings(rate, discount, 0.003) for rate in (3e-4, 1e-3, 3e-3) for discount in (0.9, 0.97)]
+SETTINGS = [Settings(rate, discount) for rate in (3e-4, 1e-3, 3e-3) for discount in (0.9, 0.97)]
 TASKS_OF = {
     "VANILLA-RL": ["one ball"],
     "OC4": ["one ball"],

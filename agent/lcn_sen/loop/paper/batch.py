@@ -31,7 +31,7 @@ SENTENCES_PER_STEP = 3
 class SentenceSource(Protocol):
     """Decides what to do next in one episode."""
 
-    def next_goal(self, room: Contents, last: Outcome | None) -> str | Subgoal | None:
+    def next_goal(self, room: Contents, last: Attempt | None) -> str | Subgoal | None:
         """A sentence, a subgoal to be put into one, or None if nothing is left to try."""
 
 
@@ -111,7 +111,7 @@ class Batch(Generic[Source]):
         for row in rows:
             played = self._played[row]
             wishes[row] = played.source.next_goal(
-                played.room, played.attempts[-1].outcome if played.attempts else None
+                played.room, played.attempts[-1] if played.attempts else None
             )
         self._stumped[[row for row in rows if wishes[row] is None]] = True
         asked = self._questions({row: wish for row, wish in wishes.items() if wish is not None})

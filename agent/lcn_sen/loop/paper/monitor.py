@@ -16,10 +16,9 @@ class Picked(NamedTuple):
 
 
 class Tried(NamedTuple):
-    """The agent toggled a shut door. A heading counts right turns since the episode began, modulo 4."""
+    """The agent toggled a shut door."""
 
     color: Color
-    heading: int
     was_locked: bool
     opened: bool
     carried: Target | None
@@ -33,7 +32,6 @@ class Crossed(NamedTuple):
     """The agent stepped out of a doorway on its far side."""
 
     color: Color
-    heading: int
 
     @property
     def thing(self) -> Target:
@@ -55,7 +53,7 @@ def carried_in(view: Bytes) -> Target | None:
 
 class Monitor:
     def __init__(self, count: int) -> None:
-        self._headings = np.zeros(count, np.int64)
+        self._headings = np.zeros(count, np.int64)  # Right turns since the episode began, modulo 4.
         self._underfoot = np.full(count, tiles.EMPTY, np.uint8)
         self._arrival_headings = np.zeros(count, np.int64)
 
@@ -72,7 +70,7 @@ class Monitor:
         self._arrival_headings = np.where(moved, headings, self._arrival_headings)
 
         for row in np.flatnonzero(moved & same_way & (left >= OPEN_DOOR) & (left < WALL)).tolist():
-            yield row, Crossed(COLORS[left[row] - OPEN_DOOR], int(headings[row]))
+            yield row, Crossed(COLORS[left[row] - OPEN_DOOR])
         for row in np.flatnonzero(after[:, AGENT_X, AGENT_Y] > before[:, AGENT_X, AGENT_Y]).tolist():
             yield row, Picked(OBJECTS[ahead[row] - tiles.KEY])
         for row in np.flatnonzero(
@@ -80,4 +78,4 @@ class Monitor:
         ).tolist():
             door, opened = int(ahead[row]), bool(after[row, AGENT_X, AGENT_Y - 1] != ahead[row])
             color = COLORS[(door - CLOSED_DOOR) % len(COLORS)]
-            yield row, Tried(color, int(headings[row]), door >= LOCKED_DOOR, opened, carried_in(after[row]))
+            yield row, Tried(color, door >= LOCKED_DOOR, opened, carried_in(after[row]))

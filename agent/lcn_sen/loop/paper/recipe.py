@@ -8,7 +8,7 @@ from pydantic import JsonValue
 from lcn_sen.goals.solutions import Solution
 from lcn_sen.loop.paper.batch import Batch
 from lcn_sen.loop.recipe import Played, Result
-from lcn_sen.records import Line, Outcome, Run
+from lcn_sen.records import Attempt, Line, Outcome, Run
 from lcn_sen.roles import Episodes, Executor, Memory, Planner
 from lcn_sen.vocabulary import Contents, Subgoal
 from lcn_sen.words import COLOR_WORDS, KIND_WORDS, words_of
@@ -16,7 +16,27 @@ from lcn_sen.words import COLOR_WORDS, KIND_WORDS, words_of
 PATIENCE = 64
 
 
+class PaperSource:
+    def __init__(self, sentences: list[str], rng: Random) -> None:
+        self._remaining, self._rng = sentences[::-1], rng
+        self._fallbacks: list[str] = []
+        self.is_replaying = bool(sentences)
+
+    def next_goal(self, room: Contents, last: Attempt | None) -> str | Subgoal | None:
+        if self._fallbacks and last and last.outcome is Outcome.REFUSED:
+            return self._fallbacks.pop(0)
+        if self._remaining:
+            sentence = self._remaining.pop()
+            self._fallbacks = related(sentence)
+            return sentence
+        self.is_replaying, self._fallbacks = False, []
+        things = list(dict.fromkeys(room))
+        return Subgoal.on(self._rng.choice(things)) if things else None
+
+
 class PaperRecipe:
+    source = PaperSource
+
     def __init__(self, planner: Planner, executor: Executor) -> None:
         self._planner, self._executor = planner, executor
 
@@ -30,7 +50,7 @@ class PaperRecipe:
         return max(1, 3 * run.replays, run.episodes // 8)
 
     def play(self, run: Run, episodes: Episodes, numbers: range) -> Played:
-        source = partial(PaperSource, [line.sentence for line in run.solution])
+        source = partial(self.source, [line.sentence for line in run.solution])
         results = []
         for row in Batch(self._planner, self._executor, source, PATIENCE, episodes, run.seed, numbers).play():
             told = Solution(tuple(map(Line, self._planner.describe(row.deeds))) if row.success else ())
@@ -39,24 +59,6 @@ class PaperRecipe:
             )
         known = [run.solution] * bool(run.solution) + [each.solution.lines for each in results if each.reward]
         return Played(results, Solution(min(known, key=len, default=())))
-
-
-class PaperSource:
-    def __init__(self, sentences: list[str], rng: Random) -> None:
-        self._remaining, self._rng = sentences[::-1], rng
-        self._fallbacks: list[str] = []
-        self.is_replaying = bool(sentences)
-
-    def next_goal(self, room: Contents, last: Outcome | None) -> str | Subgoal | None:
-        if self._fallbacks and last is Outcome.REFUSED:
-            return self._fallbacks.pop(0)
-        if self._remaining:
-            sentence = self._remaining.pop()
-            self._fallbacks = related(sentence)
-            return sentence
-        self.is_replaying, self._fallbacks = False, []
-        things = list(dict.fromkeys(room))
-        return Subgoal.on(self._rng.choice(things)) if things else None
 
 
 def related(sentence: str) -> list[str]:
