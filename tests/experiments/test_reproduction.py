@@ -1,23 +1,27 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from random import Random
 
 import numpy as np
 import pytest
 
 from lcn_sen import InputError, tiles
-from lcn_sen.records import Outcome
-from lcn_sen_env import LocalEnvironment, load_task
+from lcn_sen.records import Attempt, Line, Outcome
+from lcn_sen.vocabulary import Subgoal, Target
+from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.simulator import grid
 from lcn_sen_experiments import EXPERIMENTS
 from lcn_sen_experiments.pools import Pool
 from lcn_sen_experiments.reproduction import Played, Trial, agents, plots
 from lcn_sen_experiments.reproduction.cells import Cell, Job, Product, Results
 from lcn_sen_experiments.reproduction.grid import FULL, QUICK, jobs, run_cell
-from lcn_sen_experiments.reproduction.methods import METHODS
+from lcn_sen_experiments.reproduction.guided import GuidedSource
+from lcn_sen_experiments.reproduction.methods import METHODS, ONLY_ON
 from lcn_sen_experiments.reproduction.paths import fewest_steps
 from lcn_sen_experiments.reproduction.report import Report, zero_bound
 from lcn_sen_experiments.reproduction.runner import run_jobs, unfinished
 from lcn_sen_experiments.reproduction.trials import score
+from lcn_sen_experiments.shipped import networks
 
 
 def test_the_grid_has_every_row_with_its_seeds_and_the_command_names_every_experiment():
@@ -28,8 +32,11 @@ def test_the_grid_has_every_row_with_its_seeds_and_the_command_names_every_exper
     def seeds(method, task):
         return sum(cell[:3] == ("table", method, task) for cell in cells)
 
-    assert len(METHODS) == 12
-    assert min(seeds(method, "five-room") for method in METHODS) == 3
+    assert len(METHODS) == 12 + len(ONLY_ON)
+    assert min(seeds(method, "five-room") for method in METHODS if method not in ONLY_ON) == 3
+    for method, task in ONLY_ON.items():
+        assert {cell.task for cell in cells if cell[:2] == ("table", method)} == {task}
+        assert seeds(method, task) == seeds(method.partition(",")[0], task)
     assert seeds("LCN-SEN paper", "random-nine-room") == 5
 
 
@@ -145,3 +152,42 @@ class TestAblations:
 
         assert went_on(None)
         assert not went_on("recovery")
+
+
+class TestGuided:
+    @pytest.fixture
+    def play(self, store):
+        def play(variant, sentences):
+            task = load_task("three-room").model_copy(update={"shuffle_colors": True})
+            loop = agents.AblatedLoop(*networks("paper"), LocalEnvironment(), store, variant)
+            run = loop.start(reference(task), episodes=64 * 9, seed=70, recipe="paper", fresh=True)
+            # So late in a run, the last 64 episodes are one batch.
+            later = {"episodes": 64 * 8, "solution": tuple(map(Line, sentences))}
+            return loop.advance(run.model_copy(update=later))[1]
+
+        return play
+
+    def test_it_keeps_at_a_sentence_until_it_takes_effect(self):
+        source, last = GuidedSource(["open the red door", "pick up the red box"], Random(0)), None
+        for sentence, thing, outcome in [
+            ("open the red door", None, Outcome.REFUSED),
+            ("open the door", "grey door", Outcome.LOCKED),
+            ("pick up the grey object", None, Outcome.REFUSED),
+            ("open the door", "blue door", Outcome.LOCKED),
+            ("pick up the blue object", "blue key", Outcome.DONE),
+            ("open the blue door", "blue door", Outcome.TIMED_OUT),
+            ("open the door", "blue door", Outcome.DONE),
+            ("pick up the red box", None, Outcome.REFUSED),
+            ("pick up the box", None, Outcome.REFUSED),
+            ("open the red door", None, Outcome.REFUSED),
+        ]:
+            assert str(source.next_goal((), last)) == sentence
+            last = Attempt(sentence, thing and Subgoal.on(Target.parse(thing)), 0, outcome)
+
+    def test_with_nothing_stored_it_acts_as_the_paper_recipe(self, play):
+        assert [each.actions for each in play("guided", [])] == [each.actions for each in play(None, [])]
+
+    def test_it_solves_more_episodes_whose_colors_have_changed(self, play):
+        stored = 2 * ["pick up the red key", "open the red door"] + ["pick up the purple ball"]
+        guided, plain = (sum(each.success for each in play(variant, stored)) for variant in ("guided", None))
+        assert guided > 1.5 * plain > 0

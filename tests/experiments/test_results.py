@@ -76,7 +76,7 @@ def test_a_cell_depends_only_on_the_weights_that_it_uses():
 
     assert users("lcn") == {"elements"}
     assert users("sen") == {"FLAT", "embeddings"}
-    assert users("lcn", "sen") == {"LCN-SEN default", "LCN-SEN paper", "parts"}
+    assert users("lcn", "sen") == {"LCN-SEN default", "LCN-SEN paper", "LCN-SEN paper, guided", "parts"}
 
 
 @pytest.mark.parametrize("learner", TUNED)

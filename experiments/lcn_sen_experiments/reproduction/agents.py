@@ -15,6 +15,7 @@ from lcn_sen.roles import Executor, Grounding, Planner
 from lcn_sen.vocabulary import PAPER_SUBGOALS, Contents, Subgoal
 from lcn_sen_env import LocalEnvironment, reference
 from lcn_sen_experiments.reproduction import ablations
+from lcn_sen_experiments.reproduction.guided import GuidedRecipe
 from lcn_sen_experiments.reproduction.trials import Played, Trial
 from lcn_sen_experiments.shipped import networks
 from lcn_sen_memory import open_store
@@ -27,6 +28,7 @@ ABLATIONS: dict[str, Callable[[Planner, Executor], Recipe]] = {
     "no recoloring": ablations.NoRecoloring,
     "the paper's loop": PaperRecipe,
 }
+_RECIPES = ABLATIONS | {"guided": GuidedRecipe}
 FLAT_PATIENCE = 40
 
 
@@ -35,9 +37,7 @@ class AblatedLoop(Loop):
     ablation: str | None
 
     def _recipe(self, run: Run) -> Recipe:
-        return (
-            ABLATIONS[self.ablation](self.planner, self.executor) if self.ablation else super()._recipe(run)
-        )
+        return _RECIPES[self.ablation](self.planner, self.executor) if self.ablation else super()._recipe(run)
 
 
 def lcn_sen(

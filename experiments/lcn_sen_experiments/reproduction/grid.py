@@ -13,7 +13,14 @@ from lcn_sen.training.devices import choose_device, set_threads
 from lcn_sen_env import load_task
 from lcn_sen_experiments.reproduction import agents, embeddings, one_room, paths, tuning
 from lcn_sen_experiments.reproduction.cells import Cell, Figures, Job, Product
-from lcn_sen_experiments.reproduction.methods import LENIENT, METHODS, PRETRAINED, UNCHANGING, find_method
+from lcn_sen_experiments.reproduction.methods import (
+    LENIENT,
+    METHODS,
+    ONLY_ON,
+    PRETRAINED,
+    UNCHANGING,
+    find_method,
+)
 from lcn_sen_experiments.reproduction.published import TEST_EPISODES
 from lcn_sen_experiments.reproduction.trials import Method, Trial, score
 from lcn_sen_experiments.shipped import versions
@@ -52,9 +59,11 @@ def jobs(scale: Scale, own_methods: Sequence[str] = ()) -> Iterator[Job]:
         for task in tuning.TASKS_OF[learner]:
             episodes = scale.episodes[task] if learner in PRETRAINED else scale.tuning_episodes
             yield Job(Cell("tuning", method, task, TUNING_SEED, episodes), pretraining.get(learner))
-    for task, episodes in scale.episodes.items():
-        yield Job(Cell("paths", "search", task, 0, scale.levels))
-        for method in (*METHODS, *own_methods):
+    yield from (Job(Cell("paths", "search", task, 0, scale.levels)) for task in scale.episodes)
+    for method in (*METHODS, *own_methods):
+        for task, episodes in scale.episodes.items():
+            if ONLY_ON.get(method, task) != task:
+                continue
             count = 1 if "nine" in task else 3
             if method == "STOCHASTIC" or method.startswith("LCN-SEN"):
                 count = 5

@@ -75,11 +75,20 @@ METHODS: dict[str, Method] = {
     "OC4-PRE": partial(learn, name="OC4-PRE", told=True),
     "FLAT": agents.flat,
     "LCN-SEN paper": partial(agents.lcn_sen, recipe="paper"),
+    "LCN-SEN paper, guided": partial(agents.lcn_sen, recipe="paper", ablation="guided"),
     "LCN-SEN default": agents.lcn_sen,
 }
+ONLY_ON = {"LCN-SEN paper, guided": "random-nine-room"}
+"""Second readings of the paper. Each plays only the task on which the first disagrees with it."""
 PRETRAINED = {"HIRO-PRE": "HIRO", "OC4-PRE": "OC4", "OC4-PRE lenient": LENIENT}
 """The learner whose one-room weights each starts from."""
-UNCHANGING = {"STOCHASTIC": None, "FLAT": "default", "LCN-SEN paper": "paper", "LCN-SEN default": "default"}
+UNCHANGING = {
+    "STOCHASTIC": None,
+    "FLAT": "default",
+    "LCN-SEN paper": "paper",
+    "LCN-SEN paper, guided": "paper",
+    "LCN-SEN default": "default",
+}
 """The rows that learn nothing, with the recipe whose shipped weights each uses."""
 
 
