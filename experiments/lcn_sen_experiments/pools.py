@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from lcn_sen.errors import InputError
-from lcn_sen_experiments.workers import spawned, stopped_on_failure
+from lcn_sen_experiments.workers import spawned, terminated_afterwards
 
 T = TypeVar("T")
 
@@ -56,7 +56,7 @@ def local_pool(work: Callable[..., T], workers: int) -> Iterator[Pool[T]]:
                 return submit_to(idle)
         return submit_to(executors.enter_context(spawned(1)))
 
-    with ExitStack() as executors, stopped_on_failure():
+    with ExitStack() as executors, terminated_afterwards():
         yield Pool(submit, workers)
 
 

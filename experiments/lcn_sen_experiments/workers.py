@@ -16,15 +16,14 @@ def spawned(count: int) -> ProcessPoolExecutor:
 
 
 @contextmanager
-def stopped_on_failure() -> Iterator[None]:
-    """An executor would wait for the work under way, which may take half an hour."""
+def terminated_afterwards() -> Iterator[None]:
+    """An executor would wait for work that nobody wants any more, which may take half an hour."""
     others = set(multiprocessing.active_children())
     try:
         yield
-    except BaseException:
+    finally:
         for worker in set(multiprocessing.active_children()) - others:
             worker.terminate()
-        raise
 
 
 def _prepare() -> None:

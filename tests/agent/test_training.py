@@ -16,6 +16,7 @@ from lcn_sen.practice import Randomization
 from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.sen.learner import SenLearner
 from lcn_sen.sen.networks import build_network
+from lcn_sen.sen.states import StateFormat
 from lcn_sen.training import checkpoints
 from lcn_sen.training.weights import Card, read_weights
 from lcn_sen_env.practice.one_room import OneRoom
@@ -127,7 +128,10 @@ def test_a_network_that_starts_from_older_weights_acts_as_they_do():
     rooms.reset(np.arange(500, dtype=np.uint64))
     assert len(grown.abilities.verbs) > len(older.abilities.verbs)
     inputs = rooms.views(), rooms.subgoals(), [b""] * 500, np.linspace(0, 0.99, 500)
-    (ours, our_states), (theirs, their_states) = Sen(grown).act(*inputs), older.act(*inputs)
+    both = Sen(grown), older
+    for each in both:
+        each.states = StateFormat(each.network.state_size, each.version, is_compact=False)
+    (ours, our_states), (theirs, their_states) = (each.act(*inputs) for each in both)
     assert ours.tolist() == theirs.tolist()
     memories = (
         [np.frombuffer(state[:64], np.float32) for state in each] for each in (our_states, their_states)

@@ -63,7 +63,7 @@ def publish(folder, name, seed):
 
 
 def numbers_in(states):
-    return np.array([np.frombuffer(state[:-VERSION_LENGTH], np.float32) for state in states])
+    return np.array([np.frombuffer(state[:-VERSION_LENGTH], np.int16) for state in states]) / 2**15
 
 
 def test_concurrent_requests_are_merged_and_a_bad_one_spoils_no_other(servers, sen):

@@ -15,6 +15,7 @@ from lcn_sen.lcn.reader.network import ReaderNetwork
 from lcn_sen.lcn.reader.tagging import score
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.learner import SenLearner
+from lcn_sen.sen.states import StateFormat
 from lcn_sen.skills.abilities import ALL
 from lcn_sen.vocabulary import OBJECTS
 from lcn_sen_env.practice.one_room import OneRoom
@@ -53,6 +54,7 @@ def _lcn(_):
 def _memory_and_values(views):
     """Release 1 recorded SEN's memory after each view, and then LCN's values."""
     sen, states, numbers = Sen.load(Path("sen.safetensors")), [b""], []
+    sen.states = StateFormat(sen.network.state_size, sen.version, is_compact=False)
     subgoals = [Subgoal(Verb.GO_TO, Target(Kind.KEY, Color.RED, Qualifier.LEFT))]
     for step, view in enumerate(views):
         _, states = sen.act([view], subgoals, states, [step % 3 / 7 + 0.05])

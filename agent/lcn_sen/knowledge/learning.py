@@ -1,7 +1,8 @@
 """All that the agent has learned of one task, and how episodes add to it."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, Self
+from functools import partial
+from typing import Literal, NamedTuple, NoReturn, Self, TypeVar
 
 from pydantic import BaseModel, JsonValue, ValidationError, model_validator
 
@@ -14,7 +15,9 @@ from lcn_sen.knowledge.traces import MAX_DEEDS, Deed, Ending, Rule, Trace, fitti
 from lcn_sen.skills import Abilities, Event
 from lcn_sen.vocabulary import THING_INDEX, Color, Target
 
-MAX_TRACES = 100
+T = TypeVar("T")
+
+MAX_TRACES, TRACES_OF_A_BATCH = 100, 25
 CREDIBLE, SAFE, HASTY = 0.75, 0.97, 0.4
 """A rule is shortened down to this chance of paying: normally, after failures, and when time ran out."""
 WORTH_A_TRY = 0.03
@@ -41,6 +44,28 @@ class Experience(NamedTuple):
     trace: Callable[[], Trace]
     layout: Callable[[], Layout | None]
     """Both are worked out only for the few episodes that teach something."""
+
+
+def worked_out(batch: Sequence[Experience]) -> list[Experience]:
+    """For another process, without the episodes. What `Knowledge.after` may ask of them is worked out now."""
+    last_paid = max((at for at, each in enumerate(batch) if each.ending is Ending.PAID), default=None)
+    return [
+        each._replace(
+            trace=partial(_given, each.trace())
+            if at == last_paid or at >= len(batch) - TRACES_OF_A_BATCH
+            else _left_behind,
+            layout=partial(_given, each.layout()) if at == last_paid else _left_behind,
+        )
+        for at, each in enumerate(batch)
+    ]
+
+
+def _given(value: T) -> T:
+    return value
+
+
+def _left_behind() -> NoReturn:
+    raise AssertionError("only a batch's last episodes, and its last paid one, teach more than their counts")
 
 
 class Knowledge(BaseModel, frozen=True):
@@ -159,7 +184,7 @@ class Knowledge(BaseModel, frozen=True):
         is_routine &= known.has_fixed_rooms == self.has_fixed_rooms and known.unpaid_in_a_row < MAX_UNPAID
         if known.is_reliable and is_routine:
             return known
-        paid, recent = [each for each in batch if each.ending is Ending.PAID], batch[-MAX_TRACES // 4 :]
+        paid, recent = [each for each in batch if each.ending is Ending.PAID], batch[-TRACES_OF_A_BATCH:]
         if all(each.ending is not Ending.PAID for each in recent):
             recent = [*paid[-1:], *recent]
         traces = (*known.traces, *(each.trace() for each in recent))

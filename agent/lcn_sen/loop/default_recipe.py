@@ -1,5 +1,8 @@
 """The default recipe, on task files and levels alike."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from pydantic import JsonValue
 
 from lcn_sen.errors import InputError
@@ -12,7 +15,7 @@ from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.loop.failures import failure_of
 from lcn_sen.loop.lockstep import Lockstep
 from lcn_sen.loop.recipe import Played, Result
-from lcn_sen.loop.strategy import Strategy
+from lcn_sen.loop.strategy import Lessons, Strategy
 from lcn_sen.readings import Reading
 from lcn_sen.records import Line, Outcome, Run
 from lcn_sen.roles import Episodes, Executor, Memory, Planner
@@ -24,6 +27,13 @@ from lcn_sen.world import World
 LARGEST_LEVEL_BATCH = 128
 LARGEST_BATCH_STEPS = 400_000
 """Long episodes make smaller batches, so that memory does not grow with them."""
+
+
+class Share(NamedTuple):
+    """Consecutive episodes of a batch."""
+
+    results: list[Result]
+    lessons: Lessons
 
 
 class DefaultRecipe:
@@ -58,10 +68,18 @@ class DefaultRecipe:
         return max(1, min(size, LARGEST_LEVEL_BATCH) if run.task.is_level else size)
 
     def play(self, run: Run, episodes: Episodes, numbers: range) -> Played:
+        strategy = self.strategy_of(run)
+        return concluded(strategy, [self.play_share(strategy, run, episodes, numbers)])
+
+    def strategy_of(self, run: Run) -> Strategy:
+        language = Language(self._planner, abilities_of(self._executor), run.task.is_level)
+        return self.strategy(
+            language, Knowledge.read(run.knowledge), Solution(run.solution, run.solution_version)
+        )
+
+    def play_share(self, strategy: Strategy, run: Run, episodes: Episodes, numbers: range) -> Share:
+        """An episode goes the same way whichever others are played with it."""
         abilities, seen = abilities_of(self._executor), episodes.observe()
-        solution = Solution(run.solution, run.solution_version)
-        language = Language(self._planner, abilities, run.task.is_level)
-        strategy = self.strategy(language, Knowledge.read(run.knowledge), solution)
         texts = seen.missions or ("",) * len(numbers)
         given = [text for text in texts if text.strip()]
         missions = dict(zip(given, read_missions(self._planner, abilities, given), strict=True))
@@ -80,23 +98,34 @@ class DefaultRecipe:
         lockstep = self._lockstep(run, numbers)
         lockstep.start_all(seen.views, derive(run.seed, Stream.ACTION, numbers), begin)
         actions, terminated = lockstep.play(episodes)
-        later = strategy.after(played := list(lockstep.episodes.values()), terminated)
+        played, solution = list(lockstep.episodes.values()), strategy.solution
         # The run has the rooms' contents, which would double the size of every replay's record.
         results, replayed = [], solution._replace(lines=tuple(Line(line.sentence) for line in solution.lines))
         for episode, taken, text, is_terminated in zip(played, actions, texts, terminated, strict=True):
             has_replayed, told = strategy.has_replayed(episode), Solution()
             if episode.reward > 0 and isinstance(missions.get(text), Reading):
                 told = _account(episode)
-            elif episode.reward > 0:
-                told = replayed if has_replayed else later.solution
+            elif episode.reward > 0 and has_replayed:
+                told = replayed
             failure = None if episode.reward > 0 else failure_of(episode, is_terminated, int(taken[-1]))
             goals = episode.goals.goals() if isinstance(episode.goals, Mission) else ()
             attempts = tuple(episode.attempts)
             results.append(Result(episode.reward, has_replayed, told, attempts, taken, text, goals, failure))
-        return Played(results, later.solution, later.knowledge.written())
+        return Share(results, strategy.lessons(played, terminated))
 
     def _lockstep(self, run: Run, numbers: range) -> Lockstep:
         return Lockstep(self._executor, len(numbers))
+
+
+def concluded(strategy: Strategy, shares: Sequence[Share]) -> Played:
+    """Learn from a whole batch. An episode that explored its way to a reward gets the new solution."""
+    later = strategy.after(*(share.lessons for share in shares))
+    results = [
+        each._replace(solution=later.solution) if each.reward > 0 and not each.solution.lines else each
+        for share in shares
+        for each in share.results
+    ]
+    return Played(results, later.solution, later.knowledge.written())
 
 
 def _account(episode: EpisodeState) -> Solution:

@@ -96,7 +96,8 @@ class LocalRows(Rows):
                     each.event is Event.REACHED and each.thing.target.kind is not Kind.GOAL
                     for each in episode.world.events
                 )
-            self._strategies[row] = self._strategies[row].after([episode], [not is_truncated])
+            strategy = self._strategies[row]
+            self._strategies[row] = strategy.after(strategy.lessons([episode], [not is_truncated]))
             self._episodes_ended[row] += 1
             self._pending.pop(row, None)
             self._verdicts[row] = (

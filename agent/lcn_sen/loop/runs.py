@@ -11,7 +11,7 @@ from lcn_sen.limits import MAX_BATCH, MAX_CURVE, MAX_EPISODES, MAX_ERROR
 from lcn_sen.loop.default_recipe import DefaultRecipe
 from lcn_sen.loop.failures import out_of_steps
 from lcn_sen.loop.paper.recipe import PaperRecipe
-from lcn_sen.loop.recipe import Recipe, Result
+from lcn_sen.loop.recipe import Played, Recipe, Result
 from lcn_sen.observations import checked_seed
 from lcn_sen.records import Point, Run, RunState, TaskRef, Trajectory
 from lcn_sen.roles import Environment, Executor, Memory, Planner
@@ -80,8 +80,7 @@ class Loop:
         recipe = self._recipe(run)
         last = min(run.episodes + min(recipe.batch_size(run), MAX_BATCH), run.episodes_wanted)
         numbers = range(run.episodes + 1, last + 1)
-        with closing(self.environment.open(run.task, run.seed, numbers)) as episodes:
-            batch, solution, knowledge = recipe.play(run, episodes, numbers)
+        batch, solution, knowledge = self._play(recipe, run, numbers)
         trajectories = [_trajectory(run, *each) for each in zip(numbers, batch, strict=True)]
         rewarded = [trajectory for trajectory in trajectories if trajectory.success]
         replays = [trajectory.episode for trajectory in rewarded if trajectory.replayed]
@@ -105,6 +104,10 @@ class Loop:
         )
         self.memory.commit(run, trajectories)
         return run, trajectories
+
+    def _play(self, recipe: Recipe, run: Run, numbers: range) -> Played:
+        with closing(self.environment.open(run.task, run.seed, numbers)) as episodes:
+            return recipe.play(run, episodes, numbers)
 
     def _recipe(self, run: Run) -> Recipe:
         return RECIPES[run.recipe](self.planner, self.executor)

@@ -5,7 +5,7 @@ Following a mission, replaying and exploring differ only in where the next goal 
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,14 +20,21 @@ from lcn_sen.goals.solutions import Language, Solution
 from lcn_sen.goals.unguided import Unguided
 from lcn_sen.knowledge.boxes import Boxes
 from lcn_sen.knowledge.endings import Endings
-from lcn_sen.knowledge.learning import Knowledge
-from lcn_sen.knowledge.locks import Locks
+from lcn_sen.knowledge.learning import Experience, Knowledge
+from lcn_sen.knowledge.locks import LockCount, Locks
 from lcn_sen.knowledge.traces import Ending, Patterns
 from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.readings import Reading
 from lcn_sen.skills import Event
 from lcn_sen.vocabulary import Verb
 from lcn_sen.world import World
+
+
+class Lessons(NamedTuple):
+    """What some episodes showed, in their order."""
+
+    experiences: list[Experience]
+    locks: list[LockCount]
 
 
 class Strategy:
@@ -72,14 +79,18 @@ class Strategy:
         """Whether it kept to the stored solution throughout."""
         return isinstance(episode.goals, Unguided) and episode.goals.has_replayed and not self.knowledge.trial
 
-    def after(self, episodes: Sequence[EpisodeState], terminated: Sequence[bool]) -> Self:
+    def lessons(self, episodes: Sequence[EpisodeState], terminated: Sequence[bool]) -> Lessons:
         """`terminated` says of each episode whether the level ended it before the step limit."""
-        batch = [
+        experiences = [
             episode.goals.experience(Ending.of(episode.reward, is_terminated), self._tested)
             for episode, is_terminated in zip(episodes, terminated, strict=True)
             if isinstance(episode.goals, Unguided)
         ]
-        before = self.knowledge.with_locks([count for episode in episodes for count in episode.locks.counts])
+        return Lessons(experiences, [count for episode in episodes for count in episode.locks.counts])
+
+    def after(self, *lessons: Lessons) -> Self:
+        batch = [experience for each in lessons for experience in each.experiences]
+        before = self.knowledge.with_locks([count for each in lessons for count in each.locks])
         abilities, had_solution = self._language.abilities, bool(self.solution.lines)
         known = before.after(batch, had_solution, abilities) if batch else before
         unpackings = [

@@ -6,7 +6,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self, cast
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,12 +20,13 @@ from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.cpu_inference import freeze
 from lcn_sen.sen.fused_gradients import Floats
-from lcn_sen.sen.networks import SenNetwork, build_network
+from lcn_sen.sen.networks import FilmNetwork, SenNetwork, build_network
+from lcn_sen.sen.states import StateFormat
 from lcn_sen.sen.torch_inference import TorchStep
 from lcn_sen.skills.abilities import PAPER
 from lcn_sen.tiles import TILE_COUNT, VIEW, Bytes
 from lcn_sen.training.devices import choose_device
-from lcn_sen.training.weights import VERSION_LENGTH, read_weights, restore, shipped
+from lcn_sen.training.weights import read_weights, restore, shipped
 from lcn_sen.vocabulary import Subgoal, decode_subgoal, encode_subgoals, rows_of
 
 _LARGEST_STATE = 1e6
@@ -39,10 +40,7 @@ _FAULTS = {
 
 
 class Sen:
-    """Implements `lcn_sen.roles.Executor`, with the weights as they are when it is made.
-
-    A state token is float32 numbers, the LSTM's and the odometer's, and then the model's version.
-    """
+    """Implements `lcn_sen.roles.Executor`, with the weights as they are when it is made."""
 
     def __init__(
         self,
@@ -60,10 +58,8 @@ class Sen:
         self._on_anything = TorchStep(self.network, self.device)
         self._on_tiles = freeze(network) if self.device.type == "cpu" else self._on_anything
         self._known_subgoals: set[bytes] = set()
-        self._mark = version.encode().ljust(VERSION_LENGTH)
-        self._blank = bytes(4 * network.state_size) + self._mark
-        self._odometer = slice(network.state_size - odometry.FIELDS, network.state_size)
-        self._whole_state = np.dtype((np.void, len(self._blank)))
+        # The paper's network keeps the precision with which its results were measured.
+        self.states = StateFormat(network.state_size, version, is_compact=isinstance(network, FilmNetwork))
 
     @classmethod
     def load(cls, path: Path, *, device: str = "cpu") -> Self:
@@ -84,19 +80,18 @@ class Sen:
         states: Sequence[bytes],
         draws: NDArray[np.float64],
     ) -> tuple[NDArray[np.int64], list[bytes]]:
-        check_counts(len(subgoals), views=len(views), states=len(states), draws=len(draws))
+        chances = np.array(draws, np.float64)
+        check_counts(len(subgoals), views=len(views), states=len(states), draws=len(chances))
         # Copies, since kernels are compiled anew for an array that is read-only or has gaps.
         views, subgoals = _network_input(views), self._checked(subgoals)
-        draws, numbers = np.array(draws, np.float64).reshape(len(views)), self._unpack(states)
-        odometers, step = numbers[:, self._odometer], self._on_tiles if views.ndim == 3 else self._on_anything
-        if fault := _fault(views, draws, numbers, self.network.state_size):
+        chances, numbers = chances.reshape(len(views)), self.states.read(states)
+        odometers = numbers[:, -odometry.FIELDS :]
+        if fault := _fault(views, chances, numbers):
             raise InputError(_FAULTS[fault])
-        outputs = step(
-            views, subgoals, odometry.situations(subgoals, odometers, *self.network.codes), numbers
-        )
-        actions, probabilities = _act(outputs, draws, odometers)
-        states = cast(list[bytes], numbers.view(self._whole_state).ravel().tolist())
-        return Acted(actions, states, lambda: probabilities)
+        situations = odometry.situations(subgoals, odometers, *self.network.codes)
+        step = self._on_tiles if views.ndim == 3 else self._on_anything
+        actions, probabilities = _act(step(views, subgoals, situations, numbers), chances, odometers)
+        return Acted(actions, self.states.write(numbers), lambda: probabilities)
 
     def _checked(self, subgoals: Bytes | Sequence[Subgoal]) -> Bytes:
         if not isinstance(subgoals, np.ndarray):
@@ -107,14 +102,6 @@ class Sen:
             self._known_subgoals.add(slots)
         return subgoals.copy()
 
-    def _unpack(self, states: Sequence[bytes]) -> Floats:
-        tokens, size = [state or self._blank for state in states], len(self._blank)
-        if set(map(len, tokens)) == {size}:
-            numbers = np.frombuffer(bytearray().join(tokens), np.float32).reshape(len(tokens), -1)
-            if numbers[:, self.network.state_size :].tobytes() == self._mark * len(tokens):
-                return numbers
-        raise InputError(f"states: one does not come from these weights (version {self.version})")
-
 
 def check_counts(subgoals: int, **others: int) -> None:
     if not subgoals:
@@ -122,11 +109,6 @@ def check_counts(subgoals: int, **others: int) -> None:
     for name, count in others.items():
         if count != subgoals:
             raise InputError(f"{name}: {count} for {subgoals} subgoals; they must be equally many")
-
-
-def version_in(state: bytes) -> str:
-    """The version of the saved weights that made a state."""
-    return state[-VERSION_LENGTH:].decode("ascii", errors="replace")
 
 
 def _network_input(given: ArrayLike) -> Bytes:
@@ -140,15 +122,14 @@ def _network_input(given: ArrayLike) -> Bytes:
 
 
 @kernel
-def _fault(views: Bytes, draws: NDArray[np.float64], states: Floats, size: int) -> int:
+def _fault(views: Bytes, draws: NDArray[np.float64], states: Floats) -> int:
     """A key of `_FAULTS`, or 0."""
     if views.ndim == 3 and views.max() >= TILE_COUNT:
         return 1
     if _count_within(draws, 0, _BELOW_ONE) < len(draws):
         return 2
-    for row in range(len(states)):
-        numbers = states[row, :size]
-        is_bounded = _count_within(numbers, -_LARGEST_STATE, _LARGEST_STATE) == size
+    for numbers in states:
+        is_bounded = _count_within(numbers, -_LARGEST_STATE, _LARGEST_STATE) == len(numbers)
         if not (is_bounded and odometry.is_sound(numbers[-odometry.FIELDS :])):
             return 3
     return 0

@@ -1,6 +1,6 @@
 """The default recipe, less one of its parts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Self
 
 from lcn_sen.goals.explorer import Explorer
@@ -15,7 +15,7 @@ from lcn_sen.knowledge.traces import Deed, Ending
 from lcn_sen.limits import MAX_BATCH
 from lcn_sen.loop.default_recipe import LARGEST_LEVEL_BATCH, DefaultRecipe
 from lcn_sen.loop.episode import EpisodeState
-from lcn_sen.loop.strategy import Strategy
+from lcn_sen.loop.strategy import Lessons, Strategy
 from lcn_sen.records import Line, Outcome, Run
 from lcn_sen.skills import Event
 from lcn_sen.vocabulary import PORTABLE_KINDS, Subgoal, Verb
@@ -23,7 +23,7 @@ from lcn_sen.world import World
 
 
 class _Forgetful(Strategy):
-    def after(self, episodes: Sequence[EpisodeState], terminated: Sequence[bool]) -> Self:
+    def after(self, *lessons: Lessons) -> Self:
         return self
 
 

@@ -14,7 +14,6 @@ from lcn_sen_services.cli import levels, options
 if TYPE_CHECKING:
     from lcn_sen_services.cli.scoring import Score
 
-MAX_WORKERS = 256
 MAX_GIFS = 20
 """For each level."""
 
@@ -35,10 +34,10 @@ MAX_GIFS = 20
 @levels.env_args
 @click.option(
     "--workers",
-    type=click.IntRange(1, MAX_WORKERS),
+    type=click.IntRange(1, options.MAX_WORKERS),
     default=1,
     metavar="N",
-    help="Processes that share the levels. The results stay the same.",
+    help="Processes that share the episodes. The results stay the same.",
 )
 @click.option(
     "--failures",
@@ -81,6 +80,7 @@ def evaluate(
         options.refuse_beside_server("workers", *networks)
     if suite and names:
         raise click.UsageError("give either --suite or levels, not both")
+    from lcn_sen_services.cli.local_loops import Setup
     from lcn_sen_services.cli.scoring import Terms, score_levels
 
     if mission and missions is False:
@@ -94,8 +94,8 @@ def evaluate(
     if failures:
         _make_folder(failures)
     url = store or (_store_beside(server) if server else "sqlite:///:memory:")
-    modules = [name.rpartition(":")[0] for name in names if ":" in name]
-    scores = score_levels(tasks, Terms(episodes, seed, url, failures, server, networks, modules), workers)
+    setup = Setup("default", modules=levels.modules_in(names), **networks)
+    scores = score_levels(tasks, Terms(episodes, seed, url, failures, server, setup), workers)
     if as_json:
         options.echo_json(_overall(scores) | {"seed": seed, "levels": [score._asdict() for score in scores]})
     else:

@@ -50,6 +50,10 @@ def prints_to_stderr() -> AbstractContextManager[TextIO]:
     return redirect_stdout(sys.stderr)
 
 
+def modules_in(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name.rpartition(":")[0] for name in names if ":" in name)
+
+
 def import_modules(modules: Sequence[str]) -> None:
     if modules:
         from lcn_sen_env import import_levels

@@ -1,20 +1,15 @@
 """Options that several commands share."""
 
 import json
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 from click.core import ParameterSource
 
-from lcn_sen.allocation import tune_allocation
 from lcn_sen.limits import MAX_SEED
 from lcn_sen.rpc.addresses import ORCHESTRATOR
 from lcn_sen.training.folders import WeightsFolder
 
-if TYPE_CHECKING:
-    from lcn_sen.loop import Loop
-    from lcn_sen.roles import Memory
+MAX_WORKERS = 256
 
 recipe = click.option(
     "--recipe",
@@ -96,20 +91,3 @@ def refuse_beside_server(*names: str) -> None:
                 "use `lcn-sen trajectories show --gif`" if name == "gif" else "the servers have their own"
             )
             raise click.UsageError(f"--{name} does not go with --server: {remedy}")
-
-
-def local_loop(
-    memory: "Memory", recipe: str, weights: Path | None, device: str, threads: int | None
-) -> "Loop":
-    from lcn_sen import Lcn, Loop, Sen
-    from lcn_sen.training.devices import set_threads
-    from lcn_sen.training.weights import weights_file
-    from lcn_sen_env import LocalEnvironment
-
-    # More threads gain little here, and on a busy machine they wait for one another.
-    set_threads(threads or 1)
-    # More than a batch's maps hold, so that the collector never goes through them.
-    tune_allocation(500_000)
-    planner = Lcn.load(weights_file(weights, recipe, "lcn"), device=device)
-    executor = Sen.load(weights_file(weights, recipe, "sen"), device=device)
-    return Loop(planner, executor, LocalEnvironment(), memory)

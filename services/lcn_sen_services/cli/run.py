@@ -1,5 +1,6 @@
 """`lcn-sen run`."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from lcn_sen.records import Run
     from lcn_sen.storage import Store
 
+LONG_RUN = 1000
+"""From so many episodes on, a second process gains more time than its start costs."""
+
 
 @click.command()
 @click.argument("task")
@@ -32,6 +36,13 @@ if TYPE_CHECKING:
 @levels.missions
 @levels.env_args
 @click.option("--fresh", is_flag=True, help="Ignore earlier runs, without deleting them.")
+@click.option(
+    "--workers",
+    type=click.IntRange(1, options.MAX_WORKERS),
+    metavar="N",
+    help="Processes that share the episodes. The results stay the same.  "
+    f"[default: 2 from {LONG_RUN:,} episodes on, but 1 for a level of your own]",
+)
 @options.store
 @options.remote
 @click.option(
@@ -51,6 +62,7 @@ def run(
     missions: bool | None,
     env_args: dict[str, EnvArg],
     fresh: bool,
+    workers: int | None,
     store: str | None,
     server: str | None,
     gif: Path | None,
@@ -68,7 +80,7 @@ def run(
     if gif and not gif.parent.is_dir():
         raise click.BadParameter(f"there is no folder {gif.parent}", param_hint="--gif")
     if server:
-        options.refuse_beside_server("store", "gif", "weights", "device", "threads")
+        options.refuse_beside_server("workers", "store", "gif", "weights", "device", "threads")
     wanted = levels.wanted_task(task, missions, env_args, is_served=bool(server))
     if server:
         from lcn_sen.clients import OrchestratorClient
@@ -79,10 +91,14 @@ def run(
             reports.show_result(reports.watch_to_the_end(orchestrator, begun), as_json)
         return
 
+    from lcn_sen_env.references import means_level
     from lcn_sen_memory import Query, open_store
+    from lcn_sen_services.cli.local_loops import Setup, local_loop
 
-    with closing(open_store(store)) as memory:
-        loop = options.local_loop(memory, recipe, weights, device, threads)
+    setup = Setup(recipe, weights, device, threads, levels.modules_in([task] if means_level(task) else []))
+    # A user's level may keep something from one episode to the next, which processes would not share.
+    gains = episodes >= LONG_RUN and recipe == "default" and not setup.modules and (os.cpu_count() or 1) > 1
+    with closing(open_store(store)) as memory, local_loop(memory, setup, workers or 1 + gains) as loop:
         begun = loop.start(wanted, episodes=episodes, seed=seed, recipe=recipe, fresh=fresh)
         with _cancelling_if_interrupted(memory, begun):
             _announce(begun, fresh)

@@ -1,22 +1,27 @@
 """Plays and scores the levels of `lcn-sen eval`: in this process, in workers, or on an orchestrator."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from lcn_sen.errors import InputError, ServiceError
+from lcn_sen.errors import InputError
 from lcn_sen.records import Run, TaskRef
 from lcn_sen.storage import Store
-from lcn_sen_experiments import workers
 from lcn_sen_memory import Query, open_store
 from lcn_sen_memory.json_lines import every
-from lcn_sen_services.cli import levels, options, playing, reports
+from lcn_sen_services.cli import levels, playing, reports
 from lcn_sen_services.cli.evaluation import MAX_GIFS
+from lcn_sen_services.cli.local_loops import Setup, local_loop, worker_pool
+
+if TYPE_CHECKING:
+    from lcn_sen import Loop
+
+LEVELS_FOR_A_WORKER = 2
+"""With fewer, some workers would mostly wait for the one with the longest level."""
 
 
 class Score(NamedTuple):
@@ -37,34 +42,29 @@ class Terms(NamedTuple):
     store: str
     failures: Path | None
     server: str | None
-    networks: dict[str, Any]
-    modules: list[str]
-    """What registers the users' levels."""
+    setup: Setup
 
 
-def score_levels(tasks: Sequence[TaskRef], terms: Terms, count: int) -> list[Score]:
-    """Each level is one run, in one of `count` processes, so their number changes no result."""
+def score_levels(tasks: Sequence[TaskRef], terms: Terms, processes: int) -> list[Score]:
+    """Each level is one run. Processes take whole levels, or share each batch if levels are too few."""
     steps = [f"{task.name} ({number} of {len(tasks)})" for number, task in enumerate(tasks, start=1)]
-    if count == 1 or len(tasks) == 1:
-        with _scoring(terms) as score:
+    if processes == 1 or len(tasks) < LEVELS_FOR_A_WORKER * processes:
+        with _scoring(terms, processes) as score:
             return [score(task, step) for task, step in zip(tasks, steps, strict=True)]
     # Opened here first, so that a wrong address is named once, and two workers do not both create it.
     open_store(terms.store).close()
-    with workers.spawned(min(count, len(tasks))) as pool, workers.stopped_on_failure():
-        try:
-            return list(pool.map(partial(_score_in_worker, terms), tasks, steps))
-        except BrokenExecutor:
-            raise ServiceError("a worker died, perhaps for lack of memory; try fewer --workers") from None
+    with worker_pool(processes) as pool:
+        return list(pool.map(partial(_score_in_worker, terms), tasks, steps))
 
 
 def _score_in_worker(terms: Terms, task: TaskRef, step: str) -> Score:
-    levels.import_modules(terms.modules)
-    with _scoring(terms) as score:
+    levels.import_modules(terms.setup.modules)
+    with _scoring(terms, 1) as score:
         return score(task, step)
 
 
 @contextmanager
-def _scoring(terms: Terms) -> Iterator[Callable[[TaskRef, str], Score]]:
+def _scoring(terms: Terms, processes: int) -> Iterator[Callable[[TaskRef, str], Score]]:
     def score(task: TaskRef, step: str) -> Score:
         click.echo(step, err=True)
         found = _score(run := play(task), memory)
@@ -78,13 +78,12 @@ def _scoring(terms: Terms) -> Iterator[Callable[[TaskRef, str], Score]]:
         if terms.server:
             play = held.enter_context(_served(terms.server, memory, run_terms))
         else:
-            play = _local(memory, run_terms, terms.networks)
+            play = partial(_play, held.enter_context(local_loop(memory, terms.setup, processes)), run_terms)
         yield score
 
 
-def _local(memory: Store, terms: dict[str, Any], networks: dict[str, Any]) -> Callable[[TaskRef], Run]:
-    loop = options.local_loop(memory, "default", **networks)
-    return lambda task: playing.finish(loop, loop.start(task, **terms), reports.show_batch)
+def _play(loop: "Loop", terms: dict[str, Any], task: TaskRef) -> Run:
+    return playing.finish(loop, loop.start(task, **terms), reports.show_batch)
 
 
 @contextmanager

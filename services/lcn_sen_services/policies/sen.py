@@ -17,7 +17,8 @@ from lcn_sen.rpc.wire.fields import check_length, read_each
 from lcn_sen.rpc.wire.subgoals import read_slots
 from lcn_sen.rpc.wire.views import read_views
 from lcn_sen.seeding import Stream, uniform
-from lcn_sen.sen.executor import check_counts, version_in
+from lcn_sen.sen.executor import check_counts
+from lcn_sen.sen.states import version_in
 from lcn_sen.tiles import VIEW, Bytes
 from lcn_sen.training.cuda_graphs import gpu_turn
 from lcn_sen.training.devices import choose_device

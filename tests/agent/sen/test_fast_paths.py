@@ -4,10 +4,11 @@ import torch
 
 from lcn_sen import InputError, Sen
 from lcn_sen.practice import Randomization
-from lcn_sen.sen import fused_gradients, odometry
+from lcn_sen.sen import dense, fused_gradients, odometry
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.cpu_inference import freeze
 from lcn_sen.sen.networks import build_network
+from lcn_sen.sen.states import StateFormat
 from lcn_sen.sen.torch_inference import TorchStep
 from lcn_sen.training.cuda_graphs import Graphed
 from lcn_sen.vocabulary import PAPER_SUBGOALS, encode_subgoals
@@ -38,6 +39,44 @@ def assert_agree(fast, sen, rows):
 def test_the_frozen_step_gives_the_network_s_logits(recipe, rows):
     sen = Sen.pretrained(recipe)
     assert_agree(freeze(sen.network), sen, rows)
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [(1, 1), (64, 80), (65, 81), (200, 170)])
+def test_the_dense_layer_is_a_matrix_product_whatever_its_size(inputs, outputs):
+    random = np.random.default_rng(inputs)
+    weights, rows = (random.normal(size=(count, inputs)).astype(np.float32) for count in (outputs, 9))
+    bias, rows = random.normal(size=outputs).astype(np.float32), np.maximum(rows, 0)
+    found = dense.times(rows, dense.tiled(weights, bias))
+    np.testing.assert_allclose(found[:, :outputs], rows @ weights.T + bias, atol=1e-4)
+    assert not found[:, outputs:].any()
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_row_gets_the_same_answer_in_any_batch_and_on_any_number_of_threads(sen, threads):
+    rooms = OneRoom(300, Randomization(), False, sen.abilities)
+    rooms.reset(np.arange(300, dtype=np.uint64))
+    views, subgoals, draws = rooms.views(), rooms.subgoals(), np.linspace(0, 0.99, 300)
+    alone = [sen.act(views[[row]], subgoals[[row]], [b""], draws[[row]])[1][0] for row in range(300)]
+    torch.set_num_threads(threads)
+    try:
+        assert sen.act(views, subgoals, [b""] * 300, draws)[1] == alone
+    finally:
+        torch.set_num_threads(1)
+
+
+def test_a_compact_state_is_half_the_size_and_keeps_what_the_lstm_can_tell_apart():
+    outputs, cells = np.linspace(-1, 1, 101), np.sinh(np.linspace(-8, 8, 101))
+    numbers = np.concatenate([outputs, cells, np.arange(odometry.FIELDS) - 3], dtype=np.float32)[None]
+    compact, exact = (StateFormat(numbers.size, "v", is_compact=each) for each in (True, False))
+    (small,), (large,) = compact.write(numbers), exact.write(numbers)
+    assert len(large) - len(small) == 2 * numbers.size
+    (back,) = compact.read([small])
+    np.testing.assert_allclose(back[:101], outputs, atol=2e-5)
+    np.testing.assert_allclose(np.tanh(back[101:202]), np.tanh(cells), atol=5e-5)
+    np.testing.assert_allclose(back[101:202], cells, rtol=0.03, atol=2e-5)
+    assert back[202:].tolist() == numbers[0, 202:].tolist()
+    with pytest.raises(InputError, match="does not come from these weights"):
+        compact.read([large])
 
 
 @pytest.mark.parametrize(("kind", "skills"), [("film", "all"), ("paper", "paper")])

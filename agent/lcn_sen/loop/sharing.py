@@ -1,0 +1,53 @@
+"""A loop whose batches are shared among processes. Its results are those of one process."""
+
+from concurrent.futures import Future
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Protocol
+
+from lcn_sen.knowledge.learning import worked_out
+from lcn_sen.loop.default_recipe import DefaultRecipe, Share, concluded
+from lcn_sen.loop.recipe import Played, Recipe
+from lcn_sen.loop.runs import Loop
+from lcn_sen.loop.strategy import Strategy
+from lcn_sen.records import Run
+from lcn_sen.roles import Environment
+
+SMALLEST_SHARE = 12
+"""A step takes hardly less time for fewer episodes than this."""
+
+
+class Workers(Protocol):
+    def __len__(self) -> int:
+        """How many are ready by now."""
+
+    def submit(self, run: Run, shares: list[range]) -> list[Future[Share]]:
+        """Have each call `share_to_send`, with the same networks and environment as the loop's."""
+
+
+@dataclass(frozen=True)
+class SharedLoop(Loop):
+    workers: Workers
+
+    def _play(self, recipe: Recipe, run: Run, numbers: range) -> Played:
+        count = min(1 + len(self.workers), len(numbers) // SMALLEST_SHARE)
+        if count < 2 or not isinstance(recipe, DefaultRecipe):
+            return super()._play(recipe, run, numbers)
+        bounds = (len(numbers) * at // count for at in range(count + 1))
+        *theirs, own = (numbers[first:last] for first, last in pairwise(bounds))
+        futures, strategy = self.workers.submit(run, theirs), recipe.strategy_of(run)
+        last = _share(recipe, strategy, self.environment, run, own)
+        return concluded(strategy, [*(future.result() for future in futures), last])
+
+
+def share_to_send(recipe: DefaultRecipe, environment: Environment, run: Run, numbers: range) -> Share:
+    results, lessons = _share(recipe, recipe.strategy_of(run), environment, run, numbers)
+    return Share(results, lessons._replace(experiences=worked_out(lessons.experiences)))
+
+
+def _share(
+    recipe: DefaultRecipe, strategy: Strategy, environment: Environment, run: Run, numbers: range
+) -> Share:
+    with closing(environment.open(run.task, run.seed, numbers)) as episodes:
+        return recipe.play_share(strategy, run, episodes, numbers)
