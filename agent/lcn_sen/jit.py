@@ -14,8 +14,16 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})(function)
+def uncounted_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """For one that makes and returns no array or list, and so can do without counting references to them.
+
+    Where small kernels pass rows to one another, that counting takes half of the time.
+    """
+    return kernel(function, _nrt=False)
+
+
+def kernel(function: Callable[P, R], **options: bool) -> Callable[P, R]:
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"}, **options)(function)
     # Raised where neither the package's folder nor the user's cache can be written.
     with suppress(RuntimeError):
         compiled.enable_caching()

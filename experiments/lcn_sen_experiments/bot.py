@@ -13,7 +13,7 @@ def measure_bot() -> dict[str, Any]:
     seeds = first_seeds(SEED, range(1, EPISODES + 1)).tolist()
     results = {}
     for level in USUAL_LEVELS:
-        returns, steps = zip(*(_play(level, seed) for seed in seeds), strict=True)
+        returns, steps = zip(*(play(level, seed) for seed in seeds), strict=True)
         results[level] = {
             "successes": sum(each > 0 for each in returns),
             "mean_return": fmean(returns),
@@ -22,7 +22,7 @@ def measure_bot() -> dict[str, Any]:
     return results
 
 
-def _play(level: str, seed: int) -> tuple[float, int]:
+def play(level: str, seed: int) -> tuple[float, int]:
     from minigrid.utils.baby_ai_bot import BabyAIBot
 
     env, _ = generate(level, seed)

@@ -40,7 +40,7 @@ def test_the_command_measures_both_sides(monkeypatch):
     monkeypatch.setattr(agents, "STEPS", 8)
     result = CliRunner().invoke(main, ["bench", "simulator", "sb3", "agents", "serving", "--quick", "--json"])
     figures = json.loads(result.stdout)["figures"]
-    assert len(figures) == 15
+    assert len(figures) == 17
     for figure in figures:
         assert figure["ours"][0] > 0
         if figure["against"] != "EnvPool":

@@ -142,7 +142,7 @@ def test_a_mistake_exits_2_with_a_message(arguments, message):
 
 
 def test_workers_change_no_result():
-    levels = [LEVEL, "MiniGrid-FourRooms-v0", "lcn_sen_experiments.mazes:Maze-Comb-v0"]
+    levels = [LEVEL, "MiniGrid-FourRooms-v0", "lcn_sen_experiments.mazes:Maze-Comb-v0", "BabyAI-Open-v0"]
     alone, shared = (as_json("eval", *levels, "--episodes", 6, "--workers", count) for count in (1, 2))
     for score in (*alone["levels"], *shared["levels"]):
         del score["run_id"]

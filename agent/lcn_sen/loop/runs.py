@@ -77,10 +77,8 @@ class Loop:
 
     def advance(self, run: Run) -> tuple[Run, list[Trajectory]]:
         """Play and commit one batch."""
-        recipe = self._recipe(run)
-        last = min(run.episodes + min(recipe.batch_size(run), MAX_BATCH), run.episodes_wanted)
-        numbers = range(run.episodes + 1, last + 1)
-        batch, solution, knowledge = self._play(recipe, run, numbers)
+        batch, solution, knowledge = self._play(run)
+        numbers = range(run.episodes + 1, run.episodes + 1 + len(batch))
         trajectories = [_trajectory(run, *each) for each in zip(numbers, batch, strict=True)]
         rewarded = [trajectory for trajectory in trajectories if trajectory.success]
         replays = [trajectory.episode for trajectory in rewarded if trajectory.replayed]
@@ -102,15 +100,24 @@ class Loop:
                 "knowledge": knowledge,
             }
         )
-        self.memory.commit(run, trajectories)
+        self._commit(run, trajectories)
         return run, trajectories
 
-    def _play(self, recipe: Recipe, run: Run, numbers: range) -> Played:
+    def _commit(self, run: Run, trajectories: list[Trajectory]) -> None:
+        self.memory.commit(run, trajectories)
+
+    def _play(self, run: Run) -> Played:
+        numbers = next_batch(recipe := self._recipe(run), run)
         with closing(self.environment.open(run.task, run.seed, numbers)) as episodes:
             return recipe.play(run, episodes, numbers)
 
     def _recipe(self, run: Run) -> Recipe:
         return RECIPES[run.recipe](self.planner, self.executor)
+
+
+def next_batch(recipe: Recipe, run: Run) -> range:
+    last = min(run.episodes + min(recipe.batch_size(run), MAX_BATCH), run.episodes_wanted)
+    return range(run.episodes + 1, last + 1)
 
 
 def _thinned(curve: tuple[Point, ...]) -> tuple[Point, ...]:

@@ -2,16 +2,16 @@
 
 from concurrent.futures import Future
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Protocol
 
 from lcn_sen.knowledge.learning import worked_out
 from lcn_sen.loop.default_recipe import DefaultRecipe, Share, concluded
-from lcn_sen.loop.recipe import Played, Recipe
-from lcn_sen.loop.runs import Loop
+from lcn_sen.loop.recipe import Played
+from lcn_sen.loop.runs import Loop, next_batch
 from lcn_sen.loop.strategy import Strategy
-from lcn_sen.records import Run
+from lcn_sen.records import Run, Trajectory
 from lcn_sen.roles import Environment
 
 SMALLEST_SHARE = 12
@@ -29,15 +29,24 @@ class Workers(Protocol):
 @dataclass(frozen=True)
 class SharedLoop(Loop):
     workers: Workers
+    _begun: dict[tuple[str, int], tuple[list[Future[Share]], range]] = field(default_factory=dict)
+    """By a run's id and episodes: the workers' shares of its next batch, and what is left."""
 
-    def _play(self, recipe: Recipe, run: Run, numbers: range) -> Played:
-        count = min(1 + len(self.workers), len(numbers) // SMALLEST_SHARE)
-        if count < 2 or not isinstance(recipe, DefaultRecipe):
-            return super()._play(recipe, run, numbers)
-        bounds = (len(numbers) * at // count for at in range(count + 1))
-        *theirs, own = (numbers[first:last] for first, last in pairwise(bounds))
-        futures, strategy = self.workers.submit(run, theirs), recipe.strategy_of(run)
-        last = _share(recipe, strategy, self.environment, run, own)
+    def _commit(self, run: Run, trajectories: list[Trajectory]) -> None:
+        """The workers begin the next batch meanwhile."""
+        if self.workers and isinstance(recipe := self._recipe(run), DefaultRecipe):
+            numbers = next_batch(recipe, run)
+            if (count := min(1 + len(self.workers), len(numbers) // SMALLEST_SHARE)) > 1:
+                bounds = (len(numbers) * at // count for at in range(count + 1))
+                *theirs, own = (numbers[first:last] for first, last in pairwise(bounds))
+                self._begun[run.id, run.episodes] = self.workers.submit(run, theirs), own
+        super()._commit(run, trajectories)
+
+    def _play(self, run: Run) -> Played:
+        if not (begun := self._begun.pop((run.id, run.episodes), None)):
+            return super()._play(run)
+        (futures, own), recipe = begun, DefaultRecipe(self.planner, self.executor)
+        last = _share(recipe, strategy := recipe.strategy_of(run), self.environment, run, own)
         return concluded(strategy, [*(future.result() for future in futures), last])
 
 

@@ -7,6 +7,7 @@ from lcn_sen.tiles import BOX, CLOSED_DOOR, KEY, LOCKED_DOOR, OPEN_DOOR, WALL
 
 ROW = 2**16 + 23
 """No power of two, under which the cells of a column would collide in every set."""
+_HALF_ROW = ROW // 2
 STEPS = (1, ROW, -1, -ROW)
 """To the next cell along each heading."""
 
@@ -27,12 +28,13 @@ class Pose(NamedTuple):
 
 
 def distance_along(heading: int, start: int, cell: int) -> int:
-    y, x = divmod(cell - start + ROW // 2, ROW)
-    return (x - ROW // 2, y, ROW // 2 - x, -y)[heading % 4]
+    y, x = divmod(cell - start + _HALF_ROW, ROW)
+    return (x - _HALF_ROW, y, _HALF_ROW - x, -y)[heading % 4]
 
 
 def distance(start: int, cell: int) -> int:
-    return abs(distance_along(0, start, cell)) + abs(distance_along(1, start, cell))
+    y, x = divmod(cell - start + _HALF_ROW, ROW)
+    return abs(x - _HALF_ROW) + abs(y)
 
 
 def is_in_view(cell: int, start: int, heading: int, sight: int = tiles.VIEW) -> bool:

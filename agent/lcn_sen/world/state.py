@@ -27,6 +27,7 @@ from lcn_sen.world.grid_map import (
 
 STILL_STEPS = 6
 _TO_HANDS = HANDS + 1 - KEY
+_EVENTS = CROSSED | PICKED | DROPPED | TOGGLED | REFUSED
 
 
 @dataclass(eq=False, slots=True)
@@ -146,7 +147,7 @@ class World:
             self._cells_seen = cells_seen
             while self._rooms and not self._rooms[0].is_whole:
                 del self._rooms[0]
-        if flags & (CROSSED | PICKED | DROPPED | TOGGLED | REFUSED):
+        if flags & _EVENTS:
             self._note_events(flags)
         box = self.things.get(self.ahead) if flags & UNPACKED else None
         for index in range(first, last, 2):

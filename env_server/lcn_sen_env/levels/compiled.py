@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen import tiles
-from lcn_sen.jit import kernel
+from lcn_sen.jit import uncounted_kernel
 from lcn_sen.tiles import EMPTY, GOAL, LAVA, VIEW, Bytes
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.levels.episode import Episode, MiniGridEnv
@@ -80,12 +80,11 @@ class CompiledLevels:
         truncated: NDArray[np.bool_],
     ) -> None:
         grids, taken = self._grids, self._actions[actions]
-        crashes = self._obstacles and self._obstacles.move(~(terminated | truncated)) & (
-            taken == Action.FORWARD
-        )
+        is_blocked = self._obstacles.move(~(terminated | truncated)) if self._obstacles else None
         state = grids.cells, grids.agents, grids.stride, self._contents, self._missions, self._marks
         _step(*state, self._clocks, taken, rewards, terminated, truncated)
-        if crashes is not None:
+        if is_blocked is not None:
+            crashes = is_blocked & (taken == Action.FORWARD)
             rewards[crashes], terminated[crashes] = -1, True
 
     def views(self) -> Bytes:
@@ -123,7 +122,7 @@ def _code_of_symbol(symbol: tuple[int, int, int]) -> int:
     return int(tiles.cells_from_symbolic(np.array(symbol)))
 
 
-@kernel
+@uncounted_kernel
 def _step(
     cells: Bytes,
     agents: Ints,

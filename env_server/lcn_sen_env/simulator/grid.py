@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lcn_sen import tiles
 from lcn_sen.errors import InputError
-from lcn_sen.jit import kernel
+from lcn_sen.jit import kernel, uncounted_kernel
 from lcn_sen.tiles import (
     AGENT_X,
     AGENT_Y,
@@ -61,7 +61,7 @@ class Grids:
     def views(self, rows: NDArray[np.intp] | None = None) -> Bytes:
         """What each agent sees, or those in `rows`, as `[count, 7, 7]` tile codes."""
         cells = of_rows(self.cells, rows)
-        views = np.empty((len(cells), VIEW, VIEW), np.uint8)
+        views = np.zeros((len(cells), VIEW, VIEW), np.uint8)
         _look(cells, of_rows(self.agents, rows), self.stride, views)
         return views
 
@@ -122,7 +122,7 @@ def object_index(code: int) -> int:
     return code - KEY if KEY <= code < CLOSED_DOOR else -1
 
 
-@kernel
+@uncounted_kernel
 def act(cells: Bytes, agent: Ints, stride: int, action: int) -> int:
     """Apply one action to one grid and say what it did."""
     ahead = agent[POSITION] + toward(agent[HEADING], stride)
@@ -167,15 +167,17 @@ def _look(cells: Bytes, agents: Ints, stride: int, views: Bytes) -> None:
         left_edge = agents[row, POSITION] - AGENT_X * right
         lit, sight = 1 << AGENT_X, agents[row, SIGHT]
         columns = (1 << sight) - 1 << (VIEW - sight) // 2
-        for y in range(AGENT_Y, -1, -1):
+        for y in range(AGENT_Y, AGENT_Y - sight, -1):
             clear = agents[row, SEES_THROUGH_WALLS] * columns
             # Unsigned indices spare Numba its check for negative ones.
             for x in range(VIEW):
                 clear |= CLEAR[cells[row, np.uint64(left_edge + x * right)]] << x
             seen, lit = sweep(lit, clear & columns)
-            seen &= columns * (y >= VIEW - sight)
+            seen &= columns
             for x in range(VIEW):
                 views[row, x, y] = cells[row, np.uint64(left_edge + x * right)] * (seen >> x & 1)
+            if not lit:
+                break
             left_edge += forward
         carried = agents[row, CARRIED]
         views[row, AGENT_X, AGENT_Y] = HANDS if carried == EMPTY else HANDS + 1 + carried - KEY

@@ -6,7 +6,7 @@ clauses names up to two sets of things, and each set is one bit of the mark that
 
 from enum import IntEnum
 
-from lcn_sen.jit import kernel
+from lcn_sen.jit import kernel, uncounted_kernel
 from lcn_sen.tiles import OPEN_DOOR, WALL, Bytes
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.simulator import grid
@@ -56,7 +56,7 @@ def bit_of(clause: int, which_set: int) -> int:
     return 1 << 2 * clause + which_set
 
 
-@kernel
+@uncounted_kernel
 def judge(
     mission: Ints,
     marks: Bytes,
@@ -85,7 +85,7 @@ def judge(
     return SUCCESS
 
 
-@kernel
+@uncounted_kernel
 def _move_marks(mission: Ints, marks: Bytes, ahead: int, action: int, effect: int) -> None:
     if effect == grid.DROPPED:
         marks[NOW, ahead], mission[IN_HANDS] = mission[IN_HANDS], EMPTY_HANDS
@@ -100,7 +100,7 @@ def _move_marks(mission: Ints, marks: Bytes, ahead: int, action: int, effect: in
             marks[NOTED, cell] = marks[NOW, cell]
 
 
-@kernel
+@uncounted_kernel
 def _check(
     mission: Ints,
     clause: int,

@@ -27,7 +27,7 @@ from lcn_sen_memory import open_store
 TASK = "nine-room"
 LONG = 15
 """So many times the usual 1,000 episodes are the paper's run."""
-SAMPLE_SECONDS = 0.02
+SAMPLE_SECONDS = 0.1
 SUCCESS = "found the goal"
 
 
@@ -100,11 +100,17 @@ def _command(folder: Path, episodes: int) -> _Command:
     command = [sys.executable, "-m", "lcn_sen_services", "run", TASK, "--device=cpu", "--store", store]
     began, peak = time.perf_counter(), 0
     child = psutil.Popen([*command, f"--episodes={episodes}"], stdout=DEVNULL, stderr=PIPE, text=True)
-    with child, ThreadPoolExecutor(1) as thread, suppress(psutil.NoSuchProcess):
+    with child, ThreadPoolExecutor(1) as thread:
         reading = thread.submit(lambda: [time.perf_counter() for line in child.stderr if SUCCESS in line])
         while not reading.done():
-            peak = max(peak, child.memory_info().rss)
+            peak = max(peak, _memory_with_workers(child))
             time.sleep(SAMPLE_SECONDS)
     if child.wait():
         raise ServiceError(f"{' '.join(command)} failed")
     return _Command(time.perf_counter() - began, peak / 2**20, reading.result()[0] - began)
+
+
+def _memory_with_workers(command: psutil.Process) -> int:
+    with suppress(psutil.NoSuchProcess):
+        return sum(each.memory_info().rss for each in (command, *command.children(recursive=True)))
+    return 0

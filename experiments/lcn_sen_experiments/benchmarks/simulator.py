@@ -14,36 +14,35 @@ from lcn_sen.vocabulary import Action
 from lcn_sen_env.gymnasium_envs import RoomsVectorEnv
 from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, Probe, in_turns, rate
 
-LEVEL, LEVELS = "MiniGrid-KeyCorridorS6R3-v0", 256
-STEPS = 1000
-"""Fewer than the level's limit, so that no new level is drawn while the steps are timed."""
+LEVEL, BOSS_LEVEL, LEVELS = "MiniGrid-KeyCorridorS6R3-v0", "BabyAI-BossLevel-v0", 256
+STEPS = 500
+"""Fewer than either level's limit."""
+STEPS_WITH_NEW_LEVELS = 2400
+"""For each second of effort. By then, most rows are in their second or third episode."""
 LARGE_TASK, LARGE_BATCH, LARGE_STEPS = "nine-room", 32_768, 300
 
 
 def measure(effort: Effort) -> Iterator[Figure]:
-    symbolic = RoomsVectorEnv(LEVELS, LEVEL)
-    pools = []
-    if find_spec("envpool"):
-        import envpool
-
-        pools.append(envpool.make_gymnasium(LEVEL, num_envs=LEVELS, num_threads=1))
-    ours, *theirs = in_turns(effort, *(_stepping(each, LEVELS, effort) for each in (symbolic, *pools)))
-    yield Figure.beside(
-        "Stepping 256 levels, symbolic views", "steps/s", ours, "EnvPool", theirs, at_least=20
-    )
-    ours, *theirs = in_turns(
-        effort, *(rate(each.reset, LEVELS, effort.seconds / 4) for each in (symbolic, *pools))
-    )
-    yield Figure.beside("Generating those levels", "levels/s", ours, "EnvPool", theirs)
+    sides = _with_envpool(LEVEL)
+    ours, *theirs = in_turns(effort, *(_stepping(each, effort) for each in sides))
+    yield Figure.beside("Stepping KeyCorridorS6R3", "steps/s", ours, "EnvPool", theirs, at_least=20)
+    ours, *theirs = in_turns(effort, *(rate(each.reset, LEVELS, effort.seconds / 4) for each in sides))
+    yield Figure.beside("Generating its levels", "levels/s", ours, "EnvPool", theirs)
 
     wrapped = gymnasium.vector.SyncVectorEnv(
         [lambda: RGBImgPartialObsWrapper(gymnasium.make(LEVEL))] * LEVELS
     )
     contenders = RoomsVectorEnv(LEVELS, LEVEL, pixels=True), wrapped
-    ours, *theirs = in_turns(effort, *(_stepping(each, LEVELS, effort) for each in contenders))
+    ours, *theirs = in_turns(effort, *(_stepping(each, effort) for each in contenders))
     yield Figure.beside(
-        "Stepping them, pixel views", "steps/s", ours, "minigrid's wrapper", theirs, at_least=100
+        "Stepping it, with pixel views", "steps/s", ours, "minigrid's wrapper", theirs, at_least=100
     )
+
+    sides = _with_envpool(BOSS_LEVEL)
+    ours, *theirs = in_turns(effort, *(_stepping(each, effort) for each in sides))
+    yield Figure.beside("Stepping BossLevel", "steps/s", ours, "EnvPool", theirs, at_least=10)
+    ours, *theirs = in_turns(effort, *(_with_new_levels(each, effort) for each in sides), warm_up=False)
+    yield Figure.beside("The same, new levels included", "steps/s", ours, "EnvPool", theirs, at_least=1)
 
     ours, *theirs = in_turns(effort, _on_threads(2), _on_threads(1))
     yield Figure.beside("The simulator on two threads", "steps/s", ours, "one thread", theirs, at_least=1.7)
@@ -53,16 +52,42 @@ def _actions(steps: int, rows: int) -> Any:
     return np.random.default_rng(0).integers(len(Action), size=(steps, rows))
 
 
-def _stepping(envs: Any, rows: int, effort: Effort) -> Probe:
-    actions = _actions(STEPS, rows)
+def _with_envpool(level: str) -> list[Any]:
+    if not find_spec("envpool"):
+        return [RoomsVectorEnv(LEVELS, level)]
+    import envpool
+
+    return [RoomsVectorEnv(LEVELS, level), envpool.make_gymnasium(level, num_envs=LEVELS, num_threads=1)]
+
+
+def _stepping(envs: Any, effort: Effort) -> Probe:
+    """A step that follows an episode's end draws a new level, so it is left out."""
+    actions = _actions(STEPS, LEVELS)
 
     def probe() -> float:
         envs.reset()
-        began, steps = time.perf_counter(), 0
-        while steps < STEPS and time.perf_counter() - began < effort.seconds:
-            envs.step(actions[steps])
-            steps += 1
-        return rows * steps / (time.perf_counter() - began)
+        times, has_ended = list[float](), False
+        for row in actions:
+            began = time.perf_counter()
+            _, _, terminated, truncated, _ = envs.step(row)
+            times += [] if has_ended else [time.perf_counter() - began]
+            has_ended = terminated.any() or truncated.any()
+            if sum(times) > effort.seconds:
+                break
+        return LEVELS * len(times) / sum(times)
+
+    return probe
+
+
+def _with_new_levels(envs: Any, effort: Effort) -> Probe:
+    actions = _actions(round(STEPS_WITH_NEW_LEVELS * effort.seconds), LEVELS)
+
+    def probe() -> float:
+        began = time.perf_counter()
+        envs.reset()
+        for row in actions:
+            envs.step(row)
+        return float(actions.size / (time.perf_counter() - began))
 
     return probe
 

@@ -8,7 +8,7 @@ import click
 from lcn_sen.errors import InputError
 from lcn_sen_services.cli import options
 
-GROUPS = ("simulator", "sb3", "agents", "training", "serving", "runs", "footprints", "gpu")
+GROUPS = ("simulator", "babyai", "sb3", "agents", "training", "serving", "runs", "footprints", "gpu")
 _NEED_REDIS = {"runs", "footprints"}
 
 

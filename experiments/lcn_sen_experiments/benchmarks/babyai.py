@@ -1,0 +1,70 @@
+"""Whole BabyAI episodes: the agent against BabyAI's bot, and `lcn-sen eval` with two workers against one."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from functools import partial
+
+from lcn_sen.errors import ServiceError
+from lcn_sen.training.devices import set_threads
+from lcn_sen_env import level_reference
+from lcn_sen_env.simulator.batches import first_seeds
+from lcn_sen_experiments import bot
+from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, in_turns
+from lcn_sen_experiments.levels import SEED
+from lcn_sen_experiments.shipped import networks, scratch_loop
+
+LEVEL = "BabyAI-BossLevel-v0"
+LONG = 5
+"""One level gets so many times the episodes of each of the 19."""
+
+
+def measure(effort: Effort) -> Iterator[Figure]:
+    set_threads(1)
+    episodes = effort.episodes // 2
+    # BabyAI's generators print what they reject.
+    with redirect_stdout(None):
+        _agent(episodes)
+        ours, *theirs = in_turns(effort, partial(_agent, episodes), partial(_bot, episodes), warm_up=False)
+    yield Figure.beside(
+        f"{episodes:,} whole BossLevel episodes", "episodes/s", ours, "BabyAI's bot", theirs, at_least=6
+    )
+    for what, levels, count in (
+        ("19 levels", [], effort.episodes),
+        ("BossLevel", [LEVEL], LONG * effort.episodes),
+    ):
+        results = set[str]()
+        probes = (partial(_eval, levels, count, workers, results) for workers in (2, 1))
+        ours, *theirs = in_turns(effort, *probes, warm_up=False)
+        if len(results) > 1:
+            raise ServiceError(f"the results on {what} changed with the number of workers")
+        work = f"`eval --workers 2` on {what}, {count:,} episodes a level"
+        yield Figure.beside(work, "episodes/s", ours, "one worker", theirs, at_least=1.7)
+
+
+def _agent(episodes: int) -> float:
+    # Otherwise LCN would find the missions in its cache.
+    networks.cache_clear()
+    with scratch_loop() as (loop, _):
+        began = time.perf_counter()
+        loop.finish(loop.start(level_reference(LEVEL), episodes=episodes, seed=SEED))
+        return episodes / (time.perf_counter() - began)
+
+
+def _bot(episodes: int) -> float:
+    began = time.perf_counter()
+    for seed in first_seeds(SEED, range(1, episodes + 1)).tolist():
+        bot.play(LEVEL, seed)
+    return episodes / (time.perf_counter() - began)
+
+
+def _eval(levels: list[str], episodes: int, workers: int, results: set[str]) -> float:
+    flags = [f"--episodes={episodes}", f"--workers={workers}", "--device=cpu", "--json"]
+    command, began = [sys.executable, "-m", "lcn_sen_services", "eval", *levels, *flags], time.perf_counter()
+    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    seconds = time.perf_counter() - began
+    results.add(json.dumps([each | {"run_id": ""} for each in report["levels"]]))
+    return float(report["episodes"] / seconds)
