@@ -16,9 +16,6 @@ from lcn_sen_experiments.tables import tables
 
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "experiments" / "results"
-FIRST = {"lcn": "410d35489fa1136a", "sen": "49a13b9b7da5c1ed"}
-OF_THE_FIRST_LCN = ("chains", "mazes", "rules", "strays", "untold", "views")
-"""The pages say so."""
 
 
 def test_the_docs_show_the_raw_results():
@@ -31,12 +28,12 @@ def test_the_docs_show_the_raw_results():
 
 @pytest.mark.parametrize("path", sorted(RESULTS.glob("*-*.json")), ids=lambda path: path.stem)
 def test_the_results_are_those_of_the_shipped_weights(path):
-    name, recipe = path.stem.split("-")
+    _, recipe = path.stem.split("-")
     if recipe == "multilingual":
         # Its card is enough, and loading it would download the encoder.
         wanted = versions("default") | {"lcn": read_weights(shipped(recipe, "lcn"), "lcn")[0].version}
     else:
-        wanted = versions(recipe) | ({"lcn": FIRST["lcn"]} if name in OF_THE_FIRST_LCN else {})
+        wanted = versions(recipe)
     assert json.loads(path.read_text())["weights"] == wanted
 
 
@@ -58,15 +55,7 @@ def test_the_reproduction_page_shows_the_raw_results(reproduced):
 def test_the_reproduced_cells_are_the_full_grid_with_the_shipped_weights(reproduced):
     assert set(reproduced.figures) == {job.cell for job in jobs(FULL)}
     for cell, figures in reproduced.figures.items():
-        allowed = [shipped_weights(cell)]
-        if (
-            cell.method == "FLAT"
-            or cell.experiment in ("parts", "elements")
-            or cell[:2] == ("embeddings", "default")
-        ):
-            # The page says that these are of release 1's networks.
-            allowed.append({model: FIRST[model] for model in allowed[0]})
-        assert figures.get("weights", {}) in allowed
+        assert figures.get("weights", {}) == shipped_weights(cell)
 
 
 def test_a_cell_depends_only_on_the_weights_that_it_uses():

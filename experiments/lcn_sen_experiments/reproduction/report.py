@@ -9,6 +9,7 @@ from lcn_sen_experiments.markdown import NOT_RUN, Runs, percent, spread, success
 from lcn_sen_experiments.reproduction import published, tuning
 from lcn_sen_experiments.reproduction.cells import Job, Results
 from lcn_sen_experiments.reproduction.grid import ONE_ROOM
+from lcn_sen_experiments.reproduction.methods import ONLY_ON
 from lcn_sen_experiments.reproduction.published import TEST_EPISODES
 from lcn_sen_experiments.reproduction.trials import EARLY_EPISODES
 
@@ -75,6 +76,8 @@ class Report:
 
     def _table_one(self) -> str:
         def cell(method: str, task: str) -> str:
+            if ONLY_ON.get(method, task) != task:
+                return ""
             theirs = dict(zip(TEST_EPISODES, published.SUCCESS.get(method, ()), strict=False)).get(task)
             return _whole(self._runs["table", method, task]) + (f"<br>*{theirs}*" if theirs else "")
 
