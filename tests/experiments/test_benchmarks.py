@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from lcn_sen_experiments.benchmarks import agents, simulator
+from lcn_sen_experiments.benchmarks import agents, babyai, simulator
 from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, in_turns
 from lcn_sen_experiments.benchmarks.report import Report
 from lcn_sen_services.cli import main
@@ -45,6 +45,14 @@ def test_the_command_measures_both_sides(monkeypatch):
         assert figure["ours"][0] > 0
         if figure["against"] != "EnvPool":
             assert figure["ratio"] == figure["ours"][0] / figure["theirs"][0]
+
+
+def test_the_agent_and_the_bot_play_the_same_number_of_episodes(monkeypatch):
+    played, play = [], babyai.bot.play
+    monkeypatch.setattr(babyai.bot, "play", lambda *level: played.append(level) or play(*level))
+    figure = next(babyai.measure(Effort(1, 0, episodes=4)))
+    assert (figure.work, len(set(played))) == ("2 whole BossLevel episodes", 2)
+    assert figure.ratio == figure.ours[0] / figure.theirs[0]
 
 
 @pytest.mark.parametrize(
