@@ -1,9 +1,11 @@
+import contextlib
 import ctypes
 import json
 import re
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 import torch
@@ -15,7 +17,9 @@ from lcn_sen.practice import Randomization
 from lcn_sen.storage import RunQuery
 from lcn_sen.training.weights import read_weights
 from lcn_sen_experiments.processes import free_port
+from lcn_sen_memory import open_store
 from lcn_sen_services.cli import main
+from lcn_sen_services.cli.interruption import RETRY_SECONDS
 from lcn_sen_services.cli.train import ELEMENTS
 from waiting import eventually
 
@@ -76,13 +80,40 @@ def test_a_run_interrupted_in_its_first_episode_says_that_nothing_was_kept(monke
     assert (result.exit_code, "Nothing was stored" in result.stderr) == (130, True)
 
 
-def test_an_interrupt_that_lands_in_a_callback_from_c_still_stops_the_run(monkeypatch):
-    def advance(*_):
-        ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGTERM))()
-        eventually(lambda: False)
+def in_a_callback_from_c():
+    ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGTERM))()
 
-    monkeypatch.setattr(Loop, "advance", advance)
+
+def dropped_in_silence():
+    with contextlib.suppress(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGTERM)
+
+
+def turned_into_an_error():
+    dropped_in_silence()
+    raise SystemError
+
+
+@pytest.mark.parametrize("interrupt", [in_a_callback_from_c, dropped_in_silence, turned_into_an_error])
+def test_an_interrupt_that_a_library_loses_still_stops_the_run(monkeypatch, interrupt):
+    monkeypatch.setattr(Loop, "advance", lambda *_: interrupt() or eventually(lambda: False))
     assert invoke("run", "three-room").exit_code == 130
+
+
+def test_an_interrupted_eval_is_cancelled_after_its_slow_cleanup(monkeypatch, tmp_path):
+    advance, cleaned, url = Loop.advance, [], f"sqlite:///{tmp_path / 'eval.sqlite'}"
+
+    def interrupted(*arguments):
+        advance(*arguments)
+        try:
+            signal.raise_signal(signal.SIGTERM)
+        finally:
+            cleaned.append(time.sleep(2 * RETRY_SECONDS))
+
+    monkeypatch.setattr(Loop, "advance", interrupted)
+    assert invoke("eval", "BabyAI-GoToObj-v0", "--episodes", "5000", "--store", url).exit_code == 130
+    with contextlib.closing(open_store(url)) as store:
+        assert ([run.state for run in store.runs(RunQuery()).items], len(cleaned)) == (["cancelled"], 1)
 
 
 def test_subgoal():

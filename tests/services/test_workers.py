@@ -1,18 +1,23 @@
 """`--workers`: processes that share a run's batches."""
 
 import multiprocessing
+import os
+import signal
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager
 
 import pytest
+from click.testing import CliRunner
 
 from lcn_sen import Loop
-from lcn_sen.errors import ServiceError
 from lcn_sen.knowledge.learning import Experience, worked_out
 from lcn_sen.knowledge.traces import Ending
 from lcn_sen.loop import sharing
 from lcn_sen_env import LocalEnvironment, level_reference, load_task, reference
+from lcn_sen_experiments import workers
 from lcn_sen_memory import open_store
+from lcn_sen_services.cli import main
 from lcn_sen_services.cli.local_loops import Setup, local_loop
 
 
@@ -35,7 +40,7 @@ def played(loop, task, episodes):
     return [each.model_dump(exclude={"id", "run_id", "created"}) for each in (run, *kept)]
 
 
-def test_a_shared_run_is_the_run_of_one_process_and_a_dead_worker_is_named(lcn, sen, monkeypatch):
+def test_a_shared_run_is_the_run_of_one_process_even_if_the_worker_dies(lcn, sen, monkeypatch, capsys):
     monkeypatch.setattr(sharing, "SMALLEST_SHARE", 1)
     cases = [
         (reference(load_task("random-nine-room")), 60),
@@ -43,7 +48,7 @@ def test_a_shared_run_is_the_run_of_one_process_and_a_dead_worker_is_named(lcn, 
         # Its rule changes with every episode, so the agent goes on learning from the shared batches.
         (level_reference("MiniGrid-Fetch-5x5-N2-v0"), 120),
     ]
-    with pytest.raises(ServiceError, match="a worker died"), with_a_worker() as shared:  # noqa: PT012
+    with with_a_worker() as shared:
         alone, handed_out, submit = (
             Loop(lcn, sen, LocalEnvironment(), shared.memory),
             [],
@@ -55,11 +60,17 @@ def test_a_shared_run_is_the_run_of_one_process_and_a_dead_worker_is_named(lcn, 
             assert played(shared, task, episodes) == played(alone, task, episodes)
             assert sum(len(share) for _, (share,) in handed_out) >= 10
 
-        begun, _ = shared.advance(shared.start(cases[1][0], episodes=1000))
         (worker,) = multiprocessing.active_children()
-        worker.kill()
-        shared.finish(begun)
-    assert multiprocessing.active_children() == []
+        monkeypatch.setattr(shared.workers, "submit", lambda *call: (submit(*call), worker.kill())[0])
+        assert played(shared, *cases[2]) == played(alone, *cases[2])
+        assert (len(shared.workers), capsys.readouterr().err.count("A worker died")) == (0, 1)
+
+
+def test_no_worker_outlives_its_loop():
+    setup = Setup("default", None, "cpu", 1, ())
+    with closing(open_store("sqlite:///:memory:")) as store, local_loop(store, setup, 2):
+        (worker,) = multiprocessing.active_children()
+    assert worker.exitcode == -signal.SIGTERM
 
 
 def test_a_share_carries_the_traces_of_its_last_episodes_and_of_its_last_paid_one():
@@ -73,3 +84,10 @@ def test_a_share_carries_the_traces_of_its_last_episodes_and_of_its_last_paid_on
     assert sent[1].layout() == -1
     with pytest.raises(AssertionError):
         sent[0].trace()
+
+
+def test_eval_names_a_worker_that_dies_with_whole_levels(monkeypatch):
+    spawn = multiprocessing.get_context("spawn")
+    monkeypatch.setattr(workers, "spawned", lambda count: ProcessPoolExecutor(count, spawn, os._exit, (1,)))
+    result = CliRunner().invoke(main, ["eval", "--workers", "2"])
+    assert (result.exit_code, "a worker died" in result.stderr) == (1, True)

@@ -1,8 +1,9 @@
 """A loop whose batches are shared among processes. Its results are those of one process."""
 
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from typing import Protocol
 
@@ -23,13 +24,16 @@ class Workers(Protocol):
         """How many are ready by now."""
 
     def submit(self, run: Run, shares: list[range]) -> list[Future[Share]]:
-        """Have each call `share_to_send`, with the same networks and environment as the loop's."""
+        """Have each call `share_to_send`, with the same networks and environment as the loop's.
+
+        The loop itself plays the share of one that dies.
+        """
 
 
 @dataclass(frozen=True)
 class SharedLoop(Loop):
     workers: Workers
-    _begun: dict[tuple[str, int], tuple[list[Future[Share]], range]] = field(default_factory=dict)
+    _begun: dict[tuple[str, int], tuple[dict[range, Future[Share]], range]] = field(default_factory=dict)
     """By a run's id and episodes: the workers' shares of its next batch, and what is left."""
 
     def _commit(self, run: Run, trajectories: list[Trajectory]) -> None:
@@ -39,15 +43,21 @@ class SharedLoop(Loop):
             if (count := min(1 + len(self.workers), len(numbers) // SMALLEST_SHARE)) > 1:
                 bounds = (len(numbers) * at // count for at in range(count + 1))
                 *theirs, own = (numbers[first:last] for first, last in pairwise(bounds))
-                self._begun[run.id, run.episodes] = self.workers.submit(run, theirs), own
+                futures = self.workers.submit(run, theirs)
+                self._begun[run.id, run.episodes] = dict(zip(theirs, futures, strict=True)), own
         super()._commit(run, trajectories)
 
     def _play(self, run: Run) -> Played:
         if not (begun := self._begun.pop((run.id, run.episodes), None)):
             return super()._play(run)
         (futures, own), recipe = begun, DefaultRecipe(self.planner, self.executor)
-        last = _share(recipe, strategy := recipe.strategy_of(run), self.environment, run, own)
-        return concluded(strategy, [*(future.result() for future in futures), last])
+        play = partial(_share, recipe, strategy := recipe.strategy_of(run), self.environment, run)
+        last = play(own)
+        theirs = [
+            play(numbers) if isinstance(future.exception(), BrokenExecutor) else future.result()
+            for numbers, future in futures.items()
+        ]
+        return concluded(strategy, [*theirs, last])
 
 
 def share_to_send(recipe: DefaultRecipe, environment: Environment, run: Run, numbers: range) -> Share:

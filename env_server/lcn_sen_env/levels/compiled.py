@@ -60,7 +60,12 @@ class CompiledLevels:
         grids.layout(row)[:], self._contents[row] = EMPTY, EMPTY
         grids.cells[row, list(placed)] = [_code(each) for each in placed.values()]
         things = {thing: at for at, thing in placed.items()}
-        agent = self._position(*env.agent_pos), env.agent_dir, _code(env.carrying), env.see_through_walls
+        agent = (
+            self._position(*env.agent_pos),
+            env.agent_dir,
+            _code(env.carrying),
+            bool(env.see_through_walls),
+        )
         grids.agents[row, [POSITION, HEADING, CARRIED, SEES_THROUGH_WALLS]] = agent
         if env.carrying:
             things[env.carrying] = _HANDS

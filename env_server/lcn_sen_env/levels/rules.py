@@ -56,7 +56,7 @@ def _stage(instruction: Any) -> list[Clause]:
     if kind == "AndInstr":
         return _stage(instruction.instr_a) + _stage(instruction.instr_b)
     named = (instruction.desc_move, instruction.desc_fixed) if kind == "PutNextInstr" else (instruction.desc,)
-    is_strict = getattr(instruction, "strict", False)
+    is_strict = bool(getattr(instruction, "strict", False))
     return [Clause(_INSTRUCTIONS[kind], [each.obj_set for each in named], is_strict=is_strict)]
 
 

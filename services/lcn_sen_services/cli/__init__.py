@@ -1,7 +1,7 @@
 """The `lcn-sen` command. Results go to stdout, and progress to stderr.
 
-A user's mistake exits 2, and a service's failure 1. Commands import what they need when they run, so
-that `--help` does not wait for torch.
+A user's mistake exits 2, a service's failure 1, and Ctrl-C 130. Commands import what they need when they
+run, so that `--help` does not wait for torch.
 """
 
 import atexit
@@ -35,6 +35,9 @@ class _Commands(click.Group):
         except (InputError, ServiceError) as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, InputError) else 1)
+        except KeyboardInterrupt:
+            click.echo("\nStopped.", err=True)
+            ctx.exit(130)
 
 
 @click.group(

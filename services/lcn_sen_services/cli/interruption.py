@@ -1,36 +1,53 @@
 """Stopping a command that runs for long."""
 
+import _thread
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Timer
+from threading import Event, Thread
 
-RETRY_SECONDS = 0.05
+RETRY_SECONDS = 0.2
 
 
 @contextmanager
 def sigterm_as_ctrl_c() -> Iterator[None]:
-    """Python drops an interrupt that lands in a finalizer or in a callback from C, as when Numba loads
-    a kernel. Such a one is sent again.
+    """Either signal ends the block with `KeyboardInterrupt`.
+
+    An interrupt that lands in a finalizer or a callback from C may be dropped, so it is sent until it
+    works. NumPy, Numba and pydantic may also turn it into an error of their own.
     """
-    before, report = signal.signal(signal.SIGTERM, signal.default_int_handler), sys.unraisablehook
-    retry: Timer | None = None
+    is_asked, over, report = False, Event(), sys.unraisablehook
+
+    def on_signal(number: int, _: object) -> None:
+        nonlocal is_asked
+        is_repeat, is_asked = is_asked and number == signal.SIGTERM, True
+        # While an exception is being handled, the first interrupt may well be cleaning up.
+        if not (is_repeat and (sys.exception() or over.is_set())):
+            raise KeyboardInterrupt
+
+    def repeat() -> None:
+        while not over.wait(RETRY_SECONDS):
+            if is_asked:
+                _thread.interrupt_main(signal.SIGTERM)
 
     def on_dropped(dropped: "sys.UnraisableHookArgs") -> None:
-        nonlocal retry
-        if dropped.exc_type is KeyboardInterrupt:
-            # Later, since this hook would drop it too.
-            retry = Timer(RETRY_SECONDS, signal.raise_signal, [signal.SIGTERM])
-            retry.start()
-        else:
+        if dropped.exc_type is not KeyboardInterrupt:
             report(dropped)
 
-    sys.unraisablehook = on_dropped
+    heeded = [signal.SIGTERM] + [signal.SIGINT] * (signal.getsignal(signal.SIGINT) != signal.SIG_IGN)
+    before, sys.unraisablehook = {each: signal.signal(each, on_signal) for each in heeded}, on_dropped
+    repeater = Thread(target=repeat, daemon=True)
     try:
+        repeater.start()
         yield
+    except Exception:
+        if is_asked:
+            raise KeyboardInterrupt from None
+        raise
     finally:
-        if retry:
-            retry.cancel()
+        over.set()
+        repeater.join()
         sys.unraisablehook = report
-        signal.signal(signal.SIGTERM, before)
+        for each, handler in before.items():
+            signal.signal(each, handler)

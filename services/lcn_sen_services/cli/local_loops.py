@@ -6,8 +6,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import click
+
 from lcn_sen.allocation import tune_allocation
-from lcn_sen.errors import ServiceError
 from lcn_sen_experiments import workers
 from lcn_sen_services.cli import levels
 
@@ -33,7 +34,8 @@ class Setup(NamedTuple):
 def local_loop(memory: "Memory", setup: Setup, processes: int = 1) -> Iterator["Loop"]:
     with ExitStack() as held:
         # They start first, since they take as long to import torch as this process does.
-        pools = [held.enter_context(worker_pool(1)) for _ in range(processes - 1)]
+        pools: list[Executor] = [held.enter_context(workers.spawned(1)) for _ in range(processes - 1)]
+        held.enter_context(workers.terminated_afterwards())
         loading = {pool: pool.submit(_load, setup._replace(device="cpu")) for pool in pools}
         from lcn_sen.loop.sharing import SharedLoop
         from lcn_sen_env import LocalEnvironment
@@ -47,15 +49,6 @@ def local_loop(memory: "Memory", setup: Setup, processes: int = 1) -> Iterator["
         yield SharedLoop(planner, executor, LocalEnvironment(), memory, others)
 
 
-@contextmanager
-def worker_pool(count: int) -> Iterator[Executor]:
-    with workers.spawned(count) as pool, workers.terminated_afterwards():
-        try:
-            yield pool
-        except BrokenExecutor:
-            raise ServiceError("a worker died, perhaps for lack of memory; try fewer --workers") from None
-
-
 class _Workers:
     """Implements `lcn_sen.loop.sharing.Workers`. The run never waits for one to load."""
 
@@ -63,16 +56,25 @@ class _Workers:
         self._loading, self._versions = loading, versions
 
     def submit(self, run: "Run", shares: list[range]) -> "list[Future[Share]]":
-        return [pool.submit(_play, run, each) for pool, each in zip(self._ready(), shares, strict=False)]
+        return [self._submit(pool, run, each) for pool, each in zip(self._ready(), shares, strict=False)]
 
     def __len__(self) -> int:
         return len(self._ready())
 
+    def _submit(self, pool: Executor, run: "Run", numbers: range) -> "Future[Share]":
+        try:
+            return pool.submit(_play, run, numbers)
+        except BrokenExecutor as error:
+            click.echo("A worker died, perhaps for lack of memory. The run goes on without it.", err=True)
+            del self._loading[pool]
+            lost: Future[Share] = Future()
+            lost.set_exception(error)
+            return lost
+
     def _ready(self) -> list[Executor]:
+        loaded = {pool: each for pool, each in self._loading.items() if each.done() and not each.exception()}
         # Training may have replaced the weights between two processes' reading them.
-        return [
-            pool for pool, each in self._loading.items() if each.done() and each.result() == self._versions
-        ]
+        return [pool for pool, each in loaded.items() if each.result() == self._versions]
 
 
 def _networks(setup: Setup) -> "tuple[Lcn, Sen]":

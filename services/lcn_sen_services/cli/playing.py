@@ -1,15 +1,29 @@
 """Plays a run in process, for `run` and `eval`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from lcn_sen.errors import InputError
+from lcn_sen.errors import InputError, NotFoundError
 from lcn_sen.limits import MAX_ERROR
 from lcn_sen_services.cli import levels
+from lcn_sen_services.cli.interruption import sigterm_as_ctrl_c
 
 if TYPE_CHECKING:
     from lcn_sen.loop import Loop
     from lcn_sen.records import Run, Trajectory
+    from lcn_sen.storage import Store
+
+
+@contextmanager
+def cancelling_if_interrupted(store: "Store", run: "Run") -> Iterator[None]:
+    try:
+        with sigterm_as_ctrl_c():
+            yield
+    except KeyboardInterrupt:
+        with suppress(NotFoundError):
+            store.cancel(run.id)
+        raise
 
 
 def finish(loop: "Loop", run: "Run", report: Callable[["Run", list["Trajectory"]], None]) -> "Run":

@@ -1,6 +1,5 @@
 """`lcn-sen reproduce`."""
 
-import os
 import sys
 from concurrent.futures import BrokenExecutor
 from contextlib import redirect_stdout
@@ -131,6 +130,7 @@ def reproduce(
 def _run(
     jobs: "list[Job]", results: "Results", workers: int | None, ray: str | None, device: str
 ) -> "list[Cell]":
+    from joblib import cpu_count
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
@@ -150,7 +150,7 @@ def _run(
     with (
         pools.ray_pool(partial(grid.run_cell, device="cpu"), ray, workers)
         if ray
-        else pools.local_pool(partial(grid.run_cell, device=device), workers or os.cpu_count() or 1) as pool,
+        else pools.local_pool(partial(grid.run_cell, device=device), workers or cpu_count()) as pool,
         Progress(*columns, console=console, disable=not console.is_terminal) as progress,
     ):
         console.print(f"{len(jobs)} cells to run, {pool.size} at a time; {len(results.figures)} are stored")

@@ -1,22 +1,17 @@
 """`lcn-sen run`."""
 
-import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from lcn_sen.env_args import EnvArg
-from lcn_sen.errors import NotFoundError
 from lcn_sen.limits import MAX_EPISODES
 from lcn_sen_services.cli import levels, options, playing, reports
-from lcn_sen_services.cli.interruption import sigterm_as_ctrl_c
 
 if TYPE_CHECKING:
     from lcn_sen.records import Run
-    from lcn_sen.storage import Store
 
 LONG_RUN = 1000
 """From so many episodes on, a second process gains more time than its start costs."""
@@ -91,18 +86,24 @@ def run(
             reports.show_result(reports.watch_to_the_end(orchestrator, begun), as_json)
         return
 
+    from joblib import cpu_count
+
     from lcn_sen_env.references import means_level
     from lcn_sen_memory import Query, open_store
     from lcn_sen_services.cli.local_loops import Setup, local_loop
 
     setup = Setup(recipe, weights, device, threads, levels.modules_in([task] if means_level(task) else []))
     # A user's level may keep something from one episode to the next, which processes would not share.
-    gains = episodes >= LONG_RUN and recipe == "default" and not setup.modules and (os.cpu_count() or 1) > 1
+    gains = episodes >= LONG_RUN and recipe == "default" and not setup.modules and cpu_count() > 1
     with closing(open_store(store)) as memory, local_loop(memory, setup, workers or 1 + gains) as loop:
         begun = loop.start(wanted, episodes=episodes, seed=seed, recipe=recipe, fresh=fresh)
-        with _cancelling_if_interrupted(memory, begun):
-            _announce(begun, fresh)
-            result = playing.finish(loop, begun, reports.narrate)
+        try:
+            with playing.cancelling_if_interrupted(memory, begun):
+                _announce(begun, fresh)
+                result = playing.finish(loop, begun, reports.narrate)
+        except KeyboardInterrupt:
+            click.echo(f"\n{_what_was_kept(memory.get_run(begun.id))}", err=True)
+            raise SystemExit(130) from None
         reports.show_result(result, as_json)
         if gif:
             for shown in memory.trajectories(
@@ -111,24 +112,14 @@ def run(
                 reports.draw(gif, result, shown)
 
 
-@contextmanager
-def _cancelling_if_interrupted(memory: "Store", run: "Run") -> Iterator[None]:
-    try:
-        with sigterm_as_ctrl_c():
-            yield
-    except KeyboardInterrupt:
-        try:
-            run = memory.cancel(run.id)
-        except NotFoundError:
-            click.echo("\nStopped in the first episode. Nothing was stored.", err=True)
-        else:
-            click.echo(
-                f"\nRun {run.id}: {run.state} after {run.episodes:,} of {run.episodes_wanted:,} episodes. "
-                "They are stored, and a new run begins with what they found.\n"
-                f"With `lcn-sen up` on this store, `lcn-sen runs resume {run.id}` goes on with it.",
-                err=True,
-            )
-        raise SystemExit(130) from None
+def _what_was_kept(run: "Run | None") -> str:
+    if not run:
+        return "Stopped in the first episode. Nothing was stored."
+    return (
+        f"Run {run.id}: {run.state} after {run.episodes:,} of {run.episodes_wanted:,} episodes. "
+        "They are stored, and a new run begins with what they found.\n"
+        f"With `lcn-sen up` on this store, `lcn-sen runs resume {run.id}` goes on with it."
+    )
 
 
 def _announce(run: "Run", fresh: bool) -> None:

@@ -1,6 +1,8 @@
 """Plays and scores the levels of `lcn-sen eval`: in this process, in workers, or on an orchestrator."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -8,14 +10,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from lcn_sen.errors import InputError
+from lcn_sen.errors import InputError, ServiceError
 from lcn_sen.records import Run, TaskRef
 from lcn_sen.storage import Store
+from lcn_sen_experiments import workers
 from lcn_sen_memory import Query, open_store
 from lcn_sen_memory.json_lines import every
 from lcn_sen_services.cli import levels, playing, reports
 from lcn_sen_services.cli.evaluation import MAX_GIFS
-from lcn_sen_services.cli.local_loops import Setup, local_loop, worker_pool
+from lcn_sen_services.cli.local_loops import Setup, local_loop
 
 if TYPE_CHECKING:
     from lcn_sen import Loop
@@ -53,14 +56,20 @@ def score_levels(tasks: Sequence[TaskRef], terms: Terms, processes: int) -> list
             return [score(task, step) for task, step in zip(tasks, steps, strict=True)]
     # Opened here first, so that a wrong address is named once, and two workers do not both create it.
     open_store(terms.store).close()
-    with worker_pool(processes) as pool:
-        return list(pool.map(partial(_score_in_worker, terms), tasks, steps))
+    try:
+        with workers.spawned(processes) as pool, workers.terminated_afterwards():
+            return list(pool.map(partial(_score_in_worker, terms), tasks, steps))
+    except BrokenExecutor:
+        raise ServiceError("a worker died, perhaps for lack of memory; try fewer --workers") from None
 
 
 def _score_in_worker(terms: Terms, task: TaskRef, step: str) -> Score:
     levels.import_modules(terms.setup.modules)
-    with _scoring(terms, 1) as score:
-        return score(task, step)
+    try:
+        with _scoring(terms, 1) as score:
+            return score(task, step)
+    except KeyboardInterrupt:
+        os._exit(130)  # The pool would hand it the next level.
 
 
 @contextmanager
@@ -78,12 +87,14 @@ def _scoring(terms: Terms, processes: int) -> Iterator[Callable[[TaskRef, str], 
         if terms.server:
             play = held.enter_context(_served(terms.server, memory, run_terms))
         else:
-            play = partial(_play, held.enter_context(local_loop(memory, terms.setup, processes)), run_terms)
+            loop = held.enter_context(local_loop(memory, terms.setup, processes))
+            play = partial(_play, loop, memory, run_terms)
         yield score
 
 
-def _play(loop: "Loop", terms: dict[str, Any], task: TaskRef) -> Run:
-    return playing.finish(loop, loop.start(task, **terms), reports.show_batch)
+def _play(loop: "Loop", memory: Store, terms: dict[str, Any], task: TaskRef) -> Run:
+    with playing.cancelling_if_interrupted(memory, begun := loop.start(task, **terms)):
+        return playing.finish(loop, begun, reports.show_batch)
 
 
 @contextmanager
