@@ -50,17 +50,22 @@ class Terms(NamedTuple):
 
 def score_levels(tasks: Sequence[TaskRef], terms: Terms, processes: int) -> list[Score]:
     """Each level is one run. Processes take whole levels, or share each batch if levels are too few."""
-    steps = [f"{task.name} ({number} of {len(tasks)})" for number, task in enumerate(tasks, start=1)]
     if processes == 1 or len(tasks) < LEVELS_FOR_A_WORKER * processes:
         with _scoring(terms, processes) as score:
-            return [score(task, step) for task, step in zip(tasks, steps, strict=True)]
+            return list(map(score, tasks, _steps(tasks)))
     # Opened here first, so that a wrong address is named once, and two workers do not both create it.
     open_store(terms.store).close()
     try:
         with workers.spawned(processes) as pool, workers.terminated_afterwards():
-            return list(pool.map(partial(_score_in_worker, terms), tasks, steps))
+            # Lists of levels tend to end with the longest, for which the other workers would wait.
+            backwards = tasks[::-1]
+            return list(pool.map(partial(_score_in_worker, terms), backwards, _steps(backwards)))[::-1]
     except BrokenExecutor:
         raise ServiceError("a worker died, perhaps for lack of memory; try fewer --workers") from None
+
+
+def _steps(tasks: Sequence[TaskRef]) -> list[str]:
+    return [f"{task.name} ({number} of {len(tasks)})" for number, task in enumerate(tasks, start=1)]
 
 
 def _score_in_worker(terms: Terms, task: TaskRef, step: str) -> Score:
