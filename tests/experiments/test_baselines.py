@@ -11,6 +11,7 @@ from lcn_sen_experiments.baselines.hiro import Hiro
 from lcn_sen_experiments.baselines.learning import ONE_ROOM_SETTINGS
 from lcn_sen_experiments.baselines.networks import WIDTH, Reader, Recurrent
 from lcn_sen_experiments.baselines.option_critic import OPTIONS, OptionCritic
+from lcn_sen_experiments.baselines.room_goals import with_room_goals
 from lcn_sen_experiments.baselines.segments import CAPACITY, LONGEST, Replay, Segments, WorkerArena
 from lcn_sen_experiments.baselines.shaping import BONUS, Shaped
 from lcn_sen_experiments.reproduction.methods import LEARNERS
@@ -139,6 +140,15 @@ def test_hiro_s_worker_is_paid_for_trying_its_locked_door_and_then_gets_a_new_go
         assert (actions[step.ended] == Action.TOGGLE).all()
         was_paid |= step.ended
     assert was_paid.mean() > 0.9
+
+
+def test_room_goals_are_the_things_of_the_room_and_the_final_goal_where_it_lies():
+    def first_sight(task):
+        return with_room_goals(TaskArena(task, ROWS, 70), 70).observe()
+
+    far = first_sight(load_task("three-room"))
+    assert set(far.sentences) == set(np.flatnonzero(far.counts[0]))
+    assert set(first_sight(small_task("one ball")).sentences) == {OBJECT_INDEX[Target.parse("purple ball")]}
 
 
 def test_the_replay_memory_keeps_the_newest_segments():

@@ -11,11 +11,12 @@ import torch
 from lcn_sen.errors import InputError
 from lcn_sen.vocabulary import Action
 from lcn_sen_experiments.baselines.actor_critic import ActorCritic
-from lcn_sen_experiments.baselines.arenas import ROWS, TaskArena
+from lcn_sen_experiments.baselines.arenas import ROWS, Arena, TaskArena
 from lcn_sen_experiments.baselines.hiro import Hiro
 from lcn_sen_experiments.baselines.learning import Learner, Settings
 from lcn_sen_experiments.baselines.networks import Reader
 from lcn_sen_experiments.baselines.option_critic import OptionCritic
+from lcn_sen_experiments.baselines.room_goals import with_room_goals
 from lcn_sen_experiments.baselines.shaping import Shaped
 from lcn_sen_experiments.reproduction import agents
 from lcn_sen_experiments.reproduction.pretraining import start_from
@@ -23,6 +24,7 @@ from lcn_sen_experiments.reproduction.trials import Method, Played, Trial
 
 LENIENT = "OC4 lenient"
 """A control for OC4-PRE, pretrained in rooms where a mistake does not end the episode."""
+ROOM_GOALS = "OC4-PRE, room goals"
 LEARNERS: dict[str, Callable[[Settings, Reader, torch.device], Learner]] = {
     "VANILLA-RL": ActorCritic,
     "SHAPING": ActorCritic,
@@ -38,6 +40,7 @@ TUNED = {
     # A pretrained manager's values are far from flat. At 0.02 it names one wrong goal for ever.
     "HIRO-PRE": Settings(1e-3, 0.97, temperature=0.1),
     "OC4-PRE": Settings(1e-3, 0.9),
+    ROOM_GOALS: Settings(3e-4, 0.9),
 }
 """Those that end best in the `tuning` experiment. All tie for OC4-PRE, which keeps its pretraining's."""
 
@@ -57,7 +60,11 @@ def learn(trial: Trial, name: str, told: bool = False, settings: Settings | None
     if trial.weights:
         start_from(learner.network, trial.weights)
     arena = TaskArena(trial.task, trial.episodes, trial.seed)
-    wrapped = Shaped(arena) if name == "SHAPING" else arena
+    wrapped: Arena = arena
+    if name == "SHAPING":
+        wrapped = Shaped(arena)
+    elif name == ROOM_GOALS:
+        wrapped = with_room_goals(arena, trial.seed)
     while not arena.is_over:
         learner.update(wrapped)
     return Played(arena.successes.tolist(), arena.steps)
@@ -73,14 +80,15 @@ METHODS: dict[str, Method] = {
     "OC4-ORI": partial(learn, name="OC4"),
     "OC4-INS": partial(learn, name="OC4", told=True),
     "OC4-PRE": partial(learn, name="OC4-PRE", told=True),
+    ROOM_GOALS: partial(learn, name=ROOM_GOALS, told=True),
     "FLAT": agents.flat,
     "LCN-SEN paper": partial(agents.lcn_sen, recipe="paper"),
     "LCN-SEN paper, guided": partial(agents.lcn_sen, recipe="paper", ablation="guided"),
     "LCN-SEN default": agents.lcn_sen,
 }
-ONLY_ON = {"LCN-SEN paper, guided": "random-nine-room"}
+ONLY_ON = {ROOM_GOALS: "three-room", "LCN-SEN paper, guided": "random-nine-room"}
 """Second readings of the paper. Each plays only the task on which the first disagrees with it."""
-PRETRAINED = {"HIRO-PRE": "HIRO", "OC4-PRE": "OC4", "OC4-PRE lenient": LENIENT}
+PRETRAINED = {"HIRO-PRE": "HIRO", "OC4-PRE": "OC4", ROOM_GOALS: "OC4", "OC4-PRE lenient": LENIENT}
 """The learner whose one-room weights each starts from."""
 UNCHANGING = {
     "STOCHASTIC": None,

@@ -6,7 +6,7 @@ from lcn_sen_env import load_task
 from lcn_sen_env.tasks.task_file import BUILT_IN, Task
 from lcn_sen_experiments.baselines.learning import Settings
 from lcn_sen_experiments.reproduction.cells import Cell, Product
-from lcn_sen_experiments.reproduction.methods import PRETRAINED, TUNED, learn
+from lcn_sen_experiments.reproduction.methods import PRETRAINED, ROOM_GOALS, TUNED, learn
 from lcn_sen_experiments.reproduction.trials import Trial, score
 
 SETTINGS = [Settings(rate, discount) for rate in (3e-4, 1e-3, 3e-3) for discount in (0.9, 0.97)]
@@ -17,6 +17,7 @@ TASKS_OF = {
     "SHAPING": ["one lock", "three-room"],
     "OC4-PRE": ["three-room"],
     "OC4-PRE lenient": ["three-room"],
+    ROOM_GOALS: ["three-room"],
     "HIRO-PRE": ["three-room"],
 }
 """A small task is to be mastered. The last task chooses the settings."""
