@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from lcn_sen_experiments.benchmarks import agents, babyai, simulator
+from lcn_sen_experiments.benchmarks import agents, babyai, runs, simulator
 from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, in_turns
 from lcn_sen_experiments.benchmarks.report import Report
 from lcn_sen_services.cli import main
@@ -53,6 +53,12 @@ def test_the_agent_and_the_bot_play_the_same_number_of_episodes(monkeypatch):
     figure = next(babyai.measure(Effort(1, 0, episodes=4)))
     assert (figure.work, len(set(played))) == ("2 whole BossLevel episodes", 2)
     assert figure.ratio == figure.ours[0] / figure.theirs[0]
+
+
+def test_a_run_in_process_is_timed_inside_and_outside_its_networks(tmp_path):
+    outside = []
+    assert runs._in_process(tmp_path, 2, outside) > 0
+    assert 0 < outside[0] < 100
 
 
 @pytest.mark.parametrize(

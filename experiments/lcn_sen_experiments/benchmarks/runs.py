@@ -3,7 +3,7 @@
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
@@ -37,14 +37,16 @@ class _Stopwatch:
     def __init__(self, network: object) -> None:
         self._network, self.seconds = network, 0.0
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._network, name)
+
         def timed(*arguments: Any) -> Any:
             began = time.perf_counter()
-            result = getattr(self._network, name)(*arguments)
+            result = found(*arguments)
             self.seconds += time.perf_counter() - began
             return result
 
-        return timed
+        return timed if callable(found) else found
 
 
 class _Command(NamedTuple):
