@@ -34,7 +34,7 @@ spec:
           livenessProbe:
             exec: {command: [python, -m, lcn_sen_services.probe, orchestrator, --liveness]}
           resources:
-            requests: {cpu: 500m, memory: 256Mi}
+            requests: {cpu: 500m, memory: 384Mi}
             limits: {memory: 1Gi}
 ---
 apiVersion: v1
