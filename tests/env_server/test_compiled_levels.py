@@ -73,7 +73,7 @@ def test_views_rewards_and_endings_are_minigrid_s(lcn, sen, level_id):
     ],
 )
 def test_each_kind_of_rule_ends_episodes_as_minigrid_does(lcn, sen, level_id, env_args, wanted):
-    endings = play_both(lcn, sen, level_id, [AGENT, *[STRAYING] * 3, RANDOM, RANDOM], 250, **env_args)
+    endings = play_both(lcn, sen, level_id, [AGENT, *[STRAYING] * 3, *[RANDOM] * 8], 250, **env_args)
     assert set(endings) >= wanted
 
 

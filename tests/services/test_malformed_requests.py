@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 
 from lcn_sen.rpc.addresses import SERVICES
 from lcn_sen.rpc.wire.records import write_run, write_time, write_trajectory
+from lcn_sen.sen import odometry
+from lcn_sen.training.weights import VERSION_LENGTH
 from lcn_sen_experiments.processes import ServiceProcess
 from raw import call, channel_to, methods_of, status_of
 from samples import NOW, a_run, an_episode
@@ -166,9 +168,26 @@ def test_no_mix_of_bad_values_is_a_fault(channels, data):
     place=st.integers(4, 200), number=st.sampled_from([b"\0\0\xc0\x7f", b"\0\0\x80\xff", b"\xff\xff\x7f\x7f"])
 )
 def test_a_state_with_nan_or_a_huge_number_is_refused(channels, place, number):
-    (state,) = call(channels["sen"], "sen", "Act", **SOUND["Act"]).states
+    """Only the paper's network has a state of floats."""
+    request = SOUND["Act"] | {"recipe": "paper"}
+    (state,) = call(channels["sen"], "sen", "Act", **request).states
     spoiled = state[: 4 * place] + number + state[4 * place + 4 :]
-    code, message = status_of(channels["sen"], "sen", "Act", **SOUND["Act"] | {"states": [spoiled]})
+    code, message = status_of(channels["sen"], "sen", "Act", **request | {"states": [spoiled]})
+    assert (code, message[:8]) == (StatusCode.INVALID_ARGUMENT, "states: ")
+
+
+@given(number=st.sampled_from([-(2**15), -1, 2**15 - 1]))
+def test_a_compact_state_is_refused_if_its_odometer_is_spoiled_and_otherwise_gives_a_policy(channels, number):
+    (state,) = call(channels["sen"], "sen", "Act", **SOUND["Act"]).states
+    count = (len(state) - VERSION_LENGTH) // 2
+
+    def with_first(numbers):
+        spoiled = number.to_bytes(2, "little", signed=True) * numbers + state[2 * numbers :]
+        return SOUND["Act"] | {"states": [spoiled]}
+
+    answer = call(channels["sen"], "sen", "Act", **with_first(count - odometry.FIELDS))
+    assert sum(answer.probabilities) == pytest.approx(1)
+    code, message = status_of(channels["sen"], "sen", "Act", **with_first(count))
     assert (code, message[:8]) == (StatusCode.INVALID_ARGUMENT, "states: ")
 
 
