@@ -1,3 +1,5 @@
+import sys
+from itertools import islice
 from random import Random
 
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from lcn_sen.lcn.grammar.missions import with_words, write_mission
 from lcn_sen.lcn.grammar.noise import garbled
 from lcn_sen.lcn.reader import reader
+from lcn_sen.lcn.reader.spelling import Spelling
 from lcn_sen.lcn.reader.tokens import tokens_of
 from lcn_sen.limits import MAX_CLAUSES, MAX_MISSION
 from lcn_sen.skills.abilities import ALL
@@ -265,3 +268,12 @@ def test_a_store_indexes_nltk_s_words_whatever_the_characters():
     for first in range(0, 0x32000, 0x1000):
         text = "Gray " + "a".join(map(chr, range(first, first + 0x1000)))
         assert search_words(text) == words_of(text)
+
+
+def test_new_words_do_not_fill_the_memory():
+    spelling, words = Spelling(["key"], 6000, 4), (f"{number:024}" for number in range(30_000))
+    before = sys.getallocatedblocks()
+    spelling([list(islice(words, 10_000))])
+    first = sys.getallocatedblocks() - before
+    spelling([list(words)])
+    assert sys.getallocatedblocks() - before < 1.5 * first

@@ -14,6 +14,8 @@ from lcn_sen.lcn.reader.tokens import tokens_of
 EDGE = ""
 """The token before a mission's first, and after its last."""
 _EDGE_ROW, _UNKNOWN_ROW, _MISSPELT_ROW, _JOINED_ROW, _FIRST_WORD_ROW = range(5)
+_REMEMBERED_WORDS = 2**13
+"""Each takes up to 4 kB, and a server meets new ones for ever."""
 
 
 class Spelling(nn.Module):
@@ -25,7 +27,7 @@ class Spelling(nn.Module):
         self.size, self._first_bucket, self._buckets = size, _FIRST_WORD_ROW + len(vocabulary), buckets
         self.table = nn.EmbeddingBag(self._first_bucket + buckets, size, mode="sum")
         self.table.weight.data *= 0.3
-        self._features = lru_cache(2**16)(self._find_features)
+        self._features = lru_cache(_REMEMBERED_WORDS)(self._find_features)
 
     tokens_of = staticmethod(tokens_of)
 
