@@ -176,7 +176,7 @@ def test_a_state_with_nan_or_a_huge_number_is_refused(channels, place, number):
     assert (code, message[:8]) == (StatusCode.INVALID_ARGUMENT, "states: ")
 
 
-@given(number=st.sampled_from([-(2**15), -1, 2**15 - 1]))
+@pytest.mark.parametrize("number", [-(2**15), -1, 2**15 - 1])
 def test_a_compact_state_is_refused_if_its_odometer_is_spoiled_and_otherwise_gives_a_policy(channels, number):
     (state,) = call(channels["sen"], "sen", "Act", **SOUND["Act"]).states
     count = (len(state) - VERSION_LENGTH) // 2
