@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import shutil
 import textwrap
@@ -51,6 +52,14 @@ def private_store(tmp_path, monkeypatch, request):
         monkeypatch.delenv(name)
     monkeypatch.setenv("LCN_SEN_STORE", f"sqlite:///{tmp_path / 'memory.sqlite'}")
     monkeypatch.setenv("LCN_SEN_THREADS", "1")
+
+
+@pytest.fixture(autouse=True)
+def no_process_left():
+    """Otherwise the test that fails is whichever counts processes next, and only in some orders."""
+    others = set(multiprocessing.active_children())
+    yield
+    assert not set(multiprocessing.active_children()) - others
 
 
 @pytest.fixture(scope="session")

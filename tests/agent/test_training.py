@@ -1,3 +1,5 @@
+import multiprocessing
+from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
 
@@ -76,6 +78,21 @@ def test_a_short_run_of_the_reader_learns_and_a_resumed_one_keeps_its_words(tmp_
     assert right(Lcn.load(path)) > 0.6
     resumed = learner_for("default", OneRoom, 0, CPU, checkpoint=checkpoints.checkpoint_in(tmp_path, "lcn"))
     assert resumed.vocabulary == learner.vocabulary
+
+
+@pytest.mark.parametrize("is_interrupted", [False, True])
+def test_the_process_that_writes_missions_ends_with_the_training(tmp_path, is_interrupted):
+    tiny = ReaderConfig(episodes=8, corpus_sentences=100, word_size=8, width=8, batch=4)
+    learner, writers = ReaderLearner(tiny, 0, CPU), set()
+
+    def report(done, figures):
+        writers.update(multiprocessing.active_children())
+        if is_interrupted:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) if is_interrupted else nullcontext():
+        checkpoints.train(learner, card_for(learner, "lcn"), tmp_path, report=report)
+    assert [writer.is_alive() for writer in writers] == [False]
 
 
 def test_training_resumes_from_its_checkpoint_only_when_asked(tmp_path, monkeypatch):

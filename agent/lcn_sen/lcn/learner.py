@@ -80,6 +80,9 @@ class LcnLearner:
         ]
         return word_vectors(corpus, self.config.word_size, self.seed)
 
+    def stop(self) -> None:
+        """It works in one process."""
+
     def update(self, update: int) -> dict[str, float]:
         success = self._play(update)
         filled = min(self._stored, self.config.replay_capacity)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Protocol
 
@@ -36,6 +37,9 @@ class Learner(Protocol):
     def update(self, update: int) -> dict[str, float]:
         """Gather experience, learn from it, and return figures to log, `success` among them."""
 
+    def stop(self) -> None:
+        """End any process that `start` began."""
+
 
 def train(
     learner: Learner,
@@ -59,7 +63,9 @@ def train(
         first = 0
     learner.start(first)
     saved_at = -float(CHECKPOINT_SECONDS)
-    with SummaryWriter(folder / "tensorboard" / card.model) as log:
+    with ExitStack() as held:
+        held.callback(learner.stop)
+        log = held.enter_context(SummaryWriter(folder / "tensorboard" / card.model))
         for update in range(first, learner.total_updates):
             figures = learner.update(update)
             done = update + 1

@@ -101,6 +101,10 @@ class ReaderLearner:
         descend(loss, self.network, self.optimizers, self.config.learning_rate * share, MAX_GRADIENT_NORM)
         return {"success": success, "loss": loss.item()}
 
+    def stop(self) -> None:
+        # The stream refers back to this learner, so its process would live until a garbage collection.
+        del self._stream
+
     def _dense_layers(self) -> list[nn.Module]:
         """Muon trains their matrices."""
         return [self.network.lstm, self.network.hidden, self.network.ends]
