@@ -1,4 +1,6 @@
 import multiprocessing
+import os
+import signal
 from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
@@ -83,16 +85,29 @@ def test_a_short_run_of_the_reader_learns_and_a_resumed_one_keeps_its_words(tmp_
 @pytest.mark.parametrize("is_interrupted", [False, True])
 def test_the_process_that_writes_missions_ends_with_the_training(tmp_path, is_interrupted):
     tiny = ReaderConfig(episodes=8, corpus_sentences=100, word_size=8, width=8, batch=4)
-    learner, writers = ReaderLearner(tiny, 0, CPU), set()
+    learner, writers, others = ReaderLearner(tiny, 0, CPU), set(), set(multiprocessing.active_children())
 
     def report(done, figures):
-        writers.update(multiprocessing.active_children())
+        writers.update(set(multiprocessing.active_children()) - others)
         if is_interrupted:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt) if is_interrupted else nullcontext():
         checkpoints.train(learner, card_for(learner, "lcn"), tmp_path, report=report)
     assert [writer.is_alive() for writer in writers] == [False]
+
+
+def test_the_process_that_writes_missions_leaves_ctrl_c_to_the_training(tmp_path):
+    """A terminal signals both. If the writer left first, torch would wait five seconds for it."""
+    longer_than_its_queue = ReaderConfig(episodes=200, corpus_sentences=100, word_size=8, width=8, batch=4)
+    learner, others = ReaderLearner(longer_than_its_queue, 0, CPU), set(multiprocessing.active_children())
+
+    def report(done, figures):
+        (writer,) = set(multiprocessing.active_children()) - others
+        os.kill(writer.pid, signal.SIGINT)
+
+    path = checkpoints.train(learner, card_for(learner, "lcn"), tmp_path, report=report)
+    assert read_weights(path, "lcn")[0].updates == 50
 
 
 def test_training_resumes_from_its_checkpoint_only_when_asked(tmp_path, monkeypatch):

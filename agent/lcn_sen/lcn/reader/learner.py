@@ -1,5 +1,6 @@
 """Trains the reader on missions from the grammar, each word of which comes with its right tags and links."""
 
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -53,6 +54,11 @@ class _TypedMissions(IterableDataset[Examples]):
     def _mission(self) -> Words:
         words, is_plain = write_mission(self.rng, self.abilities)
         return garbled(words, self.rng, self.known, self.rng.choice(HASTES[: 3 if is_plain else None]))
+
+
+def _ignore_ctrl_c(worker: int) -> None:
+    """Training ends the worker. If that had left its loop first, torch would wait five seconds for it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 class ReaderLearner:
@@ -120,7 +126,12 @@ class ReaderLearner:
         """Writing missions is a third of the work, so a second process does that."""
         missions = _TypedMissions(rng, self.abilities, frozenset(self.vocabulary), self.config.batch)
         loader = DataLoader(
-            missions, None, num_workers=1, collate_fn=copy, prefetch_factor=2 * SORTED_BATCHES
+            missions,
+            None,
+            num_workers=1,
+            collate_fn=copy,
+            worker_init_fn=_ignore_ctrl_c,
+            prefetch_factor=2 * SORTED_BATCHES,
         )
         return ((examples, self.network.words(examples.tokens)) for examples in loader)
 
