@@ -55,11 +55,15 @@ def private_store(tmp_path, monkeypatch, request):
 
 
 @pytest.fixture(autouse=True)
-def no_process_left():
-    """Otherwise the test that fails is whichever counts processes next, and only in some orders."""
+def new_processes():
+    """Gives the test's own live children. One that it leaves fails this test, and not a later one."""
     others = set(multiprocessing.active_children())
-    yield
-    assert not set(multiprocessing.active_children()) - others
+
+    def new_processes():
+        return set(multiprocessing.active_children()) - others
+
+    yield new_processes
+    assert not new_processes()
 
 
 @pytest.fixture(scope="session")

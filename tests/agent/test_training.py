@@ -1,4 +1,3 @@
-import multiprocessing
 import os
 import signal
 from contextlib import nullcontext
@@ -83,12 +82,12 @@ def test_a_short_run_of_the_reader_learns_and_a_resumed_one_keeps_its_words(tmp_
 
 
 @pytest.mark.parametrize("is_interrupted", [False, True])
-def test_the_process_that_writes_missions_ends_with_the_training(tmp_path, is_interrupted):
+def test_the_process_that_writes_missions_ends_with_the_training(tmp_path, new_processes, is_interrupted):
     tiny = ReaderConfig(episodes=8, corpus_sentences=100, word_size=8, width=8, batch=4)
-    learner, writers, others = ReaderLearner(tiny, 0, CPU), set(), set(multiprocessing.active_children())
+    learner, writers = ReaderLearner(tiny, 0, CPU), set()
 
     def report(done, figures):
-        writers.update(set(multiprocessing.active_children()) - others)
+        writers.update(new_processes())
         if is_interrupted:
             raise KeyboardInterrupt
 
@@ -97,13 +96,13 @@ def test_the_process_that_writes_missions_ends_with_the_training(tmp_path, is_in
     assert [writer.is_alive() for writer in writers] == [False]
 
 
-def test_the_process_that_writes_missions_leaves_ctrl_c_to_the_training(tmp_path):
+def test_the_process_that_writes_missions_leaves_ctrl_c_to_the_training(tmp_path, new_processes):
     """A terminal signals both. If the writer left first, torch would wait five seconds for it."""
     longer_than_its_queue = ReaderConfig(episodes=200, corpus_sentences=100, word_size=8, width=8, batch=4)
-    learner, others = ReaderLearner(longer_than_its_queue, 0, CPU), set(multiprocessing.active_children())
+    learner = ReaderLearner(longer_than_its_queue, 0, CPU)
 
     def report(done, figures):
-        (writer,) = set(multiprocessing.active_children()) - others
+        (writer,) = new_processes()
         os.kill(writer.pid, signal.SIGINT)
 
     path = checkpoints.train(learner, card_for(learner, "lcn"), tmp_path, report=report)

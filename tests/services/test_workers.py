@@ -40,7 +40,9 @@ def played(loop, task, episodes):
     return [each.model_dump(exclude={"id", "run_id", "created"}) for each in (run, *kept)]
 
 
-def test_a_shared_run_is_the_run_of_one_process_even_if_the_worker_dies(lcn, sen, monkeypatch, capsys):
+def test_a_shared_run_is_the_run_of_one_process_even_if_the_worker_dies(
+    lcn, sen, monkeypatch, capsys, new_processes
+):
     monkeypatch.setattr(sharing, "SMALLEST_SHARE", 1)
     cases = [
         (reference(load_task("random-nine-room")), 60),
@@ -48,7 +50,6 @@ def test_a_shared_run_is_the_run_of_one_process_even_if_the_worker_dies(lcn, sen
         # Its rule changes with every episode, so the agent goes on learning from the shared batches.
         (level_reference("MiniGrid-Fetch-5x5-N2-v0"), 120),
     ]
-    others = set(multiprocessing.active_children())
     with with_a_worker() as shared:
         alone, handed_out, submit = (
             Loop(lcn, sen, LocalEnvironment(), shared.memory),
@@ -61,16 +62,16 @@ def test_a_shared_run_is_the_run_of_one_process_even_if_the_worker_dies(lcn, sen
             assert played(shared, task, episodes) == played(alone, task, episodes)
             assert sum(len(share) for _, (share,) in handed_out) >= 10
 
-        (worker,) = set(multiprocessing.active_children()) - others
+        (worker,) = new_processes()
         monkeypatch.setattr(shared.workers, "submit", lambda *call: (submit(*call), worker.kill())[0])
         assert played(shared, *cases[2]) == played(alone, *cases[2])
         assert (len(shared.workers), capsys.readouterr().err.count("A worker died")) == (0, 1)
 
 
-def test_no_worker_outlives_its_loop():
-    setup, others = Setup("default", None, "cpu", 1, ()), set(multiprocessing.active_children())
+def test_no_worker_outlives_its_loop(new_processes):
+    setup = Setup("default", None, "cpu", 1, ())
     with closing(open_store("sqlite:///:memory:")) as store, local_loop(store, setup, 2):
-        (worker,) = set(multiprocessing.active_children()) - others
+        (worker,) = new_processes()
     assert worker.exitcode == -signal.SIGTERM
 
 

@@ -80,7 +80,7 @@ class LcnLearner:
         ]
         return word_vectors(corpus, self.config.word_size, self.seed)
 
-    def stop(self) -> None:
+    def close(self) -> None:
         """It works in one process."""
 
     def update(self, update: int) -> dict[str, float]:

@@ -86,7 +86,7 @@ class SenLearner:
         self._continues = np.zeros(envs, bool)
         self._endings = np.zeros((2, SLOT_SIZES[0]), np.float32)
 
-    def stop(self) -> None:
+    def close(self) -> None:
         """It works in one process."""
 
     def update(self, update: int) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import closing
 from pathlib import Path
 from typing import Protocol
 
@@ -37,7 +37,7 @@ class Learner(Protocol):
     def update(self, update: int) -> dict[str, float]:
         """Gather experience, learn from it, and return figures to log, `success` among them."""
 
-    def stop(self) -> None:
+    def close(self) -> None:
         """End any process that `start` began."""
 
 
@@ -63,9 +63,7 @@ def train(
         first = 0
     learner.start(first)
     saved_at = -float(CHECKPOINT_SECONDS)
-    with ExitStack() as held:
-        held.callback(learner.stop)
-        log = held.enter_context(SummaryWriter(folder / "tensorboard" / card.model))
+    with closing(learner), SummaryWriter(folder / "tensorboard" / card.model) as log:
         for update in range(first, learner.total_updates):
             figures = learner.update(update)
             done = update + 1

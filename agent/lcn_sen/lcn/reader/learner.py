@@ -107,7 +107,7 @@ class ReaderLearner:
         descend(loss, self.network, self.optimizers, self.config.learning_rate * share, MAX_GRADIENT_NORM)
         return {"success": success, "loss": loss.item()}
 
-    def stop(self) -> None:
+    def close(self) -> None:
         # The stream refers back to this learner, so its process would live until a garbage collection.
         del self._stream
 
