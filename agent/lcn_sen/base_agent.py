@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from lcn_sen.errors import InputError
 from lcn_sen.observations import (
     Seen,
     checked_action,
@@ -36,15 +37,17 @@ class BaseAgent:
         observation: Seen,
         last_action: int | None = None,
         *,
+        reward: float | None = None,
         mission: str | None = None,
         view_size: int | None = None,
     ) -> int:
         """The next action. If the caller took another than the last one advised, `last_action` says which.
 
+        `reward` is that of the step which led to the observation. Left out, it is unknown.
         `mission` replaces the observation's. With neither it explores, and one other than the last begins
         a new episode. `view_size`, in cells, is read when an episode begins. Left out, it is worked out.
         """
-        self._step(self._rows.act, observation, last_action, mission, view_size)
+        self._step(self._rows.act, observation, last_action, reward, mission, view_size)
         return int(self._rows.advised[0])
 
     def observe(
@@ -52,11 +55,12 @@ class BaseAgent:
         observation: Seen,
         last_action: int | None = None,
         *,
+        reward: float | None = None,
         mission: str | None = None,
         view_size: int | None = None,
     ) -> None:
         """Take in an observation as `act` does, but choose no action. `act` may then get the same one."""
-        self._step(self._rows.observe, observation, last_action, mission, view_size)
+        self._step(self._rows.observe, observation, last_action, reward, mission, view_size)
 
     def instruct(self, text: str) -> list[str]:
         """Follow this from the next observation on, in place of the mission, until the episode is over.
@@ -72,14 +76,19 @@ class BaseAgent:
         reward: float,
         *,
         truncated: bool | None = None,
+        success: bool | None = None,
         last_action: int | None = None,
     ) -> None:
         """Learn from the episode, given its last observation and reward. The next `act` begins a new one.
 
         `truncated` says that the step limit ended it. Left out, that is guessed from the last step.
+        `success` is the level's own verdict. Left out, the agent judges by the rewards and the last step.
         """
-        is_truncated = None if truncated is None else bool(truncated)
-        self._turns.end(_ROW, [observation], _taken(last_action), [checked_reward(reward)], [is_truncated])
+        if getattr(success, "size", 1) != 1 or success not in (None, False, True):
+            raise InputError(f"success: must be true or false, not {str(success)[:40]}")
+        is_truncated, is_success = ([None if flag is None else bool(flag)] for flag in (truncated, success))
+        rewards = [checked_reward(reward)]
+        self._turns.end(_ROW, [observation], _taken(last_action), rewards, is_truncated, is_success)
 
     def describe(self) -> str:
         """What it holds, sees and remembers, as of the last observation."""
@@ -115,7 +124,7 @@ class BaseAgent:
 
     @property
     def solution(self) -> list[str]:
-        """The sentences that it would replay in an episode with no mission."""
+        """The sentences that it would replay in an episode with no mission, unless they have failed."""
         return self._rows.solution(0)
 
     def _step(
@@ -123,11 +132,13 @@ class BaseAgent:
         take: Callable[[Turn], None],
         observation: Seen,
         last_action: int | None,
+        reward: float | None,
         mission: str | None,
         view_size: int | None,
     ) -> None:
         missions = [mission_of(observation, mission)]
-        self._turns.step(take, _ROW, [observation], _taken(last_action), missions, [view_size])
+        rewards = [None if reward is None else checked_reward(reward)]
+        self._turns.step(take, _ROW, [observation], _taken(last_action), rewards, missions, [view_size])
 
 
 def _taken(last_action: int | None) -> NDArray[np.int64]:

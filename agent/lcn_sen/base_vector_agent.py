@@ -35,6 +35,7 @@ class BaseVectorAgent:
         starts: ArrayLike | None = None,
         *,
         last_actions: ArrayLike | None = None,
+        reward: ArrayLike | None = None,
         mission: str | Sequence[str] | None = None,
         view_size: int | None = None,
     ) -> NDArray[np.int64]:
@@ -42,7 +43,7 @@ class BaseVectorAgent:
 
         A row whose mission is refused has failed, and answers `done`. The rest is as for `Agent.act`.
         """
-        self._step(self._rows.act, observations, starts, last_actions, mission, view_size)
+        self._step(self._rows.act, observations, starts, last_actions, reward, mission, view_size)
         return self._rows.advised.copy()
 
     def observe(
@@ -51,11 +52,12 @@ class BaseVectorAgent:
         starts: ArrayLike | None = None,
         *,
         last_actions: ArrayLike | None = None,
+        reward: ArrayLike | None = None,
         mission: str | Sequence[str] | None = None,
         view_size: int | None = None,
     ) -> None:
         """Take in the observations as `act` does, but choose no actions."""
-        self._step(self._rows.observe, observations, starts, last_actions, mission, view_size)
+        self._step(self._rows.observe, observations, starts, last_actions, reward, mission, view_size)
 
     def instruct(self, row: int, text: str) -> list[str]:
         """As `Agent.instruct`. It holds until the row's episode is over."""
@@ -68,17 +70,16 @@ class BaseVectorAgent:
         ended: ArrayLike,
         *,
         truncated: ArrayLike | None = None,
+        success: ArrayLike | None = None,
         last_actions: ArrayLike | None = None,
     ) -> None:
         """Learn from the episodes of the rows that `ended` marks, given their last observations."""
         images, rows = self._images(observations), np.flatnonzero(self._mask("ended", ended))
-        paid = [checked_reward(each) for each in np.asarray(self._each("rewards", rewards))[rows].tolist()]
-        limits = (
-            [None] * len(rows) if truncated is None else self._mask("truncated", truncated)[rows].tolist()
-        )
+        last_rewards = list(map(checked_reward, np.asarray(self._each("rewards", rewards))[rows].tolist()))
+        limits, verdicts = self._flags("truncated", truncated, rows), self._flags("success", success, rows)
         if len(rows):
             last = images[rows] if isinstance(images, np.ndarray) else [images[row] for row in rows.tolist()]
-            self._turns.end(rows, last, self._taken(last_actions)[rows], paid, limits)
+            self._turns.end(rows, last, self._taken(last_actions)[rows], last_rewards, limits, verdicts)
 
     def describe(self, row: int) -> str:
         """What that row holds, sees and remembers."""
@@ -118,6 +119,7 @@ class BaseVectorAgent:
         observations: Batch,
         starts: ArrayLike | None,
         last_actions: ArrayLike | None,
+        reward: ArrayLike | None,
         mission: str | Sequence[str] | None,
         view_size: int | None,
     ) -> None:
@@ -132,9 +134,13 @@ class BaseVectorAgent:
                 for each in self._each("mission", mission)
             ]
         begins = False if starts is None else self._mask("starts", starts)
-        self._turns.step(
-            take, np.arange(count), images, self._taken(last_actions), missions, [view_size] * count, begins
-        )
+        rewards: list[float | None] = [None] * count
+        if reward is not None:
+            rewards = [
+                value if value is None else checked_reward(value) for value in self._each("reward", reward)
+            ]
+        taken, sizes = self._taken(last_actions), [view_size] * count
+        self._turns.step(take, np.arange(count), images, taken, rewards, missions, sizes, begins)
 
     def _images(self, observations: Batch) -> Observations:
         if isinstance(observations, Mapping) and "image" not in observations:
@@ -161,6 +167,12 @@ class BaseVectorAgent:
         if mask.ndim != 1 or not (mask.dtype == bool or np.isin(mask, (0, 1)).all()):
             raise InputError(f"{name}: must be true or false for each row")
         return mask.astype(bool)
+
+    def _flags(self, name: str, values: ArrayLike | None, rows: NDArray[np.intp]) -> list[bool | None]:
+        """The entries of those rows. None is unknown, for one row or for all."""
+        given = [None] * self.num_envs if values is None else self._each(name, values)
+        mask = self._mask(name, [False if value is None else value for value in given])
+        return [None if given[row] is None else mask.item(row) for row in rows.tolist()]
 
     def _taken(self, last_actions: ArrayLike | None) -> NDArray[np.int64]:
         if last_actions is None:

@@ -17,9 +17,11 @@ from lcn_sen.limits import (
     MAX_KNOWLEDGE_DEPTH,
     MAX_MISSION,
     MAX_OBJECTS,
+    MAX_PLAYBACK_BYTES,
     MAX_SEED,
     MAX_STEPS,
 )
+from lcn_sen.success import SuccessRule
 from lcn_sen.vocabulary import THING_INDEX, Contents, Subgoal
 
 
@@ -61,6 +63,8 @@ class TaskRef(BaseModel, frozen=True, extra="forbid"):
     """For the environment alone, to draw the levels. The agent passes it on unread."""
     is_level: bool = False
     """Whether it gives no room counts: a level, or a task file with more than the paper's objects."""
+    is_sequential: bool = Field(default=False, exclude_if=not_)
+    """Whether an episode may depend on earlier ones, so that one instance has to play them all in order."""
 
 
 class Outcome(StrEnum):
@@ -132,8 +136,8 @@ class Summary(BaseModel, frozen=True, extra="forbid"):
     steps: Steps
 
 
-class Trajectory(BaseModel, frozen=True, extra="forbid"):
-    """One episode. With its run's task and seed, `actions` is enough to draw it again."""
+class Trajectory(BaseModel, frozen=True, extra="forbid", ser_json_bytes="base64", val_json_bytes="base64"):
+    """One episode. Without a `playback`, it is drawn from its run's task and seed and its `actions`."""
 
     run_id: Identifier
     episode: Episode
@@ -144,7 +148,7 @@ class Trajectory(BaseModel, frozen=True, extra="forbid"):
     replayed: bool
     """Whether the agent kept to a stored solution throughout, with no exploring."""
     solution: tuple[Line, ...] = Field(max_length=MAX_STEPS)
-    """What a replay says. Empty unless the episode was rewarded."""
+    """What a replay says. Empty unless the episode was a success."""
     attempts: tuple[Attempt, ...] = Field(max_length=MAX_ATTEMPTS)
     """All that was tried, in order."""
     actions: Actions
@@ -154,15 +158,30 @@ class Trajectory(BaseModel, frozen=True, extra="forbid"):
     solution_version: SolutionVersion = 1
     goals: tuple[MissionGoal, ...] = Field(default=(), max_length=MAX_CLAUSES, exclude_if=not_)
     cause: Cause | None = Field(default=None, exclude_if=not_)
-    """None for a success, and for a failure of `format` 1."""
+    """None for a success, for an episode that was not judged, and for a failure of `format` 1."""
     reason: str = Field(default="", max_length=MAX_ERROR, exclude_if=not_)
     """The cause in a sentence."""
     failed_at: Steps | None = Field(default=None, exclude_if=lambda step: step is None)
     """How many actions had been taken when things went wrong."""
-    format: Literal[1, 2] = Field(
-        default_factory=lambda data: 2 if data.get("goals") or data.get("cause") else 1
+    episode_return: float | None = Field(
+        default=None, allow_inf_nan=False, exclude_if=lambda total: total is None
     )
-    """2 adds the four fields above."""
+    success_rule: SuccessRule = Field(
+        default=SuccessRule.RETURN, exclude_if=lambda rule: rule is SuccessRule.RETURN
+    )
+    """What decided `success`. Under "none", that is always false."""
+    playback: bytes = Field(default=b"", max_length=MAX_PLAYBACK_BYTES, exclude_if=not_, repr=False)
+    """For a user's level: all that it takes to draw the episode, as `lcn_sen.playback` packs it."""
+    format: Literal[1, 2, 3] = Field(
+        default_factory=lambda data: (
+            3
+            if data.get("episode_return") is not None
+            else 2
+            if data.get("goals") or data.get("cause")
+            else 1
+        )
+    )
+    """2 adds the fields from `goals` on, and 3 those from `episode_return` on."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -212,7 +231,6 @@ class Point(NamedTuple):
 class Run(BaseModel, frozen=True, extra="forbid"):
     """The loop's whole state: all that it takes to go on from the last committed batch."""
 
-    format: Literal[1] = 1
     id: Identifier
     task: TaskRef
     recipe: Identifier
@@ -238,12 +256,27 @@ class Run(BaseModel, frozen=True, extra="forbid"):
     first_replay_episode: Episode | None = None
     curve: tuple[Point, ...] = Field(default=(), max_length=MAX_CURVE)
     solution: tuple[Line, ...] = Field(default=(), max_length=MAX_STEPS)
+    """What its next episode would replay, whether or not that has worked so far."""
     knowledge: Annotated[JsonValue, AfterValidator(_shallow)] = None
     """The recipe's exploration memory, which the store need not understand."""
     solution_version: SolutionVersion = 1
+    success_rules: tuple[SuccessRule, ...] = Field(default=(), max_length=len(SuccessRule), exclude_if=not_)
+    """Those that have judged its episodes."""
+    refused: Count = Field(default=0, exclude_if=not_)
+    """The episodes whose mission was refused, and in which the agent explored instead."""
+    refusal: str = Field(default="", max_length=MAX_ERROR, exclude_if=not_)
+    """Why the first of those was."""
+    format: Literal[1, 2] = Field(
+        default_factory=lambda data: (
+            2 if data.get("success_rules") or getattr(data.get("task"), "is_sequential", False) else 1
+        )
+    )
+    """2 adds the three fields above, and the task's `is_sequential`."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.refused > self.episodes:
+            raise ValueError("refused: may be at most `episodes`")
         if not self.replays <= self.successes <= self.episodes <= self.episodes_wanted:
             raise ValueError(
                 "episodes: replays, successes, episodes and episodes_wanted must rise in that order"
@@ -253,6 +286,15 @@ class Run(BaseModel, frozen=True, extra="forbid"):
     @property
     def key(self) -> str:
         return f"{self.recipe}:{self.task.digest}"
+
+    @property
+    def rules_used(self) -> tuple[SuccessRule, ...]:
+        """`success_rules`, which a run of `format` 1 does not name: there any return above 0 counted."""
+        return self.success_rules or (SuccessRule.RETURN,) * bool(self.episodes)
+
+    @property
+    def is_judged(self) -> bool:
+        return SuccessRule.NONE not in self.success_rules
 
     @property
     def has_ended(self) -> bool:

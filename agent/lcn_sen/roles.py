@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lcn_sen.readings import Reading
 from lcn_sen.records import Run, TaskRef, Trajectory
+from lcn_sen.success import Judgement
 from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import Action, Contents, Subgoal
 
@@ -90,6 +91,8 @@ class Observation(NamedTuple):
     truncated: NDArray[np.bool_]
     missions: tuple[str, ...] = ()
     """On a level, each episode's instruction, or "" where it is withheld. Empty on task files."""
+    judgements: tuple[tuple[int, Judgement], ...] = ()
+    """With its row, for each episode that this step ended. One that gets none is judged by its rewards."""
 
     @property
     def ended(self) -> NDArray[np.bool_]:
@@ -113,7 +116,9 @@ class Episodes(Protocol):
 
 class Environment(Protocol):
     def open(self, task: TaskRef, seed: int, episodes: range) -> Episodes:
-        """Start the numbered episodes. A level depends on the task, the seed and its number alone."""
+        """Start the numbered episodes. Each depends on the task, the seed and its number alone, except that
+        in a task that `is_sequential` it may also depend on what its row has played before.
+        """
 
 
 class Memory(Protocol):
@@ -127,4 +132,4 @@ class Memory(Protocol):
     def latest_run(self, key: str) -> Run | None: ...
 
     def best(self, key: str) -> Trajectory | None:
-        """The rewarded episode with the fewest sentences, and of those the oldest."""
+        """The successful episode with the fewest sentences, and of those the oldest."""

@@ -44,6 +44,8 @@ class Turn(NamedTuple):
     missions: Sequence[str]
     begins: NDArray[np.bool_]
     """Whether the view is an episode's first."""
+    rewards: Sequence[float | None]
+    """Of the step that led to the view. None is unknown."""
 
 
 class Rows(ABC):
@@ -71,7 +73,7 @@ class Rows(ABC):
         """Observe, and set those rows' `advised` and `probabilities`."""
 
     @abstractmethod
-    def end(self, turn: Turn, rewards: Sequence[float], truncated: Sequence[bool | None]) -> None: ...
+    def end(self, turn: Turn, truncated: Sequence[bool | None], success: Sequence[bool | None]) -> None: ...
 
     @abstractmethod
     def report(self, row: int) -> Report: ...

@@ -30,6 +30,7 @@ class Turns:
         rows: NDArray[np.int64],
         observations: Observations,
         taken: NDArray[np.int64],
+        rewards: Sequence[float | None],
         missions: Sequence[str],
         view_sizes: Sequence[int | None],
         starts: NDArray[np.bool_] | bool = False,
@@ -40,7 +41,7 @@ class Turns:
         begins, readers = starts | is_other | ~backend.is_under_way[rows], self._readers.copy()
         for place in np.flatnonzero(begins).tolist():
             readers[rows[place]] = ViewReader(view_sizes[place])
-        take(Turn(rows, self._views(readers, rows, observations, taken), taken, missions, begins))
+        take(Turn(rows, self._views(readers, rows, observations, taken), taken, missions, begins, rewards))
         self._missions[rows], self._readers = texts, readers
 
     def end(
@@ -50,11 +51,13 @@ class Turns:
         taken: NDArray[np.int64],
         rewards: Sequence[float],
         truncated: Sequence[bool | None],
+        success: Sequence[bool | None],
     ) -> None:
         if not self._backend.is_under_way[rows].all():
             raise InputError(NO_EPISODE)
         views, missions = self._views(self._readers, rows, observations, taken), self._missions[rows].tolist()
-        self._backend.end(Turn(rows, views, taken, missions, np.zeros(len(rows), bool)), rewards, truncated)
+        turn = Turn(rows, views, taken, missions, np.zeros(len(rows), bool), rewards)
+        self._backend.end(turn, truncated, success)
 
     def _views(
         self, readers: list[ViewReader], rows: NDArray[np.int64], seen: Observations, taken: NDArray[np.int64]

@@ -20,9 +20,10 @@ from lcn_sen.roles import Episodes
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.environment import open_episodes
 from lcn_sen_env.gymnasium_envs import Observations, RoomsEnv, episode_numbers
-from lcn_sen_env.levels.episode import Episode
+from lcn_sen_env.levels.episodes import LevelEpisodes, Watcher
 from lcn_sen_env.levels.failures import blaming
-from lcn_sen_env.levels.loading import import_level, is_minigrids, loaded_spec
+from lcn_sen_env.levels.hosted import HostedLevel
+from lcn_sen_env.levels.loading import import_level, is_users, loaded_spec
 from lcn_sen_env.levels.registry import Level, start
 from lcn_sen_env.mission_space import MissionText
 from lcn_sen_env.references import defined_task, reference
@@ -33,14 +34,14 @@ _HEADINGS = 4
 
 
 def make_env(
-    definition: str, pixels: bool = False, render_mode: str | None = None
+    definition: str, pixels: bool = False, render_mode: str | None = None, is_sequential: bool = False
 ) -> gymnasium.Env[Observations, int]:
     """`definition` is a `TaskRef`'s. It imports a user's level, so it is not for what a server is sent."""
     task = defined_task(definition, "the dataset's task")
     if isinstance(task, Task):
         return RoomsEnv(reference(task), render_mode, pixels=pixels)
     import_level(task.name, task.module)
-    return LevelEnv(task, pixels, render_mode)
+    return LevelEnv(task, pixels, render_mode, is_sequential)
 
 
 def env_spec(task: TaskRef, pixels: bool) -> EnvSpec:
@@ -49,7 +50,8 @@ def env_spec(task: TaskRef, pixels: bool) -> EnvSpec:
     return EnvSpec(
         defined.name if isinstance(defined, Level) else "LcnSen/TaskFile-v0",
         f"{__name__}:{make_env.__name__}",
-        kwargs={"definition": task.definition, "pixels": pixels},
+        kwargs={"definition": task.definition, "pixels": pixels}
+        | ({"is_sequential": True} if task.is_sequential else {}),
         order_enforce=False,
         disable_env_checker=True,
     )
@@ -58,7 +60,7 @@ def env_spec(task: TaskRef, pixels: bool) -> EnvSpec:
 def minigrids_spec(task: TaskRef, pixels: bool) -> EnvSpec | None:
     """For one of minigrid's own levels, a spec that needs no package of ours."""
     level = defined_task(task.definition, task.name)
-    if not (isinstance(level, Level) and is_minigrids(level.name)):
+    if not isinstance(level, Level) or is_users(level.name):
         return None
     spec, name = loaded_spec(level.name), "RGBImgPartialObsWrapper"
     wrappers = (WrapperSpec(name, f"minigrid.wrappers:{name}", {}),) if pixels else ()
@@ -70,10 +72,13 @@ def minigrids_spec(task: TaskRef, pixels: bool) -> EnvSpec | None:
 class DatasetEnvironment:
     """Implements `lcn_sen.roles.Environment`, with the episodes that `make_env` gives for `level_seeds`."""
 
+    def __init__(self, watch: Watcher | None = None) -> None:
+        self._watch = watch
+
     def open(self, task: TaskRef, seed: int, episodes: range) -> Episodes:
         defined = defined_task(task.definition, task.name)
         if isinstance(defined, Level):
-            return open_episodes(defined, seed, episodes)
+            return LevelEpisodes(defined, seed, episodes, watch=self._watch)
         # A task's Gymnasium environment does not take its seed as it is, but draws a number with it.
         generators = [seeding.np_random(each)[0] for each in level_seeds(seed, episodes).tolist()]
         opened = open_episodes(defined, 0, episodes)
@@ -82,11 +87,11 @@ class DatasetEnvironment:
 
 
 class LevelEnv(gymnasium.Wrapper[Observations, int, Any, Any]):
-    """The real level with its own observations, made anew for each episode as `Episode` explains."""
+    """The real level with its own observations. Unless it `is_sequential`, each episode gets a new one."""
 
-    def __init__(self, level: Level, pixels: bool, render_mode: str | None) -> None:
+    def __init__(self, level: Level, pixels: bool, render_mode: str | None, is_sequential: bool) -> None:
         self._level, self._pixels, self._render_mode = level, pixels, render_mode
-        self._has_usual_tiles = is_minigrids(level.name)
+        self._is_users, self._is_sequential, self._has_begun = is_users(level.name), is_sequential, False
         self._seeds = np.random.default_rng()
         self._episode = self._start(0)
         super().__init__(self._episode.env)
@@ -106,32 +111,42 @@ class LevelEnv(gymnasium.Wrapper[Observations, int, Any, Any]):
             seed = int(self._seeds.integers(MAX_SEED))
         else:
             self._seeds = seeding.np_random(seed)[0]
-        self._episode = self._start(seed)
-        self._episode.env.spec, self.env = self.env.spec, self._episode.env
+        if self._is_sequential and self._has_begun:
+            self._episode.reset(seed)
+        else:
+            self._episode, self._has_begun = self._start(seed), True
+            self._episode.env.spec, self.env = self.env.spec, self._episode.env
         return self._observe(), {}
 
     def step(self, action: int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         reward, terminated, truncated = self._episode.step(int(action))
-        return self._observe(), reward, terminated, truncated, {}
+        judgement = self._episode.judgement() if terminated or truncated else None
+        info = {"is_success": judgement.success} if judgement else {}
+        return self._observe(), reward, terminated, truncated, info
 
-    def _start(self, seed: int) -> Episode:
-        episode = start(self._level, seed)
+    def _start(self, seed: int) -> HostedLevel:
+        episode = start(self._level, seed, self._is_users)
         episode.env.render_mode = self._render_mode
         return episode
 
     def _observe(self) -> Observations:
-        seen = self._episode.observation
-        given = seen if isinstance(seen, Mapping) else {"image": seen}
-        image = np.array(given["image"], np.uint8)
-        return {
-            "image": self._picture(image) if self._pixels else image,
-            **({"direction": int(given["direction"])} if "direction" in given else {}),
-            "mission": self._episode.current_mission(),
-        }
+        return observation_of(self._episode, self._pixels)
 
-    def _picture(self, symbols: tiles.Bytes) -> tiles.Bytes:
-        """That of `RGBImgPartialObsWrapper`. Looking tiles up is faster than minigrid's drawing."""
-        if self._has_usual_tiles and len(symbols) == tiles.VIEW:
-            return tiles.to_pixels(tiles.from_symbolic(symbols))
-        with blaming(f"{self._level.name} cannot be drawn"):
-            return np.array(self._episode.env.get_frame(tile_size=tiles.TILE, agent_pov=True), np.uint8)
+
+def observation_of(level: HostedLevel, pixels: bool) -> Observations:
+    """The level's latest, as a dataset holds it."""
+    given = level.observation if isinstance(level.observation, Mapping) else {"image": level.observation}
+    image = np.array(given["image"], np.uint8)
+    return {
+        "image": _picture(level, image) if pixels else image,
+        **({"direction": int(given["direction"])} if "direction" in given else {}),
+        "mission": level.current_mission(),
+    }
+
+
+def _picture(level: HostedLevel, symbols: tiles.Bytes) -> tiles.Bytes:
+    """That of `RGBImgPartialObsWrapper`. Looking tiles up is faster than minigrid's drawing."""
+    if not level.is_users and len(symbols) == tiles.VIEW:
+        return tiles.to_pixels(tiles.from_symbolic(symbols))
+    with blaming(f"{level.name} cannot be drawn"):
+        return np.array(level.env.get_frame(tile_size=tiles.TILE, agent_pov=True), np.uint8)

@@ -7,23 +7,37 @@
 """
 
 from collections.abc import Mapping
-from typing import TypeAlias
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lcn_sen.api.v1.environment_pb2 import ReplayResponse
 from lcn_sen.records import TaskRef
-from lcn_sen.roles import Observation
+from lcn_sen.roles import Episodes, Observation
 from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import Kind
 from lcn_sen.world.grid_map import TARGETS
 from lcn_sen_env.levels.episodes import LevelEpisodes
 from lcn_sen_env.levels.registry import Level
+from lcn_sen_env.recording import Recorder
 from lcn_sen_env.references import defined_task
 from lcn_sen_env.simulator.batches import check_restarts, first_seeds, level_seeds
 from lcn_sen_env.simulator.drawing import Scene, draw_scene, scene_in
 from lcn_sen_env.tasks.multi_room import MultiRoom
 from lcn_sen_env.tasks.task_file import Task
+
+
+class Restartable(Episodes, Protocol):
+    def restart(self, restarts: Mapping[int, int]) -> None:
+        """Begin these episodes in these rows, while the other rows stand still."""
+
+
+class HostedEpisodes(Restartable, Protocol):
+    def scene(self, row: int) -> Scene: ...
+
+    def terms(self, row: int) -> tuple[str, int]:
+        """The goal and the step limit, for people. Ask before the first step."""
 
 
 class LocalEpisodes:
@@ -51,6 +65,7 @@ class LocalEpisodes:
         return self.observe()
 
     def restart(self, restarts: Mapping[int, int]) -> None:
+        check_restarts(restarts, len(self._rewards))
         rows = np.array(list(restarts))
         self.levels.reset(level_seeds(self._seed, list(restarts.values())), rows)
         self._rewards[rows] = self._terminated[rows] = self._truncated[rows] = False
@@ -59,7 +74,6 @@ class LocalEpisodes:
         return scene_in(self.levels.grids, row)
 
     def terms(self, row: int) -> tuple[str, int]:
-        """The goal and the step limit, for people. Ask before the first step."""
         task = self.levels.task
         if task.prize is None:
             return "go to the goal", task.max_steps
@@ -78,7 +92,13 @@ class LocalEpisodes:
         """There is nothing to release."""
 
 
-HostedEpisodes: TypeAlias = LocalEpisodes | LevelEpisodes
+def replayed(episode: HostedEpisodes, actions: str) -> ReplayResponse:
+    """Play actions in the first row. Those after the episode's end change nothing."""
+    recorder = Recorder(episode.scene(0), *episode.terms(0))
+    for action in actions:
+        episode.step(np.array([int(action)]))
+        recorder.add(episode.scene(0))
+    return recorder.playback
 
 
 def open_episodes(task: Task | Level, seed: int, episodes: range) -> HostedEpisodes:

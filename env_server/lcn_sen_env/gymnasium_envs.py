@@ -30,15 +30,14 @@ from lcn_sen.env_args import EnvArg
 from lcn_sen.errors import InputError
 from lcn_sen.practice import Randomization
 from lcn_sen.records import TaskRef
-from lcn_sen.roles import Environment, Observation
+from lcn_sen.roles import Observation
 from lcn_sen.skills.abilities import UNDECLARED
 from lcn_sen.tiles import AGENT_X, AGENT_Y, Bytes
 from lcn_sen.vocabulary import OBJECTS, Action
-from lcn_sen_env.environment import LocalEnvironment
+from lcn_sen_env.environment import LocalEnvironment, Restartable
 from lcn_sen_env.mission_space import MissionText
 from lcn_sen_env.practice.episodes import OneRoomEpisodes
 from lcn_sen_env.references import named_task_or_file, reference
-from lcn_sen_env.restarts import ReplayedEpisodes, Restartable
 from lcn_sen_env.simulator import images
 from lcn_sen_env.simulator.batches import of_rows
 
@@ -80,17 +79,18 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
         self.metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs, self.render_mode = num_envs, render_mode
         self._connection = ExitStack()
-        self._is_level = False
+        self._is_level = self._is_sequential = False
         self._open: Callable[[range], Restartable] = partial(OneRoomEpisodes, randomization=randomization)
         if task is not None:
             if not isinstance(task, TaskRef):
                 task = reference(named_task_or_file(task, missions, env_args))
             self._open, self._is_level = partial(LocalEnvironment().open, task, 0), task.is_level
+            self._is_sequential = task.is_sequential
             if server is not None:
                 from lcn_sen.clients import EnvironmentClient
 
                 client = self._connection.enter_context(EnvironmentClient(server))
-                self._open = partial(_open_on_server, client, task)
+                self._open = partial(client.open, task, 0)
         self._pixels = pixels
         self._episodes: Restartable | None = None
         self._row_generators: dict[int, np.random.Generator] = {}
@@ -124,10 +124,14 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
             raise gymnasium.error.ResetNeeded("call reset() for all rows before one with a reset_mask")
         self._seed_rows(seed, range(self.num_envs) if rows is None else rows)
         if rows is None and (self._episodes is None or not self._row_generators):
-            if self._episodes:
-                self._episodes.close()
             (first,) = episode_numbers(self.np_random, 1)
-            self._episodes = self._open(range(first, first + self.num_envs))
+            numbers = range(first, first + self.num_envs)
+            if self._episodes and self._is_sequential:
+                self._episodes.restart(dict(enumerate(numbers)))
+            else:
+                if self._episodes:
+                    self._episodes.close()
+                self._episodes = self._open(numbers)
         assert self._episodes
         if rows or self._row_generators:
             self._episodes.restart(self._next_episodes(rows or range(self.num_envs)))
@@ -143,7 +147,7 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
             seen.rewards.astype(np.float64),
             seen.terminated.copy(),
             seen.truncated.copy(),
-            {},
+            _verdicts(seen),
         )
 
     def restart(self, rows: NDArray[np.intp]) -> Observations:
@@ -239,8 +243,9 @@ class RoomsEnv(gymnasium.Env[Observations, int]):
         return _first(self._batch.reset()[0]), {}
 
     def step(self, action: int) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
-        observations, rewards, terminated, truncated, _ = self._batch.step([action])
-        return _first(observations), float(rewards[0]), bool(terminated[0]), bool(truncated[0]), {}
+        observations, rewards, terminated, truncated, infos = self._batch.step([action])
+        info = {"is_success": bool(infos["is_success"][0])} if infos else {}
+        return _first(observations), float(rewards[0]), bool(terminated[0]), bool(truncated[0]), info
 
     def render(self) -> Any:
         frames = self._batch.render()
@@ -256,8 +261,14 @@ def episode_numbers(generator: np.random.Generator, count: int) -> list[int]:
     return numbers
 
 
-def _open_on_server(client: Environment, task: TaskRef, numbers: range) -> Restartable:
-    return ReplayedEpisodes(client.open(task, 0, numbers), numbers)
+def _verdicts(seen: Observation) -> dict[str, Any]:
+    """Gymnasium's infos for the episodes that a user's level has just ended."""
+    if not seen.judgements:
+        return {}
+    successes, is_given = np.zeros((2, len(seen.rewards)), bool)
+    for row, judgement in seen.judgements:
+        successes[row], is_given[row] = judgement.success, True
+    return {"is_success": successes, "_is_success": is_given}
 
 
 def _first(observations: Observations) -> Observations:

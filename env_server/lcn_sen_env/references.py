@@ -19,18 +19,31 @@ _OBJECT = TypeAdapter(dict[str, JsonValue])
 def reference(task: Task | Level) -> TaskRef:
     definition = task.definition() if isinstance(task, Level) else task.model_dump_json()
     is_level = isinstance(task, Level) or not task.has_room_counts
-    return TaskRef(name=task.name, digest=task.digest(), definition=definition, is_level=is_level)
+    return TaskRef(
+        name=task.name,
+        digest=task.digest(),
+        definition=definition,
+        is_level=is_level,
+        is_sequential=isinstance(task, Level) and task.is_sequential,
+    )
 
 
 def level_reference(
-    level_id: str, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
+    level_id: str,
+    missions: bool | None = None,
+    env_args: Mapping[str, EnvArg] | None = None,
+    *,
+    success: str = "auto",
+    independent: bool = False,
 ) -> TaskRef:
     """A level by its registered id, or as `module:Id-v0`, which imports the module first.
 
     Unless `missions` says otherwise, they are handed out on all but minigrid's own MiniGrid-* levels.
-    `env_args` are keyword arguments for the level, each a JSON scalar.
+    `env_args` are keyword arguments for the level, each a JSON scalar. `success` names the rule that judges
+    its episodes. `independent` says that none depends on earlier ones, so that many may be played at once.
     """
-    return reference(import_and_find_level(level_id, missions, env_args))
+    level = import_and_find_level(level_id, missions, env_args)
+    return reference(level.changed(success=success, independent=independent))
 
 
 def is_level_name(name: str) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 
 from lcn_sen import tiles
 from lcn_sen.vocabulary import Target
-from lcn_sen_env.levels.episode import Episode
+from lcn_sen_env.levels.hosted import HostedLevel
 from lcn_sen_env.levels.registry import named_level, start
 from lcn_sen_env.simulator.batches import first_seeds
 from lcn_sen_env.tasks.drawings import Drawing, check_solvable
@@ -17,8 +17,8 @@ def count_solvable(level_id: str, seed: int, episodes: int) -> int:
     return sum(is_solvable(start(named_level(level_id), each)) for each in seeds)
 
 
-def is_solvable(episode: Episode) -> bool:
-    env, cells = episode.env, episode.cells()
+def is_solvable(episode: HostedLevel) -> bool:
+    env, cells = episode.env, episode.scene().cells
     contents = np.full_like(cells, tiles.EMPTY)
     for x, y in np.ndindex(cells.shape):
         if held := getattr(env.grid.get(x, y), "contains", None):

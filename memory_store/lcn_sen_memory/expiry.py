@@ -5,12 +5,14 @@ Each write decides anew what to spare, so any number of sweeps may go on at once
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from lcn_sen.errors import InputError
+from lcn_sen.recall import run_to_recall
 from lcn_sen.records import Run
 from lcn_sen.storage import AgeQuery, Tally
-from lcn_sen_memory import deleting, layout
+from lcn_sen_memory import deleting, layout, queries
 from lcn_sen_memory.backend import STEP_RECORDS, Changes, Reader, in_steps
 
 _Progress = tuple[Tally, str | None]
@@ -77,5 +79,14 @@ def _is_needed(reader: Reader, run: Run, cutoff: str) -> bool:
     return (
         not run.has_ended
         or any(reader.ranges(deleting.run_shelves(run.id), 1, cutoff))
-        or reader.ranges([layout.played_shelf(run.key)], 1, descending=True) == [[layout.run_entry(run)]]
+        or _is_recalled(reader, run)
     )
+
+
+def _is_recalled(reader: Reader, run: Run) -> bool:
+    entries = queries.newest_first(reader, [layout.played_shelf(run.key)])
+    runs = (layout.fetch(reader, Run, layout.run_name(entry)) for entry in entries)
+    # A damaged record must not stand in the way of the others.
+    with suppress(InputError):
+        return run_to_recall(filter(None, runs)) == run
+    return False

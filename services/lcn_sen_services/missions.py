@@ -21,7 +21,9 @@ def follows_missions(run: Run) -> bool:
 
 
 def had_a_mission_refused(run: Run) -> bool:
-    """Only episodes that explore leave traces, and with a mission they explore only if it is refused."""
+    if run.success_rules:
+        return run.refused > 0
+    # A run of format 1 has no count. It has traces only if it explored, as it does when a mission is refused.
     return _is_told(run) and isinstance(run.knowledge, dict) and bool(run.knowledge.get("traces"))
 
 

@@ -88,10 +88,10 @@ class _RemoteRows(Rows):
     def act(self, turn: Turn) -> None:
         self._step(turn, observe_only=False)
 
-    def end(self, turn: Turn, rewards: Sequence[float], truncated: Sequence[bool | None]) -> None:
-        requests = self._requests(turn)
-        for request, reward, is_truncated in zip(requests.values(), rewards, truncated, strict=True):
-            request.MergeFrom(pb.PlayRequest(reward=reward, truncated=is_truncated))
+    def end(self, turn: Turn, truncated: Sequence[bool | None], success: Sequence[bool | None]) -> None:
+        requests = self._requests(turn, "reward")
+        for request, is_truncated, is_success in zip(requests.values(), truncated, success, strict=True):
+            request.MergeFrom(pb.PlayRequest(truncated=is_truncated, success=is_success))
         for row, answer in zip(requests, self._ask(requests), strict=True):
             self._answers[row], self._solutions[row] = answer, answer.solution[:]
             self._pending.pop(row, None)
@@ -114,7 +114,7 @@ class _RemoteRows(Rows):
             self.reset(row, None)
 
     def _step(self, turn: Turn, *, observe_only: bool) -> None:
-        requests = self._requests(turn)
+        requests = self._requests(turn, "step_reward")
         for (row, request), begins in zip(requests.items(), turn.begins.tolist(), strict=True):
             request.observe_only = observe_only
             if begins:
@@ -130,7 +130,7 @@ class _RemoteRows(Rows):
         self.probabilities[turn.rows] = [each.probabilities[:] or CERTAIN[each.action] for each in answers]
 
     @staticmethod
-    def _requests(turn: Turn) -> dict[int, pb.PlayRequest]:
+    def _requests(turn: Turn, reward_field: str) -> dict[int, pb.PlayRequest]:
         """Whatever the wrapper, the 7x7 symbols travel: they are the smallest form, and every release's."""
         parts = turn.rows.tolist(), tiles.to_symbolic(turn.views), turn.missions, turn.taken.tolist()
         return {
@@ -138,8 +138,9 @@ class _RemoteRows(Rows):
                 image=image.tobytes(),
                 mission=write_text(mission),
                 last_action=None if taken == AS_ADVISED else taken,
+                **dict[str, Any]({reward_field: reward}),
             )
-            for row, image, mission, taken in zip(*parts, strict=True)
+            for row, image, mission, taken, reward in zip(*parts, turn.rewards, strict=True)
         }
 
     def _ask(self, requests: dict[int, pb.PlayRequest]) -> Sequence[pb.PlayResponse]:

@@ -19,13 +19,14 @@ from lcn_sen.clients.session_connections import SessionConnection, SessionConnec
 from lcn_sen.env_args import EnvArg
 from lcn_sen.errors import InputError, ServiceError
 from lcn_sen.limits import MAX_SEED
+from lcn_sen.playback import Playback, Replay, read_playback
 from lcn_sen.records import TaskRef
 from lcn_sen.roles import Observation
 from lcn_sen.rpc import addresses
 from lcn_sen.rpc.wire.fields import check_range
 from lcn_sen.rpc.wire.records import read_task, write_task_source
 from lcn_sen.rpc.wire.views import read_observation
-from lcn_sen.tiles import VIEW, Bytes
+from lcn_sen.tiles import Bytes
 
 _CLOSE_SECONDS = 1
 _SECONDS_PER_LEVEL = 0.05
@@ -39,28 +40,6 @@ class TaskSpec(NamedTuple):
     rooms: int
     width: int
     height: int
-
-
-class Frame(NamedTuple):
-    x: int
-    y: int
-    heading: int
-    view: Bytes
-    changes: dict[int, int]
-    """The cells that differ from the frame before: index in the flattened grid to tile code."""
-
-
-class Replay(NamedTuple):
-    cells: Bytes
-    """The grid at the start, `[width, height]` tile codes."""
-    frames: list[Frame]
-
-
-class Review(NamedTuple):
-    replay: Replay
-    goal: str
-    """The level's own mission, or what pays in a task file, whether or not the agent was told."""
-    max_steps: int
 
 
 class EnvironmentClient(Client):
@@ -136,18 +115,12 @@ class EnvironmentClient(Client):
         """Play actions, such as a stored trajectory's, and return what to draw."""
         return self.review(task, seed, episode, actions).replay
 
-    def review(self, task: TaskRef | str, seed: int, episode: int, actions: str) -> Review:
+    def review(self, task: TaskRef | str, seed: int, episode: int, actions: str) -> Playback:
         """As `replay`, with the episode's goal and step limit."""
         check_range("seed", seed, 0, MAX_SEED)
         check_range("episode", episode, 0, MAX_SEED)
         request = pb.ReplayRequest(task=write_task_source(task), seed=seed, episode=episode, actions=actions)
-        response = self._call(self._stub.Replay, request)
-        frames = [
-            Frame(each.x, each.y, each.heading, _array(each.view, VIEW), dict(each.changes))
-            for each in response.frames
-        ]
-        replay = Replay(_array(response.cells, response.height), frames)
-        return Review(replay, response.goal, response.max_steps)
+        return read_playback(self._call(self._stub.Replay, request))
 
     def _on(self, connection: SessionConnection, patience: float) -> Self:
         """A client whose failures renew that connection."""
@@ -186,6 +159,10 @@ class RemoteEpisodes:
         self._steps += 1
         return self._seen
 
+    def restart(self, restarts: Mapping[int, int]) -> None:
+        """The other rows stand still."""
+        self.step(np.zeros(0, np.int64), restarts)
+
     def render(self, row: int, tile_size: int = 32) -> Bytes:
         request = pb.RenderRequest(session_id=self._session_id, row=row, tile_size=tile_size)
         response = self._client._call(self._connection.stub.Render, request)
@@ -204,7 +181,3 @@ class RemoteEpisodes:
 
 def _spec(message: pb.TaskSpec) -> TaskSpec:
     return TaskSpec(read_task(message.task), *(getattr(message, name) for name in TaskSpec._fields[1:]))
-
-
-def _array(data: bytes, height: int) -> Bytes:
-    return np.frombuffer(data, np.uint8).reshape(-1, height)

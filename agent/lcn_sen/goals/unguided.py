@@ -14,7 +14,7 @@ from lcn_sen.knowledge.traces import Ending, Rule, Trace
 from lcn_sen.world import World
 
 
-class _Pay(NamedTuple):
+class _Moment(NamedTuple):
     events: int
     """How many there had been by then."""
     final_events: int
@@ -38,16 +38,21 @@ class Unguided:
         self._current: GoalSource | None = replay
         if not replay:
             self._move_on()
-        self._pay: _Pay | None = None
+        self._last_reward: _Moment | None = None
+        self._success: _Moment | None = None
 
     @property
     def has_replayed(self) -> bool:
-        """Whether it kept to the stored solution, up to the last reward if there was one."""
-        return self._pay.was_replaying if self._pay else self._is_replaying()
+        """Whether it kept to the stored solution, up to its success if there was one."""
+        return self._success.was_replaying if self._success else self._is_replaying()
 
-    def note_pay(self) -> None:
+    def note_reward(self) -> None:
         """The last step was rewarded. The episode may go on."""
-        self._pay = _Pay(len(self._world.history), len(self._world.events), self._is_replaying())
+        self._last_reward = self._now()
+
+    def note_success(self, is_terminated: bool) -> None:
+        """Where a level lets a won episode go on, its last reward is taken to mark the success."""
+        self._success = self._now() if is_terminated else self._last_reward or self._now()
 
     def next_goals(self) -> Sequence[Goal]:
         while not (goals := self._current.next_goals() if self._current else ()) and self._move_on():
@@ -66,8 +71,7 @@ class Unguided:
         has_replayed, is_done = is_paid and self.has_replayed, replay is not None and replay.is_done
 
         def trace() -> Trace:
-            pay = self._pay if is_paid else None
-            length, final = (pay.events, pay.final_events) if pay else (None, len(world.events))
+            length, final, _ = self._success or self._now()
             found = self._explorer.trace(ending, length, final)
             if has_replayed:
                 return found._replace(confirmed=tested if is_done else ())
@@ -77,6 +81,9 @@ class Unguided:
         recolored, fits = (frozenset(replay.recolored), replay.fits_route) if replay else (frozenset(), None)
         is_surprise = has_replayed and (not is_done or (bool(recolored) and fits is None))
         return Experience(ending, has_replayed, recolored, fits, is_surprise, trace, lambda: Layout.of(world))
+
+    def _now(self) -> _Moment:
+        return _Moment(len(self._world.history), len(self._world.events), self._is_replaying())
 
     def _is_replaying(self) -> bool:
         return self._replay is not None and self._current is self._replay

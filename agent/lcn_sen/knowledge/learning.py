@@ -152,6 +152,14 @@ class Knowledge(BaseModel, frozen=True):
         return self.is_settled and self.losses <= TOLERATED_LOSSES * self.wins
 
     @property
+    def solution_holds(self) -> bool:
+        """Whether it has worked more often than not, or is a first one that has yet to be tried."""
+        if self.wins or self.losses:
+            return self.wins > self.losses
+        is_first = not self.drops and all(trace.ending is not Ending.PAID for trace in self.traces[:-1])
+        return is_first or (bool(self.traces) and self.traces[-1].confirmed == self.rule)
+
+    @property
     def seeks_shortcut(self) -> bool:
         is_late = sum(each.ending is Ending.OUT_OF_STEPS for each in self.traces[-20:]) >= 3
         has_doors = self.has_fixed_rooms and self.layout is not None and len(self.layout.rooms) > 1

@@ -46,8 +46,8 @@ class Ending(StrEnum):
     OUT_OF_STEPS = "out of steps"
 
     @classmethod
-    def of(cls, reward: float, is_terminated: bool) -> "Ending":
-        return cls.PAID if reward > 0 else cls.UNPAID if is_terminated else cls.OUT_OF_STEPS
+    def of(cls, success: bool, is_terminated: bool) -> "Ending":
+        return cls.PAID if success else cls.UNPAID if is_terminated else cls.OUT_OF_STEPS
 
 
 class Trace(NamedTuple):

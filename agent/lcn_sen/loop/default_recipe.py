@@ -17,6 +17,7 @@ from lcn_sen.loop.lockstep import Lockstep
 from lcn_sen.loop.recipe import Played, Result
 from lcn_sen.loop.strategy import Lessons, Strategy
 from lcn_sen.readings import Reading
+from lcn_sen.recall import earlier_runs, run_to_recall
 from lcn_sen.records import Line, Outcome, Run
 from lcn_sen.roles import Episodes, Executor, Memory, Planner
 from lcn_sen.seeding import Stream, derive
@@ -43,12 +44,12 @@ class DefaultRecipe:
         self._planner, self._executor = planner, executor
 
     @staticmethod
-    def recall(memory: Memory, key: str) -> tuple[Solution, JsonValue]:
-        """The latest run's. If that one neither found nor dropped a solution, the shortest stored one."""
-        latest = memory.latest_run(key)
+    def recall(memory: Memory, run: Run) -> tuple[Solution, JsonValue]:
+        """An earlier run's. If that one neither found nor dropped a solution, the shortest stored one."""
+        latest = run_to_recall(earlier_runs(memory, run))
         if latest and (latest.solution or Knowledge.read(latest.knowledge).drops):
             return Solution(latest.solution, latest.solution_version), latest.knowledge
-        best = memory.best(key)
+        best = memory.best(run.key)
         solution = Solution(best.solution, best.solution_version) if best and not best.mission else Solution()
         return solution, latest.knowledge if latest else None
 
@@ -97,33 +98,40 @@ class DefaultRecipe:
 
         lockstep = self._lockstep(run, numbers)
         lockstep.start_all(seen.views, derive(run.seed, Stream.ACTION, numbers), begin)
-        actions, terminated = lockstep.play(episodes)
+        endings = lockstep.play(episodes)
         played, solution = list(lockstep.episodes.values()), strategy.solution
         # The run has the rooms' contents, which would double the size of every replay's record.
         results, replayed = [], solution._replace(lines=tuple(Line(line.sentence) for line in solution.lines))
-        for episode, taken, text, is_terminated in zip(played, actions, texts, terminated, strict=True):
+        for episode, (actions, last, judgement), text in zip(played, endings, texts, strict=True):
+            episode.conclude(judgement.success, last.terminated)
             has_replayed, told = strategy.has_replayed(episode), Solution()
-            if episode.reward > 0 and isinstance(missions.get(text), Reading):
+            if episode.success and isinstance(missions.get(text), Reading):
                 told = _account(episode)
-            elif episode.reward > 0 and has_replayed:
+            elif episode.success and has_replayed:
                 told = replayed
-            failure = None if episode.reward > 0 else failure_of(episode, is_terminated, int(taken[-1]))
+            failure = None if episode.success else failure_of(episode, last, int(actions[-1]))
             goals = episode.goals.goals() if isinstance(episode.goals, Mission) else ()
             attempts = tuple(episode.attempts)
-            results.append(Result(episode.reward, has_replayed, told, attempts, taken, text, goals, failure))
-        return Share(results, strategy.lessons(played, terminated))
+            results.append(
+                Result(
+                    judgement, has_replayed, told, attempts, actions, text, goals, failure, episode.refusal
+                )
+            )
+        return Share(results, strategy.lessons(played))
 
     def _lockstep(self, run: Run, numbers: range) -> Lockstep:
         return Lockstep(self._executor, len(numbers))
 
 
 def concluded(strategy: Strategy, shares: Sequence[Share]) -> Played:
-    """Learn from a whole batch. An episode that explored its way to a reward gets the new solution."""
+    """Learn from a whole batch. An episode that explored its way to success gets the new solution."""
     later = strategy.after(*(share.lessons for share in shares))
     results = [
-        each._replace(solution=later.solution) if each.reward > 0 and not each.solution.lines else each
+        result._replace(solution=later.solution)
+        if result.judgement.success and not result.solution.lines
+        else result
         for share in shares
-        for each in share.results
+        for result in share.results
     ]
     return Played(results, later.solution, later.knowledge.written())
 

@@ -41,7 +41,8 @@ class EpisodeState:
         self.subgoal: Subgoal | None = None
         """The one under way."""
         self._first_step = 0
-        self.reward = 0.0
+        self.success = self.is_terminated = False
+        """Both are set when it has ended."""
         self.refusal = ""
         """Why its mission could not be read. It then explores, unless it `waits_if_refused`."""
         self.waits_if_refused = False
@@ -99,10 +100,14 @@ class EpisodeState:
     def refuse(self, text: str) -> None:
         self.attempts.append(Attempt(text[:MAX_CHARACTERS], None, 0, Outcome.REFUSED))
 
-    def pay(self, reward: float) -> None:
-        self.reward += reward
-        if reward > 0 and isinstance(self.goals, Unguided):
-            self.goals.note_pay()
+    def note_reward(self) -> None:
+        if isinstance(self.goals, Unguided):
+            self.goals.note_reward()
+
+    def conclude(self, success: bool, is_terminated: bool) -> None:
+        self.success, self.is_terminated = success, is_terminated
+        if success and isinstance(self.goals, Unguided):
+            self.goals.note_success(is_terminated)
 
     def _pursue(self, goals: GoalSource, avoided: NDArray[np.bool_], boxes: Boxes) -> None:
         self.goals, self._boxes, abilities = goals, boxes, self._abilities

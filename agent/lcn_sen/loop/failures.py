@@ -1,4 +1,4 @@
-"""Why an episode ended unpaid, as far as the agent's own views and actions show."""
+"""Why an episode failed, as far as the agent's own views and actions show."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ from lcn_sen.goals.mission import Mission
 from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.records import Cause
 from lcn_sen.skills import Event
+from lcn_sen.success import LastStep
 from lcn_sen.tiles import GOAL, LAVA
 from lcn_sen.vocabulary import Action
 from lcn_sen.world import World
@@ -33,26 +34,27 @@ def out_of_steps(steps: int, aim: str = "") -> Failure:
     return Failure(Cause.OUT_OF_STEPS, f"I ran out of steps at {steps:,}{aim and f' while {aim}'}", steps)
 
 
-def failure_of(episode: EpisodeState, is_terminated: bool, last_action: int) -> Failure:
-    """`is_terminated` says that the level ended it before the step limit."""
+def failure_of(episode: EpisodeState, last: LastStep, last_action: int) -> Failure:
     world, mission = episode.world, episode.goals if isinstance(episode.goals, Mission) else None
     underfoot = world.code_at(world.cell)
     if episode.refusal:
         return Failure(Cause.REFUSED, episode.refusal, 0)
-    if underfoot == LAVA:
+    if last.terminated and underfoot == LAVA:
         return Failure(Cause.LAVA, "I walked into lava", world.step)
     is_step = last_action == Action.FORWARD and all(each.event is Event.REACHED for each in world.events)
-    if is_terminated and is_step and episode.reward < 0 and underfoot < GOAL:
+    if last.terminated and is_step and last.reward < min(0, last.usual_reward) and underfoot < GOAL:
         return Failure(Cause.COLLISION, "I walked into an obstacle", world.step)
-    if is_terminated:
-        reason = f"the level ended the episode unpaid{_when(world, last_action)}"
+    was_rewarded = max([last.reward, *last.earlier_rewards]) > 0
+    if last.terminated:
+        how = "without success" if was_rewarded else "unpaid"
+        reason = f"the level ended the episode {how}{_when(world, last_action)}"
         return Failure(Cause.ENDED, reason, world.step)
     if isinstance(mission, Instruction) and episode.controller.stuck_since is None:
         # Its count of steps includes the pauses between instructions.
         doing = "after I had done what was asked" if mission.is_done else f"while {episode.aim()}"
         return Failure(Cause.OUT_OF_STEPS, f"I ran out of steps {doing}", world.step)
     if mission and mission.is_done:
-        reason = "I did the mission as I read it, but the level did not pay"
+        reason = f"I did the mission as I read it, but the level did not {'end' if was_rewarded else 'pay'}"
         return Failure(Cause.NOT_PAID, reason, mission.met_at[-1])
     if mission and (step := episode.controller.stuck_since) is not None:
         return Failure(*mission.obstacle(), step)

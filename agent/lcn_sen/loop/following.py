@@ -69,6 +69,6 @@ def follow(
         lockstep = Lockstep(executor, 1)
         lockstep.start_all(episodes.observe().views, seeds, lambda _, world: strategy.follow(world, reading))
         state = lockstep.episodes[0]
-        (actions,), _ = lockstep.play(episodes, lambda: state.is_finished)
+        ((actions, _, _),) = lockstep.play(episodes, lambda: state.is_finished)
         state.end(Outcome.CUT_SHORT)
     return Followed(room, grounding, tuple(state.attempts), actions)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.records import Outcome
 from lcn_sen.roles import Episodes, Executor, probabilities_in
 from lcn_sen.seeding import uniform
+from lcn_sen.success import Judgement, LastStep, SuccessRule
 from lcn_sen.tiles import Bytes
 from lcn_sen.views import for_sen
 from lcn_sen.vocabulary import SLOT_SIZES, Action, Subgoal, encode_subgoals
@@ -23,6 +24,12 @@ Begin: TypeAlias = Callable[[int, World], EpisodeState]
 """Makes a row's episode, once its world has had the first view."""
 
 _CODES = np.arange(tiles.TILE_COUNT, dtype=np.uint8)
+
+
+class Ended(NamedTuple):
+    actions: str
+    last_step: LastStep
+    judgement: Judgement
 
 
 class Lockstep:
@@ -60,19 +67,25 @@ class Lockstep:
         is_waiting = self.episodes[row].is_waiting
         self._is_idle[row], self._is_answering[row], self._due[row] = not is_waiting, is_waiting, 0
 
-    def play(
-        self, episodes: Episodes, is_enough: Callable[[], bool] = lambda: False
-    ) -> tuple[list[str], list[bool]]:
-        """Play until every episode has ended. Return each one's actions, and whether the level ended it."""
-        seen, history, rows = episodes.observe(), [], np.arange(len(self._steps))
+    def play(self, episodes: Episodes, is_enough: Callable[[], bool] = lambda: False) -> list[Ended]:
+        """Play until every episode has ended."""
+        seen, rows = episodes.observe(), np.arange(len(self._steps))
+        history, rewards, judgements = [], [], dict[int, Judgement]()
         while len(rows) and not is_enough():
-            history.append(np.zeros(len(self._steps), np.uint8))
-            actions = self.act(rows, seen.views)
-            history[-1][rows] = actions[rows] + ord("0")
+            history.append(actions := self.act(rows, seen.views))
             seen = episodes.step(actions)
+            rewards.append(np.array(seen.rewards))
+            judgements.update(seen.judgements)
             self.observe(rows, actions, seen.views, seen.rewards, ended := seen.ended)
             rows = rows[~ended[rows]]
-        return [row.tobytes().rstrip(b"\0").decode() for row in np.array(history).T], seen.terminated.tolist()
+        shape, results = (-1, len(self._steps)), []
+        digits, by_row = np.array(history, np.uint8).reshape(shape).T + ord("0"), np.reshape(rewards, shape).T
+        for row, steps in enumerate(self._steps.tolist()):
+            *earlier, reward = by_row[row, :steps].tolist() or [0.0]
+            last = LastStep(reward, earlier, seen.terminated.item(row), seen.truncated.item(row))
+            own = judgements.get(row) or Judgement(last.is_success, SuccessRule.ENDING, sum(earlier) + reward)
+            results.append(Ended(digits[row, :steps].tobytes().decode(), last, own))
+        return results
 
     def act(self, rows: Ints, views: Bytes, probabilities: NDArray[np.float32] | None = None) -> Ints:
         """`views` are those observed last. Other rows get `done`. SEN fills its rows of `probabilities`."""
@@ -94,13 +107,13 @@ class Lockstep:
         self, rows: Ints, actions: Ints, views: Bytes, rewards: NDArray[np.float32], ended: NDArray[np.bool_]
     ) -> None:
         self._steps[rows] += 1
-        due = (self._due <= self._steps) | ended | (rewards != 0)
+        due = (self._due <= self._steps) | ended | (rewards > 0)
         reports, changes = self._advance(rows, actions, views, due)
         for report in reports:
             episode = self.episodes[row := report[0]]
             episode.world.update(self._steps.item(row), report, changes)
-            if reward := rewards.item(row):
-                episode.pay(reward)
+            if rewards.item(row) > 0:
+                episode.note_reward()
             if self._is_answering.item(row):
                 self.restart_subgoals(row)
             elif self._is_idle.item(row):

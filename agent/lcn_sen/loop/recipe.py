@@ -8,12 +8,13 @@ from lcn_sen.goals.solutions import Solution
 from lcn_sen.loop.failures import Failure
 from lcn_sen.records import Attempt, MissionGoal, Run
 from lcn_sen.roles import Episodes, Memory
+from lcn_sen.success import Judgement
 
 
 class Result(NamedTuple):
     """How an episode went. The fields are those of a `Trajectory`."""
 
-    reward: float
+    judgement: Judgement
     replayed: bool
     solution: Solution
     attempts: tuple[Attempt, ...]
@@ -21,7 +22,9 @@ class Result(NamedTuple):
     mission: str = ""
     goals: tuple[MissionGoal, ...] = ()
     failure: Failure | None = None
-    """If an unpaid episode has none, it ran out of steps."""
+    """If a failed episode has none, it ran out of steps."""
+    refusal: str = ""
+    """Why its mission was refused."""
 
 
 class Played(NamedTuple):
@@ -36,7 +39,7 @@ class Recipe(Protocol):
     """Made from a planner and an executor. It keeps nothing between batches: the run holds it all."""
 
     @staticmethod
-    def recall(memory: Memory, key: str) -> tuple[Solution, JsonValue]:
+    def recall(memory: Memory, run: Run) -> tuple[Solution, JsonValue]:
         """The solution and knowledge that a new run begins with."""
 
     def batch_size(self, run: Run) -> int: ...

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy, deepcopy
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -22,8 +23,9 @@ from lcn_sen.roles import ONLY_DONE, Executor, Planner
 from lcn_sen.rows import AS_ADVISED, NOT_BEGUN, NOTHING_SEEN, Report, Rows, Status, Turn
 from lcn_sen.skills import Event, abilities_of
 from lcn_sen.skills.abilities import UNDECLARED
-from lcn_sen.tiles import VIEW
-from lcn_sen.vocabulary import Action, Kind
+from lcn_sen.success import LastStep
+from lcn_sen.tiles import GOAL, LAVA, VIEW
+from lcn_sen.vocabulary import Action
 from lcn_sen.world import World
 from lcn_sen.world.description import describe
 from lcn_sen.world.grid_map import Ints
@@ -45,6 +47,8 @@ class LocalRows(Rows):
         self._views = np.zeros((count, VIEW, VIEW), np.uint8)
         self._taken = np.full(count, AS_ADVISED)
         """The action that was said to have led to its last view."""
+        self._rewards: list[list[float]] = [[] for _ in range(count)]
+        """Those of its episode that the caller has given."""
         self._has_acted = np.zeros(count, bool)
         """Since its last view."""
         self._pending: dict[int, tuple[str, Told]] = {}
@@ -87,23 +91,22 @@ class LocalRows(Rows):
         self._has_acted[rows := turn.rows] = True
         self.advised[rows] = self._lockstep.act(rows, self._views, self.probabilities)[rows]
 
-    def end(self, turn: Turn, rewards: Sequence[float], truncated: Sequence[bool | None]) -> None:
-        actions = self._take_in(turn.rows, turn.views, turn.taken, np.array(rewards, np.float32))
-        for row, is_truncated in zip(turn.rows.tolist(), truncated, strict=True):
-            episode = self._lockstep.episodes[row]
-            if is_truncated is None:
-                is_truncated = all(
-                    each.event is Event.REACHED and each.thing.target.kind is not Kind.GOAL
-                    for each in episode.world.events
-                )
+    def end(self, turn: Turn, truncated: Sequence[bool | None], success: Sequence[bool | None]) -> None:
+        rows = turn.rows.tolist()
+        was_finished = [self._lockstep.episodes[row].is_finished for row in rows]
+        actions = self._take_in(turn, np.ones(len(rows), bool), has_ended=True)
+        for place, row in enumerate(rows):
+            episode, given = self._lockstep.episodes[row], success[place]
+            last = _last_step(episode, self._rewards[row], truncated[place], was_finished[place])
+            episode.conclude(last.is_success if given is None else given, last.terminated)
             strategy = self._strategies[row]
-            self._strategies[row] = strategy.after(strategy.lessons([episode], [not is_truncated]))
+            self._strategies[row] = strategy.after(strategy.lessons([episode]))
             self._episodes_ended[row] += 1
             self._pending.pop(row, None)
             self._verdicts[row] = (
-                _verdict_on_pay(episode)
-                if episode.reward > 0
-                else (Status.FAILED, failure_of(episode, not is_truncated, actions[row]).reason)
+                _verdict_on_success(episode, last)
+                if episode.success
+                else (Status.FAILED, failure_of(episode, last, actions[row]).reason)
             )
         self.is_under_way[turn.rows] = self.is_instructed[turn.rows] = False
 
@@ -116,7 +119,10 @@ class LocalRows(Rows):
         return Report(*verdict, sentence, is_finished) if verdict else NOT_BEGUN
 
     def solution(self, row: int) -> list[str]:
-        return [line.sentence for line in self._strategies[row].solution.lines]
+        strategy = self._strategies[row]
+        return (
+            [line.sentence for line in strategy.solution.lines] if strategy.knowledge.solution_holds else []
+        )
 
     def describe(self, row: int) -> str:
         episode = self._lockstep.episodes.get(row)
@@ -134,7 +140,7 @@ class LocalRows(Rows):
         if not is_new.all():
             is_new |= (self._views[rows] != turn.views).any((1, 2))
         if (is_new := is_new & ~begins).any():
-            self._take_in(rows[is_new], turn.views[is_new], turn.taken[is_new])
+            self._take_in(turn, is_new)
         for row in self._pending.keys() & rows.tolist() if self._pending else ():
             episode = self._lockstep.episodes[row]
             episode.follow(Instruction(self._pending.pop(row)[1], episode.world, episode.locks))
@@ -168,6 +174,7 @@ class LocalRows(Rows):
             self._strategies[row] = strategy = self._strategies[row].speaking(language)
             self._pending.pop(row, None)
             self._verdicts.pop(row, None)
+            self._rewards[row] = []
             self.is_instructed[row], reading = row in told, told.get(row) or readings.get(row)
             if isinstance(reading, Reading):
                 return strategy.follow(world, Told(reading) if row in told else reading)
@@ -186,24 +193,45 @@ class LocalRows(Rows):
         readings = read_missions(language.planner, language.abilities, list(given.values()))
         return dict(zip(given, readings, strict=True))
 
-    def _take_in(
-        self, rows: Ints, views: Any, taken: Ints, last_rewards: NDArray[np.float32] | None = None
-    ) -> Ints:
-        """Return every row's last action."""
-        actions, (rewards, ended) = self.advised.copy(), np.zeros((2, len(self.advised)), np.float32)
-        actions[rows], self._views[rows] = np.where(taken == AS_ADVISED, actions[rows], taken), views
+    def _take_in(self, turn: Turn, is_new: NDArray[np.bool_], *, has_ended: bool = False) -> Ints:
+        """Take in the turn's new views and their rewards. Return every row's last action."""
+        rows, taken, actions = turn.rows[is_new], turn.taken[is_new], self.advised.copy()
+        actions[rows] = np.where(taken == AS_ADVISED, actions[rows], taken)
+        self._views[rows] = turn.views[is_new]
         for row in np.flatnonzero(actions != self.advised).tolist():
             self._lockstep.interrupt(row)
-        if last_rewards is not None:
-            rewards[rows], ended[rows] = last_rewards, True
-        self._lockstep.observe(rows, actions, self._views, rewards, ended > 0)
+        rewards, ended = np.zeros(len(actions), np.float32), np.zeros(len(actions), bool)
+        for row, reward in zip(rows.tolist(), compress(turn.rewards, is_new.tolist()), strict=True):
+            if reward is not None:
+                self._rewards[row].append(reward)
+                rewards[row] = reward
+        ended[rows] = has_ended
+        self._lockstep.observe(rows, actions, self._views, rewards, ended)
         return actions
 
 
-def _verdict_on_pay(episode: EpisodeState) -> tuple[Status, str]:
+def _last_step(
+    episode: EpisodeState, rewards: list[float], truncated: bool | None, was_finished: bool
+) -> LastStep:
+    """A caller does not say whether the level terminated, so the last step has to show that."""
+    world, (*earlier, reward) = episode.world, rewards
+    code = world.code_at(world.cell)
+    underfoot = "lava" if code == LAVA else "goal" if code >= GOAL else ""
+    has_met_goal = underfoot == "goal" or (episode.is_finished and not was_finished)
+    if truncated is None:
+        has_handled = any(event is not Event.REACHED for event, _, _ in world.events)
+        stands_out = reward > max(earlier, default=0) or reward < min(earlier, default=reward)
+        terminated = has_met_goal or has_handled or stands_out or underfoot == "lava"
+    else:
+        # A level may be won with the very last step that it allows.
+        terminated = not truncated or (has_met_goal and reward > 0)
+    return LastStep(reward, earlier, terminated, bool(truncated), underfoot)
+
+
+def _verdict_on_success(episode: EpisodeState, last: LastStep) -> tuple[Status, str]:
     if isinstance(episode.goals, Instruction) and not episode.is_finished:
         return Status.FAILED, "the level's own goal was met first, which ended the episode"
-    return Status.FINISHED, "the level has paid"
+    return Status.FINISHED, "the level has paid" if last.reward > 0 else "the level's goal is met"
 
 
 def _verdict_on(episode: EpisodeState) -> tuple[Status, str]:

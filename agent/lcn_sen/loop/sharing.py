@@ -38,7 +38,11 @@ class SharedLoop(Loop):
 
     def _commit(self, run: Run, trajectories: list[Trajectory]) -> None:
         """The workers begin the next batch meanwhile."""
-        if self.workers and isinstance(recipe := self._recipe(run), DefaultRecipe):
+        if (
+            self.workers
+            and not run.task.is_sequential
+            and isinstance(recipe := self._recipe(run), DefaultRecipe)
+        ):
             numbers = next_batch(recipe, run)
             if (count := min(1 + len(self.workers), len(numbers) // SMALLEST_SHARE)) > 1:
                 bounds = (len(numbers) * at // count for at in range(count + 1))

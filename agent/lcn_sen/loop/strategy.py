@@ -79,11 +79,11 @@ class Strategy:
         """Whether it kept to the stored solution throughout."""
         return isinstance(episode.goals, Unguided) and episode.goals.has_replayed and not self.knowledge.trial
 
-    def lessons(self, episodes: Sequence[EpisodeState], terminated: Sequence[bool]) -> Lessons:
-        """`terminated` says of each episode whether the level ended it before the step limit."""
+    def lessons(self, episodes: Sequence[EpisodeState]) -> Lessons:
+        """From episodes that have been concluded."""
         experiences = [
-            episode.goals.experience(Ending.of(episode.reward, is_terminated), self._tested)
-            for episode, is_terminated in zip(episodes, terminated, strict=True)
+            episode.goals.experience(Ending.of(episode.success, episode.is_terminated), self._tested)
+            for episode in episodes
             if isinstance(episode.goals, Unguided)
         ]
         return Lessons(experiences, [count for episode in episodes for count in episode.locks.counts])

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from lcn_sen import tiles
 from lcn_sen.jit import uncounted_kernel
+from lcn_sen.success import SuccessRule
 from lcn_sen.tiles import EMPTY, GOAL, LAVA, VIEW, Bytes
 from lcn_sen.vocabulary import Action
-from lcn_sen_env.levels.episode import Episode, MiniGridEnv
-from lcn_sen_env.levels.loading import is_minigrids
+from lcn_sen_env.levels.hosted import HostedLevel, MiniGridEnv
+from lcn_sen_env.levels.loading import is_users
 from lcn_sen_env.levels.obstacles import Obstacles
 from lcn_sen_env.levels.registry import Level, measure, start
 from lcn_sen_env.levels.rules import Rules, Thing, knows_rules, rules_of
@@ -24,8 +25,8 @@ _HANDS = 0
 
 
 def can_be_compiled(level: Level) -> bool:
-    """Only minigrid's own: a user's objects, wrappers or subclass may change any rule."""
-    return is_minigrids(level.name) and _usual_rules(level) is not None
+    """Only minigrid's own: a user's objects, wrappers, subclass or patch may change any rule."""
+    return level.success is SuccessRule.AUTO and not is_users(level.name) and _usual_rules(level) is not None
 
 
 @lru_cache(1024)
@@ -54,7 +55,7 @@ class CompiledLevels:
         self._positions: list[int] = (ys * grids.stride + xs).tolist()
         """Of the cells, in the order in which minigrid lists them."""
 
-    def put(self, row: int, episode: Episode) -> None:
+    def put(self, row: int, episode: HostedLevel) -> None:
         grids, env, rules = self._grids, episode.env, rules_of(episode.env)
         placed = {at: each for at, each in zip(self._positions, env.grid.grid, strict=True) if each}
         grids.layout(row)[:], self._contents[row] = EMPTY, EMPTY
@@ -91,6 +92,9 @@ class CompiledLevels:
         if is_blocked is not None:
             crashes = is_blocked & (taken == Action.FORWARD)
             rewards[crashes], terminated[crashes] = -1, True
+
+    def judgements(self) -> tuple[()]:
+        return ()
 
     def views(self) -> Bytes:
         return self._grids.views()

@@ -1,6 +1,7 @@
 """A batch of episodes of one level."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -8,24 +9,33 @@ from numpy.typing import NDArray
 
 from lcn_sen import tiles
 from lcn_sen.errors import InputError
+from lcn_sen.playback import packed
 from lcn_sen.roles import Observation
+from lcn_sen.success import Judgement
 from lcn_sen.tiles import VIEW, Bytes
 from lcn_sen_env.levels.compiled import CompiledLevels, can_be_compiled
-from lcn_sen_env.levels.episode import Episode
+from lcn_sen_env.levels.hosted import HostedLevel
+from lcn_sen_env.levels.loading import is_users
 from lcn_sen_env.levels.registry import Level, start
+from lcn_sen_env.recording import Recorder
 from lcn_sen_env.simulator.batches import check_restarts, check_row, checked_actions, first_seeds, level_seeds
 from lcn_sen_env.simulator.drawing import Scene, draw_scene
 from lcn_sen_env.simulator.grid import Ints
 
 Flags: TypeAlias = NDArray[np.bool_]
+Watcher: TypeAlias = Callable[[HostedLevel, tuple[float, bool, bool] | None], None]
+"""Is told of each reset, and of each step with its reward, `terminated` and `truncated`."""
 
 
 class Levels(Protocol):
-    def put(self, row: int, episode: Episode) -> None:
+    def put(self, row: int, episode: HostedLevel) -> None:
         """Take an episode that has yet to be stepped."""
 
     def step(self, actions: Ints, rewards: NDArray[np.float32], terminated: Flags, truncated: Flags) -> None:
         """Step the rows that are neither terminated nor truncated, and fill in what comes of it."""
+
+    def judgements(self) -> tuple[tuple[int, Judgement], ...]:
+        """As in an `Observation`."""
 
     def views(self) -> Bytes: ...
 
@@ -33,49 +43,66 @@ class Levels(Protocol):
 
 
 class MinigridLevels:
-    """Played by minigrid itself."""
+    """Played by the level's own code."""
 
-    def __init__(self, count: int) -> None:
-        self._episodes: dict[int, Episode] = {}
+    def __init__(self, count: int, records: bool, watch: Watcher | None) -> None:
+        self._records, self._watch = records, watch
+        self._episodes: dict[int, HostedLevel] = {}
+        self._recorders: dict[int, Recorder] = {}
+        self._judgements: dict[int, Judgement] = {}
         self._images = np.zeros((count, VIEW, VIEW, 3), np.uint8)
-        self._failure = ""
 
-    def put(self, row: int, episode: Episode) -> None:
+    def put(self, row: int, episode: HostedLevel) -> None:
         self._episodes[row], self._images[row] = episode, episode.image
+        self._judgements.pop(row, None)
+        if self._records:
+            self._recorders[row] = Recorder(episode.scene(), episode.mission, episode.max_steps)
+        if self._watch:
+            self._watch(episode, None)
 
     def step(self, actions: Ints, rewards: NDArray[np.float32], terminated: Flags, truncated: Flags) -> None:
-        # The rows before the one that failed have moved, so a retry would step them twice.
-        if self._failure:
-            raise InputError(self._failure)
-        try:
-            for row in np.flatnonzero(~(terminated | truncated)).tolist():
-                episode = self._episodes[row]
-                rewards[row], terminated[row], truncated[row] = episode.step(int(actions[row]))
-                self._images[row] = episode.image
-        except InputError as error:
-            self._failure = str(error)
-            raise
+        self._judgements = {}
+        for row in np.flatnonzero(~(terminated | truncated)).tolist():
+            episode, recorder = self._episodes[row], self._recorders.get(row)
+            rewards[row], terminated[row], truncated[row] = result = episode.step(int(actions[row]))
+            self._images[row] = episode.image
+            if recorder:
+                recorder.add(episode.scene())
+            if self._watch:
+                self._watch(episode, result)
+            if any(result[1:]) and (judgement := episode.judgement()):
+                self._judgements[row] = judgement._replace(
+                    playback=packed(recorder.playback) if recorder else b""
+                )
+
+    def judgements(self) -> tuple[tuple[int, Judgement], ...]:
+        return tuple(self._judgements.items())
 
     def views(self) -> Bytes:
         return tiles.from_symbolic(self._images)
 
     def scene(self, row: int) -> Scene:
-        episode = self._episodes[row]
-        x, y = map(int, episode.env.agent_pos)
-        return Scene(
-            episode.cells(), x, y, int(episode.env.agent_dir), tiles.from_symbolic(self._images[row])
-        )
+        return self._episodes[row].scene()
 
 
 class LevelEpisodes:
-    """Implements `lcn_sen.roles.Episodes`."""
+    """Implements `lcn_sen.roles.Episodes`. Each row of a sequential level keeps one instance of it.
 
-    def __init__(self, level: Level, seed: int, episodes: range) -> None:
+    Otherwise each episode gets its own, since some of BabyAI's generators remember the episode before.
+    """
+
+    def __init__(
+        self, level: Level, seed: int, episodes: range, may_compile: bool = True, watch: Watcher | None = None
+    ) -> None:
         count = len(first_seeds(seed, episodes))
-        self._level, self._seed, self._count = level, seed, count
+        self._level, self._seed, self._count, self._is_users = level, seed, count, is_users(level.name)
         self._levels: Levels = (
-            CompiledLevels(level, count) if can_be_compiled(level) else MinigridLevels(count)
+            CompiledLevels(level, count)
+            if may_compile and can_be_compiled(level)
+            else MinigridLevels(count, self._is_users, watch)
         )
+        self._kept: dict[int, HostedLevel] = {}
+        self._failure = ""
         self._missions, self._terms = ("",) * count, dict[int, tuple[str, int]]()
         self._rewards = np.zeros(count, np.float32)
         self._terminated, self._truncated = np.zeros((2, count), bool)
@@ -89,22 +116,31 @@ class LevelEpisodes:
             self._terminated.copy(),
             self._truncated.copy(),
             self._missions,
+            self._levels.judgements(),
         )
 
     def step(self, actions: NDArray[np.int64], restarts: Mapping[int, int] | None = None) -> Observation:
         chosen, made = checked_actions(actions, self._count), {}
+        # The rows before one that failed have moved, so a retry would step them twice.
+        if self._failure:
+            raise InputError(self._failure)
         if restarts:
             check_restarts(restarts, self._count)
-            # All are made before anything steps, so that a failure changes nothing.
+            # All are made before anything steps, so that a failure changes no other row.
             made = self._generate(restarts)
             self._truncated[list(made)] = True
         self._rewards[:] = 0
-        self._levels.step(chosen, self._rewards, self._terminated, self._truncated)
+        try:
+            self._levels.step(chosen, self._rewards, self._terminated, self._truncated)
+        except InputError as error:
+            self._failure = str(error)
+            raise
         if made:
             self._begin(made)
         return self.observe()
 
     def restart(self, restarts: Mapping[int, int]) -> None:
+        check_restarts(restarts, self._count)
         self._begin(self._generate(restarts))
 
     def scene(self, row: int) -> Scene:
@@ -119,13 +155,22 @@ class LevelEpisodes:
         return draw_scene(self.scene(row), tile_size)
 
     def close(self) -> None:
-        """There is nothing to release."""
+        while self._kept:
+            # Its episodes have been played, and are not to be lost over this.
+            with suppress(InputError):
+                self._kept.popitem()[1].close()
 
-    def _generate(self, numbers: Mapping[int, int]) -> dict[int, Episode]:
-        seeds = level_seeds(self._seed, list(numbers.values())).tolist()
-        return {row: start(self._level, seed) for row, seed in zip(numbers, seeds, strict=True)}
+    def _generate(self, numbers: Mapping[int, int]) -> dict[int, HostedLevel]:
+        made = {}
+        for row, seed in zip(numbers, level_seeds(self._seed, list(numbers.values())).tolist(), strict=True):
+            if kept := self._kept.get(row):
+                kept.reset(seed)
+            made[row] = kept or start(self._level, seed, self._is_users)
+        if self._is_users and not self._level.independent:
+            self._kept |= made
+        return made
 
-    def _begin(self, made: Mapping[int, Episode]) -> None:
+    def _begin(self, made: Mapping[int, HostedLevel]) -> None:
         missions = list(self._missions)
         for row, episode in made.items():
             self._levels.put(row, episode)

@@ -8,9 +8,10 @@ import difflib
 import re
 import sys
 from contextlib import suppress
-from functools import cache
+from enum import Enum
+from functools import cache, partialmethod
 from importlib import import_module
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import gymnasium
@@ -75,6 +76,11 @@ def is_minigrids(level_id: str) -> bool:
     return spec is not None and spec == gymnasium.registry.get(level_id)
 
 
+def is_users(level_id: str) -> bool:
+    """Whether playing it runs code that is not minigrid's: it is a user's own level, or a patched one."""
+    return not is_minigrids(level_id) or any(map(_is_patched, _modules_behind(level_id)))
+
+
 def is_registered(level_id: str) -> bool:
     return level_id in gymnasium.registry
 
@@ -106,6 +112,42 @@ def suggestion_for(name: str) -> str:
     ids = {_stem(level_id): level_id for level_id in ordered}
     close = difflib.get_close_matches(_stem(name[:100]), ids, n=1, cutoff=0.75)
     return f"; did you mean {ids[close[0]]}?" if close else ""
+
+
+@cache
+def _modules_behind(level_id: str) -> list[ModuleType]:
+    """Those of minigrid's whose code may run in one of its levels."""
+    names = set[str]()
+    # The WFC levels need packages that may be missing.
+    with suppress(ImportError, gymnasium.error.DependencyNotInstalled):
+        level: Any = load_env_creator(str(minigrids_specs()[level_id].entry_point))
+        names = {kind.__module__ for kind in getattr(level, "__mro__", ())}
+    names |= {name.rpartition(".")[0] for name in names} | {
+        name for name in list(sys.modules) if ".core." in name
+    }
+    return [sys.modules[name] for name in names if name.startswith("minigrid.")]
+
+
+def _is_patched(module: ModuleType) -> bool:
+    """Whether one of its classes has a method from elsewhere, or has been replaced by a subclass."""
+    for kind in [value for value in vars(module).values() if isinstance(value, type)]:
+        is_ours, *bases = (base.__module__.startswith("minigrid.") for base in kind.__mro__)
+        if any(bases) and not is_ours:
+            return True
+        members = (
+            vars(kind).items() if kind.__module__ == module.__name__ and not issubclass(kind, Enum) else ()
+        )
+        if not all(_is_original(member, module, f"{kind.__name__}.{name}") for name, member in members):
+            return True
+    return False
+
+
+def _is_original(member: Any, module: ModuleType, name: str) -> bool:
+    function = getattr(member, "fget", None) or getattr(member, "__func__", member)
+    if code := getattr(function, "__code__", None):
+        # Not the function's own name and module, which `functools.wraps` copies.
+        return (code.co_filename, code.co_qualname) == (module.__file__, name)
+    return not (callable(function) or isinstance(function, partialmethod))
 
 
 def _import(module: str) -> None:

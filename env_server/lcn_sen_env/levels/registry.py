@@ -17,8 +17,16 @@ from lcn_sen.env_args import EnvArg, checked_env_args
 from lcn_sen.errors import InputError, checking
 from lcn_sen.limits import MAX_MISSION
 from lcn_sen.records import Name
-from lcn_sen_env.levels.episode import Episode, MiniGridEnv
-from lcn_sen_env.levels.loading import FAMILIES, import_level, is_minigrids, loaded_spec, minigrids_specs
+from lcn_sen.success import SuccessRule
+from lcn_sen_env.levels.hosted import HostedLevel, MiniGridEnv
+from lcn_sen_env.levels.loading import (
+    FAMILIES,
+    import_level,
+    is_minigrids,
+    is_users,
+    loaded_spec,
+    minigrids_specs,
+)
 
 USUAL_LEVELS = (
     "BabyAI-GoToObj-v0",
@@ -58,32 +66,37 @@ class Level(BaseModel, frozen=True, extra="forbid"):
     """Whether its trial episode gave none, so that its runs are shown as exploring from their start."""
     mission: str = Field(default="", max_length=MAX_MISSION)
     """What the agent is told in place of the level's own missions."""
+    success: SuccessRule = SuccessRule.AUTO
+    independent: StrictBool = False
+    """The user's word that no episode depends on earlier ones. That is known of minigrid's own levels."""
 
     @property
     def name(self) -> str:
         return self.level
 
-    def telling(self, mission: str) -> "Level":
-        if not mission.strip():
-            return self
+    @property
+    def is_sequential(self) -> bool:
+        return not self.independent and is_users(self.name)
+
+    def changed(self, **fields: Any) -> "Level":
         with checking():
-            return Level.model_validate(self.model_dump() | {"mission": mission, "mission_is_empty": False})
+            return Level.model_validate(self.model_dump() | fields)
 
     def definition(self) -> str:
         return self._json()
 
     def digest(self) -> str:
-        return hashlib.sha256(self._json("module", "mission_is_empty").encode()).hexdigest()[:16]
+        return hashlib.sha256(self._json("module", "mission_is_empty", "independent").encode()).hexdigest()[
+            :16
+        ]
 
     def __hash__(self) -> int:
         return hash(self._json())
 
     def _json(self, *left_out: str) -> str:
-        """Without empty fields, so that a level with no settings has the digest that release 1 gave it."""
-        empty = [
-            name for name in ("env_args", "module", "mission_is_empty", "mission") if not getattr(self, name)
-        ]
-        return self.model_dump_json(exclude={*empty, *left_out})
+        """Without defaults, so that a level with no settings has the digest that release 1 gave it."""
+        usual = (name for name, field in Level.model_fields.items() if getattr(self, name) == field.default)
+        return self.model_dump_json(exclude={*usual, *left_out} - {"format"})
 
 
 class Measures(NamedTuple):
@@ -108,7 +121,7 @@ def named_level(
     Unless `missions` says otherwise, they are handed out on all but minigrid's own MiniGrid-* levels.
     """
     module, _, level_id = name.rpartition(":")
-    if is_minigrids(level_id):
+    if not is_users(level_id):
         module = ""
     if missions is None:
         missions = level_id.startswith("BabyAI-") or not is_minigrids(level_id)
@@ -152,9 +165,13 @@ def playable(ids: Iterable[str]) -> list[str]:
     return found
 
 
-@lru_cache(1024)
 def measure(level: Level) -> Measures:
     """Make the level once, which also shows that it can be played."""
+    return _measure(Level(level=level.name, missions=True, env_args=level.env_args, module=level.module))
+
+
+@lru_cache(1024)
+def _measure(level: Level) -> Measures:
     episode = start(level, seed=0)
     env = episode.env
     max_steps = episode.max_steps if getattr(env, "fixed_max_steps", True) else 0
@@ -162,8 +179,10 @@ def measure(level: Level) -> Measures:
     return Measures(max_steps, rooms, int(env.width), int(env.height), bool(episode.mission))
 
 
-def start(level: Level, seed: int) -> Episode:
-    return Episode(loaded_spec(level.name, level.module), level.env_args, seed)
+def start(level: Level, seed: int, is_own: bool | None = None) -> HostedLevel:
+    """`is_own` is what `is_users` says of the level, for a caller that starts many and asks only once."""
+    spec, is_own = loaded_spec(level.name, level.module), is_users(level.name) if is_own is None else is_own
+    return HostedLevel(spec, level.env_args, seed, is_own, level.success)
 
 
 def generate(level_id: str, seed: int) -> tuple[MiniGridEnv, dict[str, Any]]:

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
 
 from lcn_sen.vocabulary import Action
-from lcn_sen_env.levels.episode import MiniGridEnv
+from lcn_sen_env.levels.hosted import MiniGridEnv
 from lcn_sen_env.simulator.missions import Check
 
 Thing: TypeAlias = Any

@@ -3,8 +3,8 @@
 import asyncio
 import io
 import secrets
-from collections.abc import Collection
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 from PIL import Image
@@ -13,20 +13,19 @@ from pydantic import TypeAdapter
 
 from lcn_sen.api.v1 import common_pb2
 from lcn_sen.api.v1 import environment_pb2 as pb
-from lcn_sen.env_args import parse_env_args
-from lcn_sen.errors import InputError, NotFoundError, checking
+from lcn_sen.errors import InputError, checking
 from lcn_sen.limits import MAX_BATCH, MAX_SEED
 from lcn_sen.records import Actions, Identifier
 from lcn_sen.rpc.serving import Servicer
 from lcn_sen.rpc.wire.fields import check_length
 from lcn_sen.rpc.wire.records import write_task
 from lcn_sen.rpc.wire.views import check_format, write_observation
-from lcn_sen_env.environment import LocalEpisodes, open_episodes
-from lcn_sen_env.levels.loading import suggestion_for, users_ids
-from lcn_sen_env.levels.registry import Level, checked, level_ids, measure, named_level, playable
-from lcn_sen_env.references import defined_task, is_level_name, reference
+from lcn_sen_env.environment import LocalEpisodes, replayed
+from lcn_sen_env.levels.registry import Level, level_ids
+from lcn_sen_env.server.catalog import Catalog, Offer, offer_of
+from lcn_sen_env.server.isolation import MAX_PROCESSES
 from lcn_sen_env.server.sessions import Session, Sessions, Terms
-from lcn_sen_env.tasks.task_file import BUILT_IN, MAX_FILE_BYTES, Task, built_in_task, parse_task
+from lcn_sen_env.tasks.task_file import BUILT_IN, built_in_task
 
 _SESSIONS = Gauge("lcn_sen_sessions", "Open sessions of the environment server.")
 _STEPS = Counter("lcn_sen_env_steps", "Actions that the environment server was sent.")
@@ -35,10 +34,11 @@ _ACTIONS: TypeAdapter[str] = TypeAdapter(Actions)
 
 
 class EnvironmentServicer(Servicer):
-    def __init__(
-        self, max_sessions: int, idle_seconds: float, allowed_env_args: Collection[str] = ()
-    ) -> None:
-        self._allowed_env_args = frozenset(allowed_env_args)
+    # A thread waits for each level that hangs, and the other callers still need theirs.
+    threads = Servicer.threads + 2 * MAX_PROCESSES
+
+    def __init__(self, max_sessions: int, idle_seconds: float, catalog: Catalog) -> None:
+        self._catalog, self._stepping = catalog, ThreadPoolExecutor(self.threads, "step")
         self._sessions = Sessions(max_sessions, idle_seconds)
         _SESSIONS.set_function(self._sessions.__len__)
         # Compiles the simulator and loads the renderer, so that no call waits for that.
@@ -49,11 +49,13 @@ class EnvironmentServicer(Servicer):
         self._sessions.expire()
 
     def list_tasks(self, request: pb.ListTasksRequest) -> pb.ListTasksResponse:
-        specs = (_spec(built_in_task(name)) for name in BUILT_IN)
-        return pb.ListTasksResponse(specs=specs, level_ids=self._level_ids)
+        specs = (_spec(offer_of(built_in_task(name))) for name in BUILT_IN)
+        return pb.ListTasksResponse(
+            specs=specs, level_ids=sorted({*level_ids(), *self._catalog.playable_own_ids})
+        )
 
     def get_task(self, request: pb.GetTaskRequest) -> pb.GetTaskResponse:
-        return pb.GetTaskResponse(spec=_spec(self._task(request.task)))
+        return pb.GetTaskResponse(spec=_spec(self._catalog.offer(request.task)))
 
     def open(self, request: pb.OpenRequest) -> pb.OpenResponse:
         check_format("view_format", request.view_format)
@@ -61,9 +63,9 @@ class EnvironmentServicer(Servicer):
             raise InputError(f"rows: at most {MAX_BATCH:,}")
         with checking("session_id: "):
             session_id = _IDENTIFIER.validate_python(request.session_id or secrets.token_hex(16))
-        task, first = self._task(request.task), request.first_episode or 1
+        offer, first = self._catalog.offer(request.task), request.first_episode or 1
         numbers = range(first, first + (request.rows or 1))
-        seen = self._sessions.open(session_id, Terms(task, request.seed, numbers, request.view_format))
+        seen = self._sessions.open(session_id, Terms(offer, request.seed, numbers, request.view_format))
         return pb.OpenResponse(
             session_id=session_id,
             observation=write_observation(seen, request.view_format),
@@ -75,8 +77,9 @@ class EnvironmentServicer(Servicer):
         check_length("restarts", request.restarts, MAX_BATCH)
         session = self._sessions.use(request.session_id)
         # Handing a quick step to a thread would take longer than the step.
-        is_quick = session.steps_quickly and not request.restarts
-        return _step(session, request) if is_quick else await asyncio.to_thread(_step, session, request)
+        if session.steps_quickly and not request.restarts:
+            return _step(session, request)
+        return await asyncio.get_running_loop().run_in_executor(self._stepping, _step, session, request)
 
     def render(self, request: pb.RenderRequest) -> pb.RenderResponse:
         picture = self._sessions.use(request.session_id).render(request.row, request.tile_size or 32)
@@ -93,37 +96,9 @@ class EnvironmentServicer(Servicer):
             actions = _ACTIONS.validate_python(request.actions)
         if request.episode > MAX_SEED:
             raise InputError(f"episode: must be at most {MAX_SEED}")
-        number = request.episode or 1
-        episode = open_episodes(self._task(request.task), request.seed, range(number, number + 1))
-        scene, has_ended = episode.scene(0), False
-        width, height = scene.cells.shape
-        response = pb.ReplayResponse(width=width, height=height, cells=scene.cells.tobytes())
-        response.goal, response.max_steps = episode.terms(0)
-        for action in (None, *actions):
-            before = scene.cells
-            if action is not None and not has_ended:
-                has_ended = episode.step(np.array([int(action)])).ended[0]
-                scene = episode.scene(0)
-            cells, x, y, heading, view = scene
-            changes = {index: int(cells.flat[index]) for index in np.flatnonzero(cells != before).tolist()}
-            response.frames.add(x=x, y=y, heading=heading, view=view.tobytes(), changes=changes)
-        return response
-
-    @cached_property
-    def _level_ids(self) -> list[str]:
-        return sorted({*level_ids(), *playable(users_ids())})
-
-    def _task(self, source: common_pb2.TaskSource) -> Task | Level:
-        task = _read_task(source)
-        if not isinstance(task, Level):
-            return task
-        # A setting reaches the level's constructor, where it may name a path or a grid of any size.
-        for name in sorted(task.env_args.keys() - self._allowed_env_args):
-            raise InputError(
-                f"task.env_args: this server does not take {name}; it needs --allow-env-arg {name}"
-            )
-        with checking(f"task.{source.WhichOneof('source')}: "):
-            return checked(task)
+        number, offer = request.episode or 1, self._catalog.offer(request.task)
+        with closing(offer.open(request.seed, range(number, number + 1))) as episode:
+            return replayed(episode, actions)
 
 
 def _step(session: Session, request: pb.StepRequest) -> pb.StepResponse:
@@ -132,43 +107,14 @@ def _step(session: Session, request: pb.StepRequest) -> pb.StepResponse:
     return pb.StepResponse(observation=write_observation(seen, session.terms.view_format))
 
 
-def _read_task(source: common_pb2.TaskSource) -> Task | Level:
-    form = source.WhichOneof("source")
-    if form is None:
-        raise InputError("task: one of name, toml and json is required")
-    check_length(f"task.{form}", getattr(source, form).encode(), MAX_FILE_BYTES)
-    missions = source.missions if source.HasField("missions") else None
-    if form == "name" and is_level_name(source.name):
-        with checking("task.env_args: "):
-            env_args = parse_env_args(source.env_args)
-        with checking("task.name: "):
-            return named_level(source.name, missions, env_args)
-    if source.env_args:
-        raise InputError("task.env_args: go only with a level's id in `name`")
-    if missions is not None:
-        raise InputError("task.missions: goes only with a level's id in `name`")
-    if form == "toml":
-        return parse_task(source.toml.removeprefix("\ufeff"), "task.toml")
-    if form == "json":
-        return defined_task(source.json, "task.json")
-    try:
-        return built_in_task(source.name)
-    except NotFoundError as error:
-        raise NotFoundError(f"task.name: {error} or a level{suggestion_for(source.name)}") from None
-
-
-def _spec(task: Task | Level) -> pb.TaskSpec:
-    if isinstance(task, Level):
-        max_steps, rooms, width, height, _ = measure(task)
-        sizes = {"max_steps": max_steps, "rooms": rooms, "width": width, "height": height}
-        return pb.TaskSpec(task=write_task(reference(task)), gymnasium_id=task.name, **sizes)
+def _spec(offer: Offer) -> pb.TaskSpec:
+    task, (max_steps, rooms, width, height, _) = offer.task, offer.measures
     is_built_in = task.name in BUILT_IN and task == built_in_task(task.name)
-    width, height = task.size
     return pb.TaskSpec(
-        task=write_task(reference(task)),
-        gymnasium_id=BUILT_IN[task.name] if is_built_in else "",
-        max_steps=task.max_steps,
-        rooms=len(task.rooms),
+        task=write_task(offer.reference),
+        gymnasium_id=task.name if isinstance(task, Level) else BUILT_IN[task.name] if is_built_in else "",
+        max_steps=max_steps,
+        rooms=rooms,
         width=width,
         height=height,
     )

@@ -12,8 +12,9 @@ from lcn_sen.api.v1.common_pb2 import VIEW_FORMAT_PIXELS
 from lcn_sen.errors import ConflictError, ExhaustedError, NotFoundError
 from lcn_sen.roles import Observation
 from lcn_sen.tiles import Bytes
-from lcn_sen_env.environment import HostedEpisodes, open_episodes
-from lcn_sen_env.levels.registry import Level, measure
+from lcn_sen_env.environment import HostedEpisodes
+from lcn_sen_env.levels.registry import Level
+from lcn_sen_env.server.catalog import Offer
 from lcn_sen_env.simulator.grid import MARGIN
 from lcn_sen_env.tasks.task_file import Task
 
@@ -30,17 +31,16 @@ _large_batches = threading.BoundedSemaphore(MAX_LARGE_BATCHES)
 
 
 class Terms(NamedTuple):
-    task: Task | Level
+    offer: Offer
     seed: int
     episodes: range
     view_format: int
 
     def size(self) -> int:
         """In bytes."""
-        if isinstance(self.task, Level):
-            level = measure(self.task)
-            return len(self.episodes) * (_LEVEL_BYTES + _LEVEL_BYTES_PER_CELL * level.width * level.height)
-        width, height = self.task.size
+        width, height = self.offer.measures.width, self.offer.measures.height
+        if isinstance(self.offer.task, Level):
+            return len(self.episodes) * (_LEVEL_BYTES + _LEVEL_BYTES_PER_CELL * width * height)
         return len(self.episodes) * (width + 2 * MARGIN) * (height + 2 * MARGIN)
 
 
@@ -50,7 +50,7 @@ class Session:
         self.used = time.monotonic()
         self._episodes: HostedEpisodes | None = None
         self._lock = threading.Lock()
-        self._sequence = 0
+        self._sequence, self._is_closed = 0, False
         self._latest: object = None
 
     def first_observation(self) -> Observation:
@@ -67,13 +67,22 @@ class Session:
                 raise ConflictError(f"sequence: the session's next step is number {self._sequence + 1}")
             episodes = self._opened()
             with self._generating(len(restarts)):
-                seen = episodes.step(np.array(actions, np.int64), restarts)
+                if restarts and not actions:
+                    episodes.restart(restarts)
+                    seen = episodes.observe()
+                else:
+                    seen = episodes.step(np.array(actions, np.int64), restarts)
             self._sequence, self._latest = sequence, (sequence, actions, restarts)
             return seen
 
     def render(self, row: int, tile_size: int) -> Bytes:
         with self._turn():
             return self._opened().render(row, tile_size)
+
+    def close(self) -> None:
+        self._is_closed = True
+        if self._episodes:
+            self._episodes.close()
 
     @property
     def is_busy(self) -> bool:
@@ -85,14 +94,18 @@ class Session:
 
     @property
     def steps_quickly(self) -> bool:
-        is_simulated = isinstance(self.terms.task, Task) and self.terms.view_format != VIEW_FORMAT_PIXELS
+        is_simulated = (
+            isinstance(self.terms.offer.task, Task) and self.terms.view_format != VIEW_FORMAT_PIXELS
+        )
         return is_simulated and self.is_open and not self.is_busy
 
     def _opened(self) -> HostedEpisodes:
         if self._episodes is None:
-            task, seed, episodes, _ = self.terms
+            offer, seed, episodes, _ = self.terms
             with self._generating(len(episodes)):
-                self._episodes = open_episodes(task, seed, episodes)
+                self._episodes = offer.open(seed, episodes)
+            if self._is_closed:
+                self._episodes.close()
         return self._episodes
 
     @contextmanager
@@ -108,7 +121,8 @@ class Session:
 
     @contextmanager
     def _generating(self, count: int) -> Iterator[None]:
-        is_large = count > LARGE_BATCH and isinstance(self.terms.task, Level)
+        offer = self.terms.offer
+        is_large = count > LARGE_BATCH and isinstance(offer.task, Level) and not offer.sandbox
         if is_large and not _large_batches.acquire(blocking=False):
             raise ExhaustedError(f"{MAX_LARGE_BATCHES} large batches of levels are being made; try again")
         try:
@@ -147,7 +161,9 @@ class Sessions:
 
     def close(self, session_id: str) -> None:
         with self._lock:
-            self._sessions.pop(session_id, None)
+            session = self._sessions.pop(session_id, None)
+        if session:
+            session.close()
 
     def _reserve(self, session_id: str, new: Session) -> Session:
         """Its levels are made later, so that no other session waits for them."""
@@ -166,7 +182,6 @@ class Sessions:
 
     def expire(self) -> None:
         oldest = time.monotonic() - self.idle_seconds
-        with self._lock:
-            self._sessions = {
-                name: each for name, each in self._sessions.items() if each.used >= oldest or each.is_busy
-            }
+        for session_id, session in list(self._sessions.items()):
+            if session.used < oldest and not session.is_busy:
+                self.close(session_id)

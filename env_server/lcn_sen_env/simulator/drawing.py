@@ -1,12 +1,15 @@
 """Pictures of whole grids."""
 
-from functools import cache
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from lcn_sen import tiles
 from lcn_sen.errors import InputError
+from lcn_sen.playback import PICTURE_SHAPE
 from lcn_sen.tiles import AGENT_X, AGENT_Y, Bytes
 from lcn_sen_env.simulator.batches import check_row
 from lcn_sen_env.simulator.grid import Grids
@@ -26,6 +29,8 @@ class Scene(NamedTuple):
     y: int
     heading: int
     view: Bytes
+    pictures: Mapping[tuple[int, int], bytes] = {}
+    """By their cells, the objects that look like no tile code."""
 
     def around_agent(self, side: int) -> "Scene":
         """The part with at most so many cells a side."""
@@ -33,14 +38,31 @@ class Scene(NamedTuple):
             max(0, min(middle - side // 2, length - side))
             for middle, length in zip((self.x, self.y), self.cells.shape, strict=True)
         )
-        return self._replace(
-            cells=self.cells[left : left + side, top : top + side], x=self.x - left, y=self.y - top
-        )
+        cells = self.cells[left : left + side, top : top + side]
+        pictures = {(x - left, y - top): picture for (x, y), picture in self.pictures.items()}
+        return self._replace(cells=cells, x=self.x - left, y=self.y - top, pictures=pictures)
 
 
-@cache
-def _tile(code: int, size: int, heading: int | None, lit: bool) -> Bytes:
-    return tiles.draw_tile(code, size, heading=heading, lit=lit)
+class _Pictured(NamedTuple):
+    """What minigrid's renderer needs of an object."""
+
+    picture: bytes
+
+    def encode(self) -> tuple[bytes]:
+        return (self.picture,)
+
+    def render(self, canvas: Bytes) -> None:
+        picture = Image.frombytes("RGB", PICTURE_SHAPE[:2], self.picture)
+        canvas[:] = np.asarray(picture.resize(canvas.shape[1::-1]))
+
+
+@lru_cache(4096)
+def _tile(look: int | bytes, size: int, heading: int | None, lit: bool) -> Bytes:
+    if isinstance(look, int):
+        return tiles.draw_tile(look, size, heading=heading, lit=lit)
+    from minigrid.core.grid import Grid
+
+    return np.array(Grid.render_tile(_Pictured(look), heading, lit, size), np.uint8)
 
 
 def scene_in(grids: Grids, row: int) -> Scene:
@@ -56,7 +78,7 @@ def draw_scene(scene: Scene, tile_size: int = 32) -> Bytes:
     """One grid as MiniGrid draws it, with the cells in the agent's view lit."""
     if not 1 <= tile_size <= MAX_TILE_SIZE:
         raise InputError(f"tile_size: must be from 1 to {MAX_TILE_SIZE}")
-    cells, x, y, heading, view = scene
+    cells, x, y, heading, view, pictures = scene
     tile_size = min(tile_size, MAX_SIDE // max(cells.shape))
     across, along = np.nonzero(view != tiles.UNSEEN)
     seen = (
@@ -68,7 +90,12 @@ def draw_scene(scene: Scene, tile_size: int = 32) -> Bytes:
     columns = [
         np.vstack(
             [
-                _tile(code, tile_size, heading if (i, j) == (x, y) else None, (i, j) in lit)
+                _tile(
+                    pictures.get((i, j)) or code,
+                    tile_size,
+                    heading if (i, j) == (x, y) else None,
+                    (i, j) in lit,
+                )
                 for j, code in enumerate(column)
             ]
         )

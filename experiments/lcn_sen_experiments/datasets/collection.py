@@ -11,9 +11,9 @@ from concurrent.futures import BrokenExecutor, Future
 from lcn_sen.errors import InputError, ServiceError
 from lcn_sen.limits import MAX_EPISODES
 from lcn_sen_experiments.datasets.records import SHARD_EPISODES, Settings, Shard, Totals
-from lcn_sen_experiments.datasets.shards import Weights
+from lcn_sen_experiments.datasets.shards import Collector, Weights
 from lcn_sen_experiments.datasets.writer import Writer
-from lcn_sen_experiments.pools import Pool
+from lcn_sen_experiments.pools import Pool, inline_pool
 
 MAX_FAILURES = 1000
 """In a row, before a collection of successes gives up."""
@@ -23,6 +23,12 @@ def collect_shards(
     settings: Settings, weights: Weights, writer: Writer, pool: Pool[Shard], report: Callable[[Totals], None]
 ) -> None:
     """`pool` runs `play_shard`."""
+    if writer.checkpoint.shards or settings.task.is_sequential:
+        collector = Collector(settings, weights)
+        for shard in writer.journaled():
+            collector.repeat(shard)
+        if settings.task.is_sequential:
+            pool = inline_pool(lambda _, __, *arguments: collector.play(*arguments))
     running: deque[Future[Shard]] = deque()
     while (missing := settings.episodes - (point := writer.checkpoint).totals.episodes) > 0:
         played = point.shards * SHARD_EPISODES

@@ -76,7 +76,12 @@ def note_size(data: Path) -> None:
 
 
 def _about(settings: Settings, totals: Totals) -> dict[str, Any]:
-    return settings.model_dump() | {"played": totals.played, "successes": totals.successes}
+    return settings.model_dump(mode="json") | {
+        "played": totals.played,
+        "successes": totals.successes,
+        "success_rules": totals.success_rules,
+        "refused": totals.refused,
+    }
 
 
 def _buffer(recording: Recording, space: Any) -> Any:

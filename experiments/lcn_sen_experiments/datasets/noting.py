@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lcn_sen.loop import Loop
 from lcn_sen.loop.default_recipe import DefaultRecipe
 from lcn_sen.loop.lockstep import Lockstep
+from lcn_sen.loop.sequential import LevelInstance
 from lcn_sen.records import Run, Trajectory
 from lcn_sen.roles import Executor, Planner
 from lcn_sen.seeding import Stream, derive, uniform
@@ -55,19 +56,24 @@ class NotingRecipe(DefaultRecipe):
     def __init__(self, planner: Planner, executor: Executor, random_share: float) -> None:
         super().__init__(planner, executor)
         self._share = random_share
-        self.notes: list[Notes] = []
-        """Those of the last batch."""
+        self.notes: dict[int, Notes] = {}
+        """By episode, until the caller takes them."""
 
     def _lockstep(self, run: Run, numbers: range) -> NotingLockstep:
-        self.notes = [Notes([], []) for _ in numbers]
-        return NotingLockstep(
-            self._executor, self.notes, derive(run.seed, Stream.NOISE, numbers), self._share
-        )
+        notes = [Notes([], []) for _ in numbers]
+        self.notes.update(zip(numbers, notes, strict=True))
+        return NotingLockstep(self._executor, notes, derive(run.seed, Stream.NOISE, numbers), self._share)
 
 
 @dataclass(frozen=True)
 class NotingLoop(Loop):
     recipe: NotingRecipe
+    level: LevelInstance
+    """For a sequential task. It outlasts the loop's runs, each of which is one shard."""
+
+    def _instance(self, run: Run) -> LevelInstance:
+        assert self.level.episode == run.episodes
+        return self.level
 
     def _recipe(self, run: Run) -> NotingRecipe:
         return self.recipe

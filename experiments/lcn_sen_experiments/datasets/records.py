@@ -10,6 +10,7 @@ from gymnasium import spaces
 from pydantic import BaseModel
 
 from lcn_sen.records import Run, TaskRef
+from lcn_sen.success import SuccessRule
 
 SHARD_EPISODES = 100
 """It is part of the format, since another size gives other data."""
@@ -18,7 +19,8 @@ SHARD_EPISODES = 100
 class Settings(BaseModel, frozen=True, extra="forbid"):
     """All that the data depend on."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
+    """2 adds the task's `is_sequential`, the success rules, refusals, and `Shard.left_out`."""
     task: TaskRef
     episodes: int
     seed: int
@@ -46,6 +48,9 @@ class Recording(BaseModel, frozen=True, extra="forbid", ser_json_bytes="base64",
     terminated: bool
     truncated: bool
     success: bool
+    success_rule: SuccessRule = SuccessRule.RETURN
+    refusal: str = ""
+    """Why its mission was refused, so that the agent explored instead."""
 
 
 class Shard(BaseModel, frozen=True, extra="forbid"):
@@ -54,6 +59,8 @@ class Shard(BaseModel, frozen=True, extra="forbid"):
     """The loop's state after it."""
     is_settled: bool
     """Whether the agent has so little left to learn that later shards need not follow one another."""
+    left_out: dict[int, str] = {}
+    """The actions of a sequential task's failures that are not stored, by episode. A resume repeats them."""
 
 
 class Totals(BaseModel, frozen=True, extra="forbid"):
@@ -64,13 +71,24 @@ class Totals(BaseModel, frozen=True, extra="forbid"):
     successes: int = 0
     played: int = 0
     """The number of the last one, which counts the failures that were left out."""
+    total_return: float = 0.0
+    success_rules: tuple[SuccessRule, ...] = ()
+    refused: int = 0
+    refusal: str = ""
+    """The first reason."""
 
     def after(self, recordings: Sequence[Recording]) -> "Totals":
+        rules = {*self.success_rules, *(recording.success_rule for recording in recordings)}
+        refusals = [recording.refusal for recording in recordings if recording.refusal]
         return Totals(
             episodes=self.episodes + len(recordings),
             steps=self.steps + sum(len(each.actions) for each in recordings),
             successes=self.successes + sum(each.success for each in recordings),
             played=recordings[-1].number if recordings else self.played,
+            total_return=self.total_return + sum(sum(recording.rewards) for recording in recordings),
+            success_rules=tuple(rule for rule in SuccessRule if rule in rules),
+            refused=self.refused + len(refusals),
+            refusal=self.refusal or next(iter(refusals), ""),
         )
 
 

@@ -8,6 +8,7 @@ import shutil
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count, takewhile
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -16,7 +17,11 @@ from lcn_sen.errors import ConflictError, InputError, checking
 from lcn_sen_experiments.datasets import minari_files
 from lcn_sen_experiments.datasets.records import Checkpoint, Settings, Shard
 
-_FLAGS = {"task": "TASK, --env-arg or --missions", "data_format": "--format", "versions": "package versions"}
+_FLAGS = {
+    "task": "TASK, --env-arg, --missions or --success",
+    "data_format": "--format",
+    "versions": "package versions",
+}
 
 
 @contextmanager
@@ -37,7 +42,7 @@ class Writer:
 
     def __init__(self, dataset_id: str, folder: Path, settings: Settings, overwrite: bool) -> None:
         self.folder, self.checkpoint, self.is_finished = folder, Checkpoint(), False
-        self._id, self._settings = dataset_id, settings
+        self._id, self.settings = dataset_id, settings
         self._data, self._journal = folder / "data", folder / "unfinished"
         self._settings_file, self._writing_mark = self._journal / "settings.json", self._journal / "writing"
         names = {path.name for path in folder.iterdir()} if folder.exists() else set()
@@ -71,12 +76,15 @@ class Writer:
             self._settings_file.unlink(missing_ok=True)
             shutil.rmtree(self.folder)
         self._journal.mkdir(parents=True)
-        _write_whole(self._settings_file, self._settings.model_dump_json())
+        _write_whole(self._settings_file, self.settings.model_dump_json())
 
     def _check_settings(self) -> None:
         with checking(f"{self._settings_file} is damaged or of a later format: "):
             before = Settings.model_validate_json(self._settings_file.read_bytes())
-        if changed := [name for name, value in before if value != getattr(self._settings, name)]:
+        # It goes on as it began, whatever is said now of the episodes' independence.
+        if before.task.digest == self.settings.task.digest:
+            self.settings = self.settings.model_copy(update={"task": before.task, "format": before.format})
+        if changed := [name for name, value in before if value != getattr(self.settings, name)]:
             flags = "; ".join(_FLAGS.get(name, "--" + name.replace("_", "-")) for name in changed)
             raise ConflictError(
                 f"{self._id} is unfinished, and was begun with other settings ({flags}), which are in "
@@ -85,23 +93,23 @@ class Writer:
 
     def _resume(self) -> None:
         if not self._writing_mark.exists() and self._data.exists():
-            for shard in self._journaled():
+            for shard in self.journaled():
                 self.checkpoint = self.checkpoint.after(shard)
             return
         with self._writing():
             shutil.rmtree(self._data, ignore_errors=True)
-            for shard in self._journaled():
+            for shard in self.journaled():
                 self._append(shard)
 
     def _append(self, shard: Shard) -> None:
         if not self.checkpoint.shards:
-            minari_files.create(self._data, self._id, self._settings)
+            minari_files.create(self._data, self._id, self.settings)
         later = self.checkpoint.after(shard)
-        minari_files.append(self._data, shard.recordings, self._settings, later.totals)
+        minari_files.append(self._data, shard.recordings, self.settings, later.totals)
         self.checkpoint = later
 
-    def _journaled(self) -> Iterator[Shard]:
-        while (file := self._shard_file(self.checkpoint.shards)).exists():
+    def journaled(self) -> Iterator[Shard]:
+        for file in takewhile(Path.exists, map(self._shard_file, count())):
             with checking(f"{file} is damaged, so start again with --overwrite: "):
                 shard = Shard.model_validate_json(file.read_bytes())
             yield shard
@@ -125,11 +133,11 @@ def _write_whole(path: Path, text: str) -> None:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and SIGTERM, so that a stopped collection leaves a dataset that loads."""
+    """Hold back the signals that end a command, so that a stopped collection leaves a dataset that loads."""
     held: list[int] = []
     before = {
         each: signal.signal(each, lambda number, _: held.append(number))
-        for each in (signal.SIGINT, signal.SIGTERM)
+        for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     }
     try:
         yield

@@ -14,7 +14,7 @@ import click
 from lcn_sen.env_args import EnvArg
 from lcn_sen.errors import InputError
 from lcn_sen.limits import MAX_EPISODES
-from lcn_sen_services.cli import levels, options
+from lcn_sen_services.cli import levels, options, reports
 from lcn_sen_services.cli.interruption import sigterm_as_ctrl_c
 
 if TYPE_CHECKING:
@@ -36,6 +36,8 @@ _SECONDS_BETWEEN_LINES = 5
 @options.seed
 @levels.missions
 @levels.env_args
+@levels.success
+@levels.independent
 @click.option("--pixels", is_flag=True, help="Store pictures in place of symbolic views.")
 @click.option("--only-successes", is_flag=True, help="Leave failures out, and play until N are stored.")
 @click.option(
@@ -65,6 +67,8 @@ def collect(
     seed: int,
     missions: bool | None,
     env_args: dict[str, EnvArg],
+    success: str,
+    independent: bool,
     pixels: bool,
     only_successes: bool,
     random_actions: float,
@@ -84,7 +88,10 @@ def collect(
         raise click.BadParameter("must be from 0 to 1", param_hint="--random-actions")
     if not (find_spec("minari") and find_spec(_LIBRARIES[data_format])):
         raise InputError("this needs Minari: in a clone, run pip install '.[datasets]'")
-    wanted = levels.wanted_task(task, missions, env_args, is_served=False)
+    if only_successes and success == "none":
+        raise click.UsageError("--only-successes does not go with --success none")
+    independent = independent or (workers or 1) > 1 or ray is not None
+    wanted = levels.wanted_task(task, missions, env_args, False, success=success, independent=independent)
 
     from lcn_sen_experiments.datasets.collection import collect_shards
     from lcn_sen_experiments.datasets.records import Settings
@@ -111,19 +118,29 @@ def collect(
             _pool(workers, ray) as pool,
             _progress(dataset, writer.checkpoint.totals.episodes, episodes) as report,
         ):
-            collect_shards(settings, files, writer, pool, report)
+            collect_shards(writer.settings, files, writer, pool, report)
     except KeyboardInterrupt:
         click.echo(f"\nStopped. {_what_is_left(writer, overwrite)}", err=True)
         raise SystemExit(130) from None
     totals = writer.checkpoint.totals
+    mean_return, is_judged = totals.total_return / totals.episodes, success != "none"
     if as_json:
         about = {"dataset": dataset, "path": str(writer.folder), "task": wanted.name, "seed": seed}
-        options.echo_json(about | totals.model_dump())
-    else:
-        click.echo(
-            f"{dataset}: {totals.episodes:,} episodes and {totals.steps:,} steps in {writer.folder}\n"
-            f"{totals.successes:,} of the {totals.played:,} episodes played succeeded."
-        )
+        figures = {
+            "successes": totals.successes if is_judged else None,
+            "mean_return": mean_return,
+            "success_rule": ", ".join(totals.success_rules),
+        }
+        options.echo_json(about | totals.model_dump(exclude={"success_rules"}) | figures)
+        return
+    click.echo(f"{dataset}: {totals.episodes:,} episodes and {totals.steps:,} steps in {writer.folder}")
+    if is_judged:
+        click.echo(f"{totals.successes:,} of the {totals.played:,} episodes played succeeded.")
+    click.echo(
+        f"The stored episodes' mean return is {mean_return:.3f}. {reports.judging(totals.success_rules)}"
+    )
+    if totals.refused:
+        click.echo(reports.refusals(totals.refused, totals.episodes, totals.refusal))
 
 
 def _what_is_left(writer: "Writer | None", overwrite: bool) -> str:

@@ -9,7 +9,7 @@ import click
 from lcn_sen.env_args import EnvArg
 from lcn_sen.limits import MAX_EPISODES
 from lcn_sen.rpc.addresses import ORCHESTRATOR, STORE
-from lcn_sen_services.cli import levels, options
+from lcn_sen_services.cli import levels, options, reports
 
 if TYPE_CHECKING:
     from lcn_sen_services.cli.scoring import Score
@@ -32,6 +32,8 @@ MAX_GIFS = 20
     "--mission", default="", metavar="TEXT", help="Tell the agent this in place of a level's missions."
 )
 @levels.env_args
+@levels.success
+@levels.independent
 @click.option(
     "--workers",
     type=click.IntRange(1, options.MAX_WORKERS),
@@ -65,6 +67,8 @@ def evaluate(
     mission: str,
     workers: int,
     env_args: dict[str, EnvArg],
+    success: str,
+    independent: bool,
     failures: Path | None,
     store: str | None,
     server: str | None,
@@ -85,17 +89,19 @@ def evaluate(
 
     if mission and missions is False:
         raise click.UsageError("--mission does not go with --no-missions")
-    # Failures are drawn here, which takes the level's code.
-    is_served = bool(server) and not failures
+    if mission and not mission.strip():
+        raise click.BadParameter("it has no words", param_hint="--mission")
     missions = True if (suite or mission) and missions is None else missions
+    fields = {"mission": mission, "success": success, "independent": independent or workers > 1}
     tasks = [
-        levels.wanted_level(name, missions, env_args, is_served, mission) for name in _levels(names, suite)
+        levels.wanted_level(name, missions, env_args, bool(server), **fields)
+        for name in _levels(names, suite)
     ]
     if failures:
         _make_folder(failures)
     url = store or (_store_beside(server) if server else "sqlite:///:memory:")
     setup = Setup("default", modules=levels.modules_in(names), **networks)
-    scores = score_levels(tasks, Terms(episodes, seed, url, failures, server, setup), workers)
+    scores = score_levels(tasks, Terms(episodes, seed, url, failures, server, setup, mission), workers)
     if as_json:
         options.echo_json(_overall(scores) | {"seed": seed, "levels": [score._asdict() for score in scores]})
     else:
@@ -127,20 +133,34 @@ def _overall(scores: "list[Score]") -> dict[str, Any]:
     return {
         "task": ", ".join(each.level for each in scores),
         "episodes": sum(each.episodes for each in scores),
-        "successes": sum(each.successes for each in scores),
+        "successes": None if scores[0].successes is None else sum(score.successes or 0 for score in scores),
+        "success_rule": ", ".join(_rules(scores)),
+        "refused": sum(score.refused for score in scores),
+        "refusal": next((score.refusal for score in scores if score.refusal), ""),
         "mean_return": fmean(each.mean_return for each in scores),
         "mean_steps": fmean(each.mean_steps for each in scores),
     }
 
 
+def _rules(scores: "list[Score]") -> list[str]:
+    return list(dict.fromkeys(rule for score in scores for rule in score.success_rule.split(", ")))
+
+
 def _print(scores: "list[Score]") -> None:
-    options.echo_table(
+    rows = [
         {
-            "LEVEL": [each.level for each in scores],
-            "SOLVED": [f"{each.successes:,} of {each.episodes:,}" for each in scores],
-            "SUCCESS": [f"{each.success_rate:.1%}" for each in scores],
-            "MEAN RETURN": [f"{each.mean_return:.3f}" for each in scores],
-            "MEAN STEPS": [f"{each.mean_steps:.1f}" for each in scores],
-            "ACTIONS PER SUBGOAL": [f"{each.actions_per_subgoal:.1f}" for each in scores],
+            "LEVEL": score.level,
+            "SOLVED": "-" if score.successes is None else f"{score.successes:,} of {score.episodes:,}",
+            "SUCCESS": "-" if score.success_rate is None else f"{score.success_rate:.1%}",
+            "MEAN RETURN": f"{score.mean_return:.3f}",
+            "MEAN STEPS": f"{score.mean_steps:.1f}",
+            "ACTIONS PER SUBGOAL": f"{score.actions_per_subgoal:.1f}",
+            "REFUSED": f"{score.refused:,}",
+            "JUDGED BY": score.success_rule,
         }
-    )
+        for score in scores
+    ]
+    options.echo_table({title: [row[title] for row in rows] for title in rows[0]})
+    for score in scores:
+        if score.refused:
+            click.echo(f"{score.level}: {reports.refusals(score.refused, score.episodes, score.refusal)}")

@@ -30,6 +30,8 @@ LONG_RUN = 1000
 @options.recipe
 @levels.missions
 @levels.env_args
+@levels.success
+@levels.independent
 @click.option("--fresh", is_flag=True, help="Ignore earlier runs, without deleting them.")
 @click.option(
     "--workers",
@@ -56,6 +58,8 @@ def run(
     recipe: str,
     missions: bool | None,
     env_args: dict[str, EnvArg],
+    success: str,
+    independent: bool,
     fresh: bool,
     workers: int | None,
     store: str | None,
@@ -76,7 +80,10 @@ def run(
         raise click.BadParameter(f"there is no folder {gif.parent}", param_hint="--gif")
     if server:
         options.refuse_beside_server("workers", "store", "gif", "weights", "device", "threads")
-    wanted = levels.wanted_task(task, missions, env_args, is_served=bool(server))
+    independent = independent or (workers or 1) > 1
+    wanted = levels.wanted_task(
+        task, missions, env_args, bool(server), success=success, independent=independent
+    )
     if server:
         from lcn_sen.clients import OrchestratorClient
 
@@ -93,8 +100,7 @@ def run(
     from lcn_sen_services.cli.local_loops import Setup, local_loop
 
     setup = Setup(recipe, weights, device, threads, levels.modules_in([task] if means_level(task) else []))
-    # A user's level may keep something from one episode to the next, which processes would not share.
-    gains = episodes >= LONG_RUN and recipe == "default" and not setup.modules and cpu_count() > 1
+    gains = episodes >= LONG_RUN and recipe == "default" and not wanted.is_sequential and cpu_count() > 1
     with closing(open_store(store)) as memory, local_loop(memory, setup, workers or 1 + gains) as loop:
         begun = loop.start(wanted, episodes=episodes, seed=seed, recipe=recipe, fresh=fresh)
         try:
@@ -123,12 +129,13 @@ def _what_was_kept(run: "Run | None") -> str:
 
 
 def _announce(run: "Run", fresh: bool) -> None:
+    from lcn_sen.recall import solution_of
     from lcn_sen_services.missions import follows_missions
 
     if follows_missions(run):
         opening = "following its missions"
     elif run.recalled:
-        opening = "replaying a stored solution"
+        opening = "replaying a stored solution" if solution_of(run) else "going on from an earlier run"
     else:
         opening = "exploring (--fresh)" if fresh else "exploring"
     click.echo(f"{run.task.name}, run {run.id}: {opening}", err=True)

@@ -47,13 +47,20 @@ def list_(server: str, as_json: bool, **filters: object) -> None:
             "TASK": [run.task.name for run in page.items],
             "STATE": [run.state for run in page.items],
             "EPISODES": [f"{run.episodes:,} of {run.episodes_wanted:,}" for run in page.items],
-            "SOLVED": [f"{run.successes:,}" for run in page.items],
+            "SOLVED": [f"{run.successes:,}" if run.is_judged else "-" for run in page.items],
+            "JUDGED BY": [", ".join(run.rules_used) or "-" for run in page.items],
+            "MEAN RETURN": [
+                f"{run.total_return / run.episodes:.3f}" if run.episodes else "-" for run in page.items
+            ],
+            "REFUSED": [f"{run.refused:,}" if run.success_rules else "-" for run in page.items],
             "BEGUN (UTC)": [f"{run.created:%Y-%m-%d %H:%M:%S}" for run in page.items],
         }
     )
     for run in page.items:
         if run.error:
             click.echo(f"{run.id}: {run.error}")
+        if run.refused:
+            click.echo(f"{run.id}: {reports.refusals(run.refused, run.episodes, run.refusal)}")
     if page.next_page:
         click.echo(f"For more, add --page {page.next_page}", err=True)
 

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
+from lcn_sen.agent import Agent
+from lcn_sen.base_agent import BaseAgent
 from lcn_sen.errors import InputError, ServiceError
 from lcn_sen.records import Run, TaskRef
 from lcn_sen.storage import Store
@@ -18,6 +20,7 @@ from lcn_sen_memory import Query, open_store
 from lcn_sen_memory.json_lines import every
 from lcn_sen_services.cli import levels, playing, reports
 from lcn_sen_services.cli.evaluation import MAX_GIFS
+from lcn_sen_services.cli.interruption import sigterm_as_ctrl_c
 from lcn_sen_services.cli.local_loops import Setup, local_loop
 
 if TYPE_CHECKING:
@@ -31,12 +34,16 @@ class Score(NamedTuple):
     level: str
     run_id: str
     episodes: int
-    successes: int
-    success_rate: float
+    successes: int | None
+    success_rate: float | None
+    """Both are None if success is not judged."""
     mean_return: float
     mean_steps: float
     actions_per_subgoal: float
     failed_episodes: list[int]
+    success_rule: str
+    refused: int
+    refusal: str
 
 
 class Terms(NamedTuple):
@@ -46,6 +53,8 @@ class Terms(NamedTuple):
     failures: Path | None
     server: str | None
     setup: Setup
+    mission: str
+    """What the agent is told in place of the levels' own missions, if anything."""
 
 
 def score_levels(tasks: Sequence[TaskRef], terms: Terms, processes: int) -> list[Score]:
@@ -56,7 +65,7 @@ def score_levels(tasks: Sequence[TaskRef], terms: Terms, processes: int) -> list
     # Opened here first, so that a wrong address is named once, and two workers do not both create it.
     open_store(terms.store).close()
     try:
-        with workers.spawned(processes) as pool, workers.terminated_afterwards():
+        with sigterm_as_ctrl_c(), workers.spawned(processes) as pool, workers.terminated_afterwards():
             # Lists of levels tend to end with the longest, for which the other workers would wait.
             backwards = tasks[::-1]
             return list(pool.map(partial(_score_in_worker, terms), backwards, _steps(backwards)))[::-1]
@@ -90,9 +99,10 @@ def _scoring(terms: Terms, processes: int) -> Iterator[Callable[[TaskRef, str], 
     with ExitStack() as held:
         memory = held.enter_context(closing(open_store(terms.store)))
         if terms.server:
-            play = held.enter_context(_served(terms.server, memory, run_terms))
+            play = held.enter_context(_served(terms.server, memory, run_terms, terms.mission))
         else:
             loop = held.enter_context(local_loop(memory, terms.setup, processes))
+            _check_mission(Agent(loop.planner, loop.executor), terms.mission)
             play = partial(_play, loop, memory, run_terms)
         yield score
 
@@ -103,7 +113,9 @@ def _play(loop: "Loop", memory: Store, terms: dict[str, Any], task: TaskRef) -> 
 
 
 @contextmanager
-def _served(server: str, memory: Store, terms: dict[str, Any]) -> Iterator[Callable[[TaskRef], Run]]:
+def _served(
+    server: str, memory: Store, terms: dict[str, Any], mission: str
+) -> Iterator[Callable[[TaskRef], Run]]:
     from lcn_sen.clients import OrchestratorClient
 
     def play(task: TaskRef) -> Run:
@@ -118,7 +130,18 @@ def _served(server: str, memory: Store, terms: dict[str, Any]) -> Iterator[Calla
         return reports.watch_to_the_end(orchestrator, begun)
 
     with OrchestratorClient(server) as orchestrator:
+        with orchestrator.play() as agent:
+            _check_mission(agent, mission)
         yield play
+
+
+def _check_mission(agent: BaseAgent, mission: str) -> None:
+    """A run would explore in place of a mission that it cannot read, and so score something else."""
+    try:
+        if mission:
+            agent.instruct(mission)
+    except InputError as error:
+        raise InputError(f"--mission is refused: {str(error).removeprefix('instruction: ')}") from None
 
 
 def _draw(folder: Path, run: Run, episodes: list[int], memory: Store) -> None:
@@ -134,16 +157,19 @@ def _score(run: Run, memory: Store) -> Score:
     for trajectory in every(memory.trajectories, Query(run_id=run.id)):
         actions += len(trajectory.actions)
         subgoals += sum(attempt.subgoal is not None for attempt in trajectory.attempts)
-        if not trajectory.success:
+        if run.is_judged and not trajectory.success:
             failed.append(trajectory.episode)
     return Score(
         level=run.task.name,
         run_id=run.id,
         episodes=run.episodes,
-        successes=run.successes,
-        success_rate=run.successes / run.episodes,
+        successes=run.successes if run.is_judged else None,
+        success_rate=run.successes / run.episodes if run.is_judged else None,
         mean_return=run.total_return / run.episodes,
         mean_steps=run.env_steps / run.episodes,
         actions_per_subgoal=actions / max(subgoals, 1),
         failed_episodes=sorted(failed),
+        success_rule=", ".join(run.rules_used),
+        refused=run.refused,
+        refusal=run.refusal,
     )

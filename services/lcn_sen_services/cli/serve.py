@@ -85,15 +85,26 @@ def sen(weights: Path | None, device: str, threads: int, batch_delay_ms: float, 
 
 
 @_command(addresses.ENVIRONMENT, settings.environment)
-def environment(max_sessions: int, idle_seconds: float, allow_env_arg: tuple[str, ...], **given: Any) -> None:
+def environment(
+    max_sessions: int,
+    idle_seconds: float,
+    allow_env_arg: tuple[str, ...],
+    level_seconds: float,
+    level_mib: int,
+    **given: Any,
+) -> None:
     """The simulator, and the host of levels."""
-    levels.import_modules(given["import"])
 
     def build() -> "Servicer":
+        from lcn_sen_env.server.catalog import Catalog
+        from lcn_sen_env.server.isolation import Sandbox
         from lcn_sen_env.server.service import EnvironmentServicer
 
-        return EnvironmentServicer(max_sessions, idle_seconds, allow_env_arg)
+        catalog = Catalog(Sandbox(given["import"], level_seconds, level_mib), allow_env_arg)
+        return EnvironmentServicer(max_sessions, idle_seconds, catalog)
 
+    if given["import"]:
+        levels.search_current_folder()
     _host(addresses.ENVIRONMENT, build, given)
 
 

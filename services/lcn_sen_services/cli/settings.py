@@ -116,9 +116,22 @@ policy = together(
     ),
 )
 imports = names("--import", "Import this module, for the levels that it registers.", "MODULE")
+allowed_env_args = names("--allow-env-arg", "Let requests and records pass this setting to levels.", "NAME")
 environment = together(
     imports,
-    names("--allow-env-arg", "Let requests pass this keyword argument to levels.", "NAME"),
+    allowed_env_args,
+    setting(
+        "--level-seconds",
+        "How long a custom level may take for one reset or step. Keep it below --call-seconds.",
+        default=5.0,
+        type=click.FloatRange(0.1, 3600),
+    ),
+    setting(
+        "--level-mib",
+        "The memory that a custom level may take.",
+        default=1024,
+        type=click.IntRange(16, 2**20),
+    ),
     setting("--max-sessions", "More at once are refused.", default=256, type=click.IntRange(1, 65536)),
     setting(
         "--idle-seconds",

@@ -63,6 +63,8 @@ def list_(store: str | None, as_json: bool, **filters: object) -> None:
                 "ID": [each.id for each in found],
                 "TASK": [each.task for each in found],
                 "OUTCOME": [_outcome(each) for each in found],
+                "JUDGED BY": [trajectory.success_rule for trajectory in found],
+                "RETURN": list(map(_return, found)),
                 "STEPS": [str(len(each.actions)) for each in found],
                 "SENTENCES": [str(len(each.solution)) for each in found],
                 "STORED (UTC)": [f"{each.created:%Y-%m-%d %H:%M:%S}" for each in found],
@@ -78,6 +80,7 @@ def list_(store: str | None, as_json: bool, **filters: object) -> None:
     "--gif", type=click.Path(dir_okay=False, writable=True, path_type=Path), help="Draw the episode."
 )
 @settings.imports
+@settings.allowed_env_args
 @options.store
 @options.as_json
 def show(
@@ -85,13 +88,14 @@ def show(
 ) -> None:
     """Show one trajectory: its solution, and all that was tried.
 
-    To draw an episode of your own level, name its module with --import.
+    To draw an episode that release 2 stored of your own level, name its module with --import, and each of
+    its settings with --allow-env-arg.
     """
     levels.import_modules(given["import"])
     with closing(_existing(store)) as memory:
         found = memory.get_trajectory(trajectory_id)
         if gif and found and (run := memory.get_run(found.run_id)):
-            reports.draw(gif, run, found)
+            reports.draw(gif, run, found, allowed_env_args=given["allow_env_arg"])
     if found is None:
         raise InputError(
             f"there is no trajectory {trajectory_id!r}; `lcn-sen trajectories list` shows the ids"
@@ -104,10 +108,12 @@ def show(
         details = {"attempts": attempts, "actions": list(map(int, found.actions))}
         options.echo_json(_summary(found) | details | {"goals": [each._asdict() for each in found.goals]})
         return
-    how = "following its mission" if found.mission else "replaying" if found.replayed else "exploring"
+    is_followed = found.mission and not any(attempt.outcome == "refused" for attempt in found.attempts[:1])
+    how = "following its mission" if is_followed else "replaying" if found.replayed else "exploring"
     click.echo(
         f"{found.task}, episode {found.episode}: {_outcome(found)} after {len(found.actions)} steps of {how}"
     )
+    click.echo(f"Return: {_return(found)}. {reports.judging([found.success_rule])}")
     if found.mission:
         click.echo(f"Mission: {found.mission}")
     for sentence, step in found.goals:
@@ -118,7 +124,7 @@ def show(
     for attempt in found.attempts:
         click.echo(f"  step {attempt.first_step:>4}  {attempt.sentence} [{attempt.outcome}]")
     if found.solution:
-        click.echo("Solution:")
+        click.echo("Solution:" if found.replayed or is_followed else "What the agent took to be needed:")
         for number, sentence in enumerate(found.sentences, start=1):
             click.echo(f"{number:>4}. {sentence}")
 
@@ -281,7 +287,11 @@ def _tally(tally: "Tally") -> str:
 
 
 def _outcome(trajectory: "Trajectory") -> str:
-    return "solved" if trajectory.success else "failed"
+    return "not judged" if trajectory.success_rule == "none" else "solved" if trajectory.success else "failed"
+
+
+def _return(trajectory: "Trajectory") -> str:
+    return "not stored" if trajectory.episode_return is None else f"{trajectory.episode_return:.3f}"
 
 
 def _summary(trajectory: "Trajectory") -> dict[str, object]:
@@ -290,7 +300,10 @@ def _summary(trajectory: "Trajectory") -> dict[str, object]:
         **trajectory.model_dump(
             mode="json", include={"run_id", "episode", "task", "created", "success", "replayed", "mission"}
         ),
-        **{name: getattr(trajectory, name) for name in ("cause", "reason", "failed_at")},
+        **{
+            name: getattr(trajectory, name)
+            for name in ("cause", "reason", "failed_at", "episode_return", "success_rule")
+        },
         "steps": len(trajectory.actions),
         "sentences": trajectory.sentences,
     }

@@ -12,6 +12,7 @@ from lcn_sen import records, storage
 from lcn_sen.errors import InputError, NotFoundError
 from lcn_sen.goals.findings import findings
 from lcn_sen.knowledge.learning import Knowledge
+from lcn_sen.playback import stored_playback
 from lcn_sen_services.dashboard import conversation_api, exports, requests, responses
 from lcn_sen_services.dashboard.access import require_full_token
 from lcn_sen_services.dashboard.backends import Backends, GivenBackends
@@ -161,7 +162,8 @@ def replay_trajectory(trajectory_id: _TrajectoryId, backends: GivenBackends) -> 
     trajectory = _stored_trajectory(backends, trajectory_id)
     run = _stored_run(backends, trajectory.run_id)
     return responses.Replay.of(
-        backends.environment.review(run.task, run.seed, trajectory.episode, trajectory.actions)
+        stored_playback(run, trajectory)
+        or backends.environment.review(run.task, run.seed, trajectory.episode, trajectory.actions)
     )
 
 

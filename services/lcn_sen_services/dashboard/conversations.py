@@ -65,7 +65,8 @@ class _Game(gymnasium.Env[Any, Any]):
         self._sentences.append(self._agent.sentence)
         seen = self._episodes.step(np.array([action]))
         ending = seen.terminated.item(), seen.truncated.item()
-        return tiles.to_symbolic(seen.views[0]), seen.rewards.item(), *ending, {}
+        info = {"is_success": seen.judgements[0][1].success} if seen.judgements else {}
+        return tiles.to_symbolic(seen.views[0]), seen.rewards.item(), *ending, info
 
     def close(self) -> None:
         self._opened.close()

@@ -26,6 +26,8 @@ COLUMNS = (
     "mission",
     "cause",
     "reason",
+    "episode_return",
+    "success_rule",
 )
 _LINES_PER_CHUNK = 200
 _CELL_START = re.compile(r'(?:^|(?<=[;\t\r\n]))[\s"]*+(?P<formula>[=+\-@])?')
@@ -67,6 +69,8 @@ def _row(trajectory: Trajectory) -> tuple[object, ...]:
         trajectory.mission,
         trajectory.cause or "",
         trajectory.reason,
+        "" if trajectory.episode_return is None else trajectory.episode_return,
+        trajectory.success_rule,
     )
 
 
@@ -76,5 +80,7 @@ def _defused(start: re.Match[str]) -> str:
 
 def _csv_line(cells: Iterable[object]) -> bytes:
     line = io.StringIO()
-    csv.writer(line).writerow(_CELL_START.sub(_defused, str(cell)) for cell in cells)
+    csv.writer(line).writerow(
+        _CELL_START.sub(_defused, cell) if isinstance(cell, str) else cell for cell in cells
+    )
     return line.getvalue().encode()

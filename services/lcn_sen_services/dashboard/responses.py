@@ -6,11 +6,13 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import BaseModel, Field
 
 from lcn_sen import records
-from lcn_sen.clients import environment
 from lcn_sen.loop.following import Followed
+from lcn_sen.playback import Playback
+from lcn_sen.recall import solution_of
 from lcn_sen.records import Cause, Outcome, RunState
 from lcn_sen.search_terms import sentence_about
 from lcn_sen.storage import Fullness
+from lcn_sen.success import SuccessRule
 from lcn_sen_services.missions import follows_missions, had_a_mission_refused
 
 _Tiles: TypeAlias = Annotated[
@@ -93,6 +95,12 @@ class Run(ResponseModel):
     """Whether the agent follows the level's missions. It then neither explores nor replays."""
     mission_refused: bool
     """Whether LCN has refused a mission of this task, in place of which the agent explored."""
+    refused: int
+    """In how many episodes it did."""
+    refusal: str
+    """Why the first of those missions was refused."""
+    success_rules: list[SuccessRule]
+    """What has judged its episodes. Under "none", no episode counts as a success."""
     recipe: str
     seed: int
     created: datetime
@@ -113,14 +121,15 @@ class Run(ResponseModel):
     curve: list[Point]
     """The counts after each batch of episodes, thinned to at most 200 points."""
     solution: list[str]
-    """The shortest that has held, in one episode's colors."""
+    """The shortest that has held, in one episode's colors. Empty if replaying it fails."""
 
     @classmethod
     def of(cls, run: records.Run) -> Self:
-        solution = [line.sentence for line in run.solution]
         task = {"task": run.task.name, "is_level": run.task.is_level, "missions": follows_missions(run)}
         task["mission_refused"] = had_a_mission_refused(run)
-        return cls.model_validate(dict(run) | task | {"solution": solution})
+        return cls.model_validate(
+            dict(run) | task | {"solution": solution_of(run), "success_rules": run.rules_used}
+        )
 
 
 class Runs(ResponseModel):
@@ -176,6 +185,10 @@ class Trajectory(ResponseModel):
     """The level's instruction. Empty if the agent was given none."""
     created: datetime
     success: bool
+    success_rule: SuccessRule
+    """What decided `success`. Under "none", that is always false."""
+    episode_return: float | None
+    """The sum of its rewards. Null in what releases 1 and 2 stored."""
     replayed: bool
     """Whether the agent kept to a stored solution, with no exploring."""
     solution: list[str]
@@ -233,8 +246,8 @@ class Replay(ResponseModel):
     max_steps: int
 
     @classmethod
-    def of(cls, review: environment.Review) -> Self:
-        replay, goal, max_steps = review
+    def of(cls, playback: Playback) -> Self:
+        replay, goal, max_steps, _ = playback
         height = replay.cells.shape[1]
         frames = [
             Frame(
@@ -264,12 +277,12 @@ class Performance(ResponseModel):
     replay: Replay
 
     @classmethod
-    def of(cls, followed: Followed, review: environment.Review) -> Self:
+    def of(cls, followed: Followed, playback: Playback) -> Self:
         return cls(
             room=list(map(str, followed.room)),
             probabilities={str(subgoal): each for subgoal, each in followed.grounding.probabilities.items()},
             refusal=followed.grounding.refusal,
             attempts=list(map(Attempt.model_validate, followed.attempts)),
             actions=followed.actions,
-            replay=Replay.of(review),
+            replay=Replay.of(playback),
         )

@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import TypeAlias
+from typing import Any, TypeAlias
 from weakref import WeakSet
 
 import numpy as np
@@ -60,8 +60,8 @@ class PlayStream:
         }
         seen = {row: requests[row] for row in images}
         if ending := {row: each for row, each in seen.items() if each.HasField("reward")}:
-            limits = [each.truncated if each.HasField("truncated") else None for each in ending.values()]
-            self._turns.end(*_observed(ending, images), [each.reward for each in ending.values()], limits)
+            rewards, limits, verdicts = (_given(ending, name) for name in ("reward", "truncated", "success"))
+            self._turns.end(*_observed(ending, images), rewards, limits, verdicts)
         going_on = {row: each for row, each in seen.items() if row not in ending}
         self._step(rows.observe, {row: each for row, each in going_on.items() if each.observe_only}, images)
         self._step(rows.act, {row: each for row, each in going_on.items() if not each.observe_only}, images)
@@ -119,7 +119,9 @@ class PlayStream:
             missions, sizes = zip(
                 *((each.mission, each.view_size or None) for each in requests.values()), strict=True
             )
-            self._turns.step(take, *_observed(requests, images), missions, sizes)
+            self._turns.step(
+                take, *_observed(requests, images), _given(requests, "step_reward"), missions, sizes
+            )
 
 
 class BatchedStreams:
@@ -165,6 +167,15 @@ def _check(request: pb.PlayRequest) -> None:
     checked_seed(request.seed)
     checked_action(request.last_action)
     checked_reward(request.reward)
+    with checking("step_"):
+        checked_reward(request.step_reward)
+    if request.HasField("success") and not request.HasField("reward"):
+        raise InputError("success: goes only with `reward`, on an episode's last observation")
+
+
+def _given(requests: _Requests, field: Any) -> list[Any]:
+    """Each request's value of an optional field, or None."""
+    return [getattr(request, field) if request.HasField(field) else None for request in requests.values()]
 
 
 def _observed(

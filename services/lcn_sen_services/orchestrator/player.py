@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from prometheus_client import Counter
 
@@ -36,29 +36,31 @@ def play(peers: Peers, lease: Lease, patience: float) -> Run:
     """Raises `CalledOffError` once the lease is given up."""
     threading.Thread(target=_keep, args=(peers.store, lease), name="lease", daemon=True).start()
     peers = peers.waiting(patience, lease.given_up)
+    loop = Loop(*peers[:3], _LeasedMemory(peers.store, lease.token))
     try:
         check_recipe(lease.run.recipe)
         while not lease.run.has_ended:
-            lease.run, trajectories = _advance(peers, lease.run, _LeasedMemory(peers.store, lease.token))
+            lease.run, trajectories = _advance(peers, loop, lease.run)
             _EPISODES.inc(len(trajectories))
             _SUCCESSES.inc(sum(trajectory.success for trajectory in trajectories))
         return lease.run
     finally:
         lease.given_up.set()
+        loop.release(lease.run)
 
 
 def _advance(
-    peers: Peers, run: Run, memory: "_LeasedMemory", tries: int = TRIES_PER_BATCH
+    peers: Peers, loop: Loop, run: Run, tries: int = TRIES_PER_BATCH
 ) -> tuple[Run, list[Trajectory]]:
-    loop = Loop(peers.lcn.pinned(run.recipe), peers.sen.pinned(run.recipe), peers.environment, memory)
+    pinned = replace(loop, planner=peers.lcn.pinned(run.recipe), executor=peers.sen.pinned(run.recipe))
     try:
-        return loop.advance(run)
+        return pinned.advance(run)
     except (NotFoundError, ConflictError) as error:
         # A restarted server has lost the session or the pinned weights. Nothing of the batch is stored yet.
         if tries == 1:
             raise
         log.warning("playing a batch again", run_id=run.id, cause=str(error))
-    return _advance(peers, run, memory, tries - 1)
+    return _advance(peers, loop, run, tries - 1)
 
 
 def _keep(store: StoreClient, lease: Lease) -> None:
@@ -84,6 +86,9 @@ class _LeasedMemory:
 
     def get_run(self, run_id: str) -> Run | None:
         return self._store.get_run(run_id)
+
+    def get_trajectory(self, trajectory_id: str) -> Trajectory | None:
+        return self._store.get_trajectory(trajectory_id)
 
     def latest_run(self, key: str) -> Run | None:
         return self._store.latest_run(key)

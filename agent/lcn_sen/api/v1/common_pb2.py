@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1blcn_sen/api/v1/common.proto\x12\x0elcn_sen.api.v1\"\x80\x01\n\x06Target\x12\"\n\x04kind\x18\x01 \x01(\x0e\x32\x14.lcn_sen.api.v1.Kind\x12$\n\x05\x63olor\x18\x02 \x01(\x0e\x32\x15.lcn_sen.api.v1.Color\x12,\n\tqualifier\x18\x03 \x01(\x0e\x32\x19.lcn_sen.api.v1.Qualifier\"}\n\x07Subgoal\x12\"\n\x04verb\x18\x01 \x01(\x0e\x32\x14.lcn_sen.api.v1.Verb\x12&\n\x06target\x18\x02 \x01(\x0b\x32\x16.lcn_sen.api.v1.Target\x12&\n\x06second\x18\x03 \x01(\x0b\x32\x16.lcn_sen.api.v1.Target\"/\n\x04Room\x12\'\n\x07objects\x18\x01 \x03(\x0b\x32\x16.lcn_sen.api.v1.Target\"\xaa\x01\n\tGrounding\x12\x31\n\x07\x63hoices\x18\x01 \x03(\x0b\x32 .lcn_sen.api.v1.Grounding.Choice\x12\x0f\n\x07refusal\x18\x02 \x01(\t\x1aY\n\x06\x43hoice\x12(\n\x07subgoal\x18\x01 \x01(\x0b\x32\x17.lcn_sen.api.v1.Subgoal\x12\x13\n\x0bprobability\x18\x02 \x01(\x01\x12\x10\n\x08sentence\x18\x03 \x01(\t\"A\n\x05Views\x12*\n\x06\x66ormat\x18\x01 \x01(\x0e\x32\x1a.lcn_sen.api.v1.ViewFormat\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\xd5\x01\n\nTaskSource\x12\x0e\n\x04name\x18\x01 \x01(\tH\x00\x12\x0e\n\x04toml\x18\x02 \x01(\tH\x00\x12\x0e\n\x04json\x18\x03 \x01(\tH\x00\x12\x15\n\x08missions\x18\x04 \x01(\x08H\x01\x88\x01\x01\x12\x39\n\x08\x65nv_args\x18\x05 \x03(\x0b\x32\'.lcn_sen.api.v1.TaskSource.EnvArgsEntry\x1a.\n\x0c\x45nvArgsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x08\n\x06sourceB\x0b\n\t_missions\"J\n\x04Task\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x12\n\ndefinition\x18\x03 \x01(\t\x12\x10\n\x08is_level\x18\x04 \x01(\x08\"\x84\x01\n\tAbilities\x12#\n\x05verbs\x18\x01 \x03(\x0e\x32\x14.lcn_sen.api.v1.Verb\x12#\n\x05kinds\x18\x02 \x03(\x0e\x32\x14.lcn_sen.api.v1.Kind\x12-\n\nqualifiers\x18\x03 \x03(\x0e\x32\x19.lcn_sen.api.v1.Qualifier\"\xc3\x01\n\x06Models\x12,\n\x06models\x18\x01 \x03(\x0b\x32\x1c.lcn_sen.api.v1.Models.Model\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12\x12\n\nload_error\x18\x03 \x01(\t\x1ag\n\x05Model\x12\x0e\n\x06recipe\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0f\n\x07\x63urrent\x18\x03 \x01(\x08\x12,\n\tabilities\x18\x04 \x01(\x0b\x32\x19.lcn_sen.api.v1.Abilities*\x82\x01\n\x05\x43olor\x12\x15\n\x11\x43OLOR_UNSPECIFIED\x10\x00\x12\r\n\tCOLOR_RED\x10\x01\x12\x0f\n\x0b\x43OLOR_GREEN\x10\x02\x12\x0e\n\nCOLOR_BLUE\x10\x03\x12\x10\n\x0c\x43OLOR_PURPLE\x10\x04\x12\x10\n\x0c\x43OLOR_YELLOW\x10\x05\x12\x0e\n\nCOLOR_GREY\x10\x06*\x96\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x0c\n\x08KIND_KEY\x10\x01\x12\r\n\tKIND_BALL\x10\x02\x12\x0c\n\x08KIND_BOX\x10\x03\x12\r\n\tKIND_DOOR\x10\x04\x12\r\n\tKIND_GOAL\x10\x05\x12\x0c\n\x08KIND_GAP\x10\x06\x12\x11\n\rKIND_CORRIDOR\x10\x07\x12\x0e\n\nKIND_FLOOR\x10\x08*\x80\x02\n\x04Verb\x12\x14\n\x10VERB_UNSPECIFIED\x10\x00\x12\x10\n\x0cVERB_PICK_UP\x10\x01\x12\r\n\tVERB_OPEN\x10\x02\x12\x0e\n\nVERB_GO_TO\x10\x03\x12\x14\n\x10VERB_PUT_NEXT_TO\x10\x04\x12\x11\n\rVERB_PUT_DOWN\x10\x05\x12\x13\n\x0fVERB_MOVE_ASIDE\x10\x06\x12\x0e\n\nVERB_CLOSE\x10\x07\x12\x14\n\x10VERB_LOOK_AROUND\x10\x08\x12\x0f\n\x0bVERB_UNPACK\x10\t\x12\r\n\tVERB_PASS\x10\n\x12\x0f\n\x0bVERB_FOLLOW\x10\x0b\x12\r\n\tVERB_WALK\x10\x0c\x12\r\n\tVERB_DROP\x10\r*\x91\x01\n\tQualifier\x12\x19\n\x15QUALIFIER_UNSPECIFIED\x10\x00\x12\x12\n\x0eQUALIFIER_LEFT\x10\x01\x12\x13\n\x0fQUALIFIER_RIGHT\x10\x02\x12\x13\n\x0fQUALIFIER_FRONT\x10\x03\x12\x14\n\x10QUALIFIER_BEHIND\x10\x04\x12\x15\n\x11QUALIFIER_NEAREST\x10\x05*r\n\nViewFormat\x12\x1b\n\x17VIEW_FORMAT_UNSPECIFIED\x10\x00\x12\x18\n\x14VIEW_FORMAT_SYMBOLIC\x10\x01\x12\x16\n\x12VIEW_FORMAT_PIXELS\x10\x02\x12\x15\n\x11VIEW_FORMAT_TILES\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1blcn_sen/api/v1/common.proto\x12\x0elcn_sen.api.v1\"\x80\x01\n\x06Target\x12\"\n\x04kind\x18\x01 \x01(\x0e\x32\x14.lcn_sen.api.v1.Kind\x12$\n\x05\x63olor\x18\x02 \x01(\x0e\x32\x15.lcn_sen.api.v1.Color\x12,\n\tqualifier\x18\x03 \x01(\x0e\x32\x19.lcn_sen.api.v1.Qualifier\"}\n\x07Subgoal\x12\"\n\x04verb\x18\x01 \x01(\x0e\x32\x14.lcn_sen.api.v1.Verb\x12&\n\x06target\x18\x02 \x01(\x0b\x32\x16.lcn_sen.api.v1.Target\x12&\n\x06second\x18\x03 \x01(\x0b\x32\x16.lcn_sen.api.v1.Target\"/\n\x04Room\x12\'\n\x07objects\x18\x01 \x03(\x0b\x32\x16.lcn_sen.api.v1.Target\"\xaa\x01\n\tGrounding\x12\x31\n\x07\x63hoices\x18\x01 \x03(\x0b\x32 .lcn_sen.api.v1.Grounding.Choice\x12\x0f\n\x07refusal\x18\x02 \x01(\t\x1aY\n\x06\x43hoice\x12(\n\x07subgoal\x18\x01 \x01(\x0b\x32\x17.lcn_sen.api.v1.Subgoal\x12\x13\n\x0bprobability\x18\x02 \x01(\x01\x12\x10\n\x08sentence\x18\x03 \x01(\t\"A\n\x05Views\x12*\n\x06\x66ormat\x18\x01 \x01(\x0e\x32\x1a.lcn_sen.api.v1.ViewFormat\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\x9d\x02\n\nTaskSource\x12\x0e\n\x04name\x18\x01 \x01(\tH\x00\x12\x0e\n\x04toml\x18\x02 \x01(\tH\x00\x12\x0e\n\x04json\x18\x03 \x01(\tH\x00\x12\x15\n\x08missions\x18\x04 \x01(\x08H\x01\x88\x01\x01\x12\x39\n\x08\x65nv_args\x18\x05 \x03(\x0b\x32\'.lcn_sen.api.v1.TaskSource.EnvArgsEntry\x12\x31\n\x0csuccess_rule\x18\x06 \x01(\x0e\x32\x1b.lcn_sen.api.v1.SuccessRule\x12\x13\n\x0bindependent\x18\x07 \x01(\x08\x1a.\n\x0c\x45nvArgsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x08\n\x06sourceB\x0b\n\t_missions\"a\n\x04Task\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x12\n\ndefinition\x18\x03 \x01(\t\x12\x10\n\x08is_level\x18\x04 \x01(\x08\x12\x15\n\ris_sequential\x18\x05 \x01(\x08\"\x84\x01\n\tAbilities\x12#\n\x05verbs\x18\x01 \x03(\x0e\x32\x14.lcn_sen.api.v1.Verb\x12#\n\x05kinds\x18\x02 \x03(\x0e\x32\x14.lcn_sen.api.v1.Kind\x12-\n\nqualifiers\x18\x03 \x03(\x0e\x32\x19.lcn_sen.api.v1.Qualifier\"\xc3\x01\n\x06Models\x12,\n\x06models\x18\x01 \x03(\x0b\x32\x1c.lcn_sen.api.v1.Models.Model\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12\x12\n\nload_error\x18\x03 \x01(\t\x1ag\n\x05Model\x12\x0e\n\x06recipe\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0f\n\x07\x63urrent\x18\x03 \x01(\x08\x12,\n\tabilities\x18\x04 \x01(\x0b\x32\x19.lcn_sen.api.v1.Abilities*\x82\x01\n\x05\x43olor\x12\x15\n\x11\x43OLOR_UNSPECIFIED\x10\x00\x12\r\n\tCOLOR_RED\x10\x01\x12\x0f\n\x0b\x43OLOR_GREEN\x10\x02\x12\x0e\n\nCOLOR_BLUE\x10\x03\x12\x10\n\x0c\x43OLOR_PURPLE\x10\x04\x12\x10\n\x0c\x43OLOR_YELLOW\x10\x05\x12\x0e\n\nCOLOR_GREY\x10\x06*\x96\x01\n\x04Kind\x12\x14\n\x10KIND_UNSPECIFIED\x10\x00\x12\x0c\n\x08KIND_KEY\x10\x01\x12\r\n\tKIND_BALL\x10\x02\x12\x0c\n\x08KIND_BOX\x10\x03\x12\r\n\tKIND_DOOR\x10\x04\x12\r\n\tKIND_GOAL\x10\x05\x12\x0c\n\x08KIND_GAP\x10\x06\x12\x11\n\rKIND_CORRIDOR\x10\x07\x12\x0e\n\nKIND_FLOOR\x10\x08*\x80\x02\n\x04Verb\x12\x14\n\x10VERB_UNSPECIFIED\x10\x00\x12\x10\n\x0cVERB_PICK_UP\x10\x01\x12\r\n\tVERB_OPEN\x10\x02\x12\x0e\n\nVERB_GO_TO\x10\x03\x12\x14\n\x10VERB_PUT_NEXT_TO\x10\x04\x12\x11\n\rVERB_PUT_DOWN\x10\x05\x12\x13\n\x0fVERB_MOVE_ASIDE\x10\x06\x12\x0e\n\nVERB_CLOSE\x10\x07\x12\x14\n\x10VERB_LOOK_AROUND\x10\x08\x12\x0f\n\x0bVERB_UNPACK\x10\t\x12\r\n\tVERB_PASS\x10\n\x12\x0f\n\x0bVERB_FOLLOW\x10\x0b\x12\r\n\tVERB_WALK\x10\x0c\x12\r\n\tVERB_DROP\x10\r*\x91\x01\n\tQualifier\x12\x19\n\x15QUALIFIER_UNSPECIFIED\x10\x00\x12\x12\n\x0eQUALIFIER_LEFT\x10\x01\x12\x13\n\x0fQUALIFIER_RIGHT\x10\x02\x12\x13\n\x0fQUALIFIER_FRONT\x10\x03\x12\x14\n\x10QUALIFIER_BEHIND\x10\x04\x12\x15\n\x11QUALIFIER_NEAREST\x10\x05*r\n\nViewFormat\x12\x1b\n\x17VIEW_FORMAT_UNSPECIFIED\x10\x00\x12\x18\n\x14VIEW_FORMAT_SYMBOLIC\x10\x01\x12\x16\n\x12VIEW_FORMAT_PIXELS\x10\x02\x12\x15\n\x11VIEW_FORMAT_TILES\x10\x03*\xbf\x01\n\x0bSuccessRule\x12\x1c\n\x18SUCCESS_RULE_UNSPECIFIED\x10\x00\x12\x15\n\x11SUCCESS_RULE_AUTO\x10\x01\x12\x15\n\x11SUCCESS_RULE_FLAG\x10\x02\x12\x17\n\x13SUCCESS_RULE_ENDING\x10\x03\x12\x17\n\x13SUCCESS_RULE_RETURN\x10\x04\x12\x1b\n\x17SUCCESS_RULE_TERMINATED\x10\x05\x12\x15\n\x11SUCCESS_RULE_NONE\x10\x06\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,16 +33,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_TASKSOURCE_ENVARGSENTRY']._loaded_options = None
   _globals['_TASKSOURCE_ENVARGSENTRY']._serialized_options = b'8\001'
-  _globals['_COLOR']._serialized_start=1220
-  _globals['_COLOR']._serialized_end=1350
-  _globals['_KIND']._serialized_start=1353
-  _globals['_KIND']._serialized_end=1503
-  _globals['_VERB']._serialized_start=1506
-  _globals['_VERB']._serialized_end=1762
-  _globals['_QUALIFIER']._serialized_start=1765
-  _globals['_QUALIFIER']._serialized_end=1910
-  _globals['_VIEWFORMAT']._serialized_start=1912
-  _globals['_VIEWFORMAT']._serialized_end=2026
+  _globals['_COLOR']._serialized_start=1315
+  _globals['_COLOR']._serialized_end=1445
+  _globals['_KIND']._serialized_start=1448
+  _globals['_KIND']._serialized_end=1598
+  _globals['_VERB']._serialized_start=1601
+  _globals['_VERB']._serialized_end=1857
+  _globals['_QUALIFIER']._serialized_start=1860
+  _globals['_QUALIFIER']._serialized_end=2005
+  _globals['_VIEWFORMAT']._serialized_start=2007
+  _globals['_VIEWFORMAT']._serialized_end=2121
+  _globals['_SUCCESSRULE']._serialized_start=2124
+  _globals['_SUCCESSRULE']._serialized_end=2315
   _globals['_TARGET']._serialized_start=48
   _globals['_TARGET']._serialized_end=176
   _globals['_SUBGOAL']._serialized_start=178
@@ -56,15 +58,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_VIEWS']._serialized_start=527
   _globals['_VIEWS']._serialized_end=592
   _globals['_TASKSOURCE']._serialized_start=595
-  _globals['_TASKSOURCE']._serialized_end=808
-  _globals['_TASKSOURCE_ENVARGSENTRY']._serialized_start=739
-  _globals['_TASKSOURCE_ENVARGSENTRY']._serialized_end=785
-  _globals['_TASK']._serialized_start=810
-  _globals['_TASK']._serialized_end=884
-  _globals['_ABILITIES']._serialized_start=887
-  _globals['_ABILITIES']._serialized_end=1019
-  _globals['_MODELS']._serialized_start=1022
-  _globals['_MODELS']._serialized_end=1217
-  _globals['_MODELS_MODEL']._serialized_start=1114
-  _globals['_MODELS_MODEL']._serialized_end=1217
+  _globals['_TASKSOURCE']._serialized_end=880
+  _globals['_TASKSOURCE_ENVARGSENTRY']._serialized_start=811
+  _globals['_TASKSOURCE_ENVARGSENTRY']._serialized_end=857
+  _globals['_TASK']._serialized_start=882
+  _globals['_TASK']._serialized_end=979
+  _globals['_ABILITIES']._serialized_start=982
+  _globals['_ABILITIES']._serialized_end=1114
+  _globals['_MODELS']._serialized_start=1117
+  _globals['_MODELS']._serialized_end=1312
+  _globals['_MODELS_MODEL']._serialized_start=1209
+  _globals['_MODELS_MODEL']._serialized_end=1312
 # @@protoc_insertion_point(module_scope)

@@ -230,6 +230,44 @@ VIEW_FORMAT_TILES: ViewFormat.ValueType  # 3
 """
 Global___ViewFormat: _TypeAlias = ViewFormat  # noqa: Y015
 
+class _SuccessRule:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _SuccessRuleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_SuccessRule.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    SUCCESS_RULE_UNSPECIFIED: _SuccessRule.ValueType  # 0
+    SUCCESS_RULE_AUTO: _SuccessRule.ValueType  # 1
+    """FLAG for an episode that gave one, and otherwise ENDING."""
+    SUCCESS_RULE_FLAG: _SuccessRule.ValueType  # 2
+    """The level's own info["is_success"] or info["success"]."""
+    SUCCESS_RULE_ENDING: _SuccessRule.ValueType  # 3
+    """How the level ended the episode, beneath any reward wrappers. A time-out fails."""
+    SUCCESS_RULE_RETURN: _SuccessRule.ValueType  # 4
+    """The rewards sum to more than 0."""
+    SUCCESS_RULE_TERMINATED: _SuccessRule.ValueType  # 5
+    """The level ended the episode before its step limit."""
+    SUCCESS_RULE_NONE: _SuccessRule.ValueType  # 6
+    """Only the return counts, and no episode is stored as a success."""
+
+class SuccessRule(_SuccessRule, metaclass=_SuccessRuleEnumTypeWrapper):
+    """What decides whether an episode succeeded."""
+
+SUCCESS_RULE_UNSPECIFIED: SuccessRule.ValueType  # 0
+SUCCESS_RULE_AUTO: SuccessRule.ValueType  # 1
+"""FLAG for an episode that gave one, and otherwise ENDING."""
+SUCCESS_RULE_FLAG: SuccessRule.ValueType  # 2
+"""The level's own info["is_success"] or info["success"]."""
+SUCCESS_RULE_ENDING: SuccessRule.ValueType  # 3
+"""How the level ended the episode, beneath any reward wrappers. A time-out fails."""
+SUCCESS_RULE_RETURN: SuccessRule.ValueType  # 4
+"""The rewards sum to more than 0."""
+SUCCESS_RULE_TERMINATED: SuccessRule.ValueType  # 5
+"""The level ended the episode before its step limit."""
+SUCCESS_RULE_NONE: SuccessRule.ValueType  # 6
+"""Only the return counts, and no episode is stored as a success."""
+Global___SuccessRule: _TypeAlias = SuccessRule  # noqa: Y015
+
 @_typing.final
 class Target(_message.Message):
     """A thing, such as the red key. Kind and color are required."""
@@ -422,6 +460,8 @@ class TaskSource(_message.Message):
     JSON_FIELD_NUMBER: _builtins.int
     MISSIONS_FIELD_NUMBER: _builtins.int
     ENV_ARGS_FIELD_NUMBER: _builtins.int
+    SUCCESS_RULE_FIELD_NUMBER: _builtins.int
+    INDEPENDENT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """A built-in task's name or Gymnasium id, such as "nine-room", or the id of a level that the minigrid
     package registers, such as "BabyAI-GoToLocal-v0", or that the environment server was started with.
@@ -434,6 +474,12 @@ class TaskSource(_message.Message):
     missions: _builtins.bool
     """Only with a level's id in `name`: whether the agent is told each episode's mission. If absent, it is
     on all but the minigrid package's MiniGrid-* levels.
+    """
+    success_rule: Global___SuccessRule.ValueType
+    """Only with a level's id in `name`. Unspecified means SUCCESS_RULE_AUTO."""
+    independent: _builtins.bool
+    """Only with a level's id in `name`: that no episode of a user's level depends on earlier ones, so that a
+    run may play many at once.
     """
     @_builtins.property
     def env_args(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
@@ -450,10 +496,12 @@ class TaskSource(_message.Message):
         json: _builtins.str = ...,
         missions: _builtins.bool | None = ...,
         env_args: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        success_rule: Global___SuccessRule.ValueType = ...,
+        independent: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_missions", b"_missions", "json", b"json", "missions", b"missions", "name", b"name", "source", b"source", "toml", b"toml"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_missions", b"_missions", "env_args", b"env_args", "json", b"json", "missions", b"missions", "name", b"name", "source", b"source", "toml", b"toml"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_missions", b"_missions", "env_args", b"env_args", "independent", b"independent", "json", b"json", "missions", b"missions", "name", b"name", "source", b"source", "success_rule", b"success_rule", "toml", b"toml"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__missions: _TypeAlias = _typing.Literal["missions"]  # noqa: Y015
     _WhichOneofArgType__missions: _TypeAlias = _typing.Literal["_missions", b"_missions"]  # noqa: Y015
@@ -476,6 +524,7 @@ class Task(_message.Message):
     DIGEST_FIELD_NUMBER: _builtins.int
     DEFINITION_FIELD_NUMBER: _builtins.int
     IS_LEVEL_FIELD_NUMBER: _builtins.int
+    IS_SEQUENTIAL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     digest: _builtins.str
     """A hash of the parsed task. Comments, spacing and line endings do not count."""
@@ -483,6 +532,10 @@ class Task(_message.Message):
     """All that it takes to draw the task's levels, for TaskSource.json."""
     is_level: _builtins.bool
     """Whether it gives no room counts: a MiniGrid level, or a task file with more than the paper's objects."""
+    is_sequential: _builtins.bool
+    """Whether an episode may depend on earlier ones, as in a user's level that is not said to be independent.
+    A run then plays its episodes in order, in one row of one session.
+    """
     def __init__(
         self,
         *,
@@ -490,10 +543,11 @@ class Task(_message.Message):
         digest: _builtins.str = ...,
         definition: _builtins.str = ...,
         is_level: _builtins.bool = ...,
+        is_sequential: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "digest", b"digest", "is_level", b"is_level", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["definition", b"definition", "digest", b"digest", "is_level", b"is_level", "is_sequential", b"is_sequential", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -70,6 +70,7 @@ class Observation(_message.Message):
     TERMINATED_FIELD_NUMBER: _builtins.int
     TRUNCATED_FIELD_NUMBER: _builtins.int
     MISSIONS_FIELD_NUMBER: _builtins.int
+    JUDGEMENTS_FIELD_NUMBER: _builtins.int
     room_counts: _builtins.bytes
     """24 bytes for each row: how many keys, balls, boxes and doors its agent's room holds, each kind in
     the order red, green, blue, purple, yellow, grey. A doorway belongs to the room just left.
@@ -91,6 +92,12 @@ class Observation(_message.Message):
     def missions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """On a level, each row's instruction, or "" where it has none or it is withheld. Empty on task files."""
 
+    @_builtins.property
+    def judgements(self) -> _containers.RepeatedCompositeFieldContainer[Global___Judgement]:
+        """For the episodes that this step ended, on a user's level or under a chosen success rule. Any other episode
+        succeeded if it terminated with a reward above 0.
+        """
+
     def __init__(
         self,
         *,
@@ -100,14 +107,51 @@ class Observation(_message.Message):
         terminated: _abc.Iterable[_builtins.bool] | None = ...,
         truncated: _abc.Iterable[_builtins.bool] | None = ...,
         missions: _abc.Iterable[_builtins.str] | None = ...,
+        judgements: _abc.Iterable[Global___Judgement] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["views", b"views"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["missions", b"missions", "rewards", b"rewards", "room_counts", b"room_counts", "terminated", b"terminated", "truncated", b"truncated", "views", b"views"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["judgements", b"judgements", "missions", b"missions", "rewards", b"rewards", "room_counts", b"room_counts", "terminated", b"terminated", "truncated", b"truncated", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Observation: _TypeAlias = Observation  # noqa: Y015
+
+@_typing.final
+class Judgement(_message.Message):
+    """The environment's word on an episode that has just ended."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROW_FIELD_NUMBER: _builtins.int
+    SUCCESS_FIELD_NUMBER: _builtins.int
+    RULE_FIELD_NUMBER: _builtins.int
+    EPISODE_RETURN_FIELD_NUMBER: _builtins.int
+    PLAYBACK_FIELD_NUMBER: _builtins.int
+    row: _builtins.int
+    success: _builtins.bool
+    """Under SUCCESS_RULE_NONE it only says that the return was above 0."""
+    rule: _common_pb2.SuccessRule.ValueType
+    """The one that decided."""
+    episode_return: _builtins.float
+    playback: _builtins.bytes
+    """As in Trajectory.playback."""
+    def __init__(
+        self,
+        *,
+        row: _builtins.int = ...,
+        success: _builtins.bool = ...,
+        rule: _common_pb2.SuccessRule.ValueType = ...,
+        episode_return: _builtins.float = ...,
+        playback: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["episode_return", b"episode_return", "playback", b"playback", "row", b"row", "rule", b"rule", "success", b"success"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Judgement: _TypeAlias = Judgement  # noqa: Y015
 
 @_typing.final
 class ListTasksRequest(_message.Message):
@@ -291,7 +335,9 @@ class StepRequest(_message.Message):
     """1 for the session's first step, and one more for each after it."""
     @_builtins.property
     def actions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """One for each row: 0 left, 1 right, 2 forward, 3 pick up, 4 drop, 5 toggle, 6 wait."""
+        """One for each row: 0 left, 1 right, 2 forward, 3 pick up, 4 drop, 5 toggle, 6 wait. With `restarts` it may
+        be empty, and the other rows then stand still.
+        """
 
     @_builtins.property
     def restarts(self) -> _containers.ScalarMap[_builtins.int, _builtins.int]:
@@ -471,11 +517,32 @@ class ReplayResponse(_message.Message):
             def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
             def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+        @_typing.final
+        class LooksEntry(_message.Message):
+            DESCRIPTOR: _descriptor.Descriptor
+
+            KEY_FIELD_NUMBER: _builtins.int
+            VALUE_FIELD_NUMBER: _builtins.int
+            key: _builtins.int
+            value: _builtins.int
+            def __init__(
+                self,
+                *,
+                key: _builtins.int = ...,
+                value: _builtins.int = ...,
+            ) -> None: ...
+            _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+            def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+            _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+            def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+            def WhichOneof(self, oneof_group: _Never) -> None: ...
+
         X_FIELD_NUMBER: _builtins.int
         Y_FIELD_NUMBER: _builtins.int
         HEADING_FIELD_NUMBER: _builtins.int
         VIEW_FIELD_NUMBER: _builtins.int
         CHANGES_FIELD_NUMBER: _builtins.int
+        LOOKS_FIELD_NUMBER: _builtins.int
         x: _builtins.int
         """The agent's cell, from the top left."""
         y: _builtins.int
@@ -487,6 +554,12 @@ class ReplayResponse(_message.Message):
         def changes(self) -> _containers.ScalarMap[_builtins.int, _builtins.int]:
             """The cells that differ from the frame before: index in `cells` to tile code."""
 
+        @_builtins.property
+        def looks(self) -> _containers.ScalarMap[_builtins.int, _builtins.int]:
+            """The cells whose picture differs from the frame before: index in `cells` to 1 + the index in
+            `pictures`, or to 0 where the tile code says how the cell looks.
+            """
+
         def __init__(
             self,
             *,
@@ -495,10 +568,11 @@ class ReplayResponse(_message.Message):
             heading: _builtins.int = ...,
             view: _builtins.bytes = ...,
             changes: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
+            looks: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "heading", b"heading", "view", b"view", "x", b"x", "y", b"y"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "heading", b"heading", "looks", b"looks", "view", b"view", "x", b"x", "y", b"y"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -508,6 +582,7 @@ class ReplayResponse(_message.Message):
     FRAMES_FIELD_NUMBER: _builtins.int
     GOAL_FIELD_NUMBER: _builtins.int
     MAX_STEPS_FIELD_NUMBER: _builtins.int
+    PICTURES_FIELD_NUMBER: _builtins.int
     width: _builtins.int
     height: _builtins.int
     cells: _builtins.bytes
@@ -520,6 +595,10 @@ class ReplayResponse(_message.Message):
     def frames(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReplayResponse.Frame]:
         """The start, then one frame after each action."""
 
+    @_builtins.property
+    def pictures(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """A user's own objects, as the level draws them: 24 x 24 x 3 bytes each, [y][x][RGB]."""
+
     def __init__(
         self,
         *,
@@ -529,10 +608,11 @@ class ReplayResponse(_message.Message):
         frames: _abc.Iterable[Global___ReplayResponse.Frame] | None = ...,
         goal: _builtins.str = ...,
         max_steps: _builtins.int = ...,
+        pictures: _abc.Iterable[_builtins.bytes] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "frames", b"frames", "goal", b"goal", "height", b"height", "max_steps", b"max_steps", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "frames", b"frames", "goal", b"goal", "height", b"height", "max_steps", b"max_steps", "pictures", b"pictures", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -28,7 +28,9 @@ if _version_not_supported:
 class EnvironmentServiceStub:
     """The simulator of task files, and the host of MiniGrid levels: the minigrid package's, and those of the
     modules that its operator has it import.
-    Its default port is 50053. An episode depends on the task, the seed and its number alone.
+    Its default port is 50053. An episode depends on the task, the seed and its number alone. Only where the
+    task `is_sequential`, a row keeps one instance of the level, whose episodes may depend on its earlier ones.
+    Users' code runs in processes of its own, and a level that overruns their time or memory counts as raising.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. Where there are replicas, make all of a session's calls on one
     connection: another replica answers NOT_FOUND, and the episodes must then be opened anew.
@@ -86,7 +88,9 @@ class EnvironmentServiceStub:
 class EnvironmentServiceServicer:
     """The simulator of task files, and the host of MiniGrid levels: the minigrid package's, and those of the
     modules that its operator has it import.
-    Its default port is 50053. An episode depends on the task, the seed and its number alone.
+    Its default port is 50053. An episode depends on the task, the seed and its number alone. Only where the
+    task `is_sequential`, a row keeps one instance of the level, whose episodes may depend on its earlier ones.
+    Users' code runs in processes of its own, and a level that overruns their time or memory counts as raising.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. Where there are replicas, make all of a session's calls on one
     connection: another replica answers NOT_FOUND, and the episodes must then be opened anew.
@@ -160,7 +164,8 @@ class EnvironmentServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Replay(self, request, context):
-        """Plays given actions, such as a stored episode's, and returns what to draw. It needs no session.
+        """Plays given actions on a new instance of the level, and returns what to draw. It needs no session.
+        A stored episode that has a `playback` is drawn from that instead.
 
         NOT_FOUND: no built-in task or level has that name.
         """
@@ -222,7 +227,9 @@ def add_EnvironmentServiceServicer_to_server(servicer, server):
 class EnvironmentService:
     """The simulator of task files, and the host of MiniGrid levels: the minigrid package's, and those of the
     modules that its operator has it import.
-    Its default port is 50053. An episode depends on the task, the seed and its number alone.
+    Its default port is 50053. An episode depends on the task, the seed and its number alone. Only where the
+    task `is_sequential`, a row keeps one instance of the level, whose episodes may depend on its earlier ones.
+    Users' code runs in processes of its own, and a level that overruns their time or memory counts as raising.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. Where there are replicas, make all of a session's calls on one
     connection: another replica answers NOT_FOUND, and the episodes must then be opened anew.

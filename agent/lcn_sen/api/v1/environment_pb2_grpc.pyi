@@ -15,7 +15,9 @@ GRPC_VERSION: str
 class EnvironmentServiceStub:
     """The simulator of task files, and the host of MiniGrid levels: the minigrid package's, and those of the
     modules that its operator has it import.
-    Its default port is 50053. An episode depends on the task, the seed and its number alone.
+    Its default port is 50053. An episode depends on the task, the seed and its number alone. Only where the
+    task `is_sequential`, a row keeps one instance of the level, whose episodes may depend on its earlier ones.
+    Users' code runs in processes of its own, and a level that overruns their time or memory counts as raising.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. Where there are replicas, make all of a session's calls on one
     connection: another replica answers NOT_FOUND, and the episodes must then be opened anew.
@@ -60,7 +62,8 @@ class EnvironmentServiceStub:
     Close: _grpc.UnaryUnaryMultiCallable[_environment_pb2.CloseRequest, _environment_pb2.CloseResponse]
     """Ends a session. It is no error if it has ended already."""
     Replay: _grpc.UnaryUnaryMultiCallable[_environment_pb2.ReplayRequest, _environment_pb2.ReplayResponse]
-    """Plays given actions, such as a stored episode's, and returns what to draw. It needs no session.
+    """Plays given actions on a new instance of the level, and returns what to draw. It needs no session.
+    A stored episode that has a `playback` is drawn from that instead.
 
     NOT_FOUND: no built-in task or level has that name.
     """
@@ -68,7 +71,9 @@ class EnvironmentServiceStub:
 class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
     """The simulator of task files, and the host of MiniGrid levels: the minigrid package's, and those of the
     modules that its operator has it import.
-    Its default port is 50053. An episode depends on the task, the seed and its number alone.
+    Its default port is 50053. An episode depends on the task, the seed and its number alone. Only where the
+    task `is_sequential`, a row keeps one instance of the level, whose episodes may depend on its earlier ones.
+    Users' code runs in processes of its own, and a level that overruns their time or memory counts as raising.
     Sessions live in one server's memory: they end when closed, when left unused for too
     long, or with the server. Where there are replicas, make all of a session's calls on one
     connection: another replica answers NOT_FOUND, and the episodes must then be opened anew.
@@ -159,7 +164,8 @@ class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _environment_pb2.ReplayRequest,
         context: _grpc.ServicerContext,
     ) -> _environment_pb2.ReplayResponse:
-        """Plays given actions, such as a stored episode's, and returns what to draw. It needs no session.
+        """Plays given actions on a new instance of the level, and returns what to draw. It needs no session.
+        A stored episode that has a `playback` is drawn from that instead.
 
         NOT_FOUND: no built-in task or level has that name.
         """

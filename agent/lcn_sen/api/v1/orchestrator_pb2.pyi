@@ -375,6 +375,8 @@ class PlayRequest(_message.Message):
     INSTRUCTION_FIELD_NUMBER: _builtins.int
     DESCRIBE_FIELD_NUMBER: _builtins.int
     OBSERVE_ONLY_FIELD_NUMBER: _builtins.int
+    STEP_REWARD_FIELD_NUMBER: _builtins.int
+    SUCCESS_FIELD_NUMBER: _builtins.int
     image: _builtins.bytes
     """MiniGrid's obs["image"], one byte for each number, in row-major order. Without `shape` it is the 147
     bytes of VIEW_FORMAT_SYMBOLIC. At most 2 MiB.
@@ -405,6 +407,10 @@ class PlayRequest(_message.Message):
     """Whether the answer is to hold a `description`."""
     observe_only: _builtins.bool
     """Take the observation in, but choose no action. The next request may hold the same observation."""
+    step_reward: _builtins.float
+    """The reward of the step that led to this observation, unless that ended the episode. If absent, it is unknown."""
+    success: _builtins.bool
+    """With `reward`: the level's own verdict. If absent, the agent judges by the rewards and the last step."""
     @_builtins.property
     def shape(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The image's shape, if it is not [7, 7, 3]: a view of 3 to 11 cells a side, what FullyObsWrapper returns,
@@ -426,21 +432,31 @@ class PlayRequest(_message.Message):
         instruction: _builtins.str = ...,
         describe: _builtins.bool = ...,
         observe_only: _builtins.bool = ...,
+        step_reward: _builtins.float | None = ...,
+        success: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_last_action", b"_last_action", "_reward", b"_reward", "_truncated", b"_truncated", "last_action", b"last_action", "reward", b"reward", "truncated", b"truncated"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_last_action", b"_last_action", "_reward", b"_reward", "_step_reward", b"_step_reward", "_success", b"_success", "_truncated", b"_truncated", "last_action", b"last_action", "reward", b"reward", "step_reward", b"step_reward", "success", b"success", "truncated", b"truncated"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_last_action", b"_last_action", "_reward", b"_reward", "_truncated", b"_truncated", "describe", b"describe", "image", b"image", "instruction", b"instruction", "last_action", b"last_action", "mission", b"mission", "new_episode", b"new_episode", "observe_only", b"observe_only", "reward", b"reward", "seed", b"seed", "shape", b"shape", "truncated", b"truncated", "view_size", b"view_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_last_action", b"_last_action", "_reward", b"_reward", "_step_reward", b"_step_reward", "_success", b"_success", "_truncated", b"_truncated", "describe", b"describe", "image", b"image", "instruction", b"instruction", "last_action", b"last_action", "mission", b"mission", "new_episode", b"new_episode", "observe_only", b"observe_only", "reward", b"reward", "seed", b"seed", "shape", b"shape", "step_reward", b"step_reward", "success", b"success", "truncated", b"truncated", "view_size", b"view_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__last_action: _TypeAlias = _typing.Literal["last_action"]  # noqa: Y015
     _WhichOneofArgType__last_action: _TypeAlias = _typing.Literal["_last_action", b"_last_action"]  # noqa: Y015
     _WhichOneofReturnType__reward: _TypeAlias = _typing.Literal["reward"]  # noqa: Y015
     _WhichOneofArgType__reward: _TypeAlias = _typing.Literal["_reward", b"_reward"]  # noqa: Y015
+    _WhichOneofReturnType__step_reward: _TypeAlias = _typing.Literal["step_reward"]  # noqa: Y015
+    _WhichOneofArgType__step_reward: _TypeAlias = _typing.Literal["_step_reward", b"_step_reward"]  # noqa: Y015
+    _WhichOneofReturnType__success: _TypeAlias = _typing.Literal["success"]  # noqa: Y015
+    _WhichOneofArgType__success: _TypeAlias = _typing.Literal["_success", b"_success"]  # noqa: Y015
     _WhichOneofReturnType__truncated: _TypeAlias = _typing.Literal["truncated"]  # noqa: Y015
     _WhichOneofArgType__truncated: _TypeAlias = _typing.Literal["_truncated", b"_truncated"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__last_action) -> _WhichOneofReturnType__last_action | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__reward) -> _WhichOneofReturnType__reward | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__step_reward) -> _WhichOneofReturnType__step_reward | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__success) -> _WhichOneofReturnType__success | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__truncated) -> _WhichOneofReturnType__truncated | None: ...
 
@@ -459,9 +475,9 @@ class PlayResponse(_message.Message):
         STATUS_UNSPECIFIED: PlayResponse._Status.ValueType  # 0
         STATUS_WORKING: PlayResponse._Status.ValueType  # 1
         STATUS_FINISHED: PlayResponse._Status.ValueType  # 2
-        """All that was asked is done or, in the answer to a `reward`, the level has paid."""
+        """All that was asked is done or, in the answer to a `reward`, the episode succeeded."""
         STATUS_FAILED: PlayResponse._Status.ValueType  # 3
-        """The map shows no way to do it or, in the answer to a `reward`, the level has not paid, or has paid
+        """The map shows no way to do it or, in the answer to a `reward`, the episode failed, or succeeded
         before the instruction was done.
         """
 
@@ -471,9 +487,9 @@ class PlayResponse(_message.Message):
     STATUS_UNSPECIFIED: PlayResponse.Status.ValueType  # 0
     STATUS_WORKING: PlayResponse.Status.ValueType  # 1
     STATUS_FINISHED: PlayResponse.Status.ValueType  # 2
-    """All that was asked is done or, in the answer to a `reward`, the level has paid."""
+    """All that was asked is done or, in the answer to a `reward`, the episode succeeded."""
     STATUS_FAILED: PlayResponse.Status.ValueType  # 3
-    """The map shows no way to do it or, in the answer to a `reward`, the level has not paid, or has paid
+    """The map shows no way to do it or, in the answer to a `reward`, the episode failed, or succeeded
     before the instruction was done.
     """
 
@@ -504,7 +520,9 @@ class PlayResponse(_message.Message):
     """Why the request's `instruction` cannot be followed. The rest of the request was answered as without it."""
     @_builtins.property
     def solution(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """In the answer to a `reward`: the sentences that the agent would replay in an episode with no mission."""
+        """In the answer to a `reward`: the sentences that the agent would replay in an episode with no mission,
+        unless they have failed.
+        """
 
     @_builtins.property
     def probabilities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:

@@ -230,7 +230,7 @@ Global___Line: _TypeAlias = Line  # noqa: Y015
 
 @_typing.final
 class Trajectory(_message.Message):
-    """One episode. With its run's task and seed, `episode` and `actions` are enough to draw it again."""
+    """One episode. If it has no `playback`, its run's task and seed, `episode` and `actions` draw it again."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -251,6 +251,9 @@ class Trajectory(_message.Message):
     CAUSE_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     FAILED_AT_FIELD_NUMBER: _builtins.int
+    EPISODE_RETURN_FIELD_NUMBER: _builtins.int
+    SUCCESS_RULE_FIELD_NUMBER: _builtins.int
+    PLAYBACK_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """"RUN_ID-EPISODE". Ignored in writes."""
     run_id: _builtins.str
@@ -272,11 +275,17 @@ class Trajectory(_message.Message):
     only the last sentence counts. 0 means 1.
     """
     cause: Global___Cause.ValueType
-    """Unspecified for a success, and for a failure that release 1 stored."""
+    """Unspecified for a success, under SUCCESS_RULE_NONE, and for a failure that release 1 stored."""
     reason: _builtins.str
     """The cause in a sentence. At most 1,000 characters."""
     failed_at: _builtins.int
     """How many actions had been taken when things went wrong."""
+    episode_return: _builtins.float
+    """The sum of its rewards. Absent in what releases 1 and 2 stored."""
+    success_rule: _common_pb2.SuccessRule.ValueType
+    """What decided `success`. Unspecified means SUCCESS_RULE_RETURN."""
+    playback: _builtins.bytes
+    """For a user's level: a ReplayResponse of environment.proto, compressed with zlib to at most 256 KiB."""
     @_builtins.property
     def created(self) -> _timestamp_pb2.Timestamp:
         """Kept to the microsecond."""
@@ -313,13 +322,21 @@ class Trajectory(_message.Message):
         cause: Global___Cause.ValueType = ...,
         reason: _builtins.str = ...,
         failed_at: _builtins.int | None = ...,
+        episode_return: _builtins.float | None = ...,
+        success_rule: _common_pb2.SuccessRule.ValueType = ...,
+        playback: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_failed_at", b"_failed_at", "created", b"created", "failed_at", b"failed_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_episode_return", b"_episode_return", "_failed_at", b"_failed_at", "created", b"created", "episode_return", b"episode_return", "failed_at", b"failed_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_failed_at", b"_failed_at", "actions", b"actions", "attempts", b"attempts", "cause", b"cause", "created", b"created", "episode", b"episode", "failed_at", b"failed_at", "goals", b"goals", "id", b"id", "key", b"key", "mission", b"mission", "reason", b"reason", "replayed", b"replayed", "run_id", b"run_id", "solution", b"solution", "solution_version", b"solution_version", "success", b"success", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_episode_return", b"_episode_return", "_failed_at", b"_failed_at", "actions", b"actions", "attempts", b"attempts", "cause", b"cause", "created", b"created", "episode", b"episode", "episode_return", b"episode_return", "failed_at", b"failed_at", "goals", b"goals", "id", b"id", "key", b"key", "mission", b"mission", "playback", b"playback", "reason", b"reason", "replayed", b"replayed", "run_id", b"run_id", "solution", b"solution", "solution_version", b"solution_version", "success", b"success", "success_rule", b"success_rule", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__episode_return: _TypeAlias = _typing.Literal["episode_return"]  # noqa: Y015
+    _WhichOneofArgType__episode_return: _TypeAlias = _typing.Literal["_episode_return", b"_episode_return"]  # noqa: Y015
     _WhichOneofReturnType__failed_at: _TypeAlias = _typing.Literal["failed_at"]  # noqa: Y015
     _WhichOneofArgType__failed_at: _TypeAlias = _typing.Literal["_failed_at", b"_failed_at"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__episode_return) -> _WhichOneofReturnType__episode_return | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__failed_at) -> _WhichOneofReturnType__failed_at | None: ...
 
 Global___Trajectory: _TypeAlias = Trajectory  # noqa: Y015
@@ -407,6 +424,9 @@ class Run(_message.Message):
     FRESH_FIELD_NUMBER: _builtins.int
     TOTAL_RETURN_FIELD_NUMBER: _builtins.int
     SOLUTION_VERSION_FIELD_NUMBER: _builtins.int
+    SUCCESS_RULES_FIELD_NUMBER: _builtins.int
+    REFUSED_FIELD_NUMBER: _builtins.int
+    REFUSAL_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """1 to 64 ASCII letters, digits, "-" and "_"."""
     recipe: _builtins.str
@@ -438,6 +458,10 @@ class Run(_message.Message):
     """The sum of the stored episodes' rewards. Finite."""
     solution_version: _builtins.int
     """As in Trajectory."""
+    refused: _builtins.int
+    """The episodes whose mission was refused, and in which the agent explored instead."""
+    refusal: _builtins.str
+    """Why the first of those was."""
     @_builtins.property
     def task(self) -> _common_pb2.Task: ...
     @_builtins.property
@@ -448,7 +472,11 @@ class Run(_message.Message):
 
     @_builtins.property
     def solution(self) -> _containers.RepeatedCompositeFieldContainer[Global___Line]:
-        """What its next episode would replay."""
+        """What its next episode would replay, whether or not that has worked so far."""
+
+    @_builtins.property
+    def success_rules(self) -> _containers.RepeatedScalarFieldContainer[_common_pb2.SuccessRule.ValueType]:
+        """Those that have judged its episodes. Empty in what releases 1 and 2 stored, where it was the return."""
 
     def __init__(
         self,
@@ -475,10 +503,13 @@ class Run(_message.Message):
         fresh: _builtins.bool = ...,
         total_return: _builtins.float = ...,
         solution_version: _builtins.int = ...,
+        success_rules: _abc.Iterable[_common_pb2.SuccessRule.ValueType] | None = ...,
+        refused: _builtins.int = ...,
+        refusal: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "created", b"created", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "task", b"task"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "created", b"created", "curve", b"curve", "env_steps", b"env_steps", "episodes", b"episodes", "episodes_wanted", b"episodes_wanted", "error", b"error", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "fresh", b"fresh", "id", b"id", "key", b"key", "knowledge", b"knowledge", "recalled", b"recalled", "recipe", b"recipe", "replays", b"replays", "seed", b"seed", "solution", b"solution", "solution_version", b"solution_version", "state", b"state", "successes", b"successes", "task", b"task", "total_return", b"total_return"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "created", b"created", "curve", b"curve", "env_steps", b"env_steps", "episodes", b"episodes", "episodes_wanted", b"episodes_wanted", "error", b"error", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "fresh", b"fresh", "id", b"id", "key", b"key", "knowledge", b"knowledge", "recalled", b"recalled", "recipe", b"recipe", "refusal", b"refusal", "refused", b"refused", "replays", b"replays", "seed", b"seed", "solution", b"solution", "solution_version", b"solution_version", "state", b"state", "success_rules", b"success_rules", "successes", b"successes", "task", b"task", "total_return", b"total_return"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__first_replay_episode: _TypeAlias = _typing.Literal["first_replay_episode"]  # noqa: Y015
     _WhichOneofArgType__first_replay_episode: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode"]  # noqa: Y015

@@ -10,6 +10,7 @@ from lcn_sen.loop.paper.batch import Batch
 from lcn_sen.loop.recipe import Played, Result
 from lcn_sen.records import Attempt, Line, Outcome, Run
 from lcn_sen.roles import Episodes, Executor, Memory, Planner
+from lcn_sen.success import Judgement, SuccessRule
 from lcn_sen.vocabulary import Contents, Subgoal
 from lcn_sen.words import COLOR_WORDS, KIND_WORDS, words_of
 
@@ -41,8 +42,8 @@ class PaperRecipe:
         self._planner, self._executor = planner, executor
 
     @staticmethod
-    def recall(memory: Memory, key: str) -> tuple[Solution, JsonValue]:
-        best = memory.best(key)
+    def recall(memory: Memory, run: Run) -> tuple[Solution, JsonValue]:
+        best = memory.best(run.key)
         return Solution(best.solution if best else ()), None
 
     def batch_size(self, run: Run) -> int:
@@ -54,10 +55,10 @@ class PaperRecipe:
         results = []
         for row in Batch(self._planner, self._executor, source, PATIENCE, episodes, run.seed, numbers).play():
             told = Solution(tuple(map(Line, self._planner.describe(row.deeds))) if row.success else ())
-            results.append(
-                Result(float(row.success), row.source.is_replaying, told, tuple(row.attempts), row.actions)
-            )
-        known = [run.solution] * bool(run.solution) + [each.solution.lines for each in results if each.reward]
+            judgement = Judgement(row.success, SuccessRule.ENDING, float(row.success))
+            results.append(Result(judgement, row.source.is_replaying, told, tuple(row.attempts), row.actions))
+        found = [result.solution.lines for result in results if result.judgement.success]
+        known = [run.solution] * bool(run.solution) + found
         return Played(results, Solution(min(known, key=len, default=())))
 
 

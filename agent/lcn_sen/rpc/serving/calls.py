@@ -8,7 +8,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import grpc
@@ -26,7 +26,6 @@ from lcn_sen.rpc.serving.settings import Rights, Settings
 from lcn_sen.rpc.serving.telemetry import CALL_SECONDS, CALLS, UNDER_WAY, log
 from lcn_sen.rpc.wire.statuses import code_of
 
-THREADS = 8
 POLL_SECONDS = 0.1
 
 _is_async = cache(inspect.iscoroutinefunction)
@@ -55,7 +54,6 @@ class Calls:
         self._service, self._settings = service, settings
         self._limits = {"call": settings.max_calls, "stream": settings.max_streams}
         self._under_way = dict.fromkeys(self._limits, 0)
-        self._threads = ThreadPoolExecutor(THREADS, "call")
         for kind in self._limits:
             UNDER_WAY.labels(service.name, kind).set_function(lambda kind=kind: self._under_way[kind])  # type: ignore[misc]
 
@@ -120,6 +118,11 @@ class Calls:
             while not self.is_stopping and isinstance(data := await context.read(), bytes):
                 await context.write(await call(data, context))
                 deadline.reschedule(asyncio.get_running_loop().time() + self._settings.silence_seconds)
+
+    @cached_property
+    def _threads(self) -> ThreadPoolExecutor:
+        assert self.servicer
+        return ThreadPoolExecutor(self.servicer.threads, "call")
 
     def _in_thread(self, work: Any, *arguments: Any) -> "asyncio.Future[Any]":
         return asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)

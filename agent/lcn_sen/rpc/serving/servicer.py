@@ -14,6 +14,9 @@ class Servicer:
     `InputError` and `ServiceError` become status codes.
     """
 
+    threads = 8
+    """For its plain methods."""
+
     def tend(self) -> None:
         """Do housekeeping, about once a second. Raise `ServiceError` while the service cannot work."""
 

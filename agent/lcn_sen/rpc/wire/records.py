@@ -31,9 +31,11 @@ from lcn_sen.records import (
 )
 from lcn_sen.rpc.wire.fields import REMEMBERED, Numbering, check_length, read_each, remembering
 from lcn_sen.rpc.wire.subgoals import read_room, read_subgoal, write_room, write_subgoal
+from lcn_sen.success import SuccessRule
 
 STATES = Numbering(RunState, pb.RunState, "RUN_STATE")
 CAUSES = Numbering(Cause, pb.Cause, "CAUSE")
+RULES = Numbering(SuccessRule, common_pb2.SuccessRule, "SUCCESS_RULE")
 _OUTCOMES = Numbering(Outcome, pb.Outcome, "OUTCOME")
 _JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
 
@@ -47,11 +49,12 @@ _TRAJECTORY_FIELDS = (
     "actions",
     "mission",
     "reason",
+    "playback",
 )
 _SUMMARY_FIELDS = ("run_id", "episode", "success", "replayed", "steps")
-_TASK_FIELDS = ("name", "digest", "definition", "is_level")
-_RUN_FIELDS = ("id", "recipe", "seed", "episodes_wanted", "fresh", "recalled", "error")
-_RUN_COUNTS = ("episodes", "successes", "replays", "env_steps", "total_return")
+_TASK_FIELDS = ("name", "digest", "definition", "is_level", "is_sequential")
+_RUN_FIELDS = ("id", "recipe", "seed", "episodes_wanted", "fresh", "recalled", "error", "refusal")
+_RUN_COUNTS = ("episodes", "successes", "replays", "env_steps", "total_return", "refused")
 """These have the same name and value in a record and in its message."""
 
 
@@ -131,6 +134,8 @@ def write_trajectory(trajectory: Trajectory) -> pb.Trajectory:
         goals=[pb.MissionGoal(sentence=sentence, step=step) for sentence, step in trajectory.goals],
         cause=CAUSES.write(trajectory.cause),
         failed_at=trajectory.failed_at,
+        episode_return=trajectory.episode_return,
+        success_rule=RULES.write(trajectory.success_rule),
     )
 
 
@@ -145,6 +150,8 @@ def read_trajectory(message: pb.Trajectory) -> Trajectory:
             goals=tuple(read_each("goals", message.goals, _read_goal, MAX_CLAUSES)),
             cause=CAUSES.read_optional(message.cause, "cause"),
             failed_at=message.failed_at if message.HasField("failed_at") else None,
+            episode_return=message.episode_return if message.HasField("episode_return") else None,
+            success_rule=RULES.read_optional(message.success_rule, "success_rule") or SuccessRule.RETURN,
         )
 
 
@@ -167,6 +174,7 @@ def write_run(run: Run) -> pb.Run:
         solution_version=run.solution_version,
         created=write_time(run.created),
         state=STATES.write(run.state),
+        success_rules=map(RULES.write, run.success_rules),
         curve=(pb.Run.Point(**point._asdict()) for point in run.curve),
         solution=map(_write_line, run.solution),
         knowledge="" if run.knowledge is None else json.dumps(run.knowledge, separators=(",", ":")),
@@ -175,6 +183,7 @@ def write_run(run: Run) -> pb.Run:
 
 def read_run(message: pb.Run) -> Run:
     check_length("run.curve", message.curve, MAX_CURVE)
+    check_length("run.success_rules", message.success_rules, len(SuccessRule))
     check_length("run.knowledge", message.knowledge, MAX_KNOWLEDGE_BYTES)
     with checking("run.knowledge: "):
         knowledge = _JSON.validate_json(message.knowledge or "null")
@@ -190,6 +199,7 @@ def read_run(message: pb.Run) -> Run:
             curve=tuple(Point(point.episodes, point.successes) for point in message.curve),
             solution=tuple(read_each("solution", message.solution, _read_line, MAX_STEPS)),
             knowledge=knowledge,
+            success_rules=tuple(RULES.read(rule, "success_rules") for rule in message.success_rules),
         )
 
 

@@ -9,6 +9,8 @@ from lcn_sen.api.v1 import common_pb2 as pb
 from lcn_sen.api.v1 import environment_pb2
 from lcn_sen.errors import InputError
 from lcn_sen.roles import Observation
+from lcn_sen.rpc.wire.records import RULES
+from lcn_sen.success import Judgement
 from lcn_sen.tiles import TILE, VIEW, Bytes
 
 _SHAPES: dict[pb.ViewFormat.ValueType, tuple[int, ...]] = {
@@ -51,6 +53,10 @@ def write_observation(seen: Observation, view_format: int) -> environment_pb2.Ob
         terminated=seen.terminated.tolist(),
         truncated=seen.truncated.tolist(),
         missions=seen.missions,
+        judgements=[
+            environment_pb2.Judgement(row=row, **judgement._asdict() | {"rule": RULES.write(judgement.rule)})
+            for row, judgement in seen.judgements
+        ],
     )
 
 
@@ -62,4 +68,13 @@ def read_observation(message: environment_pb2.Observation) -> Observation:
         np.array(message.terminated[:], bool),
         np.array(message.truncated[:], bool),
         tuple(message.missions),
+        tuple(
+            (
+                given.row,
+                Judgement(
+                    given.success, RULES.read(given.rule, "rule"), given.episode_return, given.playback
+                ),
+            )
+            for given in message.judgements
+        ),
     )

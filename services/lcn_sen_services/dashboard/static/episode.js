@@ -2,7 +2,7 @@
 
 import { note, state } from "./address.js";
 import { get } from "./api.js";
-import { badge, byId, count, element, mode, number, runAddress, searchAddress, time } from "./dom.js";
+import { badge, byId, count, element, mode, number, outcome, runAddress, searchAddress, time } from "./dom.js";
 import { loader } from "./notice.js";
 import { seek, showEpisode } from "./player.js";
 
@@ -24,19 +24,22 @@ function describe(trajectory) {
   const { task, episode, mission, success, created, run_id, actions, cause, reason, failed_at, goals } = trajectory;
   byId("title").textContent = `${task}, episode ${number(episode)}`;
   document.title = `${byId("title").textContent} · lcn-sen`;
+  const isJudged = trajectory.success_rule !== "none";
+  const earned = trajectory.episode_return === null ? "" : `return ${trajectory.episode_return.toFixed(2)} · `;
   byId("facts").append(
-    badge(success ? "solved" : "failed"),
+    badge(outcome(trajectory)),
     badge(mode(trajectory)),
-    element("span", { class: "quiet" }, time(created)),
+    element("span", { class: "quiet" }, `${earned}success rule: ${trajectory.success_rule} · `, time(created)),
   );
   byId("run").href = runAddress(run_id);
   byId("siblings").href = searchAddress({ run_id });
   const length = count(actions.length, "step");
   if (success) fill("outcome", element("strong", {}, `Solved in ${length}.`));
+  else if (!isJudged) fill("outcome", element("strong", {}, `Ended after ${length}.`));
   else if (!cause) fill("outcome", element("strong", {}, `Failed after ${length}.`), " It was stored without a cause.");
   else fill("outcome", element("strong", {}, `Failed (${cause}):`), ` ${reason}`);
   if (failed_at !== null) byId("outcome").append(" · ", stepButton(failed_at));
-  byId("outcome").classList.toggle("problem", !success);
+  byId("outcome").classList.toggle("problem", isJudged && !success);
   if (mission) fill("mission", element("strong", {}, mission));
   if (goals.length) fill("goals", element("ol", { class: "goals" }, ...goals.map(goalItem)));
   byId("summary").hidden = false;

@@ -22,7 +22,7 @@ export function showEpisode(shown, first = 0) {
   slider.max = actions.length;
   list.replaceChildren(...attempts.map(sentenceItem));
   list.parentElement.hidden = !attempts.length;
-  if (shown.success === false) list.append(failureItem(shown));
+  if (shown.success === false && shown.success_rule !== "none") list.append(failureItem(shown));
   byId("failure-mark").hidden = !Number.isInteger(failed_at);
   byId("failure-mark").style.setProperty("--along", failed_at / Math.max(actions.length, 1));
   for (const control of [slider, byId("play"), byId("back"), byId("forward")]) control.disabled = !actions.length;

@@ -77,20 +77,24 @@ export class RunCard {
 
 const meanReturn = (run) => (run.total_return / run.episodes).toFixed(2);
 
+const isJudged = (run) => !run.success_rules.includes("none");
+
 function figures(run) {
   return element(
     "div",
     {},
     run.error && element("p", { class: "notice" }, run.error),
+    run.refused > 0 && element("p", { class: "problem" }, `Mission refused in ${count(run.refused, "episode")}. First: ${run.refusal}`),
     element(
       "div",
       { class: "score" },
       element(
         "p",
         {},
-        element("strong", {}, run.episodes ? percent(run.successes, run.episodes) : "–"),
+        element("strong", {}, run.episodes && isJudged(run) ? percent(run.successes, run.episodes) : "–"),
         element("span", { class: "quiet" }, " solved"),
-        run.is_level && run.episodes && element("span", { class: "quiet" }, ` · mean return ${meanReturn(run)}`),
+        run.episodes > 0 && element("span", { class: "quiet" }, ` · mean return ${meanReturn(run)}`),
+        run.episodes > 0 && element("span", { class: "quiet" }, ` · success rule: ${run.success_rules.join(", ")}`),
       ),
       element(
         "div",
@@ -99,7 +103,7 @@ function figures(run) {
         element("progress", { value: run.episodes, max: run.episodes_wanted, "aria-label": "Episodes played" }),
       ),
     ),
-    drawCurve(run),
+    isJudged(run) && drawCurve(run),
   );
 }
 

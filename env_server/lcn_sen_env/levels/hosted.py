@@ -1,4 +1,4 @@
-"""One episode of a level, played by the level's own code, and the checks on what that code returns."""
+"""An instance of a level, played by the level's own code, and the checks on what that code returns."""
 
 import dataclasses
 import math
@@ -19,11 +19,14 @@ from lcn_sen import tiles
 from lcn_sen.errors import InputError, checking
 from lcn_sen.limits import MAX_MISSION, MAX_STEPS
 from lcn_sen.observations import ViewReader
+from lcn_sen.referee import Referee, layers
+from lcn_sen.success import Judgement, SuccessRule
 from lcn_sen.tiles import VIEW, Bytes
 from lcn_sen.views import VIEW_SIZES
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.levels.failures import blaming
-from lcn_sen_env.levels.loading import is_minigrids
+from lcn_sen_env.levels.scenery import Scenery
+from lcn_sen_env.simulator.drawing import Scene
 
 MiniGridEnv: TypeAlias = Any
 
@@ -33,29 +36,48 @@ _is_generating = ContextVar("is_generating", default=False)
 _global_generators = threading.RLock()
 
 
-class Episode:
-    """A new environment after `reset(seed=seed)`.
+class HostedLevel:
+    """A new environment after `reset(seed=seed)`."""
 
-    None is used twice: some of BabyAI's generators remember the episode before.
-    """
-
-    def __init__(self, spec: EnvSpec, env_args: Mapping[str, Any], seed: int) -> None:
-        self._id, self._seed, self._steps = spec.id, seed, 0
-        self._is_users, self._reader = not is_minigrids(spec.id), ViewReader()
+    def __init__(
+        self,
+        spec: EnvSpec,
+        env_args: Mapping[str, Any],
+        seed: int,
+        is_users: bool,
+        rule: SuccessRule = SuccessRule.AUTO,
+    ) -> None:
+        self.name, self.is_users, self.seed, self._steps = spec.id, is_users, seed, 0
+        self._scenery = Scenery()
         with _quietly(), self._seeded():
-            with blaming(f"{self._id} cannot be made"):
+            with blaming(f"{self.name} cannot be made"):
                 plain = dataclasses.replace(spec, order_enforce=False, disable_env_checker=True)
                 self._wrapped: gymnasium.Env[Any, Any] = gymnasium.make(plain, **env_args)
             self.env: MiniGridEnv = self._wrapped.unwrapped
+            self._referee = None
+            if is_users or rule is not SuccessRule.AUTO:
+                with checking(f"{self.name}: "):
+                    self._referee = Referee(self._wrapped, rule)
             self._check_kind()
-            with blaming(f"{self._id} failed in reset(seed={seed})"), _bounded_placement(self.env):
-                if self._is_users:
-                    self._wrapped.action_space.seed(seed)
-                self.observation, _ = self._wrapped.reset(seed=seed)
-                self.max_steps = self._step_limit()
+            self._begin()
+
+    def reset(self, seed: int) -> None:
+        self.seed, self._steps = seed, 0
+        with _quietly(), self._seeded():
+            self._begin()
+
+    def _begin(self) -> None:
+        self._reader = ViewReader()
+        with blaming(f"{self.name} failed in reset(seed={self.seed})"), _bounded_placement(self.env):
+            if self.is_users:
+                self._wrapped.action_space.seed(self.seed)
+            self.observation, _ = self._wrapped.reset(seed=self.seed)
+            self.max_steps = self._step_limit()
+        if self._referee:
+            self._referee.begin()
         if self.max_steps > MAX_STEPS:
             raise InputError(
-                f"{self._id} has a step limit of {self.max_steps:,}, but an episode may take at most "
+                f"{self.name} has a step limit of {self.max_steps:,}, but an episode may take at most "
                 f"{MAX_STEPS:,} steps: lower its max_steps, or add --env-arg max_episode_steps={MAX_STEPS}"
             )
         self.image, self.mission = self._image(), self.current_mission()
@@ -65,62 +87,68 @@ class Episode:
         self._steps += 1
         with (
             self._seeded(),
-            blaming(f"{self._id} failed in step {self._steps} after reset(seed={self._seed})"),
+            blaming(f"{self.name} failed in step {self._steps} after reset(seed={self.seed})"),
         ):
-            self.observation, paid, terminated, truncated, _ = self._wrapped.step(action)
+            self.observation, paid, terminated, truncated, info = self._wrapped.step(action)
             reward, terminated, truncated = float(paid), bool(terminated), bool(truncated)
         if math.isnan(reward) or abs(reward) > _LARGEST_REWARD:
-            raise InputError(f"{self._id} paid a reward of {reward}, which is no finite 32-bit number")
+            raise InputError(f"{self.name} paid a reward of {reward}, which is no finite 32-bit number")
         if self._steps >= MAX_STEPS and not (terminated or truncated):
-            raise InputError(f"{self._id} did not end at our step limit of {MAX_STEPS:,}")
+            raise InputError(f"{self.name} did not end at our step limit of {MAX_STEPS:,}")
         self.image = self._image(action)
+        if self._referee:
+            self._referee.note(reward, info)
         return reward, terminated, truncated
+
+    def judgement(self) -> Judgement | None:
+        """Of the episode that has just ended. None for one of minigrid's, whose rewards say it all."""
+        with checking(f"{self.name}: "):
+            return self._referee.judgement() if self._referee else None
+
+    def close(self) -> None:
+        with blaming(f"{self.name} failed in close()"):
+            self._wrapped.close()
 
     @property
     def is_bare(self) -> bool:
         """Whether no wrapper stands between the level and its player, and no window shows it."""
         return self._wrapped is self.env and self.env.render_mode != "human"
 
-    def cells(self) -> Bytes:
-        with blaming(f"{self._id} cannot be drawn"):
-            return tiles.cells_from_symbolic(self.env.grid.encode())
+    def scene(self) -> Scene:
+        with blaming(f"{self.name} cannot be drawn"):
+            return self._scenery.scene(self.env, tiles.from_symbolic(self.image))
 
     def _seeded(self) -> AbstractContextManager[None]:
-        return _seeded_globals(self._seed, self._steps) if self._is_users else nullcontext()
+        return _seeded_globals(self.seed, self._steps) if self.is_users else nullcontext()
 
     def _check_kind(self) -> None:
         if not isinstance(self.env, import_module("minigrid.minigrid_env").MiniGridEnv):
-            raise InputError(
-                f"{self._id} is not a MiniGrid level: {type(self.env).__name__} is no subclass of MiniGridEnv"
-            )
+            kind = type(self.env).__name__
+            raise InputError(f"{self.name} is not a MiniGrid level: {kind} is no subclass of MiniGridEnv")
         if not hasattr(self.env, "agent_view_size"):
-            raise InputError(f"{self._id}: its constructor does not call that of MiniGridEnv")
+            raise InputError(f"{self.name}: its constructor does not call that of MiniGridEnv")
         if (side := self.env.agent_view_size) not in VIEW_SIZES:
             raise InputError(
-                f"{self._id} has a view of {side} cells, but the agent takes one of {VIEW_SIZES}"
+                f"{self.name} has a view of {side} cells, but the agent takes one of {VIEW_SIZES}"
             )
         # Dynamic-Obstacles declares only the three moves, and takes any other action for a turn.
         count = getattr(getattr(self._wrapped, "action_space", None), "n", "other")
         if count not in (Action.PICKUP, len(Action)):
             raise InputError(
-                f"{self._id} has {count} actions, but the agent needs all {len(Action)}, or the three moves"
+                f"{self.name} has {count} actions, but the agent needs all {len(Action)}, or the three moves"
             )
 
     def _step_limit(self) -> int:
         # A wrapper's `spec` is a deep copy, so look for the time limits themselves.
-        limits, env = [self.env.max_steps], self._wrapped
-        while isinstance(env, gymnasium.Wrapper):
-            if isinstance(env, gymnasium.wrappers.TimeLimit):
-                limits.append(env._max_episode_steps)
-            env = env.env
-        return max(0, int(min(limits)))
+        timers = (layer for layer in layers(self._wrapped) if isinstance(layer, gymnasium.wrappers.TimeLimit))
+        return max(0, int(min([self.env.max_steps, *(timer._max_episode_steps for timer in timers)])))
 
     def _image(self, action: int | None = None) -> Bytes:
         """As 7x7 symbols."""
         image = self.observation.get("image") if isinstance(self.observation, Mapping) else None
-        if not self._is_users and image is not None and image.shape == (VIEW, VIEW, 3):
+        if not self.is_users and image is not None and image.shape == (VIEW, VIEW, 3):
             return cast(Bytes, image)
-        with checking(f"{self._id}: "):
+        with checking(f"{self.name}: "):
             return tiles.to_symbolic(self._reader.read(self.observation, action))
 
     def current_mission(self) -> str:
@@ -128,7 +156,7 @@ class Episode:
         if mission is None:
             return ""
         if not isinstance(mission, str) or len(mission) > MAX_MISSION:
-            raise InputError(f"{self._id}: its mission must be text of at most {MAX_MISSION:,} characters")
+            raise InputError(f"{self.name}: its mission must be text of at most {MAX_MISSION:,} characters")
         return mission.encode(errors="replace").decode()
 
 
@@ -160,11 +188,13 @@ def _bounded_placement(env: MiniGridEnv) -> Iterator[None]:
             raise RecursionError("there is no place for the agent")
         return place(obj, *arguments, **settings)
 
-    env.place_obj = place_or_give_up
+    was_own, env.place_obj = "place_obj" in vars(env), place_or_give_up
     try:
         yield
     finally:
         del env.place_obj
+        if was_own:
+            env.place_obj = place
 
 
 @contextmanager

@@ -1,0 +1,77 @@
+"""Reads a level's whole grid, for people, with pictures of the objects that a user has made."""
+
+from contextlib import suppress
+from functools import lru_cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from lcn_sen import tiles
+from lcn_sen.playback import PICTURE_SHAPE
+from lcn_sen.tiles import EMPTY, Bytes
+from lcn_sen_env.simulator.drawing import Scene
+
+_SAMPLES = 3
+"""Along a pixel's side, as in minigrid's renderer."""
+_GRID_LINE_WIDTH, _GRID_LINE_GREY = 2, 100
+
+
+class Scenery:
+    """Most steps change no cell, so it keeps what it has read."""
+
+    def __init__(self) -> None:
+        self._grid: list[Any] = []
+        self._things: dict[tuple[int, int], Any] = {}
+        self._symbols: list[Any] | None = None
+        self._cells: Bytes = np.zeros((0, 0), np.uint8)
+        self._pictures: dict[tuple[int, int], bytes] = {}
+
+    def scene(self, level: Any, view: Bytes) -> Scene:
+        grid = level.grid
+        if grid.grid != self._grid:
+            self._grid, self._symbols = list(grid.grid), None
+            self._things = {
+                (at % grid.width, at // grid.width): thing for at, thing in enumerate(grid.grid) if thing
+            }
+        if (symbols := [tuple(thing.encode()) for thing in self._things.values()]) != self._symbols:
+            self._symbols, self._cells = symbols, np.full((grid.width, grid.height), EMPTY, np.uint8)
+            places = np.array(list(self._things), np.intp).reshape(-1, 2)
+            self._cells[tuple(places.T)] = tiles.cells_from_symbolic(
+                np.array(symbols, np.uint8).reshape(-1, 3)
+            )
+            pictures = map(_picture, self._things.values(), symbols)
+            self._pictures = {
+                cell: picture for cell, picture in zip(self._things, pictures, strict=True) if picture
+            }
+        x, y = map(int, level.agent_pos)
+        return Scene(self._cells, x, y, int(level.agent_dir), view, self._pictures)
+
+
+def _picture(thing: Any, symbol: tuple[int, ...]) -> bytes:
+    """Empty if its tile code shows it well. As in minigrid, objects that encode alike are drawn once."""
+    if not (slot := _slot(thing.__class__, symbol)):
+        slot.append(b"" if _is_stock(thing, symbol) else _drawn(thing))
+    return slot[0]
+
+
+@lru_cache(4096)
+def _slot(kind: type, symbol: tuple[int, ...]) -> list[bytes]:
+    return []
+
+
+def _is_stock(thing: Any, symbol: tuple[int, ...]) -> bool:
+    nearest = tiles.to_symbolic(tiles.cells_from_symbolic(np.array(symbol, np.uint8)))
+    stock = import_module("minigrid.core.world_object").WorldObj.decode(*nearest.tolist())
+    return stock is not None and (type(stock).render, stock.encode()) == (type(thing).render, symbol)
+
+
+def _drawn(thing: Any) -> bytes:
+    side = PICTURE_SHAPE[0]
+    canvas = np.zeros((side * _SAMPLES, side * _SAMPLES, 3), np.uint8)
+    canvas[:_GRID_LINE_WIDTH] = canvas[:, :_GRID_LINE_WIDTH] = _GRID_LINE_GREY
+    # A level that is never shown need not say how its objects look.
+    with suppress(Exception):
+        thing.render(canvas)
+        return bytes(canvas.reshape(side, _SAMPLES, side, _SAMPLES, 3).mean((1, 3)).astype(np.uint8))
+    return b""
