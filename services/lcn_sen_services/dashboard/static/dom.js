@@ -34,6 +34,8 @@ export function badge(word) {
   return element("span", { class: `badge ${tone}`, title: MEANINGS[word] ?? "" }, word);
 }
 
+export const outcome = ({ success, success_rule }) => (success_rule === "none" ? "not judged" : success ? "solved" : "failed");
+
 export function mode({ mission, replayed, attempts: [first] }) {
   if (!mission) return replayed ? "replaying" : "exploring";
   return first?.outcome === "refused" ? "mission refused" : "instructed";

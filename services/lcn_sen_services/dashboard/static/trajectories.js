@@ -2,7 +2,7 @@
 
 import { follow, go, state } from "./address.js";
 import { address, get } from "./api.js";
-import { badge, byId, count, element, episodeLink, mode, number, time } from "./dom.js";
+import { badge, byId, count, element, episodeLink, mode, outcome, number, time } from "./dom.js";
 import { loader } from "./notice.js";
 import { Pager } from "./pager.js";
 
@@ -91,7 +91,7 @@ function show({ trajectories, next_page, matches, tasks, isStoreEmpty, hint }) {
 }
 
 function row(trajectory) {
-  const { id, task, mission, matched, success, cause, actions, attempts, created } = trajectory;
+  const { id, task, mission, matched, cause, actions, attempts, created } = trajectory;
   const tried = attempts.slice(0, SENTENCES_SHOWN).map((attempt) => attempt.sentence);
   const matchedAt = attempts.find((attempt) => attempt.sentence === matched && matched !== mission)?.first_step;
   return element(
@@ -99,7 +99,7 @@ function row(trajectory) {
     {},
     element("td", { class: "id" }, episodeLink(id, id, matchedAt + 1)),
     element("td", { class: "task", title: task }, task),
-    element("td", {}, badge(success ? "solved" : "failed"), cause && ` ${cause}`),
+    element("td", {}, badge(outcome(trajectory)), cause && ` ${cause}`),
     element("td", { class: "quiet" }, mode(trajectory)),
     element("td", { class: "number steps" }, number(actions.length)),
     element(
