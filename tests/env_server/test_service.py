@@ -41,6 +41,14 @@ def test_a_task_file_s_text_is_a_task(channel, pytestconfig):
     assert spec.task.digest == load_task(path).digest()
 
 
+def test_a_long_dotted_key_is_refused(channel):
+    refusal = status_of(channel, "environment", "GetTask", task={"toml": "a." * 16_000 + "a = 1"})
+    assert refusal == (
+        StatusCode.INVALID_ARGUMENT,
+        "task.toml: line 1: a dotted key may have at most 8 parts",
+    )
+
+
 def test_a_name_never_reads_a_path_or_imports_a_module(client, tmp_path, pytestconfig):
     for name in (
         str(pytestconfig.rootpath / "examples" / "side-room.toml"),

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -110,6 +112,54 @@ def test_a_mistake_is_named_with_its_place(load, old, new, message):
 def test_unreadable_and_oversized_files_are_refused(load, content, message):
     with pytest.raises(InputError, match=message):
         load(content)
+
+
+DOTS = "a." * 20
+LONG_KEYS = {
+    "key": "a." * 32_000 + "a = 1",
+    "header": "[" + "a." * 32_000 + "a]",
+    "array header": f"[[{DOTS}a]]",
+    "inline table": f"x = [{{ y = '#', {DOTS}a = 1 }}]",
+    "quoted parts": """"a#\\"".'\\'."".""" * 3000 + "a = 1",
+    "spaces": "a \t. " * 10_000 + "a = 1",
+    "many keys": "\n".join(f"k{number}" + ".a" * 500 + " = 1" for number in range(60)),
+    "after four quotes": f'''x = {{ y = """"a"""", {DOTS}a = "" }}''',
+    "after a literal": f"""x = {{ y = '''"\\'''', {DOTS}a = '' }}""",
+    "after a backslash": f"""x = {{ y = "\\\\", {DOTS}a = "" }}""",
+}
+
+
+@pytest.mark.parametrize("name", LONG_KEYS)
+def test_a_long_dotted_key_is_refused_with_its_line(load, name):
+    with pytest.raises(InputError, match="line 4: a dotted key may have at most 8 parts"):
+        load(f"# it's \"\"\"\r\nmission = '''\n'''\n{LONG_KEYS[name]}")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_longest_keys_take_little_memory():
+    code = """if True:
+        import resource
+        from lcn_sen_env.tasks.task_file import MAX_KEY_PARTS, parse_task
+        cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + 100 * 2**20
+        resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+        for keys, dots in (1, 32_000), (2900, MAX_KEY_PARTS - 1):
+            try:
+                parse_task("".join(f"k{number}{'.a' * dots}=1\\n" for number in range(keys)), "t")
+            except ValueError as error:
+                print(str(error)[:23])
+    """
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.splitlines() == ["t: line 1: a dotted key", "t: name: Field required"]
+
+
+@pytest.mark.parametrize("quotes", ['"', "'", '"""', "'''"])
+def test_dots_in_drawings_missions_and_comments_are_no_keys(load, quotes):
+    task = load(
+        f"# {DOTS}\nname = 'dots'\nmax_steps = 99 # it's {DOTS}\nmission = {quotes}{DOTS}{quotes}\n"
+        f"legend.a = 'red ball'\ngoal . 'object' = 'blue key'\nlegend.\"k\" = 'blue key'\n"
+        f"drawing = '''\n{'#' * 44}\n#>k{DOTS}#\n#..{'.' * 40}#\n{'#' * 44}\n'''"
+    )
+    assert (task.mission, task.size) == (DOTS, (44, 4))
 
 
 def test_an_unknown_task_lists_the_built_in_ones(tmp_path):

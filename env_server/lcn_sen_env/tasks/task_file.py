@@ -51,6 +51,16 @@ from lcn_sen_env.tasks.room_plans import (
 )
 
 MAX_FILE_BYTES = 64 * 1024
+MAX_KEY_PARTS = 8
+"""Of a dotted key. `tomllib` takes memory quadratic in their number, and no task needs more than two."""
+
+# A string that is never closed matches too, or the search would begin again at each of its quotes.
+_STRING_OR_COMMENT = re.compile(
+    r'''"""(?:\\.|[^"\\]|"(?!""))*+"{0,5}|"(?:\\.|[^"\\\n])*+"?'''
+    r"""|'''(?:[^']|'(?!''))*+'{0,5}|'[^'\n]*+'?|#[^\n]*""",
+    re.DOTALL,
+)
+_LONG_KEY = re.compile(rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{MAX_KEY_PARTS}}}")
 
 BUILT_IN = {
     "three-room": "LcnSen/ThreeRoom-v0",
@@ -182,12 +192,21 @@ def _read_drawing(text: str, legend: tuple[tuple[str, Piece], ...]) -> Drawing:
 
 def parse_task(text: str, source: str) -> Task:
     """Read a task from TOML. `source` names it in error messages."""
+    if line := _line_of_long_key(text):
+        raise InputError(f"{source}: line {line}: a dotted key may have at most {MAX_KEY_PARTS} parts")
     try:
         return Task.model_validate(tomllib.loads(text), context=_first_line_of_drawing(text))
     except ValidationError as error:
         raise InputError(f"{source}: {explain(error)}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source}: not valid TOML: {error}") from None
+
+
+def _line_of_long_key(text: str) -> int | None:
+    """Dots in strings and comments do not count, but a string may be one part of a key."""
+    bare = _STRING_OR_COMMENT.sub(lambda found: "_" + "\n" * found[0].count("\n"), text)
+    key = _LONG_KEY.search(bare)
+    return bare.count("\n", 0, key.start()) + 1 if key else None
 
 
 def _first_line_of_drawing(text: str) -> int:
