@@ -198,6 +198,10 @@ def _commit(run: Run, packed: dict[int, Packed], lease: str, reader: Reader, cha
         run_queue.check_holder(reader, run.id, lease)
     elif stored and stored.state is RunState.CANCELLED:
         raise ConflictError(f"run.state: run {run.id} was cancelled")
+    elif stored is None and min(packed, default=1) > 1:
+        raise ConflictError(
+            f"run {run.id} was deleted, so it cannot go on: its earlier episodes are not stored"
+        )
     elif run.state is RunState.QUEUED:
         raise InputError("run.state: a run joins the queue by being enqueued, not committed")
     indexing.put_trajectories(changes, new)

@@ -61,11 +61,11 @@ def test_it_fails_too_if_the_deletion_has_only_begun(local, export, monkeypatch)
         list(lines)
 
 
-def test_it_fails_too_if_the_deleted_run_plays_on(local, export):
+def test_it_fails_too_if_the_deleted_run_is_imported_in_part(local, export):
     lines = export(local)
     assert list(islice(lines, 5))
     local.delete(run_id="a")
-    local.commit(later := a_run(episodes=1101), [an_episode(later, 1101)])
+    local.restore([later := a_run(episodes=1101), an_episode(later, 1101)])
     with pytest.raises(ConflictError, match="was deleted during"):
         list(lines)
 

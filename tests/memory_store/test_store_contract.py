@@ -260,6 +260,18 @@ def test_deleting(store):
     assert (store.latest_run(runs[0].key), store.episodes("a"), store.statistics().tasks) == (None, [], [])
 
 
+@pytest.mark.parametrize("victim", [{"run_id": "a"}, {"task": "maze"}, {"ids": ["a-1", "a-2"]}], ids=str)
+def test_a_run_that_is_deleted_while_it_plays_stays_deleted_until_it_is_imported(store, victim):
+    run, later = fill(store, a_run(), [1, 1]), a_run(episodes=3)
+    store.delete(**victim)
+    with pytest.raises(ConflictError, match="run a was deleted"):
+        store.commit(later, [an_episode(later, 3)])
+    assert (store.get_run("a"), ids(store), store.statistics().tasks) == (None, [], [])
+    store.restore([run, an_episode(run, 2)])
+    store.commit(later, [an_episode(later, 3)])
+    assert ids(store) == ["a-3", "a-2"]
+
+
 def test_a_watcher_gets_what_is_new_and_can_go_on_from_a_cursor(store):
     fill(store, a_run("old"), [1])
     watching = store.watch()
