@@ -1,11 +1,13 @@
 import contextlib
 import ctypes
 import json
+import os
 import re
 import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 import torch
@@ -18,10 +20,15 @@ from lcn_sen.storage import RunQuery
 from lcn_sen.training.weights import read_weights
 from lcn_sen_experiments.processes import free_port
 from lcn_sen_memory import open_store
-from lcn_sen_services.cli import main
+from lcn_sen_services.cli import main, reports
 from lcn_sen_services.cli.interruption import RETRY_SECONDS
 from lcn_sen_services.cli.train import ELEMENTS
 from waiting import eventually
+
+# A test runner that is started in the background, or under nohup, passes on ignored signals.
+WITH_SIGNALS = "from signal import *; signal(SIGINT, default_int_handler); signal(SIGHUP, SIG_DFL)"
+MAIN = f"{WITH_SIGNALS}; import lcn_sen_services.__main__"
+ENDLESS_RUN = [sys.executable, "-c", MAIN, "run", "three-room", "--episodes", "1000000"]
 
 
 def invoke(*arguments):
@@ -53,12 +60,9 @@ def test_run_shows_the_exploration_the_sentences_and_the_replay_rate(tmp_path):
         assert gif.n_frames == last["steps"] + 1
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM], ids=lambda how: how.name)
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda how: how.name)
 def test_an_interrupted_run_is_cancelled_and_says_what_was_kept(store, how):
-    # A test runner that is started in the background passes on an ignored SIGINT.
-    code = "import signal; signal.signal(2, signal.default_int_handler); import lcn_sen_services.__main__"
-    command = [sys.executable, "-c", code, "run", "three-room", "--episodes", "1000000"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(ENDLESS_RUN, stderr=subprocess.PIPE, text=True) as child:
         try:
             eventually(lambda: child.poll() or store.runs(RunQuery()).items)
             child.send_signal(how)
@@ -69,6 +73,46 @@ def test_an_interrupted_run_is_cancelled_and_says_what_was_kept(store, how):
     assert (child.returncode, run.state) == (130, "cancelled"), said
     assert f"cancelled after {run.episodes:,} of 1,000,000" in said
     assert f"lcn-sen runs resume {run.id}" in said
+
+
+def test_a_run_whose_terminal_closes_is_cancelled(store):
+    window, terminal = os.openpty()
+    with subprocess.Popen([*ENDLESS_RUN, "--workers=1"], stdout=terminal, stderr=terminal) as child:
+        try:
+            eventually(lambda: child.poll() or store.runs(RunQuery()).items)
+            # It is stopped meanwhile, so that it cannot meet the lost terminal before the signal.
+            child.send_signal(signal.SIGSTOP)
+            os.close(window)
+            child.send_signal(signal.SIGHUP)
+            child.send_signal(signal.SIGCONT)
+            assert child.wait(120) == 130
+        finally:
+            child.kill()
+            os.close(terminal)
+    assert [run.state for run in store.runs(RunQuery()).items] == ["cancelled"]
+
+
+def test_a_run_that_cannot_print_is_cancelled(store, monkeypatch):
+    def narrate(*_):
+        raise BrokenPipeError
+
+    monkeypatch.setattr(reports, "narrate", narrate)
+    with pytest.raises(BrokenPipeError):
+        invoke("run", "three-room")
+    assert [run.state for run in store.runs(RunQuery()).items] == ["cancelled"]
+
+
+def test_a_run_under_nohup_outlasts_a_hang_up(monkeypatch, request):
+    request.addfinalizer(partial(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_IGN)))
+    monkeypatch.setattr(reports, "narrate", lambda *_: signal.raise_signal(signal.SIGHUP))
+    assert as_json("run", "three-room", "--episodes", 3)["episodes"] == 3
+
+
+def test_a_run_that_is_deleted_while_it_plays_ends_and_stays_deleted(store, monkeypatch):
+    monkeypatch.setattr(reports, "narrate", lambda run, _: store.delete(run_id=run.id))
+    result = invoke("run", "three-room")
+    assert (result.exit_code, store.runs(RunQuery()).items) == (2, [])
+    assert "was deleted, so it cannot go on" in result.stderr
 
 
 def test_a_run_interrupted_in_its_first_episode_says_that_nothing_was_kept(monkeypatch):

@@ -1,10 +1,13 @@
 """Stopping a command that runs for long."""
 
 import _thread
+import os
+import select
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Event, Thread
 
 RETRY_SECONDS = 0.2
@@ -12,7 +15,7 @@ RETRY_SECONDS = 0.2
 
 @contextmanager
 def sigterm_as_ctrl_c() -> Iterator[None]:
-    """Either signal ends the block with `KeyboardInterrupt`.
+    """SIGTERM, Ctrl-C and a hang-up each end the block with `KeyboardInterrupt`.
 
     An interrupt that lands in a finalizer or a callback from C may be dropped, so it is sent until it
     works. NumPy, Numba and pydantic may also turn it into an error of their own.
@@ -21,9 +24,9 @@ def sigterm_as_ctrl_c() -> Iterator[None]:
 
     def on_signal(number: int, _: object) -> None:
         nonlocal is_asked
-        is_repeat, is_asked = is_asked and number == signal.SIGTERM, True
-        # While an exception is being handled, the first interrupt may well be cleaning up.
-        if not (is_repeat and (sys.exception() or over.is_set())):
+        can_wait, is_asked = number == signal.SIGHUP or (is_asked and number == signal.SIGTERM), True
+        # The block may be cleaning up after the first interrupt, or after a write to the lost terminal.
+        if not (can_wait and (sys.exception() or over.is_set())):
             raise KeyboardInterrupt
 
     def repeat() -> None:
@@ -35,8 +38,12 @@ def sigterm_as_ctrl_c() -> Iterator[None]:
         if dropped.exc_type is not KeyboardInterrupt:
             report(dropped)
 
-    heeded = [signal.SIGTERM] + [signal.SIGINT] * (signal.getsignal(signal.SIGINT) != signal.SIG_IGN)
-    before, sys.unraisablehook = {each: signal.signal(each, on_signal) for each in heeded}, on_dropped
+    # `nohup` ignores a hang-up, and a script's background job ignores Ctrl-C.
+    heeded = [
+        number for number in (signal.SIGINT, signal.SIGHUP) if signal.getsignal(number) != signal.SIG_IGN
+    ]
+    before = {number: signal.signal(number, on_signal) for number in (signal.SIGTERM, *heeded)}
+    sys.unraisablehook = on_dropped
     repeater = Thread(target=repeat, daemon=True)
     try:
         repeater.start()
@@ -49,5 +56,17 @@ def sigterm_as_ctrl_c() -> Iterator[None]:
         over.set()
         repeater.join()
         sys.unraisablehook = report
-        for each, handler in before.items():
-            signal.signal(each, handler)
+        if is_asked:
+            _discard_unread_output()
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _discard_unread_output() -> None:
+    """Send stdout and stderr to /dev/null if their terminal or pipe is gone, so that printing works."""
+    outputs = select.poll()
+    for descriptor in (1, 2):
+        outputs.register(descriptor, select.POLLHUP | select.POLLERR)
+    with Path(os.devnull).open("wb") as nowhere:
+        for descriptor, _ in outputs.poll(0):
+            os.dup2(nowhere.fileno(), descriptor)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from lcn_sen.errors import InputError, NotFoundError
+from lcn_sen.errors import InputError, NotFoundError, ServiceError
 from lcn_sen.limits import MAX_ERROR
 from lcn_sen_services.cli import levels
 from lcn_sen_services.cli.interruption import sigterm_as_ctrl_c
@@ -17,13 +17,15 @@ if TYPE_CHECKING:
 
 @contextmanager
 def cancelling_if_interrupted(store: "Store", run: "Run") -> Iterator[None]:
-    try:
-        with sigterm_as_ctrl_c():
+    """Whatever cuts the block short, a signal or an error, the run is not left listed as running."""
+    # The signals stay caught until it is cancelled, since a closing terminal sends two hang-ups.
+    with sigterm_as_ctrl_c():
+        try:
             yield
-    except KeyboardInterrupt:
-        with suppress(NotFoundError):
-            store.cancel(run.id)
-        raise
+        except BaseException:
+            with suppress(NotFoundError, ServiceError):
+                store.cancel(run.id)
+            raise
 
 
 def finish(loop: "Loop", run: "Run", report: Callable[["Run", list["Trajectory"]], None]) -> "Run":
