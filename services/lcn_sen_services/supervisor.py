@@ -1,6 +1,5 @@
 """Keeps services running as child processes, and leaves none behind."""
 
-import signal
 import subprocess
 import sys
 import threading
@@ -8,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from lcn_sen.errors import InputError
+from lcn_sen.rpc.serving.host import stopping_on_signals
 from lcn_sen.rpc.serving.telemetry import log
 
 STOP_SECONDS = 15
@@ -20,8 +20,6 @@ def supervise(
 ) -> None:
     """Run each named service with its variables until told to stop. The first is the first to stop."""
     stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
 
     def await_readiness() -> None:
         while not stopping.wait(_LOOK_SECONDS):
@@ -31,27 +29,28 @@ def supervise(
 
     children: dict[str, subprocess.Popen[bytes]] = {}
     restarted: set[str] = set()
-    try:
-        for name, variables in services.items():
-            children[name] = _start(name, variables)
-        threading.Thread(target=await_readiness, daemon=True).start()
-        while not stopping.is_set():
-            for name, child in children.items():
-                # Settings that once worked can be put right while the other services go on.
-                if child.poll() == _BAD_SETTING and name not in restarted:
-                    raise InputError(f"the {name} service could not start; its own error is above")
-                if child.returncode is not None:
-                    log.warning("restarting", child=name, exit_code=child.returncode)
-                    child.communicate()
-                    restarted.add(name)
-                    children[name] = _start(name, services[name])
-            time.sleep(_LOOK_SECONDS)
-    finally:
-        stopping.set()
-        # An orchestrator hands its runs back to the store as it stops, so the store has to outlast it.
-        ordered = list(children.values())
-        _stop(ordered[:1])
-        _stop(ordered[1:])
+    with stopping_on_signals(stopping.set):
+        try:
+            for name, variables in services.items():
+                children[name] = _start(name, variables)
+            threading.Thread(target=await_readiness, daemon=True).start()
+            while not stopping.is_set():
+                for name, child in children.items():
+                    # Settings that once worked can be put right while the other services go on.
+                    if child.poll() == _BAD_SETTING and name not in restarted:
+                        raise InputError(f"the {name} service could not start; its own error is above")
+                    if child.returncode is not None:
+                        log.warning("restarting", child=name, exit_code=child.returncode)
+                        child.communicate()
+                        restarted.add(name)
+                        children[name] = _start(name, services[name])
+                time.sleep(_LOOK_SECONDS)
+        finally:
+            stopping.set()
+            # An orchestrator hands its runs back to the store as it stops, so the store has to outlast it.
+            ordered = list(children.values())
+            _stop(ordered[:1])
+            _stop(ordered[1:])
 
 
 def _start(name: str, variables: Mapping[str, str]) -> "subprocess.Popen[bytes]":

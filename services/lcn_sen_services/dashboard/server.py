@@ -5,12 +5,13 @@ import signal
 import socket
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import uvicorn
 
 from lcn_sen.rpc.serving import Settings
-from lcn_sen.rpc.serving.host import GRACE_SECONDS, when_input_closes
+from lcn_sen.rpc.serving.host import GRACE_SECONDS, stopping_on_signals, when_input_closes
 from lcn_sen.rpc.serving.settings import check_port_is_free
 from lcn_sen.rpc.serving.telemetry import READY, log, start_metrics
 from lcn_sen_services.dashboard.app import build_app
@@ -41,14 +42,13 @@ def serve_dashboard(
         server_header=False,
     )
     server = _Server(config, settings)
-    # Once it has stopped, uvicorn raises the signal again. With the default handler that would kill us.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, server.handle_exit)
+    stop = partial(server.handle_exit, signal.SIGTERM, None)
     if settings.supervised:
-        when_input_closes(lambda: server.handle_exit(signal.SIGTERM, None))
-    with closing(backends):
+        when_input_closes(stop)
+    # While it runs, uvicorn takes the signals itself. Once it has stopped, it raises them again.
+    with stopping_on_signals(stop), closing(backends):
         server.run()
-    log.info("stopped")
+        log.info("stopped")
 
 
 class _Server(uvicorn.Server):

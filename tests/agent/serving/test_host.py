@@ -166,6 +166,11 @@ def test_a_stop_lets_calls_end_and_tells_streams_to_come_back(small_store):
         assert small_store.child.wait() == 0
 
 
+def test_ctrl_c_stops_a_service_cleanly_with_130(small_store):
+    assert small_store.kill(signal.SIGINT) == 130
+    assert json.loads(small_store.log.read_text().splitlines()[-1])["event"] == "stopped"
+
+
 def test_a_service_is_ready_only_while_it_can_work(tmp_path, redis_installed):
     with RedisProcess(tmp_path) as redis:
         redis.kill()

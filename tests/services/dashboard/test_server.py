@@ -35,6 +35,12 @@ def test_it_serves_over_tls_reaches_a_service_over_tls_and_stops_on_sigterm(star
     assert {line["service"] for line in lines} == {"dashboard"}
 
 
+def test_ctrl_c_stops_it_cleanly_with_130(start_dashboard):
+    dashboard = start_dashboard().ready()
+    assert dashboard.kill(signal.SIGINT) == 130
+    assert json.loads(dashboard.log.read_text().splitlines()[-1])["event"] == "stopped"
+
+
 def test_it_ends_with_its_supervisor(start_dashboard):
     dashboard = start_dashboard()
     dashboard.child.stdin.close()

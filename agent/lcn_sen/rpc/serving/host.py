@@ -4,8 +4,9 @@ import asyncio
 import signal
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -47,6 +48,24 @@ def serve(service: Service, build: Callable[[], Servicer], settings: Settings) -
     asyncio.run(_Host(service, build, settings).run())
 
 
+@contextmanager
+def stopping_on_signals(
+    stop: Callable[[], object], install: Callable[[int, Any], object] = signal.signal
+) -> Iterator[None]:
+    """From now on, SIGTERM and Ctrl-C call `stop`. If Ctrl-C came first, exit with 130 after the block."""
+    received: list[int] = []
+
+    def on_signal(number: int, *_: object) -> None:
+        received.append(number)
+        stop()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        install(number, partial(on_signal, number))
+    yield
+    if received[:1] == [signal.SIGINT]:
+        raise SystemExit(130)
+
+
 def when_input_closes(act: Callable[[], object]) -> None:
     def wait() -> None:
         # Unbuffered, since a daemon thread that holds the buffer's lock aborts the interpreter's exit.
@@ -65,8 +84,10 @@ class _Host:
 
     async def run(self) -> None:
         self._stopping = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, self._stopping.set)
+        with stopping_on_signals(self._stopping.set, asyncio.get_running_loop().add_signal_handler):
+            await self._serve()
+
+    async def _serve(self) -> None:
         if self._settings.supervised:
             when_input_closes(lambda: signal.raise_signal(signal.SIGTERM))
         self._health = _Health(self._settings, lambda: self._trouble or "")
