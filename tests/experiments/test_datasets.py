@@ -279,6 +279,25 @@ def test_bad_input_leaves_no_dataset(arguments, message, folder):
     assert not folder.exists()
 
 
+@pytest.mark.parametrize(
+    ("dataset", "message"),
+    [
+        *((f"{namespace}/x-v0", "may be 'data'") for namespace in ("data", "my/data", "my/Data/own")),
+        ("my//own/x-v0", "as my/own/x-v0"),
+        ("x-v01", "as x-v1"),
+    ],
+)
+def test_an_id_that_minari_cannot_list_is_refused_before_anything_is_written(dataset, message, tmp_path):
+    assert message in refusal(LEVEL, f"--dataset={dataset}")
+    assert list(tmp_path.glob("datasets/*")) == []
+
+
+def test_a_namespace_is_not_taken_for_an_unfinished_dataset():
+    assert invoke(LEVEL, "--episodes=1", f"--dataset={ID}/unfinished/b-v0").exit_code == 0
+    assert "is a namespace" in refusal(LEVEL)
+    assert list(minari.list_local_datasets()) == [f"{ID}/unfinished/b-v0"]
+
+
 def test_the_page_s_examples_run(capsys):
     collect(LEVEL, "--episodes=3", "--format=parquet")
     code = "\n".join(

@@ -10,7 +10,7 @@ import gymnasium
 from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_dataset import parse_dataset_id
 from minari.dataset.minari_storage import MinariStorage
-from minari.namespace import create_namespace, list_local_namespaces
+from minari.namespace import NAMESPACE_METADATA_FILENAME, create_namespace, list_local_namespaces
 from minari.storage import get_dataset_path
 
 from lcn_sen.errors import InputError
@@ -22,15 +22,26 @@ NO_ADVICE = -1
 
 def dataset_folder(dataset_id: str) -> Path:
     try:
-        parse_dataset_id(dataset_id)
+        namespace, name, number = parse_dataset_id(dataset_id)
     except (TypeError, ValueError):
         raise InputError(
             f"{dataset_id[:100]!r} is no dataset id: write NAME-v0 or NAMESPACE/NAME-v0, in letters, digits, "
             "'-' and '_', with two or more in a namespace"
         ) from None
+    parts = namespace.split("/") if namespace else []
+    # Some file systems do not tell letter cases apart.
+    if "data" in map(str.casefold, parts):
+        raise InputError(
+            f"{dataset_id}: no part of a namespace may be 'data', since Minari takes the folder around "
+            "that for a dataset; choose another namespace"
+        )
+    if dataset_id != (listed := "/".join([*filter(None, parts), f"{name}-v{number}"])):
+        raise InputError(f"{dataset_id}: Minari would look for it as {listed}; write that")
     folder = Path(get_dataset_path(dataset_id))
+    if (folder / NAMESPACE_METADATA_FILENAME).exists():
+        raise InputError(f"{dataset_id} is a namespace, whose datasets would be lost; choose another id")
     # Minari would not list it there, and overwriting the outer one would delete it.
-    for outer in folder.parents[: dataset_id.count("/")]:
+    for outer in folder.parents[: len(parts)]:
         if (outer / "data" / "metadata.json").exists():
             raise InputError(f"{dataset_id} would lie inside the dataset {outer}; choose another namespace")
     return folder
