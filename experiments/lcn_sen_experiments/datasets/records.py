@@ -102,5 +102,6 @@ def packed(values: Sequence[Any], space: spaces.Space[Any]) -> bytes:
 
 def unpacked(data: bytes, space: spaces.Space[Any]) -> Any:
     if isinstance(space, spaces.Text):
-        return json.loads(zlib.decompress(data))
+        # HDF5 cannot store a NUL, and the agent reads one as a space.
+        return [text.replace("\0", " ") for text in json.loads(zlib.decompress(data))]
     return np.frombuffer(zlib.decompress(data), space.dtype).reshape(-1, *space.shape or ())
