@@ -60,7 +60,6 @@ class Sb3Env(VecEnv):  # type: ignore[misc]
         self._returns, self._first_steps = np.zeros(count), np.zeros(count, np.int64)
         self._step, self._began = 0, time.time()
         self._missions = np.zeros((count, MISSION_FEATURES), np.uint8)
-        self._empty_infos: list[dict[str, Any]] = [{} for _ in range(count)]
 
     def reset(self) -> Observations:
         # One seed for all rows: with SB3's `seed + row`, runs with adjacent seeds would share levels.
@@ -79,10 +78,8 @@ class Sb3Env(VecEnv):  # type: ignore[misc]
         self._step += 1
         self._returns += rewards
         observations = self._converted(observations)
-        # Making a dict for each row would take a fifth of a step, so they serve until one is written to.
-        if any(self._empty_infos):
-            self._empty_infos = [{} for _ in range(self.num_envs)]
-        infos, ended = self._empty_infos.copy(), terminated | truncated
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        ended = terminated | truncated
         if len(rows := ended.nonzero()[0]):
             self._report(rows, observations, terminated, infos)
             self._restart(rows, observations)

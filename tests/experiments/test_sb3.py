@@ -64,10 +64,9 @@ def test_each_row_acts_like_sb3_s_own_vector_env_around_a_monitor(task, pixels):
 def test_what_a_wrapper_writes_into_an_info_stays_in_its_row_and_step():
     envs = make_sb3_env("nine-room", 2)
     envs.reset()
-    infos = envs.step(np.zeros(2, int))[3]
-    infos[0]["mine"] = 1
-    assert envs.step(np.zeros(2, int))[3] == [{}, {}]
-    assert infos == [{"mine": 1}, {}]
+    steps = [envs.step(np.zeros(2, int))[3] for _ in range(3)]
+    steps[1][0]["mine"] = 1
+    assert steps == [[{}, {}], [{"mine": 1}, {}], [{}, {}]]
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
