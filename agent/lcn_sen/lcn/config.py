@@ -1,5 +1,6 @@
 """How each recipe builds and trains its LCN."""
 
+from operator import not_
 from pathlib import Path
 from typing import Literal
 
@@ -33,6 +34,8 @@ class ReaderConfig(BaseModel, frozen=True, extra="forbid"):
     width: int = Field(default=128, ge=8, le=1024)
     encoder: str | None = None
     """A frozen pretrained model, by its name or folder, which takes the place of word vectors."""
+    encoder_revision: str | None = Field(default=None, pattern="^[0-9a-f]{40}$", exclude_if=not_)
+    """The encoder's commit on the Hugging Face hub. A folder has none, and nor have older weights."""
     sure: float = Field(default=0.7, ge=0, le=1)
     """A reading with less confidence is refused."""
 

@@ -11,6 +11,7 @@ from lcn_sen.lcn.planner import Lcn
 from lcn_sen.lcn.reader.encoder_learner import EncoderLearner
 from lcn_sen.lcn.reader.learner import ReaderLearner
 from lcn_sen.lcn.reader.network import ReaderNetwork
+from lcn_sen.lcn.reader.pretrained_model import revision_of
 from lcn_sen.practice import PracticeFactory
 from lcn_sen.skills.abilities import ALL
 from lcn_sen.training.weights import read_weights
@@ -50,6 +51,8 @@ def learner_for(
         config = config.model_copy(update=ON_AN_ENCODER | {"encoder": name})
     if first:
         config = first.config.model_copy(update=FINE_TUNING)
+    if isinstance(config, ReaderConfig) and config.encoder and not config.encoder_revision:
+        config = config.model_copy(update={"encoder_revision": revision_of(config.encoder)})
     if checkpoint and (card := read_weights(checkpoint, "lcn")[0]).recipe == recipe:
         saved, abilities, vocabulary = (
             config_of(card, checkpoint),
@@ -58,6 +61,12 @@ def learner_for(
         )
         # What was asked for anew is held against the checkpoint later.
         config = config if (first or encoder) and type(saved) is type(config) else saved
+        if (
+            isinstance(saved, ReaderConfig)
+            and isinstance(config, ReaderConfig)
+            and saved.encoder == config.encoder
+        ):
+            config = config.model_copy(update={"encoder_revision": saved.encoder_revision})
     config = config.model_copy(update={"episodes": episodes or config.episodes})
     if not isinstance(config, ReaderConfig):
         return LcnLearner(config, practice, seed, device, abilities, vocabulary)

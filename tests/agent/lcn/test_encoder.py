@@ -1,6 +1,7 @@
 """The reader on a tiny random encoder. Nothing is downloaded."""
 
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -14,7 +15,7 @@ from lcn_sen.lcn import training
 from lcn_sen.lcn.reader import learner
 from lcn_sen.lcn.reader.encoder import WINDOW, Encoder
 from lcn_sen.lcn.reader.encoder_learner import EncoderLearner
-from lcn_sen.lcn.reader.pretrained_model import pretrained_model
+from lcn_sen.lcn.reader.pretrained_model import pretrained_model, revision_of
 from lcn_sen.training import checkpoints
 from lcn_sen.training.folders import PRETRAINED, folder_named
 from lcn_sen.training.weights import read_weights
@@ -39,6 +40,7 @@ def refusal(result):
 def tiny(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(learner, "SORTED_BATCHES", 1)
     monkeypatch.setitem(training.ON_AN_ENCODER, "width", 8)
     build("tiny")
@@ -147,6 +149,51 @@ def test_a_pickle_is_not_loaded(name):
     Path("tiny/model.safetensors").unlink()
     configure(transformers_weights=name)
     assert "holds no model" in refusal(train("--encoder", "tiny"))
+
+
+def download(commit, **settings):
+    """Put a commit of the hub's model `our/tiny` in the cache, as the latest."""
+    cached = Path("hub", "models--our--tiny")
+    build(cached / "snapshots" / commit, **settings)
+    (cached / "refs").mkdir(exist_ok=True)
+    (cached / "refs" / "main").write_text(commit)
+    return cached / "snapshots" / commit
+
+
+def test_weights_keep_to_the_commit_that_they_were_trained_on():
+    download("a" * 40)
+    assert train("--encoder", "our/tiny", "--out", "mine").exit_code == 0
+    download("b" * 40, seed=1)
+    assert train("--encoder", "our/tiny", "--out", "mine", "--resume").exit_code == 0
+    assert train("--from", "mine", "--out", "tuned").exit_code == 0
+    for folder in ("mine", "tuned"):
+        assert Lcn.load(Path(folder, "lcn.safetensors")).network.config.encoder_revision == "a" * 40
+
+
+def test_the_shipped_weights_encoder_is_pinned():
+    card, _ = read_weights(PRETRAINED / "multilingual" / "lcn.safetensors", "lcn")
+    assert revision_of(card.config["encoder"]) == "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+
+
+def test_the_hub_is_not_asked_to_convert_a_pickle(monkeypatch):
+    snapshot, asked = download("a" * 40), []
+    (snapshot / "model.safetensors").rename(snapshot / "pytorch_model.bin")
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    monkeypatch.setattr("transformers.modeling_utils.is_offline_mode", lambda: False)
+    monkeypatch.setattr("transformers.modeling_utils.auto_conversion", lambda name, **_: asked.append(name))
+    assert "cannot be had" in refusal(train("--encoder", "our/tiny"))
+    assert asked == []
+
+
+def test_loading_is_quiet_and_leaves_the_process_s_settings_alone(capfd):
+    from huggingface_hub.utils import are_progress_bars_disabled
+    from transformers.utils import logging
+
+    variables, _ = dict(os.environ), capfd.readouterr()
+    pretrained_model("tiny")
+    assert capfd.readouterr() == ("", "")
+    assert (logging.get_verbosity(), os.environ) == (logging.WARNING, variables)
+    assert (logging.tqdm(disable=False).disable, are_progress_bars_disabled()) == (False, False)
 
 
 def test_a_model_s_own_code_is_not_run():

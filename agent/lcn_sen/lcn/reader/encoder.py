@@ -21,11 +21,11 @@ _UNSPACED = re.compile(f"[{IDEOGRAPHS}]+")
 
 
 class Encoder(nn.Module):
-    def __init__(self, name: str, size: int) -> None:
+    def __init__(self, name: str, size: int, revision: str | None = None) -> None:
         super().__init__()
         self.name, self.size = name, size
         # In a tuple, so that the frozen weights are not among this module's.
-        self._frozen = pretrained_model(name)
+        self._frozen = pretrained_model(name, revision)
         self.probe: Tensor
         self.register_buffer("probe", self.encode([_PROBE])[0])
         self.project = nn.Linear(self.probe.shape[1], size)

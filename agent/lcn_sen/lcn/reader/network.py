@@ -26,7 +26,7 @@ class ReaderNetwork(nn.Module):
         self.config, self.abilities, self.tagset = config, abilities, tagset_for(abilities)
         self.vocabulary = tuple(vocabulary)
         self.words: Spelling | Encoder = (
-            Encoder(config.encoder, config.word_size)
+            Encoder(config.encoder, config.word_size, config.encoder_revision)
             if config.encoder
             else Spelling(vocabulary, config.spelling_buckets, config.word_size)
         )
