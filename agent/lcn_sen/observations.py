@@ -65,7 +65,7 @@ def mission_of(observation: Seen, mission: str | None = None) -> str:
 
 def _image_of(observation: Seen) -> NDArray[np.integer]:
     if isinstance(observation, Mapping) and "image" in observation:
-        image = np.asarray(observation["image"])
+        image = tiles.checked_array("image", observation["image"])
     elif isinstance(observation, np.ndarray):
         image = observation
     else:

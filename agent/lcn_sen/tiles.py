@@ -13,10 +13,10 @@ unknown state is closed. Other objects' states do not count.
 """
 
 from functools import cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from lcn_sen.errors import InputError
 
@@ -70,9 +70,19 @@ _IN_HANDS[[UNSEEN, *range(WALL, FLOOR)]] = _INVALID
 _NO_SUCH_CELL = "the view holds a (type, color, state) that no MiniGrid cell has"
 
 
+def checked_array(name: str, given: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """`given` as an array. If it is ragged or the like, the error begins with `name`."""
+    try:
+        return np.asarray(given, dtype)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name}: must be an array of numbers, with rows of equal length ({error})"
+        ) from None
+
+
 def checked_views(given: ArrayLike) -> Bytes:
     """A batch of views in any of the three forms."""
-    views, side = np.asarray(given), VIEW * TILE
+    views, side = checked_array("views", given), VIEW * TILE
     is_bytes = views.dtype == np.uint8 or (
         views.dtype.kind in "iu" and np.all(views.astype(np.uint8) == views)
     )

@@ -8,7 +8,7 @@ from minigrid import wrappers
 from minigrid.core.world_object import Goal, Wall
 from minigrid.envs import EmptyEnv
 
-from lcn_sen import Agent, InputError, tiles
+from lcn_sen import Agent, InputError, VectorAgent, tiles
 from lcn_sen.api.v1.orchestrator_pb2 import PlayRequest
 from lcn_sen.api.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 from lcn_sen.observations import ViewReader
@@ -122,3 +122,11 @@ def test_play_takes_an_image_with_its_shape(stack, lcn, sen, name):
     )
     with channel_to(stack["orchestrator"].address) as channel:
         assert [answer.action for answer in OrchestratorServiceStub(channel).Play(requests)] == actions
+
+
+def test_a_ragged_image_is_refused(agent, lcn, sen):
+    ragged = {"image": [[1], [1, 2]]}
+    with pytest.raises(InputError, match=r"image: .* rows of equal length"):
+        agent.act(ragged)
+    with pytest.raises(InputError, match=r"row 0: image: .* rows of equal length"):
+        VectorAgent(lcn, sen, 2).act([ragged] * 2)

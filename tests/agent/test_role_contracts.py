@@ -76,6 +76,29 @@ def test_a_character_that_cannot_be_encoded_is_no_letter(role, lcn):
     assert planner.read(sentences) == lcn.read(sentences)
 
 
+def test_a_nul_is_read_as_a_space(role):
+    planner, sentences = role("lcn"), ["open the\0red door\0", "open the red door"]
+    assert [reading.sentences() for reading in planner.read(sentences)] == [["open the red door"]] * 2
+    assert planner.ground(sentences, [ROOM] * 2) == [({Subgoal.on(ROOM[1]): 1}, "")] * 2
+
+
+def test_a_planner_names_an_argument_of_the_wrong_form(role):
+    planner = role("lcn")
+    for texts, fault in [
+        (["go", None], r"\[1\]: must be text, not NoneType"),
+        ([["go"]], r"\[0\]: must be text, not list"),
+        ("go", ": must be a list of texts, not str"),
+        (None, ": must be a list of texts, not NoneType"),
+    ]:
+        with pytest.raises(InputError, match=f"missions{fault}"):
+            planner.read(texts)
+        with pytest.raises(InputError, match=f"sentences{fault}"):
+            planner.ground(texts, [ROOM] * 2)
+    for rooms in (None, [None], [("red key",)], ROOM[:1], [], [ROOM] * 2):
+        with pytest.raises(InputError, match="rooms: "):
+            planner.ground(["open a door"], rooms)
+
+
 def test_an_executor_keeps_nothing_between_calls(role, views):
     executor = role("sen")
     actions, states = executor.act(views, GOALS, [b""] * 4, DRAWS)
@@ -101,6 +124,9 @@ def test_an_executor_names_what_it_refuses(role, views):
         ("views", views[:3]),
         ("views", views[:, :5]),
         ("views", views + 200),
+        ("views", [*views[:3], views[3, :5]]),
+        ("views", None),
+        ("draws", [0, 0, 0, [0, 0]]),
         ("subgoals", encode_subgoals([Subgoal(Verb.PUT_NEXT_TO, ROOM[0])] * 4)),
         ("states", [b"foreign"] * 4),
         ("draws", DRAWS + 1),

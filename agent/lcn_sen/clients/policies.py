@@ -12,7 +12,7 @@ from lcn_sen.api.v1 import common_pb2, lcn_pb2, lcn_pb2_grpc, sen_pb2, sen_pb2_g
 from lcn_sen.clients.connection import Client
 from lcn_sen.clients.streams import Streams
 from lcn_sen.errors import ConflictError, InputError
-from lcn_sen.lcn.batching import ground_in_parts
+from lcn_sen.lcn.batching import checked_texts, ground_in_parts
 from lcn_sen.readings import Reading
 from lcn_sen.roles import Acted, Grounding
 from lcn_sen.rpc import addresses
@@ -22,7 +22,7 @@ from lcn_sen.rpc.wire.readings import read_reading
 from lcn_sen.rpc.wire.subgoals import read_abilities, read_grounding, write_room, write_subgoal
 from lcn_sen.rpc.wire.views import write_views
 from lcn_sen.skills import Abilities
-from lcn_sen.tiles import Bytes
+from lcn_sen.tiles import Bytes, checked_array
 from lcn_sen.vocabulary import Contents, Subgoal, decode_subgoal, encode_subgoals, rows_of
 
 
@@ -76,6 +76,7 @@ class LcnClient(_PolicyClient):
 
     def read(self, missions: Sequence[str]) -> list[Reading]:
         """Raises `NotImplementedError` if the server is of a release that cannot read whole missions."""
+        missions = checked_texts("missions", missions)
         distinct, readings = list(dict.fromkeys(missions)), list[Reading]()
         with self._same_weights() as client:
             for part in parts_of(distinct):
@@ -134,7 +135,7 @@ class SenClient(_PolicyClient):
         request.views.CopyFrom(write_views(views))
         request.states.extend(states)
         if draws is not None:
-            request.draws.extend(np.asarray(draws).tolist())
+            request.draws.extend(checked_array("draws", draws, np.float64).ravel().tolist())
         response = self._ask(self._act, request)
         actions = np.array(response.actions[:], np.int64)
         return Acted(actions, response.states[:], lambda: response.probabilities[:])

@@ -1,11 +1,33 @@
 """Grounds many sentences a few at a time. LCN and its client cut alike, so that their answers are equal."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from lcn_sen.errors import InputError
 from lcn_sen.limits import GROUND_AT_ONCE
 from lcn_sen.roles import Grounding
 from lcn_sen.vocabulary import PLACE_KINDS, Contents
+
+
+def checked_texts(name: str, given: Iterable[str]) -> list[str]:
+    """A list of the texts. A bare string is refused, since it would be read letter by letter."""
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        raise InputError(f"{name}: must be a list of texts, not {type(given).__name__}")
+    texts = list(given)
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise InputError(f"{name}[{index}]: must be text, not {type(text).__name__}")
+    return texts
+
+
+def _checked_rooms(given: Iterable[Contents]) -> list[Contents]:
+    try:
+        rooms = list(map(tuple, given))
+        kinds = {target.kind for room in set(rooms) for target in room}
+    except (TypeError, AttributeError):
+        raise InputError("rooms: must be a list of rooms, each a tuple of `Target`s") from None
+    if places := kinds.intersection(PLACE_KINDS):
+        raise InputError(f"rooms: a room lists things, and a {min(places)} is none")
+    return rooms
 
 
 def ground_in_parts(
@@ -14,8 +36,9 @@ def ground_in_parts(
     rooms: Sequence[Contents],
 ) -> list[Grounding]:
     """`ground` gets each pair of a sentence and its room once."""
-    if lacking := [each for room in set(rooms) for each in room if each.kind in PLACE_KINDS]:
-        raise InputError(f"rooms: a room lists things, and a {lacking[0].kind} is none")
+    sentences, rooms = checked_texts("sentences", sentences), _checked_rooms(rooms)
+    if len(rooms) != len(sentences):
+        raise InputError(f"rooms: {len(rooms)} for {len(sentences)} sentences; they must be equally many")
     asked = list(zip(sentences, rooms, strict=True))
     # The networks read sentences of one length together, so a part should hold few lengths.
     distinct = sorted(dict.fromkeys(asked), key=lambda pair: pair[0].count(" "))

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
-from lcn_sen.lcn.batching import ground_in_parts
+from lcn_sen.lcn.batching import checked_texts, ground_in_parts
 from lcn_sen.lcn.config import ReaderConfig, config_of
 from lcn_sen.lcn.networks import LcnNetwork, build_network
 from lcn_sen.lcn.reader.encoder import Encoder
@@ -70,6 +70,7 @@ class Lcn:
         return ground_in_parts(self.model.ground, sentences, rooms)
 
     def read(self, missions: Sequence[str]) -> list[Reading]:
+        missions = checked_texts("missions", missions)
         if isinstance(self.model, MissionReader):
             return self.model.read(missions)
         return rewritten(self, shipped_reader(), missions)

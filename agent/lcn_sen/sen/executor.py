@@ -80,11 +80,11 @@ class Sen:
         states: Sequence[bytes],
         draws: NDArray[np.float64],
     ) -> tuple[NDArray[np.int64], list[bytes]]:
-        chances = np.array(draws, np.float64)
-        check_counts(len(subgoals), views=len(views), states=len(states), draws=len(chances))
         # Copies, since kernels are compiled anew for an array that is read-only or has gaps.
+        chances = tiles.checked_array("draws", draws, np.float64).flatten()
         views, subgoals = _network_input(views), self._checked(subgoals)
-        chances, numbers = chances.reshape(len(views)), self.states.read(states)
+        check_counts(len(subgoals), views=len(views), states=len(states), draws=len(chances))
+        numbers = self.states.read(states)
         odometers = numbers[:, -odometry.FIELDS :]
         if fault := _fault(views, chances, numbers):
             raise InputError(_FAULTS[fault])
