@@ -17,6 +17,7 @@ from lcn_sen import tiles
 from lcn_sen.limits import MAX_SEED
 from lcn_sen.records import TaskRef
 from lcn_sen.roles import Episodes
+from lcn_sen.text_space import AnyText
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.environment import open_episodes
 from lcn_sen_env.gymnasium_envs import Observations, RoomsEnv, episode_numbers
@@ -24,7 +25,6 @@ from lcn_sen_env.levels.episode import Episode
 from lcn_sen_env.levels.failures import blaming
 from lcn_sen_env.levels.loading import import_level, is_minigrids, loaded_spec
 from lcn_sen_env.levels.registry import Level, start
-from lcn_sen_env.mission_space import MissionText
 from lcn_sen_env.references import defined_task, reference
 from lcn_sen_env.simulator.batches import level_seeds
 from lcn_sen_env.tasks.task_file import Task
@@ -94,7 +94,7 @@ class LevelEnv(gymnasium.Wrapper[Observations, int, Any, Any]):
         parts: dict[str, spaces.Space[Any]] = {
             "image": spaces.Box(0, 255, first["image"].shape, np.uint8),
             "direction": spaces.Discrete(_HEADINGS),
-            "mission": MissionText(),
+            "mission": AnyText(),
         }
         self.observation_space = spaces.Dict({name: parts[name] for name in first})
         self.action_space = cast(spaces.Space[int], spaces.Discrete(len(Action)))

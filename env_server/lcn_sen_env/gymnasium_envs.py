@@ -32,10 +32,10 @@ from lcn_sen.practice import Randomization
 from lcn_sen.records import TaskRef
 from lcn_sen.roles import Environment, Observation
 from lcn_sen.skills.abilities import UNDECLARED
+from lcn_sen.text_space import AnyText
 from lcn_sen.tiles import AGENT_X, AGENT_Y, Bytes
 from lcn_sen.vocabulary import OBJECTS, Action
 from lcn_sen_env.environment import LocalEnvironment
-from lcn_sen_env.mission_space import MissionText
 from lcn_sen_env.practice.episodes import OneRoomEpisodes
 from lcn_sen_env.references import named_task_or_file, reference
 from lcn_sen_env.restarts import ReplayedEpisodes, Restartable
@@ -106,7 +106,7 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
             parts["subgoal"] = spaces.MultiDiscrete(list(UNDECLARED.slot_sizes), np.uint8)
         if self._is_level:
             del parts["room"]
-            parts["mission"] = MissionText()
+            parts["mission"] = AnyText()
         self.single_observation_space = spaces.Dict(parts)
         self.single_action_space = spaces.Discrete(len(Action))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
