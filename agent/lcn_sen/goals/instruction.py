@@ -6,8 +6,9 @@ from typing import NamedTuple
 from lcn_sen.errors import InputError
 from lcn_sen.goals.mission import Done, Mission, Subject
 from lcn_sen.goals.reading import read_missions
+from lcn_sen.goals.steps import first_steps
 from lcn_sen.knowledge.locks import Locks
-from lcn_sen.readings import Mention, Reading, State
+from lcn_sen.readings import Mention, Reading, State, Step
 from lcn_sen.roles import Planner
 from lcn_sen.skills import Abilities, Event
 from lcn_sen.vocabulary import Verb
@@ -19,12 +20,23 @@ RECALLED = 3
 _HANDLING = (Verb.PICK_UP, Verb.PUT_NEXT_TO, Verb.PUT_DOWN, Verb.MOVE_ASIDE, Verb.DROP)
 
 
+class Part(NamedTuple):
+    later: tuple[Step, ...]
+    """The mission's steps that come after it."""
+    passed: int
+    """What `Told.passed` will be once it is done."""
+
+
 class Told(NamedTuple):
     reading: Reading
     earlier: Sequence[Subject] = ()
     """What earlier missions were about, the latest last."""
     held: Thing | None = None
     """What the speaker takes to be in the agent's hands."""
+    passed: int = 0
+    """How many sentences of the level's own mission have been asked for and done, in their order."""
+    part: Part | None = None
+    """Where it stands in the level's own mission, if it is all or some of that."""
 
 
 def read_instruction(
@@ -33,8 +45,13 @@ def read_instruction(
     text: str,
     earlier: Sequence[Subject] = (),
     held: Thing | None = None,
+    mission: str = "",
+    passed: int = 0,
 ) -> Told:
-    """LCN reads it alone, and again after sentences that name the earlier things. That shows what "it" is."""
+    """LCN reads it alone, and again after sentences that name the earlier things. That shows what "it" is.
+
+    It may turn out to be a part of `mission`, the level's own, of which `passed` sentences are done.
+    """
     (alone,) = read_missions(planner, abilities, [text])
     steps = () if isinstance(alone, InputError) else alone.steps
     if placings := [step for step in steps if step.target and step.target.state is State.HELD]:
@@ -47,18 +64,49 @@ def read_instruction(
             reading = in_context
     if isinstance(reading, InputError):
         raise InputError(str(reading).replace("mission", "instruction", 1))
-    return Told(reading, earlier, held)
+    (whole,) = read_missions(planner, abilities, [mission]) if mission.strip() else (Reading(),)
+    if isinstance(whole, Reading):
+        # In the mission's own words, earlier things must not narrow what is meant.
+        if isinstance(alone, Reading) and (part := _part_of(whole, alone.sentences(), passed)):
+            return Told(alone, earlier, held, passed, part)
+        if part := _part_of(whole, reading.sentences(), passed) or _part_of(whole, [text], passed):
+            return Told(reading, earlier, held, passed, part)
+    return Told(reading, earlier, held, passed)
+
+
+def _part_of(mission: Reading, sentences: list[str], passed: int) -> Part | None:
+    """Where the mission has those sentences in a row. None if it does not, or if they are done already."""
+    own, firsts = mission.sentences(), first_steps(mission.steps)
+    # If the episode outlasts the whole mission, a step was misjudged, so all of it is to do again.
+    passed = passed if passed < len(firsts) else 0
+    for end in range(max(passed + 1, len(sentences)), len(own) + 1):
+        if own[(start := end - len(sentences)) : end] == sentences:
+            later = mission.steps[firsts[end] :] if end < len(firsts) else ()
+            return Part(later, end if start <= passed else passed)
+    return None
 
 
 class Instruction(Mission):
-    """Its sides are as the agent stands now. What is so already counts as done."""
+    """Its sides are as the agent stands now. What is so already counts as done.
+
+    Neither holds for a part of the level's own mission, since the level judges that as a `Mission` does.
+    """
 
     def __init__(self, told: Told, world: World, locks: Locks) -> None:
-        world.mark_start()
         locks.narrow()
-        self._earlier, self._held = told.earlier, told.held
-        super().__init__(told.reading, world, locks)
-        self._go_on(self._find_done(self._lasting(None)))
+        self._earlier, self._held, self._passed, self.part = told.earlier, told.held, told.passed, told.part
+        if self.part:
+            world.restore_start()
+            super().__init__(told.reading, world, locks, self.part.later)
+        else:
+            world.mark_start()
+            super().__init__(told.reading, world, locks)
+            self._go_on(self._find_done(self._lasting(None)))
+
+    @property
+    def passed(self) -> int:
+        """How many sentences of the level's own mission have been asked for and done, in their order."""
+        return self.part.passed if self.part and self.is_done else self._passed
 
     def subjects(self) -> list[Subject]:
         return list(reversed(dict.fromkeys(reversed([*self._earlier, *super().subjects()]))))
@@ -85,6 +133,8 @@ class Instruction(Mission):
 
     def _lasting(self, done: Done | None) -> list[Happening]:
         events = super()._lasting(done)
+        if self.part:
+            return events
         events += [Happening(Event.PICKED_UP, held)] if (held := self._world.carried) else []
         for goal in self._goals.values():
             doors = goal.candidates(self._world) if goal.event is Event.OPENED else []

@@ -12,7 +12,14 @@ from lcn_sen.goals.obstacles import obstacle_to
 from lcn_sen.goals.progress import Progress
 from lcn_sen.goals.referents import Referents, targets_of
 from lcn_sen.goals.scene import Effort, UndecidedError
-from lcn_sen.goals.steps import deciding_targets, drops_whatever_is_held, goal_of, roles_of, targets_in
+from lcn_sen.goals.steps import (
+    deciding_targets,
+    drops_whatever_is_held,
+    first_steps,
+    goal_of,
+    roles_of,
+    targets_in,
+)
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.limits import MAX_CHARACTERS
 from lcn_sen.readings import EVERY, Mention, Reading, Step
@@ -39,10 +46,12 @@ class Mission:
     """If the episode outlasts its last step, the agent must have misjudged one, so it begins again.
 
     From the third time on, it tries the last step on the twins of what it has used.
+    `later` are steps that will be asked for afterwards. It spares their things and does not hinder them.
     """
 
-    def __init__(self, reading: Reading, world: World, locks: Locks) -> None:
+    def __init__(self, reading: Reading, world: World, locks: Locks, later: tuple[Step, ...] = ()) -> None:
         self.reading, self._steps, self._world, self._locks = reading, reading.steps, world, locks
+        self._foreseen = reading.steps + later
         self.is_done = False
         """Whether the last step has been met."""
         self.met_at: list[int] = []
@@ -61,11 +70,11 @@ class Mission:
         self._sought: frozenset[Target] | None = None
         """All that can change the goals by coming into view. None if anything can."""
         self._begin()
-        named = [[targets_in(*role) for role in roles_of(step)] for step in reading.steps]
+        named = [[targets_in(*role) for role in roles_of(step)] for step in self._foreseen]
         self.named = frozenset().union(*(each for roles in named for each in roles))
         # A goal square mostly ends an episode, so one that a later step names must wait its turn.
-        later = (roles[0] for roles in named[len(self._progress.due) :] if roles)
-        waiting = frozenset().union(*later, *map(targets_of, reading.avoided))
+        not_due = (roles[0] for roles in named[len(self._progress.due) :] if roles)
+        waiting = frozenset().union(*not_due, *map(targets_of, reading.avoided))
         self._squares = [code for code in range(GOAL, HANDS) if TARGETS[code] in waiting]
         self.avoided[self._squares] = True
         self._refresh()
@@ -132,8 +141,7 @@ class Mission:
     @cached_property
     def _sentences(self) -> list[tuple[int, str]]:
         """Each with the place of its first step."""
-        firsts = [index for index, step in enumerate(self._steps) if not (index and step.is_alternative)]
-        return list(zip(firsts, self.reading.sentences(), strict=False))
+        return list(zip(first_steps(self._steps), self.reading.sentences(), strict=False))
 
     def _begin(self) -> None:
         self._began = self._world.step
@@ -154,7 +162,7 @@ class Mission:
         self._goals, self._inquiries, self._world.off_limits = {}, [], set()
         for index in self._progress.due:
             try:
-                self._goals[index] = goal_of(self._steps[index:], self._referents, self._locks)
+                self._goals[index] = goal_of(self._foreseen[index:], self._referents, self._locks)
             except UndecidedError as undecided:
                 self._inquiries += undecided.goals
         is_plain = len(self._progress.due) == len(self._goals) == 1 and not self.reading.avoided

@@ -95,6 +95,11 @@ def deciding_targets(step: Step) -> frozenset[Target] | None:
     return targets
 
 
+def first_steps(steps: Sequence[Step]) -> list[int]:
+    """For each sentence, the place of its first step. Any others in it are that one's alternatives."""
+    return [index for index, step in enumerate(steps) if not (index and step.is_alternative)]
+
+
 def drops_whatever_is_held(step: Step) -> bool:
     return (
         step.verb in (Verb.PUT_DOWN, Verb.DROP)

@@ -88,7 +88,7 @@ class World:
         self.carried: Thing | None = None
         self.is_in_doorway = False
         self.history: list[Happening] = []
-        self.has_strayed = self.was_lost = False
+        self.has_strayed = self.was_lost = self._was_ever_lost = False
         """Whether any action went astray so far, and whether the map ever had to be begun again."""
 
         # Of the last step:
@@ -176,6 +176,12 @@ class World:
         for thing in filter(None, (*self.things.values(), self.carried)):
             thing.origin = thing.cell
 
+    def restore_start(self) -> None:
+        """The level's own mission speaks of things as they first lay, and from where the agent began."""
+        self.start, self.start_floor, self.was_lost = Pose(0, 0), 0, self._was_ever_lost
+        for cell, thing in self.origins.items():
+            thing.origin = cell
+
     def room(self) -> Room:
         return self.room_of(self.floor_cell())
 
@@ -213,7 +219,7 @@ class World:
             for thing in self.things.values():
                 thing.cell = None
                 self.alike[thing.target].remove(thing)
-            self.things, self.origins, self.was_lost = {}, {}, True
+            self.things, self.origins, self.was_lost, self._was_ever_lost = {}, {}, True, True
 
     def _note_motion(self, is_lately: bool, news: list[Thing]) -> None:
         """Twins of what has moved are taken to move too, until one is seen close by to stay where it is."""
