@@ -58,13 +58,16 @@ class BaseAgent:
         """Take in an observation as `act` does, but choose no action. `act` may then get the same one."""
         self._step(self._rows.observe, observation, last_action, mission, view_size)
 
-    def instruct(self, text: str) -> list[str]:
+    def instruct(self, text: str, *, part_of: str = "") -> list[str]:
         """Follow this from the next observation on, in place of the mission, until the episode is over.
 
         The map, the hands and what "it" means carry over. A refusal raises `InputError` and changes nothing.
         Return how it was read, as plain sentences.
+
+        `part_of` is the mission of the episode under way. If the text is all of it, or steps of it that are
+        still to do, sides are as at the episode's start and each deed is done even if it is so already.
         """
-        return self._rows.instruct(0, checked_instruction(text))
+        return self._rows.instruct(0, checked_instruction(text), mission_of({}, part_of))
 
     def end(
         self,

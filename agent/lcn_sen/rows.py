@@ -60,7 +60,7 @@ class Rows(ABC):
         self.advised[row], self.probabilities[row] = Action.DONE, ONLY_DONE
 
     @abstractmethod
-    def instruct(self, row: int, text: str) -> list[str]:
+    def instruct(self, row: int, text: str, part_of: str = "") -> list[str]:
         """Return how it was read. A refusal raises `InputError`, and changes nothing."""
 
     @abstractmethod

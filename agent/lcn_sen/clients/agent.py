@@ -72,8 +72,8 @@ class _RemoteRows(Rows):
         self._answers.pop(row, None)
         self._pending.pop(row, None)
 
-    def instruct(self, row: int, text: str) -> list[str]:
-        request = pb.PlayRequest(instruction=write_text(text))
+    def instruct(self, row: int, text: str, part_of: str = "") -> list[str]:
+        request = pb.PlayRequest(instruction=write_text(text), part_of=write_text(part_of))
         # A refusal must not cost an earlier instruction, which the first observation will repeat.
         request.new_episode = not self.is_under_way[row]
         (answer,) = self._ask({row: request})

@@ -67,14 +67,18 @@ class LocalRows(Rows):
         for by_row in (self._pending, self._verdicts, self._lockstep.episodes):
             by_row.pop(row, None)
 
-    def instruct(self, row: int, text: str) -> list[str]:
+    def instruct(self, row: int, text: str, part_of: str = "") -> list[str]:
         self._take_up_roles(self.is_under_way)
         episode = self._lockstep.episodes[row] if self.is_under_way[row] else None
         earlier = episode.goals.subjects() if episode and isinstance(episode.goals, Mission) else []
         abilities, held = abilities_of(self._lockstep.executor), episode.world.carried if episode else None
+        passed = 0
         if episode and isinstance(episode.goals, Instruction):
-            held = episode.goals.taken_as_held()
-        self._pending[row] = text, read_instruction(self._planner, abilities, text, earlier, held)
+            held, passed = episode.goals.taken_as_held(), episode.goals.passed
+        self._pending[row] = (
+            text,
+            read_instruction(self._planner, abilities, text, earlier, held, part_of, passed),
+        )
         self.is_instructed[row] = True
         return self._pending[row][1].reading.sentences()
 
@@ -201,7 +205,7 @@ class LocalRows(Rows):
 
 
 def _verdict_on_pay(episode: EpisodeState) -> tuple[Status, str]:
-    if isinstance(episode.goals, Instruction) and not episode.is_finished:
+    if isinstance(episode.goals, Instruction) and not (episode.is_finished or episode.goals.part):
         return Status.FAILED, "the level's own goal was met first, which ended the episode"
     return Status.FINISHED, "the level has paid"
 

@@ -55,9 +55,7 @@ class PlayStream:
                 ):
                     images[row] = _image(request)
         self._begin_episodes(requests, images)
-        told = {
-            row: self._instruct(row, each.instruction) for row, each in requests.items() if each.instruction
-        }
+        told = {row: self._instruct(row, each) for row, each in requests.items() if each.instruction}
         seen = {row: requests[row] for row in images}
         if ending := {row: each for row, each in seen.items() if each.HasField("reward")}:
             limits = [each.truncated if each.HasField("truncated") else None for each in ending.values()]
@@ -79,7 +77,8 @@ class PlayStream:
         return responses
 
     def _begin_episodes(self, requests: _Requests, images: dict[int, Bytes]) -> None:
-        rows, starting, texts = self._rows, list[int](), [each.instruction for each in requests.values()]
+        rows, starting = self._rows, list[int]()
+        texts = [request.instruction + request.part_of for request in requests.values()]
         for row, request in requests.items():
             is_other = request.mission != self._missions[row] or not rows.is_under_way[row]
             is_first = request.new_episode or (row in images and is_other and not rows.is_instructed[row])
@@ -103,10 +102,11 @@ class PlayStream:
             # An episode keeps to the weights that it began with.
             rows.use(self._peers.lcn.pinned(), self._peers.sen.pinned())
 
-    def _instruct(self, row: int, text: str) -> pb.PlayResponse:
+    def _instruct(self, row: int, request: pb.PlayRequest) -> pb.PlayResponse:
         """Answer with the reading or the refusal. That leaves the stream open, as a conversation needs."""
         try:
-            return pb.PlayResponse(reading=self._rows.instruct(row, checked_instruction(text)))
+            text = checked_instruction(request.instruction)
+            return pb.PlayResponse(reading=self._rows.instruct(row, text, request.part_of))
         except InputError as error:
             # Its subclasses are about the call to LCN, and not about the words.
             if type(error) is not InputError:
@@ -162,6 +162,7 @@ def _by_row(request: pb.PlayBatchRequest, size: int) -> _Requests:
 
 def _check(request: pb.PlayRequest) -> None:
     check_length("mission", request.mission, MAX_MISSION)
+    check_length("part_of", request.part_of, MAX_MISSION)
     checked_seed(request.seed)
     checked_action(request.last_action)
     checked_reward(request.reward)

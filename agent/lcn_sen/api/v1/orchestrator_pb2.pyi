@@ -375,6 +375,7 @@ class PlayRequest(_message.Message):
     INSTRUCTION_FIELD_NUMBER: _builtins.int
     DESCRIBE_FIELD_NUMBER: _builtins.int
     OBSERVE_ONLY_FIELD_NUMBER: _builtins.int
+    PART_OF_FIELD_NUMBER: _builtins.int
     image: _builtins.bytes
     """MiniGrid's obs["image"], one byte for each number, in row-major order. Without `shape` it is the 147
     bytes of VIEW_FORMAT_SYMBOLIC. At most 2 MiB.
@@ -405,6 +406,10 @@ class PlayRequest(_message.Message):
     """Whether the answer is to hold a `description`."""
     observe_only: _builtins.bool
     """Take the observation in, but choose no action. The next request may hold the same observation."""
+    part_of: _builtins.str
+    """With `instruction`: the mission of the episode under way. If the instruction is all of it, or steps of it that
+    are still to do, sides are as at the episode's start and each deed is done even if it is so already.
+    """
     @_builtins.property
     def shape(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The image's shape, if it is not [7, 7, 3]: a view of 3 to 11 cells a side, what FullyObsWrapper returns,
@@ -426,10 +431,11 @@ class PlayRequest(_message.Message):
         instruction: _builtins.str = ...,
         describe: _builtins.bool = ...,
         observe_only: _builtins.bool = ...,
+        part_of: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_last_action", b"_last_action", "_reward", b"_reward", "_truncated", b"_truncated", "last_action", b"last_action", "reward", b"reward", "truncated", b"truncated"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_last_action", b"_last_action", "_reward", b"_reward", "_truncated", b"_truncated", "describe", b"describe", "image", b"image", "instruction", b"instruction", "last_action", b"last_action", "mission", b"mission", "new_episode", b"new_episode", "observe_only", b"observe_only", "reward", b"reward", "seed", b"seed", "shape", b"shape", "truncated", b"truncated", "view_size", b"view_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_last_action", b"_last_action", "_reward", b"_reward", "_truncated", b"_truncated", "describe", b"describe", "image", b"image", "instruction", b"instruction", "last_action", b"last_action", "mission", b"mission", "new_episode", b"new_episode", "observe_only", b"observe_only", "part_of", b"part_of", "reward", b"reward", "seed", b"seed", "shape", b"shape", "truncated", b"truncated", "view_size", b"view_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__last_action: _TypeAlias = _typing.Literal["last_action"]  # noqa: Y015
     _WhichOneofArgType__last_action: _TypeAlias = _typing.Literal["_last_action", b"_last_action"]  # noqa: Y015
