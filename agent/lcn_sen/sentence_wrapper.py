@@ -56,7 +56,7 @@ class SentenceWrapper(gymnasium.Wrapper[Texts, Any, Any, Any], RecordConstructor
         agent, actions, total, terminated, truncated = self.agent, list[int](), 0.0, False, False
         info: dict[str, Any] = {}
         try:
-            reading = agent.instruct(action)
+            reading = agent.instruct(action, part_of=mission_of(seen))
         except InputError as refusal:
             reading, status, reason = [], "refused", str(refusal).removeprefix("instruction: ")
         else:

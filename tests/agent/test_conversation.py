@@ -329,3 +329,55 @@ def test_an_outcome_is_that_of_the_instruction_and_fits_what_is_in_view(lcn, sen
     env = SentenceWrapper(gymnasium.make(level), Agent(lcn, sen))
     env.reset(seed=1)
     assert env.step(text)[0]["outcome"].startswith(outcome)
+
+
+@pytest.mark.parametrize("is_whole", [True, False])
+@pytest.mark.parametrize("seed", [2, 7, 9, 22, 27, 29, 51, 79, 86])
+def test_the_wrapper_solves_the_level_s_own_mission_whole_or_clause_by_clause(agent, lcn, seed, is_whole):
+    env = SentenceWrapper(gymnasium.make("BabyAI-BossLevel-v0"), agent)
+    mission = env.reset(seed=seed)[0]["mission"]
+    for command in [mission] if is_whole else lcn.read([mission])[0].sentences():
+        _, reward, terminated, _, info = env.step(command)
+        assert info["status"] == "finished"
+        if terminated:
+            break
+    assert reward > 0
+
+
+def game_of(agent, drawing, mission):
+    level = Drawn(drawing, 0)
+    level.mission = mission
+    env = SentenceWrapper(level, agent)
+    env.reset(seed=0)
+
+    def say(command):
+        level.deeds = []
+        assert env.step(command)[-1]["status"] == "finished"
+        return [deed for deed in level.deeds if not deed.startswith("face")]
+
+    return level, say
+
+
+def test_only_a_step_of_the_mission_that_is_still_to_do_opens_an_open_door_anew(agent):
+    _, say = game_of(agent, ROOMS, "open the blue door, then go to the grey key")
+    assert say("open the blue door") == ["close B", "open B"]
+    assert say("open the blue door") == []
+    _, say = game_of(agent, ROOMS, "go to the grey key")
+    assert say("open the blue door") == []
+
+
+def test_the_mission_s_sides_are_as_at_the_start_and_other_sides_as_the_agent_stands(agent):
+    level, say = game_of(agent, "#######  #..r..#  #y.@.e#  #..p..#  #######", "go to the ball on your left")
+    for command, ball in (("go to the ball on your right", "r"), ("go to the ball on your left", "r")):
+        say("go to the box")
+        say(command)
+        assert level.letters[level.grid.get(*level.front_pos)] == ball
+
+
+def test_a_search_for_one_step_spares_the_box_that_a_later_one_names(agent):
+    level = Drawn(CELL, 0)
+    level.mission = "go to the purple key, then pick up the yellow box"
+    env = SentenceWrapper(level, agent)
+    env.reset(seed=0)
+    assert env.step("go to the purple key")[-1]["status"] == "failed"
+    assert "unpack y" not in level.deeds
