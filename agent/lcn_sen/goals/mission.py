@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from lcn_sen.goals.goal import Goal, suggest_key
+from lcn_sen.goals.hindsight import shown_at
 from lcn_sen.goals.obstacles import obstacle_to
 from lcn_sen.goals.progress import Progress
 from lcn_sen.goals.referents import Referents, targets_of
@@ -127,8 +129,14 @@ class Mission:
         """That of the steps which are due."""
         return next((text for first, text in reversed(self._sentences) if first <= self._progress.due[0]), "")
 
-    def goals(self) -> tuple[MissionGoal, ...]:
-        met_at = dict(enumerate(self.met_at))
+    def goals(self, is_success: bool) -> tuple[MissionGoal, ...]:
+        """Once the episode is over. Only a success shows that the level allowed steps out of their order."""
+        met_at, firsts = dict(enumerate(self.met_at)), first_steps(self._steps)
+        for first, end in pairwise([*firsts, len(self._steps)]) if is_success else ():
+            if first not in met_at and (
+                when := shown_at(self._steps[first:end], [*met_at.values()], self._referents)
+            ):
+                met_at[first] = when
         return tuple(MissionGoal(text[:MAX_CHARACTERS], met_at.get(first)) for first, text in self._sentences)
 
     def obstacle(self) -> tuple[Cause, str]:

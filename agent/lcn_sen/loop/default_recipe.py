@@ -108,7 +108,7 @@ class DefaultRecipe:
             elif episode.reward > 0 and has_replayed:
                 told = replayed
             failure = None if episode.reward > 0 else failure_of(episode, is_terminated, int(taken[-1]))
-            goals = episode.goals.goals() if isinstance(episode.goals, Mission) else ()
+            goals = episode.goals.goals(episode.reward > 0) if isinstance(episode.goals, Mission) else ()
             attempts = tuple(episode.attempts)
             results.append(Result(episode.reward, has_replayed, told, attempts, taken, text, goals, failure))
         return Share(results, strategy.lessons(played, terminated))

@@ -17,7 +17,7 @@ from lcn_sen.views import for_sen
 from lcn_sen.vocabulary import SLOT_SIZES, Action, Subgoal, encode_subgoals
 from lcn_sen.world import GridMaps, World
 from lcn_sen.world.cells import PORTABLE
-from lcn_sen.world.grid_map import TARGETS, Ints
+from lcn_sen.world.grid_map import IS_THING, TARGETS, Ints
 
 Begin: TypeAlias = Callable[[int, World], EpisodeState]
 """Makes a row's episode, once its world has had the first view."""
@@ -107,6 +107,9 @@ class Lockstep:
                 episode.controller.look_on()
             else:
                 self._follow_subgoal(row, episode, ended.item(row))
+        faces_unreported = self._is_direct & IS_THING[views[:, tiles.AGENT_X, tiles.AGENT_Y - 1]]
+        for row in rows[faces_unreported[rows]].tolist():
+            self.episodes[row].world.note_faced(self._steps.item(row))
 
     def interrupt(self, row: int) -> None:
         """Have the row's next step end its subgoal."""

@@ -88,6 +88,8 @@ class World:
         self.carried: Thing | None = None
         self.is_in_doorway = False
         self.history: list[Happening] = []
+        self.timeline: list[tuple[int, Happening]] = []
+        """The `history` with each event's step, and all else that the agent has faced."""
         self.has_strayed = self.was_lost = self._was_ever_lost = False
         """Whether any action went astray so far, and whether the map ever had to be begun again."""
 
@@ -169,6 +171,15 @@ class World:
         if reached and flags & MOVED:
             self.events.append(Happening(Event.REACHED, reached))
         self.history += self.events
+        self.timeline += ((step, event) for event in self.events)
+        if reached and not flags & MOVED:
+            self.timeline.append((step, Happening(Event.REACHED, reached)))
+
+    def note_faced(self, step: int) -> None:
+        """Add what lies ahead to the `timeline`, on a step that may have brought no update."""
+        cell, heading = self.maps.pose(self.row)
+        if step > self.step and (thing := self.things.get(cell + STEPS[heading])) and thing.code < GOAL:
+            self.timeline.append((step, Happening(Event.REACHED, thing)))
 
     def mark_start(self) -> None:
         """A new mission speaks of things as they lie now, and from where the agent stands."""

@@ -1,0 +1,61 @@
+"""The steps at which a run says that a mission's goals were met."""
+
+import gymnasium
+import pytest
+from minigrid.core.mission import MissionSpace
+
+from drawn_readings import Drawn
+from lcn_sen.storage import Query
+from lcn_sen_env import level_reference
+
+HALLWAY = "###########  #e@.Y.R..r#  ###########"
+
+
+class Paying(Drawn):
+    """It ends when the agent faces the ball, whatever the mission."""
+
+    def __init__(self, mission, pay, **_):
+        super().__init__(HALLWAY, 0)
+        self.mission, self._pay = mission, pay
+        self.observation_space["mission"] = MissionSpace(lambda: mission)
+
+    def step(self, action):
+        seen, _, _, truncated, info = super().step(action)
+        has_ended = "face r" in self.deeds
+        return seen, self._pay * has_ended, has_ended, truncated, info
+
+
+@pytest.mark.parametrize(
+    ("mission", "pay", "deeds"),
+    [
+        ("go to the ball and open the red door", 1, ["face r", "open R"]),
+        ("go to the ball and go to the red door", 1, ["face r", "face R"]),
+        ("go to the ball and open two doors", 1, ["face r", "open R"]),
+        ("go to the ball and open three doors", 1, ["face r", None]),
+        ("go to the ball and pick up the key", 1, ["face r", None]),
+        ("go to the ball, then open the red door", 0, ["face r", None]),
+    ],
+)
+def test_a_goal_is_met_out_of_turn_only_if_the_views_showed_it_and_the_level_paid(loop, mission, pay, deeds):
+    gymnasium.register("Paying-v0", Paying, kwargs={"mission": mission, "pay": pay})
+    try:
+        loop.finish(loop.start(level_reference("Paying-v0", missions=True), episodes=1))
+    finally:
+        del gymnasium.registry["Paying-v0"]
+    (episode,) = loop.memory.trajectories(Query()).items
+    level, first_at = Paying(mission, pay), {}
+    level.reset()
+    for action in episode.actions:
+        level.step(int(action))
+        first_at = dict.fromkeys(level.deeds, level.step_count) | first_at
+    assert [goal.step for goal in episode.goals] == [deed and first_at[deed] for deed in deeds]
+
+
+def test_every_goal_of_a_solved_boss_level_has_its_step(loop):
+    episodes = []
+    run = loop.start(level_reference("BabyAI-BossLevel-v0"), episodes=150, seed=1)
+    assert loop.finish(run, lambda _, batch: episodes.extend(batch)).successes == 150
+    steps = {episode.episode: [goal.step for goal in episode.goals] for episode in episodes}
+    assert [number for number, met_at in steps.items() if None in met_at] == []
+    # As BabyAI's verifier has them.
+    assert [steps[number] for number in (32, 134, 150)] == [[23, 14, 23], [93, 48], [85, 31]]
