@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from lcn_sen.errors import InputError
 from lcn_sen.observations import Seen, checked_instruction, checked_reward, checked_seed, mission_of
 from lcn_sen.rows import AS_ADVISED, Report, Rows, Status, Turn
+from lcn_sen.tiles import checked_array
 from lcn_sen.turns import Observations, Turns
 from lcn_sen.vocabulary import Action
 
@@ -75,7 +76,9 @@ class BaseVectorAgent:
     ) -> None:
         """Learn from the episodes of the rows that `ended` marks, given their last observations."""
         images, rows = self._images(observations), np.flatnonzero(self._mask("ended", ended))
-        last_rewards = list(map(checked_reward, np.asarray(self._each("rewards", rewards))[rows].tolist()))
+        last_rewards = list(
+            map(checked_reward, checked_array("rewards", self._each("rewards", rewards))[rows].tolist())
+        )
         limits, verdicts = self._flags("truncated", truncated, rows), self._flags("success", success, rows)
         if len(rows):
             last = images[rows] if isinstance(images, np.ndarray) else [images[row] for row in rows.tolist()]
@@ -163,7 +166,7 @@ class BaseVectorAgent:
         return values
 
     def _mask(self, name: str, values: ArrayLike) -> NDArray[np.bool_]:
-        mask = np.asarray(self._each(name, values))
+        mask = checked_array(name, self._each(name, values))
         if mask.ndim != 1 or not (mask.dtype == bool or np.isin(mask, (0, 1)).all()):
             raise InputError(f"{name}: must be true or false for each row")
         return mask.astype(bool)
@@ -177,7 +180,7 @@ class BaseVectorAgent:
     def _taken(self, last_actions: ArrayLike | None) -> NDArray[np.int64]:
         if last_actions is None:
             return np.full(self.num_envs, AS_ADVISED)
-        taken = np.asarray(self._each("last_actions", last_actions))
+        taken = checked_array("last_actions", self._each("last_actions", last_actions))
         if (
             taken.ndim != 1
             or taken.dtype.kind not in "iu"

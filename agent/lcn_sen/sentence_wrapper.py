@@ -16,6 +16,7 @@ from lcn_sen.base_agent import BaseAgent
 from lcn_sen.errors import InputError
 from lcn_sen.limits import MAX_SEED
 from lcn_sen.observations import mission_of
+from lcn_sen.referee import Referee
 from lcn_sen.rows import Status
 from lcn_sen.text_space import AnyText
 from lcn_sen.vocabulary import Action
@@ -33,6 +34,7 @@ class SentenceWrapper(gymnasium.Wrapper[Texts, Any, Any, Any], RecordConstructor
             raise InputError("max_steps: must be at least 1")
         RecordConstructorArgs.__init__(self, agent=agent, max_steps=max_steps, _disable_deepcopy=True)
         gymnasium.Wrapper.__init__(self, env)
+        self._referee = Referee(env)
         self.agent, self._max_steps = agent or Agent.pretrained(), max_steps
         self.action_space = AnyText()
         self.observation_space = gymnasium.spaces.Dict(
@@ -45,39 +47,44 @@ class SentenceWrapper(gymnasium.Wrapper[Texts, Any, Any, Any], RecordConstructor
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Texts, dict[str, Any]]:
         self._seen, info = self.env.reset(seed=seed, options=options)
+        self._referee.begin()
         self.agent.reset(None if seed is None else seed % (MAX_SEED + 1))
         self.agent.observe(self._seen, mission="")
         return self._told(self._seen, ""), info
 
     def step(self, action: str) -> tuple[Texts, SupportsFloat, bool, bool, dict[str, Any]]:
-        """Its info has the level's last, with `reading`, `status`, `reason` and the level's `actions`."""
+        """Its info has the level's last, with `reading`, `status`, `reason` and the level's `actions`.
+
+        When the episode ends, it also has `is_success`.
+        """
         if (seen := self._seen) is None:
             raise gymnasium.error.ResetNeeded("the episode has not begun or is over; call reset first")
         agent, actions, total, terminated, truncated = self.agent, list[int](), 0.0, False, False
         info: dict[str, Any] = {}
+        reward: float | None = None
         try:
-            reading = agent.instruct(action)
+            reading = agent.instruct(action, part_of=mission_of(seen))
         except InputError as refusal:
             reading, status, reason = [], "refused", str(refusal).removeprefix("instruction: ")
         else:
             while len(actions) < self._max_steps and not (terminated or truncated):
-                taken = agent.act(seen, mission="")
+                taken = agent.act(seen, reward=reward, mission="")
                 if agent.status is Status.FAILED:
                     agent.observe(seen, Action.DONE, mission="")
                     break
                 # Some levels pay only for `done`, so that is taken too.
-                seen, reward, terminated, truncated, info = self.env.step(taken)
+                seen, given, terminated, truncated, info = self.env.step(taken)
+                self._referee.note(reward := float(given), info)
                 actions.append(taken)
-                total += float(reward)
+                total += reward
                 if terminated or truncated:
-                    agent.end(seen, float(reward), truncated=not terminated)
+                    is_success = self._referee.judgement().success
+                    agent.end(seen, reward, truncated=not terminated, success=is_success)
+                    info = {**info, "is_success": is_success}
                 elif agent.finished or len(actions) == self._max_steps:
-                    agent.observe(seen, mission="")
+                    agent.observe(seen, reward=reward, mission="")
                     break
             status, reason = str(agent.status), agent.reason
-            # A level may take its own mission for done sooner than the agent, as when order does not matter.
-            if terminated and total > 0 and action == mission_of(seen):
-                status, reason = "finished", "the level has paid"
         self._seen = None if terminated or truncated else seen
         info = {**info, "reading": reading, "status": status, "reason": reason, "actions": actions}
         return self._told(seen, f"{status}: {reason}"), total, terminated, truncated, info

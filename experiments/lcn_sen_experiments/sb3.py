@@ -74,14 +74,16 @@ class Sb3Env(VecEnv):  # type: ignore[misc]
         self._actions = actions
 
     def step_wait(self) -> tuple[Observations, NDArray[np.float32], Flags, list[dict[str, Any]]]:
-        observations, rewards, terminated, truncated, _ = self._envs.step(self._actions)
+        observations, rewards, terminated, truncated, verdicts = self._envs.step(self._actions)
         self._step += 1
         self._returns += rewards
         observations = self._converted(observations)
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended = terminated | truncated
         if len(rows := ended.nonzero()[0]):
-            self._report(rows, observations, terminated, infos)
+            # Only users' levels give verdicts. Ours and the official ones reward nothing but success.
+            successes = verdicts.get("is_success", rewards > 0)
+            self._report(rows, observations, terminated, successes, infos)
             self._restart(rows, observations)
         return observations, rewards.astype(np.float32), ended, infos
 
@@ -119,19 +121,30 @@ class Sb3Env(VecEnv):  # type: ignore[misc]
         return observations
 
     def _report(
-        self, rows: NDArray[np.intp], last: Observations, terminated: Flags, infos: list[dict[str, Any]]
+        self,
+        rows: NDArray[np.intp],
+        last: Observations,
+        terminated: Flags,
+        successes: Flags,
+        infos: list[dict[str, Any]],
     ) -> None:
         seconds = time.time() - self._began
         names, parts = list(last), [values.take(rows, 0) for values in last.values()]
         returns, lengths = self._returns[rows].tolist(), (self._step - self._first_steps[rows]).tolist()
-        for row, paid, length, is_terminated, *seen in zip(
-            rows.tolist(), returns, lengths, terminated[rows].tolist(), *parts, strict=True
+        for row, total, length, is_terminated, is_success, *seen in zip(
+            rows.tolist(),
+            returns,
+            lengths,
+            terminated[rows].tolist(),
+            successes[rows].tolist(),
+            *parts,
+            strict=True,
         ):
             infos[row] = {
                 "terminal_observation": dict(zip(names, seen)),  # noqa: B905
                 "TimeLimit.truncated": not is_terminated,
-                "episode": {"r": paid, "l": length, "t": seconds},
-                "is_success": paid > 0,
+                "episode": {"r": total, "l": length, "t": seconds},
+                "is_success": is_success,
             }
 
     def _restart(self, rows: NDArray[np.intp], observations: Observations) -> None:

@@ -110,7 +110,7 @@ class DefaultRecipe:
             elif episode.success and has_replayed:
                 told = replayed
             failure = None if episode.success else failure_of(episode, last, int(actions[-1]))
-            goals = episode.goals.goals() if isinstance(episode.goals, Mission) else ()
+            goals = episode.goals.goals(episode.success) if isinstance(episode.goals, Mission) else ()
             attempts = tuple(episode.attempts)
             results.append(
                 Result(
