@@ -125,7 +125,10 @@ class Memory(Protocol):
     """Stores runs and their episodes under a key that stands for the task and the recipe."""
 
     def commit(self, run: Run, trajectories: Sequence[Trajectory]) -> None:
-        """Store a run's state with its latest episodes, all or nothing. Repeating a commit is harmless."""
+        """Store a run's state with its latest episodes, all or nothing. Repeating a commit is harmless.
+
+        If the run is not stored and the episodes begin after its first, it was deleted, and this is refused.
+        """
 
     def get_run(self, run_id: str) -> Run | None: ...
 
