@@ -140,7 +140,7 @@ def test_a_level_depends_on_its_seed_and_number_alone(role):
     alone = LocalEnvironment().open(TASK, 7, range(6, 7))
     with closing(role("environment").open(TASK, 7, range(5, 8))) as batch:
         for row in actions:
-            for ours, theirs in zip(batch.step(row)[:-1], alone.step(row[1:2])[:-1], strict=True):
+            for ours, theirs in zip(batch.step(row)[:5], alone.step(row[1:2])[:5], strict=True):
                 assert (ours[1:2].tolist(), ours.dtype) == (theirs.tolist(), theirs.dtype)
         assert np.array_equal(batch.render(1, 8), alone.render(0, 8))
         assert batch.observe().truncated.all()

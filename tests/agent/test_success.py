@@ -155,7 +155,7 @@ def test_each_row_of_a_vector_agent_has_its_own_rewards_and_verdict(lcn, sen):
     [
         (lambda: Room(each_step=-1, on_goal=0), "finished"),
         (lambda: PositionBonus(Room(on_goal=0)), "failed"),
-        (lambda: PositionBonus(Room(sealed=True, max_steps=3)), "failed"),
+        (lambda: PositionBonus(Room(sealed=True, max_steps=1)), "failed"),
         (lambda: Room(flag="success"), "failed"),
     ],
 )

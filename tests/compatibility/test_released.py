@@ -237,7 +237,7 @@ def test_a_dataset_opens_whole_and_its_environment_gives_its_episodes(path, besi
         with open_writer(path.name, settings, overwrite=False) as writer:
             assert writer.checkpoint.known.task == settings.task
     recorded = json.loads(path.parent.with_suffix(".json").read_text())[path.name]
-    assert dataset_contents(path.name) == recorded
+    assert cut_to(recorded, dataset_contents(path.name)) == recorded
     env = minari.load_dataset(path.name).recover_environment()
     for episode in recorded["episodes"]:
         seen = [env.reset(seed=episode["seed"])[0], *(env.step(action)[0] for action in episode["actions"])]

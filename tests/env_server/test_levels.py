@@ -13,7 +13,7 @@ from lcn_sen import tiles
 from lcn_sen.errors import ExhaustedError, InputError, NotFoundError
 from lcn_sen_env import LocalEnvironment, level_reference
 from lcn_sen_env.levels.registry import find_level, generate, level_ids
-from lcn_sen_env.server import sessions
+from lcn_sen_env.server import catalog, sessions
 from lcn_sen_env.server.sessions import Sessions, Terms
 from lcn_sen_experiments.processes import ServiceProcess
 from raw import call, channel_to, status_of
@@ -140,13 +140,16 @@ def test_a_served_level_is_a_gymnasium_env(server):
 
 def test_levels_that_would_not_fit_are_refused_before_they_are_made(monkeypatch):
     monkeypatch.setattr(sessions, "MAX_BYTES", 2**20)
-    monkeypatch.delattr(sessions, "open_episodes")
+    monkeypatch.delattr(catalog, "open_episodes")
     with pytest.raises(ExhaustedError, match="too large"):
-        Sessions(10, 60).open("big", Terms(find_level("BabyAI-GoTo-v0"), 0, range(1, 101), 0))
+        Sessions(10, 60).open(
+            "big", Terms(catalog.offer_of(find_level("BabyAI-GoTo-v0")), 0, range(1, 101), 0)
+        )
 
 
 def test_slow_openings_are_bounded_and_hold_up_no_other_session(monkeypatch):
-    level, held, open_episodes = find_level("BabyAI-GoToObj-v0"), Sessions(10, 60), sessions.open_episodes
+    level, held = catalog.offer_of(find_level("BabyAI-GoToObj-v0")), Sessions(10, 60)
+    open_episodes = catalog.open_episodes
     large = Terms(level, 0, range(1, sessions.LARGE_BATCH + 2), 0)
     begun, release = threading.Semaphore(0), threading.Event()
 
@@ -156,7 +159,7 @@ def test_slow_openings_are_bounded_and_hold_up_no_other_session(monkeypatch):
             release.wait(60)
         return open_episodes(task, seed, episodes)
 
-    monkeypatch.setattr(sessions, "open_episodes", slowly)
+    monkeypatch.setattr(catalog, "open_episodes", slowly)
     names = [f"slow-{number}" for number in range(sessions.MAX_LARGE_BATCHES)]
     threads = [threading.Thread(target=held.open, args=(name, large)) for name in names]
     for thread in threads:

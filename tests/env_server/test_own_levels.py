@@ -18,7 +18,7 @@ from lcn_sen.errors import InputError, NotFoundError
 from lcn_sen.records import TaskRef
 from lcn_sen.seeding import Stream, derive
 from lcn_sen_env import LocalEnvironment, import_levels, level_reference
-from lcn_sen_env.levels import episode
+from lcn_sen_env.levels import hosted
 from lcn_sen_env.levels.compiled import can_be_compiled
 from lcn_sen_env.levels.registry import find_level
 from lcn_sen_experiments.processes import ServiceProcess
@@ -197,7 +197,7 @@ def test_a_batch_in_which_a_step_raised_moves_no_more(environment):
 )
 def test_an_episode_that_could_not_be_stored_is_stopped(monkeypatch, name, env_args, message):
     batch = LocalEnvironment().open(level_reference(name, env_args=env_args), 0, range(1, 4))
-    monkeypatch.setattr(episode, "MAX_STEPS", len(ACTIONS))
+    monkeypatch.setattr(hosted, "MAX_STEPS", len(ACTIONS))
     with pytest.raises(InputError, match=message):
         list(map(batch.step, ACTIONS))
 

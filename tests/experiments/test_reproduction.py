@@ -163,6 +163,7 @@ class TestGuided:
             run = loop.start(reference(task), episodes=64 * 9, seed=70, recipe="paper", fresh=True)
             # So late in a run, the last 64 episodes are one batch.
             later = {"episodes": 64 * 8, "solution": tuple(map(Line, sentences))}
+            store.commit(run, [])
             return loop.advance(run.model_copy(update=later))[1]
 
         return play

@@ -46,7 +46,7 @@ def test_a_file_saved_on_windows_is_the_same_file(store):
         (GOOD[1][:50], "Invalid JSON"),
         (b"\xff\xfe{\x00", "not UTF-8"),
         (b"{}", "exactly one of"),
-        (GOOD[1].replace(b'"format":1', b'"format":3'), "trajectory.format"),
+        (GOOD[1].replace(b'"format":1', b'"format":99'), "trajectory.format"),
         (GOOD[1].replace(b"0125", b"0129"), "trajectory.actions"),
         (GOOD[1].replace(b"0125", b"0126"), "differs from an earlier one"),
         (line_of(an_episode(a_run("stranger"), 1)), "neither comes before it nor is stored"),

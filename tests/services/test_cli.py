@@ -75,6 +75,19 @@ def test_an_interrupted_run_is_cancelled_and_says_what_was_kept(store, how):
     assert f"lcn-sen runs resume {run.id}" in said
 
 
+def test_a_terminated_eval_cancels_the_runs_of_its_workers(store):
+    levels = [f"BabyAI-GoToObj{size}-v0" for size in ("", "S4", "Maze", "MazeOpen")]
+    options = ["--episodes=1000000", "--workers=2", "--store", os.environ["LCN_SEN_STORE"]]
+    with subprocess.Popen([sys.executable, "-m", "lcn_sen_services", "eval", *levels, *options]) as child:
+        try:
+            eventually(lambda: child.poll() or len(store.runs(RunQuery()).items) == 2)
+            child.terminate()
+            assert child.wait(120) == 130
+        finally:
+            child.kill()
+    assert [run.state for run in store.runs(RunQuery()).items] == ["cancelled"] * 2
+
+
 def test_a_run_whose_terminal_closes_is_cancelled(store):
     window, terminal = os.openpty()
     with subprocess.Popen([*ENDLESS_RUN, "--workers=1"], stdout=terminal, stderr=terminal) as child:

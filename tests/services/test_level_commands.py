@@ -80,9 +80,8 @@ def test_eval_s_figures_are_those_of_the_stored_episodes(store, tmp_path):
         ]
         names = ["success_rate", "mean_return", "mean_steps", "actions_per_subgoal"]
         assert [score[name] for name in names] == pytest.approx(figures)
-        assert row.split()[4:] == [
-            format(score[name], form) for name, form in zip(names, (".1%", ".3f", ".1f", ".1f"), strict=True)
-        ]
+        shown = map(format, map(score.get, names), (".1%", ".3f", ".1f", ".1f"))
+        assert row.split()[4:] == [*shown, "0", "ending"]
 
 
 def test_eval_draws_the_first_failures_and_no_success(tmp_path, monkeypatch):

@@ -53,17 +53,16 @@ def served(stack, tmp_path_factory):
             yield ["--server", orchestrator.ready().address], ["--store", f"grpc://{store.address}"]
 
 
-def test_a_level_in_the_current_folder_is_played_and_drawn_only_once_imported(tmp_path):
+def test_a_level_in_the_current_folder_is_played_and_then_drawn_without_its_code(tmp_path):
     played = in_a_new_process("run", HALL, "--env-arg", "size=8", "--episodes", 2, "--json")
     run = json.loads(played.stdout)
     assert (run["task"], run["successes"]) == ("User-Hall-v0", 2)
     assert all(words in played.stderr for words in ("importing", "drawing a hall", "following its missions"))
 
     show = ["trajectories", "show", f"{run['run_id']}-2", "--gif", tmp_path / "hall.gif", "--json"]
-    refused = in_a_new_process(*show)
-    assert (refused.returncode, "importing" in refused.stdout + refused.stderr) == (2, False)
-    assert "--import user_levels" in refused.stderr
-    shown = json.loads(in_a_new_process(*show, "--import", "user_levels").stdout)
+    drawn = in_a_new_process(*show)
+    assert "importing" not in drawn.stderr
+    shown = json.loads(drawn.stdout)
     with Image.open(tmp_path / "hall.gif") as gif:
         assert gif.n_frames == shown["steps"] + 1
 

@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 import pytest
 from click.testing import CliRunner
-from minigrid.core.world_object import Goal, Lava, Wall
+from minigrid.core.world_object import Goal, Key, Lava, Wall
 from minigrid.minigrid_env import MiniGridEnv
 from PIL import Image, ImageSequence
 
@@ -146,13 +146,13 @@ def test_independent_episodes_are_the_same_in_order_and_side_by_side(store):
 
 @pytest.mark.parametrize(
     ("kind", "name", "patch", "mean_return"),
-    [(MiniGridEnv, "_reward", lambda self: 10, 10), (Goal, "can_overlap", Wall.can_overlap, 0)],
+    [(MiniGridEnv, "_reward", lambda self: 10, 10), (Key, "can_pickup", Wall.can_pickup, 0)],
 )
 def test_a_patched_level_of_minigrid_s_is_stepped_by_its_own_code(
     monkeypatch, kind, name, patch, mean_return
 ):
-    command = ["eval", "MiniGrid-Empty-5x5-v0", "--episodes=2"]
-    assert 0.9 < as_json(*command)["mean_return"] < 1
+    command = ["eval", "MiniGrid-DoorKey-5x5-v0", "--episodes=2"]
+    assert 0.5 < as_json(*command)["mean_return"] < 1
     monkeypatch.setattr(kind, name, patch)
     assert as_json(*command)["mean_return"] == mean_return
 

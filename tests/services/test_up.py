@@ -109,7 +109,8 @@ def test_up_restarts_what_dies_and_leaves_nothing_after_ctrl_c(running):
 
     children = supervisor.children(recursive=True)
     os.killpg(supervisor.pid, signal.SIGINT)
-    assert (supervisor.wait(), len(children)) == (130, 6)
+    # Six services, and the environment server's two helpers for starting processes.
+    assert (supervisor.wait(), len(children)) == (130, 8)
     assert all(map(is_gone, children))
     assert "Traceback" not in (folder / "log").read_text()
 

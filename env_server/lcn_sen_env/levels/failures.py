@@ -1,19 +1,19 @@
 """Reports what a level's code raises as the user's mistake, with the line that raised it."""
 
+import inspect
 import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import lcn_sen
 from lcn_sen.errors import InputError
 
 _LONGEST_CAUSE = 500
 _LIBRARIES = (
     "<frozen",
     str(Path(__file__).parents[1]),
-    str(Path(lcn_sen.__file__).parent),
+    str(Path(inspect.getfile(InputError)).parent),
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib")),
 )
 

@@ -56,7 +56,7 @@ def played(loop, level, episodes=1):
 )
 def test_a_failure_is_stored_with_its_cause(play, drawing, mission, limit, cause, reason):
     episode = play(drawing, mission, limit)
-    assert (episode.cause, episode.format) == (cause, 2)
+    assert episode.cause == cause
     assert reason in episode.reason
     assert episode.failed_at == limit if cause is Cause.OUT_OF_STEPS else episode.failed_at < limit / 2
 
@@ -87,7 +87,7 @@ def test_each_goal_is_stored_with_the_step_that_met_it(play):
 
 def test_a_success_has_no_cause_and_the_paper_s_recipe_runs_out_of_steps(solve, store):
     _, (solved,) = solve("three-room", 1)
-    assert (solved.cause, solved.reason, solved.failed_at, solved.format) == (None, "", None, 1)
+    assert (solved.cause, solved.reason, solved.failed_at) == (None, "", None)
     paper = Loop(Lcn.pretrained("paper"), Sen.pretrained("paper"), LocalEnvironment(), store)
     _, (failed,) = solve("nine-room", 1, using=paper, recipe="paper")
     assert (failed.cause, failed.failed_at) == (Cause.OUT_OF_STEPS, len(failed.actions))

@@ -157,7 +157,7 @@ gymnasium.register("Quirky-v0", Quirky)
 
 @pytest.mark.parametrize(("quirk", "sentences"), [("blocked", 3), ("early", 1)])
 def test_a_replay_pays_when_the_hands_are_needed_on_the_way_or_the_episode_goes_on(loop, quirk, sentences):
-    task = level_reference("Quirky-v0", env_args={quirk: True})
+    task = level_reference("Quirky-v0", env_args={quirk: True}, success="return")
     play(loop, task, 25)
     later = play(loop, task, 10, seed=71)
     assert (later.replays, said(later)[0], len(said(later))) == (10, "pick up the red ball", sentences)

@@ -161,7 +161,8 @@ class StoreServiceServicer:
         stored before is left as it is, and so is a run that has got further.
 
         FAILED_PRECONDITION: the run is cancelled; or it is queued or leased and `lease` is not its live
-        lease; or another run has that id.
+        lease; or another run has that id; or the run was deleted, which shows in that it is not stored and
+        the trajectories begin after its first episode.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -27,7 +27,8 @@ class StoreServiceStub:
     stored before is left as it is, and so is a run that has got further.
 
     FAILED_PRECONDITION: the run is cancelled; or it is queued or leased and `lease` is not its live
-    lease; or another run has that id.
+    lease; or another run has that id; or the run was deleted, which shows in that it is not stored and
+    the trajectories begin after its first episode.
     """
     GetRun: _grpc.UnaryUnaryMultiCallable[_store_pb2.StoreServiceGetRunRequest, _store_pb2.StoreServiceGetRunResponse]
     """Finds a run by its id, or NOT_FOUND."""
@@ -121,7 +122,8 @@ class StoreServiceServicer(metaclass=_abc_1.ABCMeta):
         stored before is left as it is, and so is a run that has got further.
 
         FAILED_PRECONDITION: the run is cancelled; or it is queued or leased and `lease` is not its live
-        lease; or another run has that id.
+        lease; or another run has that id; or the run was deleted, which shows in that it is not stored and
+        the trajectories begin after its first episode.
         """
 
     @_abc_1.abstractmethod

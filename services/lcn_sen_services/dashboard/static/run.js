@@ -31,14 +31,16 @@ function show([run, { rules, failures }]) {
   document.title = `Run ${run.id} · lcn-sen`;
   byId("run").hidden = false;
   byId("run").classList.remove("stale");
-  const gone = run.episodes - run.successes - failures.reduce((sum, each) => sum + each.count, 0);
+  const isJudged = run.success_rule !== "none";
+  if (!isJudged) failures = [];
+  const gone = !isJudged ? 0 : run.episodes - run.successes - failures.reduce((sum, each) => sum + each.count, 0);
   const now = JSON.stringify([rules, failures, run.solution, run.missions, gone]);
   if (now === shown) return;
   shown = now;
   const instructed = "It follows each episode's mission, so it has none to find.";
   fillList("rules", rules, run.missions ? instructed : run.recipe === "paper" ? "The paper recipe keeps none." : "None yet.");
   fillList("solution", run.missions ? [] : run.solution, run.missions ? instructed : "None yet.");
-  fillList("failures", failures.map(failureItem), gone > 0 ? "" : "None.");
+  fillList("failures", failures.map(failureItem), gone > 0 ? "" : isJudged ? "None." : "Its episodes are not judged.");
   byId("gone").textContent = gone > 0 ? `No longer stored: ${count(gone, "failure")}.` : "";
 }
 
