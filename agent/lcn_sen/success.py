@@ -5,6 +5,9 @@ from enum import StrEnum
 from statistics import median_low
 from typing import NamedTuple
 
+_RARE = 0.1
+"""A reward on at most this share of the steps is for an event, such as a coin, and is no shaping."""
+
 
 class SuccessRule(StrEnum):
     AUTO = "auto"
@@ -61,7 +64,13 @@ class LastStep(NamedTuple):
         usual = self.usual_reward
         if self.underfoot == "goal":
             return self.reward > 0 or (usual < 0 and self.reward >= usual)
-        # Some levels report a time-out as terminated too, so there the reward has to stand out.
-        least = max(self.earlier_rewards, default=0.0) if self.truncated else usual
         # MiniGrid ends a failure with 0, which a step cost must not make look good.
-        return self.reward != 0 and self.reward > least
+        is_good = self.reward != 0 and self.reward > usual
+        # Some levels report a time-out as terminated too, so there the reward has to stand out.
+        return is_good and (not self.truncated or self._stands_out)
+
+    @property
+    def _stands_out(self) -> bool:
+        """Whether no earlier reward was higher, and few were as high."""
+        rivals = [reward for reward in self.earlier_rewards if reward >= self.reward]
+        return set(rivals) <= {self.reward} and len(rivals) <= _RARE * len(self.earlier_rewards)

@@ -43,6 +43,8 @@ def test_an_ending_is_judged_against_an_ordinary_step(earlier, reward, underfoot
 def test_a_time_out_that_is_also_reported_as_terminated_needs_a_reward_that_stands_out():
     assert not LastStep(0.11, [0.01, 0.11, 0.01], True, True).is_success
     assert LastStep(0.1, [0, 0], True, True).is_success
+    # The last of five coins, with the last step allowed.
+    assert LastStep(1, [1] * 4 + [0] * 145, True, True).is_success
 
 
 def judged(env, start, actions, rule="auto", referee=None):

@@ -31,7 +31,7 @@ function show([run, { rules, failures }]) {
   document.title = `Run ${run.id} · lcn-sen`;
   byId("run").hidden = false;
   byId("run").classList.remove("stale");
-  const isJudged = run.success_rule !== "none";
+  const isJudged = !run.success_rules.includes("none");
   if (!isJudged) failures = [];
   const gone = !isJudged ? 0 : run.episodes - run.successes - failures.reduce((sum, each) => sum + each.count, 0);
   const now = JSON.stringify([rules, failures, run.solution, run.missions, gone]);
