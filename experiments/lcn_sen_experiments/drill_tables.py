@@ -1,4 +1,4 @@
-"""The tables of `docs/operations.md`."""
+"""The tables of the fault drill and the load tests."""
 
 from statistics import median
 from typing import Any

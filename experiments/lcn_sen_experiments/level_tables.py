@@ -1,6 +1,7 @@
 """The tables of the agent on the levels of the minigrid package."""
 
 import math
+from collections import defaultdict
 from statistics import fmean, median
 from typing import Any
 
@@ -8,6 +9,54 @@ from lcn_sen_experiments.levels import VIEW_LEVELS
 from lcn_sen_experiments.markdown import Runs, percent, spread, table
 
 _MEANS = {"mean_return": ".3f", "mean_steps": ".1f", "actions_per_subgoal": ".1f"}
+_SUITES = {
+    "minigrid": "MiniGrid",
+    "babyai": "BabyAI",
+    "mazes": "Mazes",
+    "untold": "With no mission",
+    "views": "View sizes",
+}
+
+
+def totals(suites: dict[str, dict[str, Any]]) -> str:
+    def row(name: str, levels: dict[str, Runs]) -> list[object]:
+        runs = [run for each in levels.values() for run in each]
+        return [
+            _SUITES[name],
+            len(levels),
+            *_counts(runs),
+            f"[`{name}`](../experiments/results/{name}-default.json)",
+        ]
+
+    rows = (row(name, _by_level(results)) for name, results in suites.items())
+    return table(["Test", "Levels", "Episodes", "Known unsolvable", "Solved", "Raw file"], rows)
+
+
+def exceptions(suites: dict[str, dict[str, Any]]) -> str:
+    """The levels on which any episode failed."""
+    rows = [
+        [_SUITES[name], _short(level), *_counts(runs)]
+        for name, results in suites.items()
+        for level, runs in _by_level(results).items()
+        if any(run["successes"] < run["episodes"] for run in runs)
+    ]
+    return table(["Test", "Level", "Episodes", "Known unsolvable", "Solved"], rows)
+
+
+def beside_the_bot_in_brief(agent: dict[str, Any], bot: dict[str, Any]) -> str:
+    def row(title: str, levels: list[str]) -> list[str]:
+        sides = [[results[level] for level in levels] for results in (agent, bot)]
+        episodes = sum(each["episodes"] for each in sides[0])
+        return [
+            title,
+            *(f"{100 * sum(each['successes'] for each in side) / episodes:.1f}" for side in sides),
+            *(f"{fmean(each['mean_return'] for each in side):.3f}" for side in sides),
+            *(f"{fmean(each['mean_steps'] for each in side):.1f}" for side in sides),
+        ]
+
+    rows = [row(_short(level), [level]) for level in ("BabyAI-GoToLocal-v0", "BabyAI-BossLevel-v0")]
+    header = ["Level", "Success %", "Bot", "Return", "Bot", "Steps", "Bot"]
+    return table(header, [*rows, row(f"All {len(bot)}", list(bot))])
 
 
 def beside_the_bot(agent: dict[str, Any], bot: dict[str, Any]) -> str:
@@ -111,13 +160,31 @@ def strays(cases: Runs) -> str:
     rows = [
         [
             _short(case["level"]),
-            "30%, told by `last_action`" if case["is_told"] else "10%, untold",
+            "30%, reported" if case["is_told"] else "10%, unreported",
             f"{100 * case['successes'] / case['episodes']:.1f}",
             f"{case['mean_return']:.3f}",
         ]
         for case in cases
     ]
     return table(["Level", "Actions replaced", "Success %", "Return"], rows)
+
+
+def _by_level(results: dict[str, Any]) -> dict[str, Runs]:
+    """A raw file holds a score for each level, a list of them by seed, or the levels by view size."""
+    levels = defaultdict[str, Runs](list)
+    for key, value in results.items():
+        if key.isdigit():
+            for level, score in value.items():
+                levels[level].append(score)
+        elif key != "weights":
+            levels[key] += value if isinstance(value, list) else [value]
+    return levels
+
+
+def _counts(runs: Runs) -> list[str]:
+    episodes = sum(run["episodes"] for run in runs)
+    solvable = sum(run.get("solvable", run["episodes"]) for run in runs)
+    return [f"{count:,}" for count in (episodes, episodes - solvable, sum(run["successes"] for run in runs))]
 
 
 def _means(score: dict[str, Any]) -> list[str]:

@@ -1,37 +1,65 @@
-"""The tables of the docs, from the raw results."""
+"""Tables of the raw results: all of them in full, and those that the docs show."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lcn_sen_experiments import drill_tables, level_tables, mission_tables
+from lcn_sen_experiments.benchmarks.report import Report
 from lcn_sen_experiments.markdown import Runs, percent, spread, success, table
 
 
 def tables(folder: Path) -> dict[str, str]:
-    def read(name: str) -> Any:
-        return json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
-
+    """Each under its title."""
+    read = partial(_read, folder)
     default, paper = read("networks-default"), read("networks-paper")
+    titled = {
+        "MiniGrid": level_tables.scores(read("minigrid-default")),
+        "Mazes": level_tables.scores(read("mazes-default")),
+        "BabyAI": level_tables.scores(read("babyai-default")),
+        "With no mission": level_tables.untold(read("untold-default")),
+        "View sizes": level_tables.views(read("views-default")),
+        "Beside the bot": level_tables.beside_the_bot(read("levels-default"), read("bot")),
+        "Levels with a rule to find": level_tables.rules(read("rules-default")),
+        "Random task files": _generated(read("generated-default")),
+        "Long chains": level_tables.chains(read("chains-default")),
+        "Action noise": level_tables.strays(read("strays-default")["cases"]),
+        "SEN": _sen(default, paper),
+        "SEN's verbs": _skills(default["skills"]),
+        "LCN on single sentences": _lcn(default, paper),
+        "Missions": mission_tables.verdicts(read("missions-default")["free_form"], "Kind"),
+        "BabyAI's missions": mission_tables.babyai_and_time(read("missions-default")),
+        "Other languages": mission_tables.verdicts(read("languages-multilingual")["rows"], "Language"),
+        "Faults": drill_tables.kills(read("kills")),
+        "Load": drill_tables.soak(read("soak")),
+        "Queries": drill_tables.queries(read("queries")),
+        **{
+            f"bench/{path.name}": "\n\n".join(Report.model_validate_json(path.read_bytes()).tables())
+            for path in sorted(folder.glob("bench/*.json"))
+        },
+    }
+    return {title: f"## {title}\n\n{each}" for title, each in titled.items()}
+
+
+def in_the_docs(folder: Path) -> dict[str, str]:
+    read = partial(_read, folder)
+    suites = {name: read(f"{name}-default") for name in ("minigrid", "babyai", "mazes", "untold", "views")}
     return {
-        "generated": _generated(read("generated-default")),
-        "levels": level_tables.beside_the_bot(read("levels-default"), read("bot")),
-        **{name: level_tables.scores(read(f"{name}-default")) for name in ("minigrid", "mazes", "babyai")},
-        "free form": mission_tables.verdicts(read("missions-default")["free_form"], "Kind"),
-        "languages": mission_tables.verdicts(read("languages-multilingual")["rows"], "Language"),
-        "missions": mission_tables.babyai_and_time(read("missions-default")),
-        "views": level_tables.views(read("views-default")),
-        "chains": level_tables.chains(read("chains-default")),
-        "untold": level_tables.untold(read("untold-default")),
+        "suites": level_tables.totals(suites),
+        "exceptions": level_tables.exceptions(suites),
+        "levels": level_tables.beside_the_bot_in_brief(read("levels-default"), read("bot")),
         "rules": level_tables.rules(read("rules-default")),
         "strays": level_tables.strays(read("strays-default")["cases"]),
-        "skills": _skills(default["skills"]),
-        "sen": _sen(default, paper),
-        "lcn": _lcn(default, paper),
+        "sen": _sen(read("networks-default"), read("networks-paper")),
+        "missions": mission_tables.verdicts({"Total": read("missions-default")["free_form"]["Total"]}, ""),
+        "languages": mission_tables.verdicts(read("languages-multilingual")["rows"], "Language"),
         "kills": drill_tables.kills(read("kills")),
-        "soak": drill_tables.soak(read("soak")),
-        "queries": drill_tables.queries(read("queries")),
     }
+
+
+def _read(folder: Path, name: str) -> Any:
+    return json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
 
 
 def _generated(results: dict[str, Runs]) -> str:

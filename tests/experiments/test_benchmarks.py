@@ -66,6 +66,5 @@ def test_a_run_in_process_is_timed_inside_and_outside_its_networks(tmp_path):
 )
 def test_the_performance_page_shows_the_raw_results(path):
     page = (ROOT / "docs" / "performance.md").read_text("utf-8")
-    assert [
-        table for table in Report.model_validate_json(path.read_bytes()).tables() if table not in page
-    ] == []
+    comparisons, *_ = Report.model_validate_json(path.read_bytes()).tables()
+    assert comparisons in page

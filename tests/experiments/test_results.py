@@ -12,7 +12,7 @@ from lcn_sen_experiments.reproduction.methods import PRETRAINED, TUNED
 from lcn_sen_experiments.reproduction.report import Report
 from lcn_sen_experiments.reproduction.tuning import CANDIDATES, TASKS_OF
 from lcn_sen_experiments.shipped import versions
-from lcn_sen_experiments.tables import tables
+from lcn_sen_experiments.tables import in_the_docs, tables
 
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "experiments" / "results"
@@ -23,7 +23,16 @@ def test_the_docs_show_the_raw_results():
         (ROOT / "docs" / name).read_text("utf-8")
         for name in ("results.md", "level-scores.md", "missions.md", "languages.md", "operations.md")
     )
-    assert [name for name, table in tables(RESULTS).items() if table not in page] == []
+    assert [name for name, table in in_the_docs(RESULTS).items() if table not in page] == []
+
+
+def test_the_full_tables_have_the_rows_that_the_docs_leave_out():
+    full = tables(RESULTS)
+    for title, name in (("MiniGrid", "minigrid"), ("BabyAI", "babyai"), ("With no mission", "untold")):
+        levels = json.loads((RESULTS / f"{name}-default.json").read_text()).keys() - {"weights"}
+        heading, _, _, _, *rows = full[title].splitlines()
+        assert (heading, len(rows)) == (f"## {title}", len(levels))
+    assert "service's start-up" in full["bench/runs.json"]
 
 
 @pytest.mark.parametrize("path", sorted(RESULTS.glob("*-*.json")), ids=lambda path: path.stem)
@@ -45,7 +54,8 @@ def reproduced():
 def test_the_reproduction_page_shows_the_raw_results(reproduced):
     report = Report(list(jobs(FULL)), reproduced)
     page = (ROOT / "docs" / "reproduction.md").read_text("utf-8")
-    assert [title for title, table in report.tables().items() if table not in page] == []
+    shown = [title for title, table in report.tables().items() if table in page]
+    assert shown == ["Table I", "Element randomization"]
     assert report.headline() in (ROOT / "README.md").read_text("utf-8")
     drawn = {path.stem: Image.open(path).text["Source"] for path in reproduced.folder.glob("*.png")}
     measured = {cell.experiment for cell in reproduced.figures} & set(plots.PLOTS)
