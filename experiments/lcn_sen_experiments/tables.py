@@ -53,7 +53,6 @@ def in_the_docs(folder: Path) -> dict[str, str]:
         "strays": level_tables.strays(read("strays-default")["cases"]),
         "sen": _sen(read("networks-default"), read("networks-paper")),
         "missions": mission_tables.verdicts({"Total": read("missions-default")["free_form"]["Total"]}, ""),
-        "languages": mission_tables.verdicts(read("languages-multilingual")["rows"], "Language"),
         "kills": drill_tables.kills(read("kills")),
     }
 

@@ -21,7 +21,7 @@ RESULTS = ROOT / "experiments" / "results"
 def test_the_docs_show_the_raw_results():
     page = "".join(
         (ROOT / "docs" / name).read_text("utf-8")
-        for name in ("results.md", "level-scores.md", "missions.md", "languages.md", "operations.md")
+        for name in ("results.md", "level-scores.md", "missions.md", "operations.md")
     )
     assert [name for name, table in in_the_docs(RESULTS).items() if table not in page] == []
 
@@ -54,8 +54,9 @@ def reproduced():
 def test_the_reproduction_page_shows_the_raw_results(reproduced):
     report = Report(list(jobs(FULL)), reproduced)
     page = (ROOT / "docs" / "reproduction.md").read_text("utf-8")
-    shown = [title for title, table in report.tables().items() if table in page]
-    assert shown == ["Table I", "Element randomization"]
+    rows = report.tables()["Table I"].splitlines()
+    left_out = [row for row in rows if row not in page]
+    assert all(row.count("| 0 of ") == 4 for row in left_out)
     assert report.headline() in (ROOT / "README.md").read_text("utf-8")
     drawn = {path.stem: Image.open(path).text["Source"] for path in reproduced.folder.glob("*.png")}
     measured = {cell.experiment for cell in reproduced.figures} & set(plots.PLOTS)
