@@ -183,8 +183,8 @@ def _by_level(results: dict[str, Any]) -> dict[str, Runs]:
 
 def _counts(runs: Runs) -> list[str]:
     episodes = sum(run["episodes"] for run in runs)
-    solvable = sum(run.get("solvable", run["episodes"]) for run in runs)
-    return [f"{count:,}" for count in (episodes, episodes - solvable, sum(run["successes"] for run in runs))]
+    unsolvable = sum(run["episodes"] - run["solvable"] for run in runs if "solvable" in run)
+    return [f"{count:,}" for count in (episodes, unsolvable, sum(run["successes"] for run in runs))]
 
 
 def _means(score: dict[str, Any]) -> list[str]:
