@@ -39,7 +39,7 @@ surface: lint
 
 # Removes Python's and Numba's caches.
 clean:
-	find agent env_server experiments memory_store services tests -name __pycache__ -prune -exec rm -r {} +
+	find agent cli env_server experiments memory_store services tests -name __pycache__ -prune -exec rm -r {} +
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

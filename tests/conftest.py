@@ -9,7 +9,7 @@ import torch
 from hypothesis import settings
 
 from lcn_sen import Lcn, Loop, Sen
-from lcn_sen.allocation import tune_allocation
+from lcn_sen.runtime.allocation import tune_allocation
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.tasks.task_file import parse_task
 from lcn_sen_experiments.processes import Stack

@@ -37,11 +37,11 @@ def test_the_example_teaches_both_networks_a_new_verb(tmp_path):
     insert("skills/table.py", r"\nSKILLS = .*\n(?=    \)\n}\n)", skill)
     insert("lcn/grammar/deeds.toml", r"\n(?=pick_up = )", words)
 
-    *_, reading = (run("-m", "lcn_sen_services", *shlex.split(command)) for command in commands)
+    *_, reading = (run("-m", "lcn_sen_cli", *shlex.split(command)) for command in commands)
     assert reading.splitlines()[0] == "1. nudge the red door"
     scores, actions = run("-c", script).splitlines()
     rates = ast.literal_eval(scores)
     assert rates["nudge"] > 0.9
     assert min(rates.values()) > 0.85
     assert actions == "[5]"
-    run("-m", "lcn_sen_services", "run", "three-room", "--episodes", "2", "--weights", "runs/nudge")
+    run("-m", "lcn_sen_cli", "run", "three-room", "--episodes", "2", "--weights", "runs/nudge")

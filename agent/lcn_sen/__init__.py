@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 from lcn_sen.errors import InputError, ServiceError
 
 if TYPE_CHECKING:
-    from lcn_sen.agent import Agent
+    from lcn_sen.agent import Agent, VectorAgent
+    from lcn_sen.interface.rows import Status
     from lcn_sen.lcn.planner import Lcn
-    from lcn_sen.loop import Loop
-    from lcn_sen.rows import Status
+    from lcn_sen.runs import Loop
     from lcn_sen.sen.executor import Sen
     from lcn_sen.sentence_wrapper import SentenceWrapper
-    from lcn_sen.vector_agent import VectorAgent
     from lcn_sen.vocabulary import Color, Kind, Qualifier, Subgoal, Target, Verb
 
 __all__ = [
@@ -39,11 +38,11 @@ __all__ = [
 _MODULES = {
     "Agent": "agent",
     "Lcn": "lcn.planner",
-    "Loop": "loop",
+    "Loop": "runs",
     "Sen": "sen.executor",
     "SentenceWrapper": "sentence_wrapper",
-    "Status": "rows",
-    "VectorAgent": "vector_agent",
+    "Status": "interface.rows",
+    "VectorAgent": "agent",
 }
 
 

@@ -5,12 +5,18 @@
 >>> action = agent.act(obs)
 >>> agent.instruct("put it next to the box")
 >>> agent.end(obs, reward)
+
+`VectorAgent` plays all the levels of a Gymnasium vector environment at once. Each row is an agent of its own.
+
+>>> agents, starts = VectorAgent.pretrained(envs.num_envs), None
+>>> actions = agents.act(observations, starts=starts)
 """
 
 from typing import Self
 
-from lcn_sen.base_agent import BaseAgent
-from lcn_sen.loop.rows import LocalRows
+from lcn_sen.interface.base_agent import BaseAgent
+from lcn_sen.interface.base_vector_agent import BaseVectorAgent, checked_count
+from lcn_sen.interface.local_rows import LocalRows
 from lcn_sen.roles import Executor, Planner
 
 
@@ -28,6 +34,17 @@ class Agent(BaseAgent):
     def use(self, planner: Planner, executor: Executor) -> None:
         """From the next episode on."""
         self._local.use(planner, executor)
+
+
+class VectorAgent(BaseVectorAgent):
+    """The planner and the executor may be local models or clients of servers. A deep copy shares them."""
+
+    def __init__(self, planner: Planner, executor: Executor, num_envs: int) -> None:
+        super().__init__(LocalRows(planner, executor, checked_count(num_envs), raises_refusals=False))
+
+    @classmethod
+    def pretrained(cls, num_envs: int, *, device: str = "cpu") -> Self:
+        return cls(*pretrained_roles(device), num_envs)
 
 
 def pretrained_roles(device: str) -> tuple[Planner, Executor]:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from lcn_sen.observation.tiles import Bytes
 from lcn_sen.skills import Abilities
-from lcn_sen.tiles import Bytes
 
 Skills: TypeAlias = Literal["paper", "all"]
 """Which subgoals are asked for: the paper's 24, or every verb, with qualifiers."""

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from lcn_sen.language.words import plural
 from lcn_sen.vocabulary import PLACE_KINDS, Color, Kind, Qualifier, Verb
-from lcn_sen.words import plural
 
 EVERY = 0
 """The `amount` of a mention that means all that fit."""

@@ -171,7 +171,7 @@ class Trajectory(BaseModel, frozen=True, extra="forbid", ser_json_bytes="base64"
     )
     """What decided `success`. Under "none", that is always false."""
     playback: bytes = Field(default=b"", max_length=MAX_PLAYBACK_BYTES, exclude_if=not_, repr=False)
-    """For a user's level: all that it takes to draw the episode, as `lcn_sen.playback` packs it."""
+    """For a user's level: all that it takes to draw the episode, as `lcn_sen.levels.playback` packs it."""
     format: Literal[1, 2, 3] = Field(
         default_factory=lambda data: (
             3

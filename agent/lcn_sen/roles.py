@@ -9,10 +9,10 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lcn_sen.observation.tiles import Bytes
 from lcn_sen.readings import Reading
 from lcn_sen.records import Run, TaskRef, Trajectory
 from lcn_sen.success import Judgement
-from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import Action, Contents, Subgoal
 
 

@@ -12,13 +12,13 @@ import gymnasium
 from gymnasium.utils import RecordConstructorArgs
 
 from lcn_sen.agent import Agent
-from lcn_sen.base_agent import BaseAgent
 from lcn_sen.errors import InputError
+from lcn_sen.interface.base_agent import BaseAgent
+from lcn_sen.interface.checks import mission_of
+from lcn_sen.interface.rows import Status
+from lcn_sen.interface.text_space import AnyText
+from lcn_sen.levels.referee import Referee
 from lcn_sen.limits import MAX_SEED
-from lcn_sen.observations import mission_of
-from lcn_sen.referee import Referee
-from lcn_sen.rows import Status
-from lcn_sen.text_space import AnyText
 from lcn_sen.vocabulary import Action
 
 Texts: TypeAlias = dict[str, Any]

@@ -13,11 +13,11 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec, WrapperSpec
 from gymnasium.utils import seeding
 
-from lcn_sen import tiles
+from lcn_sen.interface.text_space import AnyText
 from lcn_sen.limits import MAX_SEED
+from lcn_sen.observation import tiles
 from lcn_sen.records import TaskRef
 from lcn_sen.roles import Episodes
-from lcn_sen.text_space import AnyText
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.environment import open_episodes
 from lcn_sen_env.gymnasium_envs import Observations, RoomsEnv, episode_numbers

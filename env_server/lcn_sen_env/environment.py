@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.api.v1.environment_pb2 import ReplayResponse
+from lcn_sen.observation.tiles import Bytes
 from lcn_sen.records import TaskRef
 from lcn_sen.roles import Episodes, Observation
-from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import Kind
 from lcn_sen.world.grid_map import TARGETS
 from lcn_sen_env.levels.episodes import LevelEpisodes

@@ -8,9 +8,9 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from lcn_sen.errors import InputError
-from lcn_sen.playback import Playback, read_playback, stored_playback
+from lcn_sen.levels.playback import Playback, read_playback, stored_playback
+from lcn_sen.observation.tiles import Bytes
 from lcn_sen.records import Run, Trajectory
-from lcn_sen.tiles import Bytes
 from lcn_sen_env.environment import open_episodes, replayed
 from lcn_sen_env.levels.loading import is_users
 from lcn_sen_env.levels.registry import Level

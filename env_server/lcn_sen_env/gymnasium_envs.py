@@ -25,15 +25,15 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from lcn_sen import tiles
-from lcn_sen.env_args import EnvArg
 from lcn_sen.errors import InputError
+from lcn_sen.interface.text_space import AnyText
+from lcn_sen.levels.env_args import EnvArg
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import AGENT_X, AGENT_Y, Bytes
 from lcn_sen.practice import Randomization
 from lcn_sen.records import TaskRef
 from lcn_sen.roles import Observation
 from lcn_sen.skills.abilities import UNDECLARED
-from lcn_sen.text_space import AnyText
-from lcn_sen.tiles import AGENT_X, AGENT_Y, Bytes
 from lcn_sen.vocabulary import OBJECTS, Action
 from lcn_sen_env.environment import LocalEnvironment, Restartable
 from lcn_sen_env.practice.episodes import OneRoomEpisodes

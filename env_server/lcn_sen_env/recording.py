@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lcn_sen.api.v1.environment_pb2 import ReplayResponse
-from lcn_sen.playback import Playback
+from lcn_sen.levels.playback import Playback
 from lcn_sen_env.simulator.drawing import Scene
 
 

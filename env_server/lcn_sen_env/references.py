@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
-from lcn_sen.env_args import EnvArg
 from lcn_sen.errors import InputError, checking
+from lcn_sen.levels.env_args import EnvArg
 from lcn_sen.records import TaskRef
 from lcn_sen_env.levels.loading import is_registered, suggestion_for
 from lcn_sen_env.levels.registry import Level, import_and_find_level, looks_like_level

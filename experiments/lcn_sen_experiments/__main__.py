@@ -8,19 +8,13 @@ from pathlib import Path
 import click
 
 from lcn_sen.training.devices import set_threads
-from lcn_sen_experiments import (
-    bot,
-    kill_drill,
-    levels,
-    long_chains,
-    mission_scores,
-    query_speed,
-    rule_scores,
-    scores,
-    soak,
-    stray_actions,
-    tables,
-)
+from lcn_sen_experiments import kill_drill, tables
+from lcn_sen_experiments.drills import query_speed, soak
+from lcn_sen_experiments.scores import action_noise as stray_actions
+from lcn_sen_experiments.scores import bot, levels, long_chains
+from lcn_sen_experiments.scores import missions as mission_scores
+from lcn_sen_experiments.scores import networks as scores
+from lcn_sen_experiments.scores import rules as rule_scores
 from lcn_sen_experiments.shipped import versions
 
 _SCORES = {

@@ -26,8 +26,8 @@ from lcn_sen.records import Run, Trajectory
 from lcn_sen.storage import RunQuery, Store
 from lcn_sen.training.devices import set_threads
 from lcn_sen_env import load_task, reference
-from lcn_sen_experiments.cluster import Cluster
-from lcn_sen_experiments.drill_audit import audit
+from lcn_sen_experiments.drills.audit import audit
+from lcn_sen_experiments.drills.cluster import Cluster
 from lcn_sen_experiments.shipped import scratch_loop
 from lcn_sen_memory import open_store
 

@@ -127,7 +127,7 @@ class ServiceProcess(Process):
         }
         settings = {"port": port, "metrics_port": self.metrics_port, **settings}
         variables = {f"LCN_SEN_{key.upper()}": str(value) for key, value in settings.items()}
-        command = [sys.executable, "-m", "lcn_sen_services", "serve", name, "--supervised"]
+        command = [sys.executable, "-m", "lcn_sen_cli", "serve", name, "--supervised"]
         super().__init__(port, command, folder / f"{name}-{port}.log", variables)
 
     def client(self, **settings: Any) -> Any:

@@ -16,9 +16,9 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from lcn_sen import tiles
-from lcn_sen.tiles import Bytes
-from lcn_sen.words import words_of
+from lcn_sen.language.words import words_of
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import Bytes
 from lcn_sen_env.gymnasium_envs import Flags, Observations, RoomsVectorEnv
 
 try:

@@ -38,8 +38,8 @@ from typing import NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from lcn_sen.errors import InputError, explain
+from lcn_sen.language.words import search_words
 from lcn_sen.records import Cause, Run, RunState, Summary, Trajectory
-from lcn_sen.words import search_words
 from lcn_sen_memory.backend import Reader
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -7,11 +7,11 @@ from functools import partial
 from itertools import groupby, islice
 
 from lcn_sen.errors import InputError
+from lcn_sen.language.search_terms import forms_of, sentence_about
+from lcn_sen.language.words import search_words
 from lcn_sen.limits import MAX_PAGE
 from lcn_sen.records import Run, Summary, Trajectory
-from lcn_sen.search_terms import forms_of, sentence_about
 from lcn_sen.storage import Matches, Page, Query, RunQuery, TaskStatistics
-from lcn_sen.words import search_words
 from lcn_sen_memory import layout
 from lcn_sen_memory.backend import END, Reader, records_in
 from lcn_sen_memory.layout import Model, tag

@@ -1,1 +1,1 @@
-"""The ways in to lcn-sen: its command line."""
+"""The LCN and SEN servers, the orchestrator and the dashboard."""

@@ -8,11 +8,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lcn_sen import Agent, InputError, Lcn, Sen, tiles
+from lcn_sen import Agent, InputError, Lcn, Sen
 from lcn_sen.lcn.reader.network import ReaderNetwork
+from lcn_sen.observation import tiles
 from lcn_sen.sen import networks as sen_networks
 from lcn_sen.sen.config import SenConfig
-from lcn_sen_experiments import stray_actions
+from lcn_sen_experiments.scores import action_noise as stray_actions
 
 
 @pytest.fixture(scope="module")

@@ -12,10 +12,11 @@ import torch
 from torch._native.ops.bmm_outer_product.triton_impl import _is_outer_product
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from lcn_sen import Lcn, Sen, tiles
+from lcn_sen import Lcn, Sen
 from lcn_sen.api.v1 import sen_pb2
-from lcn_sen.lcn import networks as lcn_networks
-from lcn_sen.lcn.config import LcnConfig
+from lcn_sen.observation import tiles
+from lcn_sen.paper.lcn import networks as lcn_networks
+from lcn_sen.paper.lcn.config import LcnConfig
 from lcn_sen.rpc.wire.subgoals import write_subgoal
 from lcn_sen.rpc.wire.views import write_views
 from lcn_sen.sen import networks as sen_networks

@@ -8,10 +8,11 @@ from minigrid import wrappers
 from minigrid.core.world_object import Goal, Wall
 from minigrid.envs import EmptyEnv
 
-from lcn_sen import Agent, InputError, VectorAgent, tiles
+from lcn_sen import Agent, InputError, VectorAgent
 from lcn_sen.api.v1.orchestrator_pb2 import PlayRequest
 from lcn_sen.api.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
-from lcn_sen.observations import ViewReader
+from lcn_sen.interface.checks import ViewReader
+from lcn_sen.observation import tiles
 from raw import channel_to
 
 LEVEL = "BabyAI-BlockedUnlockPickup-v0"

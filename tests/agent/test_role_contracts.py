@@ -5,8 +5,9 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pytest
 
-from lcn_sen import Color, InputError, Kind, Subgoal, Target, Verb, tiles
+from lcn_sen import Color, InputError, Kind, Subgoal, Target, Verb
 from lcn_sen.limits import MAX_CLAUSES, MAX_MISSION
+from lcn_sen.observation import tiles
 from lcn_sen.skills import abilities_of
 from lcn_sen.skills.abilities import ALL, UNDECLARED
 from lcn_sen.vocabulary import PAPER_SUBGOALS, Action, encode_subgoals

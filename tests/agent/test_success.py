@@ -8,7 +8,7 @@ import pytest
 from minigrid.wrappers import MoveActionWrapper, NoDeath, PositionBonus
 
 from lcn_sen import Agent, InputError, SentenceWrapper, VectorAgent
-from lcn_sen.referee import Referee
+from lcn_sen.levels.referee import Referee
 from lcn_sen.success import LastStep
 from odd_levels import Room, Volcano
 

@@ -5,8 +5,8 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 from gymnasium.vector.utils import create_shared_memory, read_from_shared_memory, write_to_shared_memory
 
 from lcn_sen import SentenceWrapper
+from lcn_sen.interface.text_space import AnyText
 from lcn_sen.limits import MAX_MISSION
-from lcn_sen.text_space import AnyText
 
 
 def text_game():

@@ -10,11 +10,12 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from lcn_sen import InputError, Lcn, Sen
-from lcn_sen.lcn.config import LcnConfig, ReaderConfig
+from lcn_sen.lcn.config import ReaderConfig
 from lcn_sen.lcn.evaluation import evaluate_lcn
-from lcn_sen.lcn.learner import LcnLearner
 from lcn_sen.lcn.reader.learner import ReaderLearner
 from lcn_sen.lcn.training import learner_for
+from lcn_sen.paper.lcn.config import LcnConfig
+from lcn_sen.paper.lcn.learner import LcnLearner
 from lcn_sen.practice import Randomization
 from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.sen.learner import SenLearner
@@ -23,7 +24,7 @@ from lcn_sen.sen.states import StateFormat
 from lcn_sen.training import checkpoints
 from lcn_sen.training.weights import Card, read_weights
 from lcn_sen_env.practice.one_room import OneRoom
-from lcn_sen_experiments.babyai_missions import measure_babyai_missions
+from lcn_sen_experiments.scores.babyai_missions import measure_babyai_missions
 
 CPU = torch.device("cpu")
 

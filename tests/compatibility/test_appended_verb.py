@@ -16,9 +16,10 @@ import torch
 import lcn_sen
 import lcn_sen_env
 from lcn_sen import Color, InputError, Kind, Lcn, Qualifier, Sen, Subgoal, Target, Verb
-from lcn_sen.lcn.config import LcnConfig, ReaderConfig
-from lcn_sen.lcn.learner import LcnLearner
+from lcn_sen.lcn.config import ReaderConfig
 from lcn_sen.lcn.reader.learner import ReaderLearner
+from lcn_sen.paper.lcn.config import LcnConfig
+from lcn_sen.paper.lcn.learner import LcnLearner
 from lcn_sen.practice import Verdict
 from lcn_sen.rpc.wire.subgoals import read_subgoal, write_subgoal
 from lcn_sen.sen.config import SenConfig

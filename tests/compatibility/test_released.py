@@ -21,11 +21,11 @@ from lcn_sen.sen.config import SenConfig
 from lcn_sen.training import checkpoints
 from lcn_sen.training.weights import read_weights
 from lcn_sen.vocabulary import OBJECTS
+from lcn_sen_cli.datasets.records import Settings
+from lcn_sen_cli.datasets.writer import open_writer
 from lcn_sen_env import LocalEnvironment, level_reference, load_task, reference
 from lcn_sen_env.references import defined_task
 from lcn_sen_experiments.benchmarks.report import Report
-from lcn_sen_experiments.datasets.records import Settings
-from lcn_sen_experiments.datasets.writer import open_writer
 from lcn_sen_experiments.processes import RedisProcess
 from lcn_sen_experiments.reproduction.pretraining import start_from, weights_of
 from lcn_sen_memory import Query, open_store

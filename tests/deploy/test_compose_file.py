@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from lcn_sen_services.cli.serve import serve
+from lcn_sen_cli.serve import serve
 
 ROOT = Path(__file__).parents[2]
 BASE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]

@@ -55,7 +55,7 @@ class Project:
         self.compose("up", "--wait", "--wait-timeout", "600")
 
     def attempt(self, *arguments):
-        command = [sys.executable, "-m", "lcn_sen_services", *arguments, "--json"]
+        command = [sys.executable, "-m", "lcn_sen_cli", *arguments, "--json"]
         return subprocess.run(command, env=self.variables, capture_output=True, text=True, timeout=600)
 
     def ask(self, *arguments):

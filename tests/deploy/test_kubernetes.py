@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from lcn_sen.rpc.addresses import DASHBOARD_PORT, METRICS_OFFSET, SERVICES
-from lcn_sen_services.cli.serve import serve
+from lcn_sen_cli.serve import serve
 
 FOLDER = Path(__file__).parents[2] / "deploy/kubernetes"
 PORTS = {name: service.port for name, service in SERVICES.items()} | {"dashboard": DASHBOARD_PORT}

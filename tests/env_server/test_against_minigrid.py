@@ -9,8 +9,8 @@ from minigrid.core.world_object import WorldObj
 from minigrid.minigrid_env import MiniGridEnv
 from minigrid.wrappers import RGBImgPartialObsWrapper
 
-from lcn_sen import tiles, views
-from lcn_sen.seeding import derive
+from lcn_sen.observation import tiles, views
+from lcn_sen.runtime.seeding import derive
 from lcn_sen_env.practice.one_room import OneRoom
 from lcn_sen_env.simulator import grid
 from lcn_sen_env.simulator.drawing import draw_grid

@@ -5,7 +5,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from lcn_sen import VectorAgent, tiles
+from lcn_sen import VectorAgent
+from lcn_sen.observation import tiles
 from lcn_sen_env import LocalEnvironment, level_reference
 from lcn_sen_env.levels.compiled import can_be_compiled
 from lcn_sen_env.levels.registry import find_level, level_ids

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from lcn_sen import InputError, tiles
-from lcn_sen.seeding import derive
+from lcn_sen import InputError
+from lcn_sen.observation import tiles
+from lcn_sen.runtime.seeding import derive
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.gifs import LONGEST_SIDE, save_gif
 from lcn_sen_env.references import defined_task, named_task_or_file

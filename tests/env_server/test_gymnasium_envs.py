@@ -7,7 +7,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import lcn_sen_env
-from lcn_sen import tiles
+from lcn_sen.observation import tiles
 from lcn_sen.practice import Randomization
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.simulator import images

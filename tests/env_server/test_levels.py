@@ -9,8 +9,8 @@ import pytest
 from grpc import StatusCode
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
-from lcn_sen import tiles
 from lcn_sen.errors import ExhaustedError, InputError, NotFoundError
+from lcn_sen.observation import tiles
 from lcn_sen_env import LocalEnvironment, level_reference
 from lcn_sen_env.levels.registry import find_level, generate, level_ids
 from lcn_sen_env.server import catalog, sessions

@@ -3,8 +3,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from lcn_sen import InputError, tiles
-from lcn_sen.seeding import derive
+from lcn_sen import InputError
+from lcn_sen.observation import tiles
+from lcn_sen.runtime.seeding import derive
 from lcn_sen.vocabulary import Action, Color, Kind, Target, contents_from_counts, contents_of
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.simulator import grid

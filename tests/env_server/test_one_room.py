@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from lcn_sen import tiles
+from lcn_sen.observation import tiles
 from lcn_sen.practice import PAPER_ELEMENTS, Randomization, Verdict
-from lcn_sen.seeding import derive
+from lcn_sen.runtime.seeding import derive
 from lcn_sen.vocabulary import PAPER_SUBGOALS, Action, Verb, encode_subgoals
 from lcn_sen_env.practice import one_room, targets
 from lcn_sen_env.practice.one_room import OneRoom

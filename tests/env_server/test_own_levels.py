@@ -12,11 +12,12 @@ import pytest
 from gymnasium.envs.registration import EnvSpec, WrapperSpec
 
 import user_levels
-from lcn_sen import Agent, tiles
-from lcn_sen.env_args import format_env_args, parse_env_args
+from lcn_sen import Agent
 from lcn_sen.errors import InputError, NotFoundError
+from lcn_sen.levels.env_args import format_env_args, parse_env_args
+from lcn_sen.observation import tiles
 from lcn_sen.records import TaskRef
-from lcn_sen.seeding import Stream, derive
+from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen_env import LocalEnvironment, import_levels, level_reference
 from lcn_sen_env.levels import hosted
 from lcn_sen_env.levels.compiled import can_be_compiled

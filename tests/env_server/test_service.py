@@ -4,8 +4,8 @@ import pytest
 from grpc import StatusCode
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
-from lcn_sen import tiles
 from lcn_sen.errors import ExhaustedError, NotFoundError
+from lcn_sen.observation import tiles
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.tasks.task_file import BUILT_IN
 from lcn_sen_experiments.processes import ServiceProcess

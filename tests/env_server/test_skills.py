@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from lcn_sen import tiles
+from lcn_sen.observation import tiles
 from lcn_sen.practice import Randomization, Verdict
-from lcn_sen.seeding import derive
+from lcn_sen.runtime.seeding import derive
 from lcn_sen.skills.abilities import ALL, Abilities
 from lcn_sen.vocabulary import OBJECT_KINDS, Action, Qualifier, Verb, contents_from_counts, decode_subgoal
 from lcn_sen_env.practice import disturbances, judging, targets

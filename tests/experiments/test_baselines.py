@@ -2,18 +2,24 @@ import numpy as np
 import pytest
 import torch
 
-from lcn_sen import tiles
+from lcn_sen.observation import tiles
 from lcn_sen.sen.learner import sample
 from lcn_sen.vocabulary import OBJECT_INDEX, OBJECTS, Action, Color, Kind, Subgoal, Target, encode_subgoals
 from lcn_sen_env import LocalEnvironment, load_task, reference
-from lcn_sen_experiments.baselines.arenas import ROWS, SENTENCES, RoomArena, TaskArena
-from lcn_sen_experiments.baselines.hiro import Hiro
-from lcn_sen_experiments.baselines.learning import ONE_ROOM_SETTINGS
-from lcn_sen_experiments.baselines.networks import WIDTH, Reader, Recurrent
-from lcn_sen_experiments.baselines.option_critic import OPTIONS, OptionCritic
-from lcn_sen_experiments.baselines.room_goals import with_room_goals
-from lcn_sen_experiments.baselines.segments import CAPACITY, LONGEST, Replay, Segments, WorkerArena
-from lcn_sen_experiments.baselines.shaping import BONUS, Shaped
+from lcn_sen_experiments.reproduction.baselines.arenas import ROWS, SENTENCES, RoomArena, TaskArena
+from lcn_sen_experiments.reproduction.baselines.hiro import Hiro
+from lcn_sen_experiments.reproduction.baselines.learning import ONE_ROOM_SETTINGS
+from lcn_sen_experiments.reproduction.baselines.networks import WIDTH, Reader, Recurrent
+from lcn_sen_experiments.reproduction.baselines.option_critic import OPTIONS, OptionCritic
+from lcn_sen_experiments.reproduction.baselines.room_goals import with_room_goals
+from lcn_sen_experiments.reproduction.baselines.segments import (
+    CAPACITY,
+    LONGEST,
+    Replay,
+    Segments,
+    WorkerArena,
+)
+from lcn_sen_experiments.reproduction.baselines.shaping import BONUS, Shaped
 from lcn_sen_experiments.reproduction.methods import LEARNERS
 from lcn_sen_experiments.reproduction.tuning import small_task
 

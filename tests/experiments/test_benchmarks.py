@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from lcn_sen_cli import main
 from lcn_sen_experiments.benchmarks import agents, babyai, runs, simulator
 from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, in_turns
 from lcn_sen_experiments.benchmarks.report import Report
-from lcn_sen_services.cli import main
 
 ROOT = Path(__file__).parents[2]
 

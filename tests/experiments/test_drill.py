@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from lcn_sen_experiments import kill_drill
-from lcn_sen_experiments.drill_audit import audit
+from lcn_sen_experiments.drills.audit import audit
 from lcn_sen_memory.change_feed import announcing
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from lcn_sen_services.cli import main
+from lcn_sen_cli import main
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -30,7 +30,7 @@ def test_local_processes_and_ray_give_the_same_figures_for_a_method_of_one_s_own
     assert local["my_method:play"]["episodes"] == 128
     assert "No cells to run; 2 are stored" in invoke(*options, tmp_path / "local").stderr
     # Ray's client leaves threads and signal handlers behind, so it gets a process of its own.
-    command = [sys.executable, "-m", "lcn_sen_services", "reproduce", *options, tmp_path / "ray"]
+    command = [sys.executable, "-m", "lcn_sen_cli", "reproduce", *options, tmp_path / "ray"]
     assert figures(subprocess.check_output([*command, "--ray", ray_address])) == local
     assert "| my_method:play | 0 of 1" in invoke("--quick", "--report-only", "--out", tmp_path / "ray").stdout
 
@@ -82,7 +82,7 @@ def start(tmp_path):
         (tmp_path / "own.py").write_text(OWN_METHODS)
         options = ["--quick", "--json", "--workers=1", f"--out={tmp_path}"]
         return subprocess.Popen(
-            [sys.executable, "-m", "lcn_sen_services", "reproduce", *options]
+            [sys.executable, "-m", "lcn_sen_cli", "reproduce", *options]
             + [f"--method=own:{name}" for name in names],
             env=os.environ | {"PYTHONPATH": str(tmp_path)},
             stdout=subprocess.PIPE,

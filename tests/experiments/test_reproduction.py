@@ -5,13 +5,13 @@ from random import Random
 import numpy as np
 import pytest
 
-from lcn_sen import InputError, tiles
+from lcn_sen import InputError
+from lcn_sen.observation import tiles
 from lcn_sen.records import Attempt, Line, Outcome
 from lcn_sen.vocabulary import Subgoal, Target
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.simulator import grid
 from lcn_sen_experiments import EXPERIMENTS
-from lcn_sen_experiments.pools import Pool
 from lcn_sen_experiments.reproduction import Played, Trial, agents, plots
 from lcn_sen_experiments.reproduction.cells import Cell, Job, Product, Results
 from lcn_sen_experiments.reproduction.grid import FULL, QUICK, jobs, run_cell
@@ -47,7 +47,7 @@ def test_every_kind_of_cell_runs_and_is_reported(tmp_path):
         job for job in jobs(tiny) if skipped.get(job.cell.experiment, job.cell.method) == job.cell.method
     ]
     with ThreadPoolExecutor(1) as thread:
-        assert not run_jobs(chosen, Results(tmp_path), Pool(partial(thread.submit, run_cell), 1), print)
+        assert not run_jobs(chosen, Results(tmp_path), partial(thread.submit, run_cell), 1, print)
     report = Report(chosen, Results(tmp_path))
     tables = report.tables()
     assert [title for title, table in tables.items() if "not run" in table] == ["Tuning"]
@@ -69,7 +69,7 @@ def run(folder, failing=None):
 
     played, results = [], Results(folder)
     with ThreadPoolExecutor(2) as threads:
-        failures = run_jobs(unfinished(JOBS, results), results, Pool(partial(threads.submit, play), 2), print)
+        failures = run_jobs(unfinished(JOBS, results), results, partial(threads.submit, play), 2, print)
     return dict(played), list(failures)
 
 

@@ -10,9 +10,9 @@ from filling import filled
 from lcn_sen.errors import ExhaustedError
 from lcn_sen.rpc.addresses import SERVICES
 from lcn_sen.storage import AgeQuery, RunQuery, Tally
+from lcn_sen_cli import main
 from lcn_sen_experiments.processes import free_port
 from lcn_sen_memory.json_lines import every, records_of
-from lcn_sen_services.cli import main
 from samples import a_run, at, fill
 from waiting import eventually
 

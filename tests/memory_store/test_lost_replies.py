@@ -3,8 +3,8 @@ from contextlib import closing
 import pytest
 
 from lcn_sen.errors import UnavailableError
+from lcn_sen_experiments.drills.proxy import Proxy
 from lcn_sen_experiments.processes import RedisProcess
-from lcn_sen_experiments.proxy import Proxy
 from lcn_sen_memory import open_store, redis_backend
 from samples import a_run, fill, ids
 

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from lcn_sen.clients import SenClient
-from lcn_sen_services.cli import main
+from lcn_sen_cli import main
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from lcn_sen_services.cli import main
+from lcn_sen_cli import main
 from samples import a_run, fill
 
 
@@ -31,7 +31,7 @@ def test_an_export_below_a_file_is_a_clear_error(store, tmp_path):
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux")
 def test_an_export_to_a_full_stdout_is_a_clear_error(store):
     fill(store, a_run(), [1])
-    command = [sys.executable, "-m", "lcn_sen_services", "trajectories", "export"]
+    command = [sys.executable, "-m", "lcn_sen_cli", "trajectories", "export"]
     with Path("/dev/full").open("wb") as full:
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (result.returncode, result.stderr) == (2, "Error: stdout: No space left on device\n")

@@ -8,8 +8,8 @@ from click.testing import CliRunner
 
 from lcn_sen.errors import UnavailableError
 from lcn_sen.storage import RunQuery
+from lcn_sen_cli import main
 from lcn_sen_experiments.processes import RedisProcess, ServiceProcess
-from lcn_sen_services.cli import main
 from waiting import eventually
 
 FULL, READER = "full", "reader"

@@ -5,7 +5,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from lcn_sen_services.cli import main
+from lcn_sen_cli import main
 from samples import a_run, fill, ids
 
 

@@ -12,10 +12,11 @@ from grpc import RpcError, StatusCode
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lcn_sen import Agent, tiles
+from lcn_sen import Agent
 from lcn_sen.api.v1.orchestrator_pb2 import PlayRequest
 from lcn_sen.api.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 from lcn_sen.errors import ConflictError, ExhaustedError, InputError, UnavailableError
+from lcn_sen.observation import tiles
 from lcn_sen_experiments.processes import ServiceProcess
 from lcn_sen_services.orchestrator import play_stream
 from lcn_sen_services.orchestrator.peers import Peers

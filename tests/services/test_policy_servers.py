@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 import torch
 
-from lcn_sen import InputError, Lcn, ServiceError, Subgoal, Target, Verb, tiles
+from lcn_sen import InputError, Lcn, ServiceError, Subgoal, Target, Verb
 from lcn_sen.clients import CLIENTS, LcnClient
 from lcn_sen.errors import ConflictError
 from lcn_sen.limits import GROUND_AT_ONCE, MAX_BATCH, MAX_MESSAGE_BYTES, MAX_MISSION
+from lcn_sen.observation import tiles
 from lcn_sen.rpc.wire.subgoals import write_room
 from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.sen.networks import build_network

@@ -10,10 +10,10 @@ from lcn_sen.clients import EnvironmentClient, StoreClient
 from lcn_sen.errors import InputError, NotFoundError, UnavailableError
 from lcn_sen.records import RunState
 from lcn_sen.storage import Query
-from lcn_sen_experiments.cluster import REPLICAS, Cluster
-from lcn_sen_experiments.drill_audit import is_as_in_process
+from lcn_sen_experiments.drills.audit import is_as_in_process
+from lcn_sen_experiments.drills.cluster import REPLICAS, Cluster
+from lcn_sen_experiments.drills.proxy import Proxy
 from lcn_sen_experiments.processes import ServiceProcess, free_port
-from lcn_sen_experiments.proxy import Proxy
 from lcn_sen_memory import open_store
 from waiting import eventually
 

@@ -9,8 +9,8 @@ from grpc import StatusCode
 from lcn_sen.errors import NotFoundError
 from lcn_sen.records import Outcome, RunState
 from lcn_sen.storage import Query, RunQuery
+from lcn_sen_cli import main
 from lcn_sen_memory.json_lines import every
-from lcn_sen_services.cli import main
 from raw import call, channel_to, status_of
 from waiting import eventually
 

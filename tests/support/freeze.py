@@ -21,11 +21,11 @@ from lcn_sen.lcn.config import LCN_RECIPES
 from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.training import checkpoints
 from lcn_sen.training.weights import Card
+from lcn_sen_cli.datasets.records import Settings
+from lcn_sen_cli.datasets.shards import Weights, play_shard
+from lcn_sen_cli.datasets.writer import open_writer
 from lcn_sen_env import LocalEnvironment, level_reference, load_task, reference
 from lcn_sen_env.levels.registry import import_and_find_level
-from lcn_sen_experiments.datasets.records import Settings
-from lcn_sen_experiments.datasets.shards import Weights, play_shard
-from lcn_sen_experiments.datasets.writer import open_writer
 from lcn_sen_experiments.processes import RedisProcess
 from lcn_sen_experiments.reproduction.cells import Product, Results
 from lcn_sen_memory import open_store

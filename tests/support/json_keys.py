@@ -11,9 +11,9 @@ from click.testing import CliRunner
 
 from lcn_sen import Lcn, Loop, Sen
 from lcn_sen.rpc.addresses import SERVICES
+from lcn_sen_cli import main
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_experiments.benchmarks.measuring import Figure
-from lcn_sen_services.cli import main
 
 PRINTS = " --json prints "
 _RELEASED = Path(__file__).parents[1] / "compatibility" / "released" / "1"

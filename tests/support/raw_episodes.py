@@ -4,8 +4,8 @@ import gymnasium
 import minigrid  # noqa: F401 (registers the levels)
 import numpy as np
 
-from lcn_sen import tiles
-from lcn_sen.seeding import Stream, derive
+from lcn_sen.observation import tiles
+from lcn_sen.runtime.seeding import Stream, derive
 
 
 class RawEpisode:

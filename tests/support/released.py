@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from lcn_sen import Color, Kind, Lcn, Qualifier, Sen, Subgoal, Target, Verb
-from lcn_sen.lcn.config import LcnConfig
-from lcn_sen.lcn.learner import LcnLearner
 from lcn_sen.lcn.reader.encoder_learner import EncoderLearner
 from lcn_sen.lcn.reader.learner import ReaderLearner
 from lcn_sen.lcn.reader.network import ReaderNetwork
 from lcn_sen.lcn.reader.tagging import score
+from lcn_sen.paper.lcn.config import LcnConfig
+from lcn_sen.paper.lcn.learner import LcnLearner
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.learner import SenLearner
 from lcn_sen.sen.states import StateFormat

@@ -19,8 +19,8 @@ import lcn_sen_env  # noqa: F401
 from json_keys import json_keys
 from lcn_sen.clients import Client
 from lcn_sen.rpc.serving import Settings
+from lcn_sen_cli import main
 from lcn_sen_experiments.processes import Stack
-from lcn_sen_services.cli import main
 from lcn_sen_services.dashboard.app import build_app
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "reference.md"

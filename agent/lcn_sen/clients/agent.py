@@ -7,15 +7,15 @@ from typing import Any, Self
 
 import grpc
 
-from lcn_sen import tiles
 from lcn_sen.api.v1 import orchestrator_pb2 as pb
 from lcn_sen.api.v1 import orchestrator_pb2_grpc
-from lcn_sen.base_agent import BaseAgent
-from lcn_sen.base_vector_agent import BaseVectorAgent, checked_count
 from lcn_sen.clients.connection import Client
 from lcn_sen.errors import InputError, ServiceError, UnavailableError
+from lcn_sen.interface.base_agent import BaseAgent
+from lcn_sen.interface.base_vector_agent import BaseVectorAgent, checked_count
+from lcn_sen.interface.rows import AS_ADVISED, NOT_BEGUN, NOTHING_SEEN, Report, Rows, Turn
+from lcn_sen.observation import tiles
 from lcn_sen.roles import CERTAIN
-from lcn_sen.rows import AS_ADVISED, NOT_BEGUN, NOTHING_SEEN, Report, Rows, Turn
 from lcn_sen.rpc.wire.fields import write_text
 from lcn_sen.rpc.wire.reports import read_report
 from lcn_sen.vocabulary import Action

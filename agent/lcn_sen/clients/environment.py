@@ -16,17 +16,17 @@ from lcn_sen.api.v1 import common_pb2, environment_pb2_grpc
 from lcn_sen.api.v1 import environment_pb2 as pb
 from lcn_sen.clients.connection import Client
 from lcn_sen.clients.session_connections import SessionConnection, SessionConnections
-from lcn_sen.env_args import EnvArg
 from lcn_sen.errors import InputError, ServiceError
+from lcn_sen.levels.env_args import EnvArg
+from lcn_sen.levels.playback import Playback, Replay, read_playback
 from lcn_sen.limits import MAX_SEED
-from lcn_sen.playback import Playback, Replay, read_playback
+from lcn_sen.observation.tiles import Bytes
 from lcn_sen.records import TaskRef
 from lcn_sen.roles import Observation
 from lcn_sen.rpc import addresses
 from lcn_sen.rpc.wire.fields import check_range
 from lcn_sen.rpc.wire.records import read_task, write_task_source
 from lcn_sen.rpc.wire.views import read_observation
-from lcn_sen.tiles import Bytes
 
 _CLOSE_SECONDS = 1
 _SECONDS_PER_LEVEL = 0.05

@@ -8,15 +8,15 @@ from lcn_sen.api.v1 import orchestrator_pb2 as pb
 from lcn_sen.api.v1 import orchestrator_pb2_grpc
 from lcn_sen.clients.agent import RemoteAgent, RemoteVectorAgent
 from lcn_sen.clients.connection import Client
-from lcn_sen.env_args import EnvArg
+from lcn_sen.levels.env_args import EnvArg
 from lcn_sen.limits import MAX_EPISODES, MAX_SEED
-from lcn_sen.loop.following import Followed
 from lcn_sen.records import Run, TaskRef
 from lcn_sen.rpc import addresses
 from lcn_sen.rpc.wire.fields import check_range, write_text
 from lcn_sen.rpc.wire.queries import write_run_query
 from lcn_sen.rpc.wire.records import read_attempt, read_run, write_task_source
 from lcn_sen.rpc.wire.subgoals import read_grounding, read_room
+from lcn_sen.runs.following import Followed
 from lcn_sen.storage import Page, RunQuery
 
 

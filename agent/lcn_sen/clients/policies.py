@@ -13,6 +13,7 @@ from lcn_sen.clients.connection import Client
 from lcn_sen.clients.streams import Streams
 from lcn_sen.errors import ConflictError, InputError
 from lcn_sen.lcn.batching import checked_texts, ground_in_parts
+from lcn_sen.observation.tiles import Bytes, checked_array
 from lcn_sen.readings import Reading
 from lcn_sen.roles import Acted, Grounding
 from lcn_sen.rpc import addresses
@@ -22,7 +23,6 @@ from lcn_sen.rpc.wire.readings import read_reading
 from lcn_sen.rpc.wire.subgoals import read_abilities, read_grounding, write_room, write_subgoal
 from lcn_sen.rpc.wire.views import write_views
 from lcn_sen.skills import Abilities
-from lcn_sen.tiles import Bytes, checked_array
 from lcn_sen.vocabulary import Contents, Subgoal, decode_subgoal, encode_subgoals, rows_of
 
 

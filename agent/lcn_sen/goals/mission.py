@@ -24,10 +24,10 @@ from lcn_sen.goals.steps import (
 )
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.limits import MAX_CHARACTERS
+from lcn_sen.observation.tiles import GOAL, HANDS, TILE_COUNT
 from lcn_sen.readings import EVERY, Mention, Reading, Step
 from lcn_sen.records import Cause, MissionGoal
 from lcn_sen.skills import Event
-from lcn_sen.tiles import GOAL, HANDS, TILE_COUNT
 from lcn_sen.vocabulary import THING_KINDS, Target
 from lcn_sen.world import Happening, Thing, World
 from lcn_sen.world.cells import OPEN

@@ -2,8 +2,8 @@
 
 from lcn_sen.goals.goal import TURNS
 from lcn_sen.goals.scene import Scene
+from lcn_sen.observation.tiles import EMPTY
 from lcn_sen.readings import Mention
-from lcn_sen.tiles import EMPTY
 from lcn_sen.vocabulary import Kind
 from lcn_sen.world import World
 from lcn_sen.world.cells import BARRIERS, FREE, STEPS, Pose, distance_along

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from lcn_sen.errors import InputError
 from lcn_sen.goals.goal import Description, Goal
 from lcn_sen.goals.steps import is_possible, skill_for
+from lcn_sen.lcn.rewriting import Rewriter, ground_anywhere, rewritten
 from lcn_sen.readings import Reading, Step, unclear_amount
-from lcn_sen.rewriting import Rewriter, ground_anywhere, rewritten
 from lcn_sen.roles import Grounding, Planner
 from lcn_sen.skills import Abilities
 from lcn_sen.vocabulary import THING_KINDS, Subgoal, Verb

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.knowledge.traces import Deed, Ending, Patterns, Rule, Trace, fitting, kind_of
+from lcn_sen.observation.tiles import TILE_COUNT
 from lcn_sen.skills import Event
-from lcn_sen.tiles import TILE_COUNT
 from lcn_sen.vocabulary import Kind
 from lcn_sen.world.cells import OPEN
 from lcn_sen.world.grid_map import TARGETS

@@ -12,8 +12,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
 from lcn_sen.knowledge.traces import Deed, Ending, Pattern, Rule, Trace, fitting, kind_of
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.skills import SKILLS, Abilities, Event
 from lcn_sen.skills.abilities import UNDECLARED
 from lcn_sen.vocabulary import THING_INDEX, Kind, Verb

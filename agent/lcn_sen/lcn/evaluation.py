@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lcn_sen.lcn.dataset import SkillDataset
 from lcn_sen.lcn.grammar.missions import write_mission
-from lcn_sen.lcn.phrasings import Detail, Instruction, Phrasebook
 from lcn_sen.lcn.planner import Lcn
-from lcn_sen.lcn.reader.tags import Deed
-from lcn_sen.lcn.skill_phrasings import SkillPhrasebook
+from lcn_sen.lcn.tags import Deed
+from lcn_sen.paper.lcn.dataset import SkillDataset
+from lcn_sen.paper.lcn.phrasings import Detail, Instruction, Phrasebook
+from lcn_sen.paper.lcn.skill_phrasings import SkillPhrasebook
 from lcn_sen.practice import PracticeFactory, Randomization, Verdict
 from lcn_sen.roles import Executor, Grounding, Planner
-from lcn_sen.seeding import Stream, derive
+from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen.sen.evaluation import execute
 from lcn_sen.skills.abilities import ALL, PAPER, UNDECLARED
 from lcn_sen.vocabulary import (

@@ -12,13 +12,13 @@ from typing import Self
 
 from lcn_sen.lcn.batching import checked_texts, ground_in_parts
 from lcn_sen.lcn.config import ReaderConfig, config_of
-from lcn_sen.lcn.networks import LcnNetwork, build_network
 from lcn_sen.lcn.reader.encoder import Encoder
 from lcn_sen.lcn.reader.network import ReaderNetwork
 from lcn_sen.lcn.reader.reader import MissionReader
-from lcn_sen.lcn.values import ValueGrounder
+from lcn_sen.lcn.rewriting import rewritten
+from lcn_sen.paper.lcn.networks import LcnNetwork, build_network
+from lcn_sen.paper.lcn.values import ValueGrounder
 from lcn_sen.readings import Reading
-from lcn_sen.rewriting import rewritten
 from lcn_sen.roles import Grounding
 from lcn_sen.training.devices import choose_device
 from lcn_sen.training.weights import read_weights, restore, shipped

@@ -6,12 +6,12 @@ import torch
 
 from lcn_sen.errors import InputError
 from lcn_sen.lcn.config import LCN_RECIPES, ReaderConfig, config_of
-from lcn_sen.lcn.learner import LcnLearner
 from lcn_sen.lcn.planner import Lcn
 from lcn_sen.lcn.reader.encoder_learner import EncoderLearner
 from lcn_sen.lcn.reader.learner import ReaderLearner
 from lcn_sen.lcn.reader.network import ReaderNetwork
 from lcn_sen.lcn.reader.pretrained_model import revision_of
+from lcn_sen.paper.lcn.learner import LcnLearner
 from lcn_sen.practice import PracticeFactory
 from lcn_sen.skills.abilities import ALL
 from lcn_sen.training.weights import read_weights

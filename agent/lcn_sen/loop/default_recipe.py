@@ -10,6 +10,7 @@ from lcn_sen.goals.mission import Mission
 from lcn_sen.goals.reading import read_missions
 from lcn_sen.goals.solutions import Language, Solution, subgoal_for
 from lcn_sen.knowledge.learning import Knowledge
+from lcn_sen.knowledge.recall import earlier_runs, run_to_recall
 from lcn_sen.knowledge.traces import Deed
 from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.loop.failures import failure_of
@@ -17,10 +18,9 @@ from lcn_sen.loop.lockstep import Lockstep
 from lcn_sen.loop.recipe import Played, Result
 from lcn_sen.loop.strategy import Lessons, Strategy
 from lcn_sen.readings import Reading
-from lcn_sen.recall import earlier_runs, run_to_recall
 from lcn_sen.records import Line, Outcome, Run
 from lcn_sen.roles import Episodes, Executor, Memory, Planner
-from lcn_sen.seeding import Stream, derive
+from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen.skills import abilities_of
 from lcn_sen.vocabulary import PLACE_KINDS, Subgoal
 from lcn_sen.world import World

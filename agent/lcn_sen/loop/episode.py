@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from lcn_sen.control import Controller
 from lcn_sen.goals.goal import GoalSource
 from lcn_sen.goals.instruction import Instruction
 from lcn_sen.goals.mission import Mission
@@ -13,10 +14,9 @@ from lcn_sen.goals.unguided import Unguided
 from lcn_sen.knowledge.boxes import Boxes
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.limits import MAX_CHARACTERS
-from lcn_sen.planning import Controller
+from lcn_sen.observation.tiles import GOAL, HANDS
 from lcn_sen.records import Attempt, Outcome
 from lcn_sen.skills import Abilities
-from lcn_sen.tiles import GOAL, HANDS
 from lcn_sen.vocabulary import Subgoal
 from lcn_sen.world import World
 from lcn_sen.world.grid_map import TARGETS

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from lcn_sen.goals.instruction import Instruction
 from lcn_sen.goals.mission import Mission
 from lcn_sen.loop.episode import EpisodeState
+from lcn_sen.observation.tiles import GOAL, LAVA
 from lcn_sen.records import Cause
 from lcn_sen.skills import Event
 from lcn_sen.success import LastStep
-from lcn_sen.tiles import GOAL, LAVA
 from lcn_sen.vocabulary import Action
 from lcn_sen.world import World
 

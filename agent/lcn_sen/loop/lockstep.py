@@ -7,14 +7,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen import tiles
 from lcn_sen.loop.episode import EpisodeState
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import Bytes
+from lcn_sen.observation.views import for_sen
 from lcn_sen.records import Outcome
 from lcn_sen.roles import Episodes, Executor, probabilities_in
-from lcn_sen.seeding import uniform
+from lcn_sen.runtime.seeding import uniform
 from lcn_sen.success import Judgement, LastStep, SuccessRule
-from lcn_sen.tiles import Bytes
-from lcn_sen.views import for_sen
 from lcn_sen.vocabulary import SLOT_SIZES, Action, Subgoal, encode_subgoals
 from lcn_sen.world import GridMaps, World
 from lcn_sen.world.cells import PORTABLE

@@ -3,12 +3,12 @@
 from collections import Counter
 from typing import NamedTuple
 
+from lcn_sen.observation.tiles import GOAL
 from lcn_sen.planning.difficulty import CLOSET_CELLS, Difficulty
 from lcn_sen.planning.intents import LOOK, Intent
 from lcn_sen.planning.paths import Paths
 from lcn_sen.planning.walks import walk_to_look
 from lcn_sen.skills import SKILLS, Event
-from lcn_sen.tiles import GOAL
 from lcn_sen.vocabulary import Verb
 from lcn_sen.world import Thing, World
 from lcn_sen.world.cells import DOORS, LOCKED, OPEN, PORTABLE

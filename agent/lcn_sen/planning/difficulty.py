@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from lcn_sen.observation.tiles import GREY_GOAL, VIEW
 from lcn_sen.planning.intents import NEED_FREE_HANDS, Intent
 from lcn_sen.skills import Abilities
-from lcn_sen.tiles import GREY_GOAL, VIEW
 from lcn_sen.vocabulary import Verb
 from lcn_sen.world import Room, Thing, World
 from lcn_sen.world.cells import BARRIERS

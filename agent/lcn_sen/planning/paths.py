@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
-from lcn_sen.tiles import AGENT_X, AGENT_Y, GOAL, KEY, LOCKED_DOOR, OPEN_DOOR, UNSEEN, Bytes
+from lcn_sen.observation.tiles import AGENT_X, AGENT_Y, GOAL, KEY, LOCKED_DOOR, OPEN_DOOR, UNSEEN, Bytes
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.vocabulary import COLORS
 from lcn_sen.world import Thing, World
 from lcn_sen.world.cells import STEPS

@@ -10,10 +10,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
+from lcn_sen.observation.tiles import EMPTY, GOAL, GREY_WALL, UNSEEN, Bytes
+from lcn_sen.observation.views import CLEAR, sweep
 from lcn_sen.planning.paths import moving_cells
-from lcn_sen.tiles import EMPTY, GOAL, GREY_WALL, UNSEEN, Bytes
-from lcn_sen.views import CLEAR, sweep
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.world import World
 from lcn_sen.world.cells import STEPS
 from lcn_sen.world.grid_map import IS_BARRIER, IS_DOOR, IS_FREE, IS_THING, Size, flood, index_of

@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lcn_sen.jit import kernel
+from lcn_sen.observation.tiles import TILE_COUNT, UNSEEN, VIEW, Bytes
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.sen import dense, whole_view
 from lcn_sen.sen.fused_gradients import Floats
 from lcn_sen.sen.networks import ACTION_COUNT, FilmNetwork, PaperNetwork, SenNetwork
-from lcn_sen.tiles import TILE_COUNT, UNSEEN, VIEW, Bytes
 from lcn_sen.vocabulary import COLORS, SLOT_SIZES
 
 _CHANNELS, _COLOR_SLOTS = FilmNetwork.CHANNELS, SLOT_SIZES[2]

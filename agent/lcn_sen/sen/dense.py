@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from lcn_sen.jit import kernel
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.sen.fused_gradients import Floats
 
 # The sums of a tile's columns stay in vector registers, and its weights in the first-level cache.

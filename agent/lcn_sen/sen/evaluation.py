@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lcn_sen.observation.tiles import Bytes
 from lcn_sen.practice import Practice, PracticeFactory, Randomization, Verdict
 from lcn_sen.roles import Executor
-from lcn_sen.seeding import Stream, derive, uniform
+from lcn_sen.runtime.seeding import Stream, derive, uniform
 from lcn_sen.skills import abilities_of
-from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import PAPER_SUBGOALS, Verb, encode_subgoals
 
 

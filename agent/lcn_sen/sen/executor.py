@@ -11,11 +11,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lcn_sen import tiles
 from lcn_sen.errors import InputError, checking
-from lcn_sen.jit import kernel
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import TILE_COUNT, VIEW, Bytes
 from lcn_sen.practice import Skills
 from lcn_sen.roles import Acted
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.cpu_inference import freeze
@@ -24,7 +25,6 @@ from lcn_sen.sen.networks import FilmNetwork, SenNetwork, build_network
 from lcn_sen.sen.states import StateFormat
 from lcn_sen.sen.torch_inference import TorchStep
 from lcn_sen.skills.abilities import PAPER
-from lcn_sen.tiles import TILE_COUNT, VIEW, Bytes
 from lcn_sen.training.devices import choose_device
 from lcn_sen.training.weights import read_weights, restore, shipped
 from lcn_sen.vocabulary import Subgoal, decode_subgoal, encode_subgoals, rows_of

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from lcn_sen.jit import kernel
+from lcn_sen.runtime.jit import kernel
 
 Floats: TypeAlias = NDArray[np.float32]
 

@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import Parameter
 
+from lcn_sen.observation.tiles import Bytes
 from lcn_sen.practice import PracticeFactory, Verdict
-from lcn_sen.seeding import Stream, derive
+from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.cpu_inference import Step, freeze
 from lcn_sen.sen.level_pool import LevelPool
 from lcn_sen.sen.networks import build_network
 from lcn_sen.skills.abilities import ALL, PAPER, Abilities
-from lcn_sen.tiles import Bytes
 from lcn_sen.training.cuda_graphs import Graphed
 from lcn_sen.training.devices import has_fast_bfloat16
 from lcn_sen.training.muon import Muon

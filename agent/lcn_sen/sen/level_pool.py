@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.seeding import derive
+from lcn_sen.runtime.seeding import derive
 
 CAPACITY = 2048
 

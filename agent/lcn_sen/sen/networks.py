@@ -11,11 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lcn_sen import tiles
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import TILE, TILE_COUNT, VIEW, Bytes
 from lcn_sen.sen import fused_gradients, odometry, whole_view
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.skills.abilities import ALL, UNDECLARED, Abilities
-from lcn_sen.tiles import TILE, TILE_COUNT, VIEW, Bytes
 from lcn_sen.vocabulary import COLORS, OBJECTS, Action
 
 ACTION_COUNT = len(Action)

@@ -7,9 +7,9 @@ of the first heading. It knows nothing of the level: a step into a wall counts t
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
+from lcn_sen.observation.tiles import Bytes
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.skills import Abilities
-from lcn_sen.tiles import Bytes
 from lcn_sen.vocabulary import Action, Kind
 
 LAST_ACTION, TURNS, AHEAD, ASIDE, FIELDS = range(5)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.errors import InputError
-from lcn_sen.jit import kernel
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.sen import odometry
 from lcn_sen.sen.fused_gradients import Floats
 from lcn_sen.training.weights import VERSION_LENGTH

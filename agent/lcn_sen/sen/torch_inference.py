@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lcn_sen.observation.tiles import Bytes
 from lcn_sen.sen.fused_gradients import Floats
 from lcn_sen.sen.networks import SenNetwork
-from lcn_sen.tiles import Bytes
 from lcn_sen.training.cuda_graphs import Graphed
 
 

@@ -8,9 +8,9 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
-from lcn_sen.jit import kernel
+from lcn_sen.observation.tiles import VIEW, Bytes
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.sen.fused_gradients import Floats
-from lcn_sen.tiles import VIEW, Bytes
 
 _CELLS = VIEW * VIEW
 _PLACES = torch.arange(_CELLS, dtype=torch.int32)

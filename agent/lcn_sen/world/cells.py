@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from lcn_sen import tiles
-from lcn_sen.tiles import BOX, CLOSED_DOOR, KEY, LOCKED_DOOR, OPEN_DOOR, WALL
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import BOX, CLOSED_DOOR, KEY, LOCKED_DOOR, OPEN_DOOR, WALL
 
 ROW = 2**16 + 23
 """No power of two, under which the cells of a column would collide in every set."""

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from lcn_sen.tiles import AGENT_X, AGENT_Y, LAVA, UNSEEN, Bytes
-from lcn_sen.words import plural
+from lcn_sen.language.words import plural
+from lcn_sen.observation.tiles import AGENT_X, AGENT_Y, LAVA, UNSEEN, Bytes
 from lcn_sen.world.cells import DOORS, LOCKED, OPEN, STEPS, Pose, distance, distance_along, is_in_view
 from lcn_sen.world.grid_map import survey_room
 from lcn_sen.world.state import Thing, World

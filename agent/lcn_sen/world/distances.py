@@ -5,8 +5,8 @@ import heapq
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
-from lcn_sen.tiles import LOCKED_DOOR, OPEN_DOOR, UNSEEN, Bytes
+from lcn_sen.observation.tiles import LOCKED_DOOR, OPEN_DOOR, UNSEEN, Bytes
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.world.cells import STEPS
 from lcn_sen.world.grid_map import IS_BARRIER, IS_PORTABLE, Size, index_of
 from lcn_sen.world.state import World

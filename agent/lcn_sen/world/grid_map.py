@@ -9,10 +9,20 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen import tiles
-from lcn_sen.jit import kernel
-from lcn_sen.tiles import AGENT_X, AGENT_Y, EMPTY, GOAL, HANDS, LOCKED_DOOR, OPEN_DOOR, VIEW, Bytes
-from lcn_sen.views import CLEAR
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import (
+    AGENT_X,
+    AGENT_Y,
+    EMPTY,
+    GOAL,
+    HANDS,
+    LOCKED_DOOR,
+    OPEN_DOOR,
+    VIEW,
+    Bytes,
+)
+from lcn_sen.observation.views import CLEAR
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.vocabulary import COLORS, OBJECTS, THINGS, Action
 from lcn_sen.world.cells import BARRIERS, BOXES, DOORS, FREE, OPEN, PORTABLE, ROW, STEPS, Pose
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from lcn_sen.observation.tiles import GOAL, HANDS, KEY, LAVA, VIEW, Bytes
 from lcn_sen.skills import Event
-from lcn_sen.tiles import GOAL, HANDS, KEY, LAVA, VIEW, Bytes
 from lcn_sen.vocabulary import Target
 from lcn_sen.world.cells import BARRIERS, DOORS, FREE, LOCKED, OPEN, STEPS, Pose, is_in_view
 from lcn_sen.world.grid_map import (

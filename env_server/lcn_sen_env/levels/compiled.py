@@ -5,10 +5,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen import tiles
-from lcn_sen.jit import uncounted_kernel
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import EMPTY, GOAL, LAVA, VIEW, Bytes
+from lcn_sen.runtime.jit import uncounted_kernel
 from lcn_sen.success import SuccessRule
-from lcn_sen.tiles import EMPTY, GOAL, LAVA, VIEW, Bytes
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.levels.hosted import HostedLevel, MiniGridEnv
 from lcn_sen_env.levels.loading import is_users

@@ -7,12 +7,12 @@ from typing import Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen import tiles
 from lcn_sen.errors import InputError
-from lcn_sen.playback import packed
+from lcn_sen.levels.playback import packed
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import VIEW, Bytes
 from lcn_sen.roles import Observation
 from lcn_sen.success import Judgement
-from lcn_sen.tiles import VIEW, Bytes
 from lcn_sen_env.levels.compiled import CompiledLevels, can_be_compiled
 from lcn_sen_env.levels.hosted import HostedLevel
 from lcn_sen_env.levels.loading import is_users

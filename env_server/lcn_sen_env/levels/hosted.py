@@ -15,14 +15,14 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from lcn_sen import tiles
 from lcn_sen.errors import InputError, checking
+from lcn_sen.interface.checks import ViewReader
+from lcn_sen.levels.referee import Referee, layers
 from lcn_sen.limits import MAX_MISSION, MAX_STEPS
-from lcn_sen.observations import ViewReader
-from lcn_sen.referee import Referee, layers
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import VIEW, Bytes
+from lcn_sen.observation.views import VIEW_SIZES
 from lcn_sen.success import Judgement, SuccessRule
-from lcn_sen.tiles import VIEW, Bytes
-from lcn_sen.views import VIEW_SIZES
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.levels.failures import blaming
 from lcn_sen_env.levels.scenery import Scenery

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
-from lcn_sen.tiles import EMPTY, GOAL, Bytes
+from lcn_sen.observation.tiles import EMPTY, GOAL, Bytes
+from lcn_sen.runtime.jit import kernel
 from lcn_sen_env.simulator import grid
 from lcn_sen_env.simulator.grid import HEADING, POSITION, Grids, Ints
 

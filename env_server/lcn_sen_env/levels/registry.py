@@ -13,8 +13,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, Field, StrictBool
 
-from lcn_sen.env_args import EnvArg, checked_env_args
 from lcn_sen.errors import InputError, checking
+from lcn_sen.levels.env_args import EnvArg, checked_env_args
 from lcn_sen.limits import MAX_MISSION
 from lcn_sen.records import Name
 from lcn_sen.success import SuccessRule

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lcn_sen import tiles
-from lcn_sen.playback import PICTURE_SHAPE
-from lcn_sen.tiles import EMPTY, Bytes
+from lcn_sen.levels.playback import PICTURE_SHAPE
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import EMPTY, Bytes
 from lcn_sen_env.simulator.drawing import Scene
 
 _SAMPLES = 3

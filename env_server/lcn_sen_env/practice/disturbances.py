@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
+from lcn_sen.observation.tiles import BALL, EMPTY, KEY, PORTABLE_COUNT, VIEW, Bytes
 from lcn_sen.practice import Verdict
-from lcn_sen.tiles import BALL, EMPTY, KEY, PORTABLE_COUNT, VIEW, Bytes
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.practice import judging
 from lcn_sen_env.practice.judging import EPISODE_FIELDS, IS_FRUGAL, SHUNS_SQUARES

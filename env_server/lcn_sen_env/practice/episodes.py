@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from lcn_sen.observation.tiles import Bytes
 from lcn_sen.practice import Randomization, Verdict
 from lcn_sen.roles import Observation
-from lcn_sen.seeding import Stream, derive
-from lcn_sen.tiles import Bytes
+from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen_env.practice.one_room import OneRoom
 from lcn_sen_env.simulator.drawing import draw_grid
 

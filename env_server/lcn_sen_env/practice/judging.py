@@ -1,9 +1,9 @@
 """The rules of the one-room tasks: when a subgoal is carried out, and what is a mistake."""
 
-from lcn_sen.jit import kernel
+from lcn_sen.observation.tiles import GOAL, KEY, LAVA, Bytes
 from lcn_sen.practice import Verdict
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.skills import Event
-from lcn_sen.tiles import GOAL, KEY, LAVA, Bytes
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.practice import targets
 from lcn_sen_env.practice.one_room_levels import GREAT_HALL

@@ -8,11 +8,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
+from lcn_sen.observation.tiles import PORTABLE_COUNT, VIEW, Bytes
 from lcn_sen.practice import Randomization, Skills, Verdict
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.skills import Abilities
 from lcn_sen.skills.abilities import ALL, PAPER, SIDES
-from lcn_sen.tiles import PORTABLE_COUNT, VIEW, Bytes
 from lcn_sen.vocabulary import OBJECTS, SLOT_SIZES, Qualifier, Verb
 from lcn_sen_env.practice import disturbances, judging
 from lcn_sen_env.practice.judging import FIRST_CARRIED, HEIGHT, STEPS, VERDICT, WIDTH

@@ -7,8 +7,17 @@ the next room in sight, and a twin of the target beyond an open door.
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
-from lcn_sen.tiles import CLOSED_DOOR, EMPTY, GREY_WALL, KEY, LOCKED_DOOR, OPEN_DOOR, PORTABLE_COUNT, Bytes
+from lcn_sen.observation.tiles import (
+    CLOSED_DOOR,
+    EMPTY,
+    GREY_WALL,
+    KEY,
+    LOCKED_DOOR,
+    OPEN_DOOR,
+    PORTABLE_COUNT,
+    Bytes,
+)
+from lcn_sen.runtime.jit import kernel
 from lcn_sen_env.simulator import rooms
 from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Ints, position_of, toward
 from lcn_sen_env.simulator.rng import below, chance, shuffle

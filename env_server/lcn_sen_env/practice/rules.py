@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lcn_sen.jit import kernel
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.skills import SKILLS, Skill
 from lcn_sen.vocabulary import PORTABLE_KINDS, Kind, Verb
 from lcn_sen_env.simulator.grid import Ints

@@ -7,9 +7,7 @@ squares.
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
-from lcn_sen.skills import Event
-from lcn_sen.tiles import (
+from lcn_sen.observation.tiles import (
     CLOSED_DOOR,
     EMPTY,
     GOAL,
@@ -20,6 +18,8 @@ from lcn_sen.tiles import (
     PORTABLE_COUNT,
     Bytes,
 )
+from lcn_sen.runtime.jit import kernel
+from lcn_sen.skills import Event
 from lcn_sen_env.practice import rules, targets, terrain
 from lcn_sen_env.practice.one_room_levels import (
     BEYOND,

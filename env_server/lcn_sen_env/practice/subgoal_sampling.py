@@ -3,10 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
-from lcn_sen.skills import Event
-from lcn_sen.skills.table import CLOSE_BY
-from lcn_sen.tiles import (
+from lcn_sen.observation.tiles import (
     CLOSED_DOOR,
     EMPTY,
     GOAL,
@@ -20,6 +17,9 @@ from lcn_sen.tiles import (
     VIEW,
     Bytes,
 )
+from lcn_sen.runtime.jit import kernel
+from lcn_sen.skills import Event
+from lcn_sen.skills.table import CLOSE_BY
 from lcn_sen_env.practice import rules, targets
 from lcn_sen_env.practice.one_room_levels import (
     DOORS,

@@ -1,7 +1,7 @@
 """A one-room episode's subgoal, as compiled code holds it, and the cells that it refers to."""
 
-from lcn_sen.jit import kernel
-from lcn_sen.tiles import EMPTY, GOAL, Bytes
+from lcn_sen.observation.tiles import EMPTY, GOAL, Bytes
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.vocabulary import COLORS, OBJECTS, PLACE_KINDS, Color, Kind
 from lcn_sen_env.simulator import grid, rooms
 from lcn_sen_env.simulator.grid import Ints

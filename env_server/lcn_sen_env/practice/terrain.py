@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
-from lcn_sen.tiles import EMPTY, FLOOR, GOAL, GREY_WALL, LAVA, WALL, Bytes
+from lcn_sen.observation.tiles import EMPTY, FLOOR, GOAL, GREY_WALL, LAVA, WALL, Bytes
+from lcn_sen.runtime.jit import kernel
 from lcn_sen_env.simulator import rooms
 from lcn_sen_env.simulator.grid import toward
 from lcn_sen_env.simulator.rng import below, chance

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lcn_sen.api.v1 import common_pb2
-from lcn_sen.env_args import parse_env_args
 from lcn_sen.errors import InputError, NotFoundError, checking
+from lcn_sen.levels.env_args import parse_env_args
 from lcn_sen.records import TaskRef
 from lcn_sen.rpc.wire.fields import check_length
 from lcn_sen.rpc.wire.records import RULES

@@ -15,8 +15,8 @@ import psutil
 from numpy.typing import NDArray
 
 from lcn_sen.errors import ExhaustedError, InputError
+from lcn_sen.observation.tiles import Bytes
 from lcn_sen.roles import Observation
-from lcn_sen.tiles import Bytes
 from lcn_sen_env.levels.episodes import LevelEpisodes
 from lcn_sen_env.levels.loading import import_levels
 from lcn_sen_env.levels.registry import Level

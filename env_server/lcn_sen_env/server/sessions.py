@@ -10,8 +10,8 @@ import numpy as np
 
 from lcn_sen.api.v1.common_pb2 import VIEW_FORMAT_PIXELS
 from lcn_sen.errors import ConflictError, ExhaustedError, NotFoundError
+from lcn_sen.observation.tiles import Bytes
 from lcn_sen.roles import Observation
-from lcn_sen.tiles import Bytes
 from lcn_sen_env.environment import HostedEpisodes
 from lcn_sen_env.levels.registry import Level
 from lcn_sen_env.server.catalog import Offer

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lcn_sen.errors import InputError
 from lcn_sen.limits import MAX_SEED
-from lcn_sen.seeding import Stream, derive
+from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen.vocabulary import Action
 
 _ACTION_COUNT = len(Action)

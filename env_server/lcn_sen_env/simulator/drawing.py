@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from lcn_sen import tiles
 from lcn_sen.errors import InputError
-from lcn_sen.playback import PICTURE_SHAPE
-from lcn_sen.tiles import AGENT_X, AGENT_Y, Bytes
+from lcn_sen.levels.playback import PICTURE_SHAPE
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import AGENT_X, AGENT_Y, Bytes
 from lcn_sen_env.simulator.batches import check_row
 from lcn_sen_env.simulator.grid import Grids
 

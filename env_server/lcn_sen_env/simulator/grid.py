@@ -9,10 +9,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lcn_sen import tiles
 from lcn_sen.errors import InputError
-from lcn_sen.jit import kernel, uncounted_kernel
-from lcn_sen.tiles import (
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import (
     AGENT_X,
     AGENT_Y,
     BOX,
@@ -29,7 +28,8 @@ from lcn_sen.tiles import (
     WALL,
     Bytes,
 )
-from lcn_sen.views import CLEAR, sweep
+from lcn_sen.observation.views import CLEAR, sweep
+from lcn_sen.runtime.jit import kernel, uncounted_kernel
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.simulator.batches import checked_actions, of_rows
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen import tiles
-from lcn_sen.jit import kernel
-from lcn_sen.tiles import TILE, VIEW, Bytes
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import TILE, VIEW, Bytes
+from lcn_sen.runtime.jit import kernel
 
 # Two neighboring codes at once, as three 16-bit words.
 _PAIRS = np.zeros((256, 256, 8), np.uint8)

@@ -6,8 +6,8 @@ clauses names up to two sets of things, and each set is one bit of the mark that
 
 from enum import IntEnum
 
-from lcn_sen.jit import kernel, uncounted_kernel
-from lcn_sen.tiles import OPEN_DOOR, WALL, Bytes
+from lcn_sen.observation.tiles import OPEN_DOOR, WALL, Bytes
+from lcn_sen.runtime.jit import kernel, uncounted_kernel
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.simulator import grid
 from lcn_sen_env.simulator.grid import Ints

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
+from lcn_sen.runtime.jit import kernel
 
 
 @kernel

@@ -5,8 +5,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
-from lcn_sen.tiles import EMPTY, FLOOR, GOAL, KEY, Bytes
+from lcn_sen.observation.tiles import EMPTY, FLOOR, GOAL, KEY, Bytes
+from lcn_sen.runtime.jit import kernel
 from lcn_sen_env.simulator.grid import Ints, is_door, is_free, object_index, toward
 from lcn_sen_env.simulator.rng import below
 

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from lcn_sen import tiles
-from lcn_sen.tiles import EMPTY, GOAL, LOCKED_DOOR, OPEN_DOOR, Bytes
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import EMPTY, GOAL, LOCKED_DOOR, OPEN_DOOR, Bytes
 from lcn_sen.vocabulary import COLORS, Color, Kind, Target
 from lcn_sen.world.cells import BARRIERS
 from lcn_sen_env.tasks.pieces import Piece, code_of, read_piece

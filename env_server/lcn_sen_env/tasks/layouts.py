@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.jit import kernel
-from lcn_sen.tiles import CLOSED_DOOR, EMPTY, GREY_WALL, KEY, LAVA, LOCKED_DOOR, WALL, Bytes
+from lcn_sen.observation.tiles import CLOSED_DOOR, EMPTY, GREY_WALL, KEY, LAVA, LOCKED_DOOR, WALL, Bytes
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.vocabulary import COLORS
 from lcn_sen_env.simulator import grid, rooms
 from lcn_sen_env.simulator.grid import CARRIED, HEADING, KEYS, POSITION, Grids, Ints

@@ -8,8 +8,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lcn_sen.jit import kernel
-from lcn_sen.tiles import EMPTY, GOAL, LAVA, Bytes
+from lcn_sen.observation.tiles import EMPTY, GOAL, LAVA, Bytes
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.vocabulary import OBJECTS
 from lcn_sen_env.simulator import grid, rooms
 from lcn_sen_env.simulator.grid import HEADING, POSITION, Grids, Ints

@@ -8,8 +8,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from lcn_sen import tiles
 from lcn_sen.errors import InputError
+from lcn_sen.observation import tiles
 from lcn_sen.vocabulary import COLORS, Color, Target
 from lcn_sen.world.cells import BOXES, DOORS, PORTABLE
 from lcn_sen.world.grid_map import TARGETS

@@ -1,16 +1,14 @@
 """A task file's rooms and doors, and the checks that make every accepted plan playable."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable, Sequence
+from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer, PlainValidator, StrictBool, StrictInt
 
-from lcn_sen import tiles
+from lcn_sen.observation import tiles
 from lcn_sen.vocabulary import Color, Kind, Target
 from lcn_sen_env.tasks.pieces import Piece, code_of, read_piece, thing_in
-
-if TYPE_CHECKING:
-    from lcn_sen_env.tasks.task_file import Task
 
 MAX_ROOMS = 128
 MAX_COORDINATE = MAX_ROOMS - 1
@@ -92,36 +90,41 @@ class DoorSpec(BaseModel, frozen=True, extra="forbid"):
     locked: StrictBool = False
 
 
-def plan_size(task: "Task") -> tuple[int, int]:
+class Plan(NamedTuple):
+    rooms: Sequence[RoomSpec]
+    doors: Sequence[DoorSpec]
+    room_size: tuple[int, int]
+    max_steps: int
+    key_for: Callable[[Color], Target]
+
+
+def plan_size(plan: Plan) -> tuple[int, int]:
     """In cells, walls included."""
-    columns, rows = zip(*(room.at for room in task.rooms), strict=True)
+    columns, rows = zip(*(room.at for room in plan.rooms), strict=True)
     width, height = (
         (max(places) - min(places) + 1) * (side - 1) + 1
-        for places, side in zip((columns, rows), task.room_size, strict=True)
+        for places, side in zip((columns, rows), plan.room_size, strict=True)
     )
     return width, height
 
 
-def check_plan(task: "Task") -> None:
-    if task.start is None or task.goal is None or task.goal.room is None:
-        field = "start" if task.start is None else "goal" if task.goal is None else "goal.room"
-        raise ValueError(f"{field}: is required")
-    _check_rooms(task, task.start, task.goal.room, task.goal.object)
-    _check_doors(task)
-    _check_space(task)
-    _check_solvable(task, task.start, task.goal.room)
+def check_plan(plan: Plan, start: Place, goal_room: Place, goal: Target) -> None:
+    _check_rooms(plan, start, goal_room, goal)
+    _check_doors(plan)
+    _check_space(plan)
+    _check_solvable(plan, start, goal_room)
 
 
-def _check_space(task: "Task") -> None:
-    width, height = plan_size(task)
+def _check_space(plan: Plan) -> None:
+    width, height = plan_size(plan)
     if max(width, height) > MAX_SIDE or width * height > MAX_CELLS:
         raise ValueError(
             f"rooms: they spread over {width:,} by {height:,} cells, but at most {MAX_SIDE:,} a side and "
             f"{MAX_CELLS:,} in all are allowed"
         )
-    floor = (task.room_size[0] - 2) * (task.room_size[1] - 2)
-    doors = Counter(place for door in task.doors for place in door.between)
-    for index, room in enumerate(task.rooms):
+    floor = (plan.room_size[0] - 2) * (plan.room_size[1] - 2)
+    doors = Counter(place for door in plan.doors for place in door.between)
+    for index, room in enumerate(plan.rooms):
         if room.lava > floor // 4:
             raise ValueError(f"rooms[{index}].lava: at most {floor // 4}, a quarter of the floor")
         if len(room.objects) + room.lava + doors[room.at] > floor // 2:
@@ -130,9 +133,9 @@ def _check_space(task: "Task") -> None:
             )
 
 
-def _check_rooms(task: "Task", start: Place, goal_room: Place, goal: Target) -> None:
+def _check_rooms(plan: Plan, start: Place, goal_room: Place, goal: Target) -> None:
     objects: dict[tuple[int, int], list[Target]] = {}
-    for index, room in enumerate(task.rooms):
+    for index, room in enumerate(plan.rooms):
         if room.at in objects:
             raise ValueError(f"rooms[{index}].at: there is already a room at {list(room.at)}")
         objects[room.at] = room.things
@@ -148,10 +151,10 @@ def _check_rooms(task: "Task", start: Place, goal_room: Place, goal: Target) -> 
         )
 
 
-def _check_doors(task: "Task") -> None:
-    colors: dict[tuple[int, int], set[Color]] = {room.at: set() for room in task.rooms}
+def _check_doors(plan: Plan) -> None:
+    colors: dict[tuple[int, int], set[Color]] = {room.at: set() for room in plan.rooms}
     walls = set()
-    for index, door in enumerate(task.doors):
+    for index, door in enumerate(plan.doors):
         first, second = door.between
         pair = f"the rooms at {list(first)} and {list(second)}"
         for place in door.between:
@@ -171,27 +174,27 @@ def _check_doors(task: "Task") -> None:
             colors[place].add(door.color)
 
 
-def _check_solvable(task: "Task", start: Place, goal_room: Place) -> None:
+def _check_solvable(plan: Plan, start: Place, goal_room: Place) -> None:
     """Doors stay open and keys last, so opening whatever can be opened never does harm."""
-    objects = {room.at: room.things for room in task.rooms}
+    objects = {room.at: room.things for room in plan.rooms}
     reached = {start}
     rounds = 0
     while goal_room not in reached:
         at_hand = {thing for place in reached for thing in objects[place]}
         exits = {
             index: door
-            for index, door in enumerate(task.doors)
+            for index, door in enumerate(plan.doors)
             if len(reached.intersection(door.between)) == 1
         }
-        passable = [door for door in exits.values() if not door.locked or task.key_for(door.color) in at_hand]
+        passable = [door for door in exits.values() if not door.locked or plan.key_for(door.color) in at_hand]
         if not passable:
             causes = [
-                f"doors[{index}] is locked and no {task.key_for(door.color)} can be reached before it"
+                f"doors[{index}] is locked and no {plan.key_for(door.color)} can be reached before it"
                 for index, door in exits.items()
             ]
             cause = "; ".join(causes) or "no chain of doors leads there from the start"
             raise ValueError(f"unsolvable: the goal room at {list(goal_room)} is out of reach: {cause}")
         reached.update(place for door in passable for place in door.between)
         rounds += 1
-    if task.max_steps <= 3 * rounds:
-        raise ValueError(f"max_steps: unsolvable, since {task.max_steps} steps cannot pass {rounds} doors")
+    if plan.max_steps <= 3 * rounds:
+        raise ValueError(f"max_steps: unsolvable, since {plan.max_steps} steps cannot pass {rounds} doors")

@@ -30,8 +30,8 @@ from pydantic import (
 
 from lcn_sen.errors import InputError, NotFoundError, checking, explain
 from lcn_sen.limits import MAX_MISSION, MAX_STEPS
+from lcn_sen.observation.tiles import EMPTY, GOAL
 from lcn_sen.records import Name
-from lcn_sen.tiles import EMPTY, GOAL
 from lcn_sen.vocabulary import Color, Kind, Target
 from lcn_sen_env.tasks import drawings
 from lcn_sen_env.tasks.drawings import Drawing
@@ -42,6 +42,7 @@ from lcn_sen_env.tasks.room_plans import (
     ColorName,
     DoorSpec,
     Place,
+    Plan,
     Prize,
     RoomSize,
     RoomSpec,
@@ -131,8 +132,11 @@ class Task(BaseModel, frozen=True, extra="forbid"):
             raise ValueError("legend: goes only with a `drawing`")
         elif not self.rooms:
             raise ValueError("rooms: is required, or else a `drawing`")
+        elif self.start is None or self.goal is None or self.goal.room is None:
+            field = "start" if self.start is None else "goal" if self.goal is None else "goal.room"
+            raise ValueError(f"{field}: is required")
         else:
-            check_plan(self)
+            check_plan(self._plan, self.start, self.goal.room, self.goal.object)
         if len(self.model_dump_json().encode()) > MAX_FILE_BYTES:
             raise ValueError(f"as JSON the task must fit in {MAX_FILE_BYTES // 1024} KiB")
         return self
@@ -141,7 +145,11 @@ class Task(BaseModel, frozen=True, extra="forbid"):
     def size(self) -> tuple[int, int]:
         """In cells, walls included."""
         drawing = self.read_drawing()
-        return (len(drawing.cells), len(drawing.cells[0])) if drawing else plan_size(self)
+        return (len(drawing.cells), len(drawing.cells[0])) if drawing else plan_size(self._plan)
+
+    @property
+    def _plan(self) -> Plan:
+        return Plan(self.rooms, self.doors, self.room_size, self.max_steps, self.key_for)
 
     @property
     def has_room_counts(self) -> bool:

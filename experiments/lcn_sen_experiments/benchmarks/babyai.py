@@ -12,9 +12,9 @@ from lcn_sen.errors import ServiceError
 from lcn_sen.training.devices import set_threads
 from lcn_sen_env import level_reference
 from lcn_sen_env.simulator.batches import first_seeds
-from lcn_sen_experiments import bot
 from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, in_turns
-from lcn_sen_experiments.levels import SEED
+from lcn_sen_experiments.scores import bot
+from lcn_sen_experiments.scores.levels import SEED
 from lcn_sen_experiments.shipped import networks, scratch_loop
 
 LEVEL = "BabyAI-BossLevel-v0"
@@ -63,7 +63,7 @@ def _bot(episodes: int) -> float:
 
 def _eval(levels: list[str], episodes: int, workers: int, results: set[str]) -> float:
     flags = [f"--episodes={episodes}", f"--workers={workers}", "--device=cpu", "--json"]
-    command, began = [sys.executable, "-m", "lcn_sen_services", "eval", *levels, *flags], time.perf_counter()
+    command, began = [sys.executable, "-m", "lcn_sen_cli", "eval", *levels, *flags], time.perf_counter()
     report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     seconds = time.perf_counter() - began
     results.add(json.dumps([each | {"run_id": ""} for each in report["levels"]]))

@@ -13,7 +13,7 @@ from minigrid.wrappers import RGBImgPartialObsWrapper
 from sb3_contrib import RecurrentPPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from lcn_sen import tiles
+from lcn_sen.observation import tiles
 from lcn_sen.practice import Randomization, Verdict
 from lcn_sen.vocabulary import SLOT_SIZES
 from lcn_sen_env.practice.one_room import OneRoom

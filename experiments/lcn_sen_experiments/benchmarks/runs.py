@@ -99,7 +99,7 @@ def _in_process(folder: Path, episodes: int, outside: list[float]) -> float:
 
 def _command(folder: Path, episodes: int) -> _Command:
     store = f"sqlite:///{tempfile.mkdtemp(dir=folder)}/memory.sqlite"
-    command = [sys.executable, "-m", "lcn_sen_services", "run", TASK, "--device=cpu", "--store", store]
+    command = [sys.executable, "-m", "lcn_sen_cli", "run", TASK, "--device=cpu", "--store", store]
     began, peak = time.perf_counter(), 0
     child = psutil.Popen([*command, f"--episodes={episodes}"], stdout=DEVNULL, stderr=PIPE, text=True)
     with child, ThreadPoolExecutor(1) as thread:

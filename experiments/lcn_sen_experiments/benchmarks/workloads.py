@@ -8,7 +8,7 @@ import torch
 
 from lcn_sen.practice import Randomization
 from lcn_sen.roles import Executor
-from lcn_sen.seeding import derive
+from lcn_sen.runtime.seeding import derive
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.learner import SenLearner
 from lcn_sen.skills import abilities_of

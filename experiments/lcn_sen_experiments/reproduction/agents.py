@@ -7,9 +7,9 @@ from functools import partial
 
 from lcn_sen import Loop, Sen
 from lcn_sen.limits import MAX_BATCH
-from lcn_sen.loop.paper.batch import Batch
-from lcn_sen.loop.paper.recipe import PaperRecipe, PaperSource
 from lcn_sen.loop.recipe import Recipe
+from lcn_sen.paper.batch import Batch
+from lcn_sen.paper.recipe import PaperRecipe, PaperSource
 from lcn_sen.records import Run
 from lcn_sen.roles import Executor, Grounding, Planner
 from lcn_sen.vocabulary import PAPER_SUBGOALS, Contents, Subgoal

@@ -8,12 +8,12 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from lcn_sen.seeding import Stream, derive
+from lcn_sen.observation.tiles import AGENT_X, AGENT_Y, TILE_COUNT
+from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.sen.networks import build_network
 from lcn_sen.skills.abilities import UNDECLARED
-from lcn_sen.tiles import AGENT_X, AGENT_Y, TILE_COUNT
 from lcn_sen.vocabulary import COLORS, OBJECTS, Subgoal, Verb, encode_subgoals
 from lcn_sen_env.practice.one_room import OneRoom
 from lcn_sen_env.simulator.grid import object_index

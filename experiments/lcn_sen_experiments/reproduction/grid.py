@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import torch
 
-from lcn_sen.loop.runs import RECIPES
+from lcn_sen.runs.loop import RECIPES
 from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.training.devices import choose_device, set_threads
 from lcn_sen_env import load_task

@@ -4,7 +4,7 @@ from collections.abc import Generator
 from itertools import cycle
 from random import Random
 
-from lcn_sen.loop.paper.recipe import PaperRecipe, PaperSource, related
+from lcn_sen.paper.recipe import PaperRecipe, PaperSource, related
 from lcn_sen.records import Attempt, Outcome
 from lcn_sen.vocabulary import Contents, Subgoal
 

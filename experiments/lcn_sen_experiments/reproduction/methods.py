@@ -10,15 +10,15 @@ import torch
 
 from lcn_sen.errors import InputError
 from lcn_sen.vocabulary import Action
-from lcn_sen_experiments.baselines.actor_critic import ActorCritic
-from lcn_sen_experiments.baselines.arenas import ROWS, Arena, TaskArena
-from lcn_sen_experiments.baselines.hiro import Hiro
-from lcn_sen_experiments.baselines.learning import Learner, Settings
-from lcn_sen_experiments.baselines.networks import Reader
-from lcn_sen_experiments.baselines.option_critic import OptionCritic
-from lcn_sen_experiments.baselines.room_goals import with_room_goals
-from lcn_sen_experiments.baselines.shaping import Shaped
 from lcn_sen_experiments.reproduction import agents
+from lcn_sen_experiments.reproduction.baselines.actor_critic import ActorCritic
+from lcn_sen_experiments.reproduction.baselines.arenas import ROWS, Arena, TaskArena
+from lcn_sen_experiments.reproduction.baselines.hiro import Hiro
+from lcn_sen_experiments.reproduction.baselines.learning import Learner, Settings
+from lcn_sen_experiments.reproduction.baselines.networks import Reader
+from lcn_sen_experiments.reproduction.baselines.option_critic import OptionCritic
+from lcn_sen_experiments.reproduction.baselines.room_goals import with_room_goals
+from lcn_sen_experiments.reproduction.baselines.shaping import Shaped
 from lcn_sen_experiments.reproduction.pretraining import start_from
 from lcn_sen_experiments.reproduction.trials import Method, Played, Trial
 

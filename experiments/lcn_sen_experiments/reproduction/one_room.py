@@ -13,10 +13,10 @@ from lcn_sen.sen.learner import SenLearner
 from lcn_sen_env import load_task
 from lcn_sen_env.practice.one_room import OneRoom
 from lcn_sen_env.tasks.task_file import BUILT_IN
-from lcn_sen_experiments.baselines.arenas import ROWS, RoomArena
-from lcn_sen_experiments.baselines.learning import HORIZON, ONE_ROOM_SETTINGS
-from lcn_sen_experiments.baselines.networks import Reader
 from lcn_sen_experiments.reproduction import agents
+from lcn_sen_experiments.reproduction.baselines.arenas import ROWS, RoomArena
+from lcn_sen_experiments.reproduction.baselines.learning import HORIZON, ONE_ROOM_SETTINGS
+from lcn_sen_experiments.reproduction.baselines.networks import Reader
 from lcn_sen_experiments.reproduction.cells import Cell, Product
 from lcn_sen_experiments.reproduction.methods import LEARNERS, LENIENT
 from lcn_sen_experiments.reproduction.pretraining import weights_of

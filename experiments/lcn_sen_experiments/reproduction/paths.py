@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lcn_sen.jit import kernel
-from lcn_sen.tiles import BALL, CLOSED_DOOR, EMPTY, KEY, WALL, Bytes
+from lcn_sen.observation.tiles import BALL, CLOSED_DOOR, EMPTY, KEY, WALL, Bytes
+from lcn_sen.runtime.jit import kernel
 from lcn_sen.vocabulary import Action
 from lcn_sen_env import load_task
 from lcn_sen_env.simulator import grid

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from lcn_sen_experiments.pools import Pool
 from lcn_sen_experiments.reproduction.cells import Cell, Job, Product, Results
 
 
@@ -18,7 +17,8 @@ def unfinished(jobs: Sequence[Job], results: Results) -> list[Job]:
 def run_jobs(
     jobs: Sequence[Job],
     results: Results,
-    pool: Pool[Product],
+    submit: Callable[[Cell, bytes | None], Future[Product]],
+    workers: int,
     report: Callable[[Cell, BaseException | None], None],
 ) -> list[Cell]:
     """A cell that fails stops only those that need its weights. Return those that failed."""
@@ -28,9 +28,9 @@ def run_jobs(
         ready = [
             job for job in waiting if not job.pretraining or results.weights_file(job.pretraining).exists()
         ]
-        for job in ready[: pool.size - len(running)]:
+        for job in ready[: workers - len(running)]:
             weights = results.weights_file(job.pretraining).read_bytes() if job.pretraining else None
-            running[pool.submit(job.cell, weights)] = job.cell
+            running[submit(job.cell, weights)] = job.cell
             waiting.remove(job)
         if not running:
             return failures

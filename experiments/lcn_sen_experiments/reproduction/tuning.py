@@ -4,7 +4,7 @@ from functools import partial
 
 from lcn_sen_env import load_task
 from lcn_sen_env.tasks.task_file import BUILT_IN, Task
-from lcn_sen_experiments.baselines.learning import Settings
+from lcn_sen_experiments.reproduction.baselines.learning import Settings
 from lcn_sen_experiments.reproduction.cells import Cell, Product
 from lcn_sen_experiments.reproduction.methods import PRETRAINED, ROOM_GOALS, TUNED, learn
 from lcn_sen_experiments.reproduction.trials import Trial, score

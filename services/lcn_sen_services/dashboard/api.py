@@ -12,7 +12,7 @@ from lcn_sen import records, storage
 from lcn_sen.errors import InputError, NotFoundError
 from lcn_sen.goals.findings import findings
 from lcn_sen.knowledge.learning import Knowledge
-from lcn_sen.playback import stored_playback
+from lcn_sen.levels.playback import stored_playback
 from lcn_sen_services.dashboard import conversation_api, exports, requests, responses
 from lcn_sen_services.dashboard.access import require_full_token
 from lcn_sen_services.dashboard.backends import Backends, GivenBackends

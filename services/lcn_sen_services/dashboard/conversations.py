@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from lcn_sen import tiles
 from lcn_sen.errors import ConflictError, NotFoundError, ServiceError
+from lcn_sen.observation import tiles
 from lcn_sen.records import TaskRef
 from lcn_sen.sentence_wrapper import SentenceWrapper
 from lcn_sen_services.dashboard.backends import Backends

@@ -5,8 +5,8 @@ from typing import Annotated, TypeAlias
 from pydantic import BaseModel, BeforeValidator, Field
 
 from lcn_sen.api.v1.common_pb2 import TaskSource
-from lcn_sen.env_args import EnvArg
 from lcn_sen.errors import InputError
+from lcn_sen.levels.env_args import EnvArg
 from lcn_sen.limits import MAX_PAGE, MAX_SEED
 from lcn_sen.records import Cause, Episode, Identifier, RunState, Sentence, Time
 from lcn_sen.rpc.wire.fields import write_text

@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import BaseModel, Field
 
 from lcn_sen import records
-from lcn_sen.loop.following import Followed
-from lcn_sen.playback import Playback
-from lcn_sen.recall import solution_of
+from lcn_sen.knowledge.recall import solution_of
+from lcn_sen.language.search_terms import sentence_about
+from lcn_sen.levels.playback import Playback
 from lcn_sen.records import Cause, Outcome, RunState
-from lcn_sen.search_terms import sentence_about
+from lcn_sen.runs.following import Followed
 from lcn_sen.storage import Fullness
 from lcn_sen.success import SuccessRule
 from lcn_sen_services.missions import follows_missions, had_a_mission_refused

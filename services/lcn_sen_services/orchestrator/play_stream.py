@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from lcn_sen.api.v1 import orchestrator_pb2 as pb
 from lcn_sen.errors import ConflictError, ExhaustedError, InputError, checking
+from lcn_sen.interface.checks import checked_action, checked_instruction, checked_reward, checked_seed
+from lcn_sen.interface.local_rows import LocalRows
+from lcn_sen.interface.rows import AS_ADVISED, Turn
+from lcn_sen.interface.turns import Observations, Turns
 from lcn_sen.limits import MAX_BATCH, MAX_MISSION, MAX_STEPS
-from lcn_sen.loop.rows import LocalRows
-from lcn_sen.observations import checked_action, checked_instruction, checked_reward, checked_seed
-from lcn_sen.rows import AS_ADVISED, Turn
+from lcn_sen.observation.tiles import VIEW, Bytes
 from lcn_sen.rpc.wire.fields import check_length, check_range, write_text
 from lcn_sen.rpc.wire.reports import write_report
-from lcn_sen.tiles import VIEW, Bytes
-from lcn_sen.turns import Observations, Turns
 from lcn_sen_services.orchestrator.peers import Peers
 
 MAX_IMAGE_BYTES, MAX_AXES = 2 * 2**20, 4

@@ -10,10 +10,10 @@ from prometheus_client import Counter
 from lcn_sen.clients import StoreClient
 from lcn_sen.clients.connection import CalledOffError
 from lcn_sen.errors import ConflictError, InputError, NotFoundError, ServiceError
-from lcn_sen.loop import Loop
-from lcn_sen.loop.runs import check_recipe
 from lcn_sen.records import Run, Trajectory
 from lcn_sen.rpc.serving.telemetry import log
+from lcn_sen.runs import Loop
+from lcn_sen.runs.loop import check_recipe
 from lcn_sen_services.orchestrator.peers import Peers
 
 TRIES_PER_BATCH = 10

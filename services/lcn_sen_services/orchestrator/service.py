@@ -8,15 +8,15 @@ from lcn_sen.api.v1 import common_pb2
 from lcn_sen.api.v1 import orchestrator_pb2 as pb
 from lcn_sen.errors import ConflictError, InputError, NotFoundError, checking
 from lcn_sen.limits import MAX_CHARACTERS, MAX_EPISODES
-from lcn_sen.loop import Loop
-from lcn_sen.loop.following import follow
-from lcn_sen.loop.runs import check_recipe
 from lcn_sen.records import Identifier, Run
 from lcn_sen.rpc.serving import Servicer
 from lcn_sen.rpc.wire.fields import check_length
 from lcn_sen.rpc.wire.queries import read_run_query
 from lcn_sen.rpc.wire.records import write_attempt, write_run
 from lcn_sen.rpc.wire.subgoals import write_grounding, write_room
+from lcn_sen.runs import Loop
+from lcn_sen.runs.following import follow
+from lcn_sen.runs.loop import check_recipe
 from lcn_sen_services.orchestrator.peers import Peers
 from lcn_sen_services.orchestrator.play_stream import BatchedStreams, PlayStream
 from lcn_sen_services.orchestrator.workers import Workers

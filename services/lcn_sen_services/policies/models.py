@@ -12,9 +12,9 @@ from prometheus_client import Gauge
 from lcn_sen import Lcn, Sen
 from lcn_sen.api.v1 import common_pb2
 from lcn_sen.errors import ConflictError, InputError
-from lcn_sen.loop.runs import RECIPES, check_recipe
 from lcn_sen.rpc.serving.telemetry import log
 from lcn_sen.rpc.wire.subgoals import write_abilities
+from lcn_sen.runs.loop import RECIPES, check_recipe
 from lcn_sen.training.weights import shipped
 
 Model = TypeVar("Model", Lcn, Sen)

@@ -11,15 +11,15 @@ import numpy as np
 from lcn_sen import Sen
 from lcn_sen.api.v1 import sen_pb2 as pb
 from lcn_sen.limits import MAX_BATCH
+from lcn_sen.observation.tiles import VIEW, Bytes
 from lcn_sen.roles import probabilities_in
 from lcn_sen.rpc.serving import Servicer
 from lcn_sen.rpc.wire.fields import check_length, read_each
 from lcn_sen.rpc.wire.subgoals import read_slots
 from lcn_sen.rpc.wire.views import read_views
-from lcn_sen.seeding import Stream, uniform
+from lcn_sen.runtime.seeding import Stream, uniform
 from lcn_sen.sen.executor import check_counts
 from lcn_sen.sen.states import version_in
-from lcn_sen.tiles import VIEW, Bytes
 from lcn_sen.training.cuda_graphs import gpu_turn
 from lcn_sen.training.devices import choose_device
 from lcn_sen.vocabulary import PAPER_SUBGOALS, SLOT_SIZES, encode_subgoals

@@ -7,9 +7,9 @@ import pytest
 from lcn_sen import InputError
 from lcn_sen.goals import reading
 from lcn_sen.goals.reading import read_missions, read_sentences
+from lcn_sen.lcn.rewriting import rewritten
 from lcn_sen.limits import MAX_CHARACTERS
 from lcn_sen.readings import Mention, Reading, Relation, State, Step
-from lcn_sen.rewriting import rewritten
 from lcn_sen.roles import Grounding
 from lcn_sen.skills import Event
 from lcn_sen.skills.abilities import ALL

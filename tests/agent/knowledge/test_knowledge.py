@@ -18,7 +18,7 @@ from lcn_sen.skills import Event
 from lcn_sen.skills.abilities import ALL, PAPER
 from lcn_sen.vocabulary import COLORS, OBJECTS, Color, Kind, Target, contents_of
 from lcn_sen_env import load_task
-from lcn_sen_experiments.generated_tasks import fewest_subgoals
+from lcn_sen_experiments.scores.generated_tasks import fewest_subgoals
 
 KEY, BALL, BOX = things = tuple(map(Target.parse, ["red key", "blue ball", "green box"]))
 GOAL = Deed(Event.REACHED, Target(Kind.GOAL, Color.GREEN))

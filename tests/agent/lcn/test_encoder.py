@@ -19,7 +19,7 @@ from lcn_sen.lcn.reader.pretrained_model import pretrained_model, revision_of
 from lcn_sen.training import checkpoints
 from lcn_sen.training.folders import PRETRAINED, folder_named
 from lcn_sen.training.weights import read_weights
-from lcn_sen_services.cli import main
+from lcn_sen_cli import main
 from tiny_encoder import build
 
 

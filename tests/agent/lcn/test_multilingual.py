@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from lcn_sen import Lcn
 from lcn_sen.lcn.reader import learner
-from lcn_sen_services.cli import main
+from lcn_sen_cli import main
 
 pytestmark = pytest.mark.encoder
 

@@ -4,7 +4,7 @@ import pytest
 
 from lcn_sen import Color, InputError, Kind, Lcn, Target
 from lcn_sen.lcn.evaluation import evaluate_lcn, evaluate_requests
-from lcn_sen.lcn.phrasings import Phrasebook
+from lcn_sen.paper.lcn.phrasings import Phrasebook
 from lcn_sen.skills import SKILLS
 from lcn_sen.skills.abilities import SIDES
 from lcn_sen.vocabulary import (

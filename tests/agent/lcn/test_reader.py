@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lcn_sen.language.words import plain, search_words, tokenize, words_of
 from lcn_sen.lcn.grammar.missions import with_words, write_mission
 from lcn_sen.lcn.grammar.noise import garbled
 from lcn_sen.lcn.reader import reader
 from lcn_sen.lcn.reader.spelling import Spelling
-from lcn_sen.lcn.reader.tokens import tokens_of
+from lcn_sen.lcn.tokens import tokens_of
 from lcn_sen.limits import MAX_CLAUSES, MAX_MISSION
 from lcn_sen.skills.abilities import ALL
-from lcn_sen.words import plain, search_words, tokenize, words_of
-from lcn_sen_experiments.babyai_missions import is_right, measure_babyai_missions, missions
+from lcn_sen_experiments.scores.babyai_missions import is_right, measure_babyai_missions, missions
 
 # Each line is a mission, "=", and its sentences.
 KINDS = {

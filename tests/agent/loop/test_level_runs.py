@@ -2,9 +2,9 @@ import gymnasium
 import pytest
 
 from lcn_sen import InputError
-from lcn_sen.loop.following import follow
 from lcn_sen.records import Outcome
-from lcn_sen.seeding import Stream, derive
+from lcn_sen.runs.following import follow
+from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen_env import level_reference, load_task, reference
 
 

@@ -63,7 +63,7 @@ def test_a_fresh_process_replays_from_the_sentences_alone(solve, loop, task):
     found, _ = solve(task, 5)
     loop.memory.delete(task=task)
     store_sentences(loop, task, [line.sentence for line in found.solution])
-    command = [sys.executable, "-m", "lcn_sen_services", "run", task, "--episodes=60", "--seed=9", "--json"]
+    command = [sys.executable, "-m", "lcn_sen_cli", "run", task, "--episodes=60", "--seed=9", "--json"]
     result = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     assert result["recalled"]
     assert result["first_success_episode"] == 1

@@ -16,7 +16,7 @@ from lcn_sen.roles import Grounding
 from lcn_sen.vocabulary import Subgoal, Target, Verb
 from lcn_sen_env import level_reference
 from lcn_sen_experiments.reproduction.agents import AblatedLoop
-from lcn_sen_experiments.rule_levels import RuleLevel, draw_rule
+from lcn_sen_experiments.scores.rule_levels import RuleLevel, draw_rule
 
 
 def level(family, rule):

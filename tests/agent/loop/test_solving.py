@@ -6,12 +6,12 @@ from itertools import pairwise
 import pytest
 
 from lcn_sen import Lcn, Loop, Sen
-from lcn_sen.loop.paper.recipe import related
+from lcn_sen.paper.recipe import related
 from lcn_sen.records import Line, Outcome
 from lcn_sen.vocabulary import PAPER_SUBGOALS
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_env.tasks.task_file import Task
-from lcn_sen_experiments.generated_tasks import FAMILIES, fewest_subgoals
+from lcn_sen_experiments.scores.generated_tasks import FAMILIES, fewest_subgoals
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,13 @@ import gymnasium
 import numpy as np
 import pytest
 
-from lcn_sen import Agent, Loop, Verb, tiles
+from lcn_sen import Agent, Loop, Verb
+from lcn_sen.observation import tiles
 from lcn_sen.skills.abilities import UNDECLARED
 from lcn_sen.vocabulary import Action
 from lcn_sen_env import LocalEnvironment, level_reference, load_task, reference
 from lcn_sen_env.tasks.task_file import parse_task
-from lcn_sen_experiments import long_chains, mazes
+from lcn_sen_experiments.scores import long_chains, mazes
 
 LEGEND = {
     "k": "red key",

@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 from minigrid.wrappers import RGBImgPartialObsWrapper
 
-from lcn_sen import InputError, Sen, Subgoal, Target, Verb, tiles
+from lcn_sen import InputError, Sen, Subgoal, Target, Verb
+from lcn_sen.observation import tiles
 from lcn_sen.practice import Randomization
-from lcn_sen.seeding import derive, uniform
+from lcn_sen.runtime.seeding import derive, uniform
 from lcn_sen.sen.evaluation import evaluate_sen, evaluate_skills
 from lcn_sen.vocabulary import encode_subgoals
 from lcn_sen_env.practice.one_room import OneRoom

@@ -11,8 +11,8 @@ from lcn_sen.errors import AccessError, InputError, UnavailableError
 from lcn_sen.records import RunState
 from lcn_sen.rpc.addresses import SERVICES
 from lcn_sen.rpc.serving import Settings
+from lcn_sen_cli import main
 from lcn_sen_experiments.processes import Stack
-from lcn_sen_services.cli import main
 from raw import methods_of, status_of
 
 FULL, READER = "full-s3cret", "reader-s3cret"

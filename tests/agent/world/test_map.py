@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lcn_sen import tiles
+from lcn_sen.observation import tiles
 from lcn_sen.skills import Event
 from lcn_sen.vocabulary import Action
 from lcn_sen.world import GridMaps, World, grid_map

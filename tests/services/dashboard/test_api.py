@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from lcn_sen import tiles
+from lcn_sen.observation import tiles
 from lcn_sen.records import Run, Trajectory
 from lcn_sen.rpc.addresses import SERVICES
 from lcn_sen_experiments.processes import ServiceProcess

@@ -7,7 +7,7 @@ from lcn_sen.lcn.grammar.commands import Act, Clause, Form, joined
 from lcn_sen.lcn.grammar.nouns import Thing
 from lcn_sen.lcn.grammar.stories import BABYAI_VERBS, Stories
 from lcn_sen.lcn.grammar.templates import Word, Words, marked
-from lcn_sen.lcn.reader.tags import Deed
+from lcn_sen.lcn.tags import Deed
 from lcn_sen.vocabulary import (
     PORTABLE_KINDS,
     THING_KINDS,

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from lcn_sen.lcn.grammar.nouns import Thing, noun_of
 from lcn_sen.lcn.grammar.templates import LISTS, Templates, Word, Words, marked
 from lcn_sen.lcn.grammar.things import Things
-from lcn_sen.lcn.reader.tags import Deed, Noun, kinds_for
+from lcn_sen.lcn.tags import Deed, Noun, kinds_for
 from lcn_sen.readings import State
 from lcn_sen.skills import SKILLS
 from lcn_sen.skills.abilities import SIDES

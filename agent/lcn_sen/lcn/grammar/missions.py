@@ -11,7 +11,7 @@ from lcn_sen.lcn.grammar.sentences import Sentences
 from lcn_sen.lcn.grammar.stories import Stories
 from lcn_sen.lcn.grammar.templates import LISTS, Templates, Word, Words, marked
 from lcn_sen.lcn.grammar.things import Things
-from lcn_sen.lcn.reader.tags import Deed, kinds_for
+from lcn_sen.lcn.tags import Deed, kinds_for
 from lcn_sen.skills import SKILLS, Abilities
 from lcn_sen.vocabulary import (
     PLACE_KINDS,

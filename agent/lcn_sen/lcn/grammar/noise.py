@@ -6,7 +6,7 @@ from random import Random
 from string import ascii_lowercase
 
 from lcn_sen.lcn.grammar.templates import Templates, Word, Words
-from lcn_sen.lcn.reader.tokens import MARKS, strongest
+from lcn_sen.lcn.tokens import MARKS, strongest
 
 _KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _NEIGHBORS = {

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lcn_sen.language.words import GENERAL_NOUNS, plural
 from lcn_sen.lcn.grammar.templates import LISTS, Templates, Word, Words, marked
-from lcn_sen.lcn.phrasings import GRAMMAR
-from lcn_sen.lcn.reader.tags import Noun, Tag
+from lcn_sen.lcn.tags import Noun, Tag
+from lcn_sen.paper.lcn.phrasings import GRAMMAR
 from lcn_sen.readings import EVERY, State
 from lcn_sen.skills import Abilities
 from lcn_sen.skills.abilities import SIDES
 from lcn_sen.vocabulary import COLORS, PLACE_KINDS, PORTABLE_KINDS, Color, Kind
-from lcn_sen.words import GENERAL_NOUNS, plural
 
 
 @dataclass(eq=False)

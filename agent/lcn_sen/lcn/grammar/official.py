@@ -3,7 +3,7 @@
 from lcn_sen.lcn.grammar.commands import Clause, joined
 from lcn_sen.lcn.grammar.stories import BABYAI_VERBS, Stories
 from lcn_sen.lcn.grammar.templates import Word, marked
-from lcn_sen.lcn.reader.tags import Noun
+from lcn_sen.lcn.tags import Noun
 from lcn_sen.readings import Relation
 from lcn_sen.vocabulary import (
     COLORS,

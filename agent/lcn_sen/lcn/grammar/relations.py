@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from lcn_sen.lcn.grammar.nouns import Nouns, Phrase, Thing, noun_of
 from lcn_sen.lcn.grammar.templates import Word, Words, marked
-from lcn_sen.lcn.reader.tags import Noun
+from lcn_sen.lcn.tags import Noun
 from lcn_sen.readings import Relation
 from lcn_sen.skills.abilities import SIDES
 from lcn_sen.vocabulary import COLORS, OBJECT_KINDS, PORTABLE_KINDS, Kind

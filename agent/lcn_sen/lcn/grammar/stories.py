@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lcn_sen.lcn.grammar.commands import Act, Commands
 from lcn_sen.lcn.grammar.nouns import Thing
-from lcn_sen.lcn.reader.tags import kinds_for
+from lcn_sen.lcn.tags import kinds_for
 from lcn_sen.skills import SKILLS
 from lcn_sen.vocabulary import (
     COLORS,

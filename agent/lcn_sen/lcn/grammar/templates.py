@@ -14,9 +14,9 @@ from pathlib import Path
 from random import Random
 from typing import Any, TypeAlias
 
-from lcn_sen.lcn.phrasings import GRAMMAR
-from lcn_sen.lcn.reader.tags import Tag
-from lcn_sen.lcn.reader.tokens import tokens_of
+from lcn_sen.lcn.tags import Tag
+from lcn_sen.lcn.tokens import tokens_of
+from lcn_sen.paper.lcn.phrasings import GRAMMAR
 
 
 @dataclass(eq=False, slots=True)

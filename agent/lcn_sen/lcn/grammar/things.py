@@ -5,7 +5,7 @@ from collections.abc import Callable
 from lcn_sen.lcn.grammar.nouns import Phrase, Thing, noun_of
 from lcn_sen.lcn.grammar.relations import Relations
 from lcn_sen.lcn.grammar.templates import Word, Words, marked
-from lcn_sen.lcn.reader.tags import Deed, Noun
+from lcn_sen.lcn.tags import Deed, Noun
 from lcn_sen.readings import EVERY, Relation, State
 from lcn_sen.skills.abilities import SIDES
 from lcn_sen.vocabulary import OBJECT_KINDS, PLACE_KINDS, Kind, Qualifier

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from lcn_sen.errors import InputError
+from lcn_sen.language.words import normalized
 from lcn_sen.lcn.reader.pretrained_model import pretrained_model
-from lcn_sen.lcn.reader.tokens import IDEOGRAPHS, MARKS, split
-from lcn_sen.words import normalized
+from lcn_sen.lcn.tokens import IDEOGRAPHS, MARKS, split
 
 WINDOW = 64
 """A longer mission is encoded so many tokens at a time, so that time grows no faster than its length."""

@@ -11,8 +11,8 @@ from random import Random
 from lcn_sen.lcn.grammar.missions import write_mission
 from lcn_sen.lcn.grammar.noise import garbled
 from lcn_sen.lcn.grammar.templates import Templates, Word, Words
-from lcn_sen.lcn.reader.tags import Deed, Noun, Tag
-from lcn_sen.lcn.reader.tokens import MARKS
+from lcn_sen.lcn.tags import Deed, Noun, Tag
+from lcn_sen.lcn.tokens import MARKS
 from lcn_sen.skills import Abilities
 from lcn_sen.vocabulary import PLACE_KINDS, THING_KINDS, Color, Kind, Verb
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lcn_sen.lcn.grammar.templates import Word, Words
 from lcn_sen.lcn.reader.network import NO_LINK, REACH
-from lcn_sen.lcn.reader.tags import DEED_LINKS, DEED_TAGS, LINKS, Tagset
+from lcn_sen.lcn.tags import DEED_LINKS, DEED_TAGS, LINKS, Tagset
 
 FREE = -100
 """A tag or link that may be anything."""

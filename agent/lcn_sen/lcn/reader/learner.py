@@ -17,13 +17,13 @@ from lcn_sen.lcn.grammar.templates import Words
 from lcn_sen.lcn.reader.examples import FREE, Examples, examples_of
 from lcn_sen.lcn.reader.network import ReaderNetwork
 from lcn_sen.lcn.reader.spelling import Spelling
-from lcn_sen.lcn.reader.tags import tagset_for
-from lcn_sen.lcn.word_vectors import word_vectors
-from lcn_sen.seeding import Stream, derive
+from lcn_sen.lcn.tags import tagset_for
+from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen.skills.abilities import ALL, Abilities
 from lcn_sen.training.descent import descend
 from lcn_sen.training.devices import has_fast_bfloat16
 from lcn_sen.training.muon import Muon
+from lcn_sen.training.word_vectors import word_vectors
 
 HASTES = (0, 0, 0.03, 0.08, 0.2)
 SORTED_BATCHES = 16

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from lcn_sen.lcn.reader.tagging import Doubt, Tagged
-from lcn_sen.lcn.reader.tags import Deed, Noun
+from lcn_sen.lcn.tags import Deed, Noun
 from lcn_sen.readings import Mention, Relation, State
 from lcn_sen.vocabulary import PLACE_KINDS, PORTABLE_KINDS, Kind, Verb
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from lcn_sen.lcn.config import ReaderConfig
 from lcn_sen.lcn.reader.encoder import Encoder
 from lcn_sen.lcn.reader.spelling import Spelling
-from lcn_sen.lcn.reader.tags import LINKS, tagset_for
+from lcn_sen.lcn.tags import LINKS, tagset_for
 from lcn_sen.skills import Abilities
 
 REACH = 14

@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from lcn_sen.language.words import length_fault
 from lcn_sen.lcn.reader.network import ReaderNetwork
 from lcn_sen.lcn.reader.readings import clauses_of, reading_of
 from lcn_sen.lcn.reader.subgoals import grounding_of
 from lcn_sen.lcn.reader.tagging import Doubt, Ranks, Scored, Tagged, score, tag
-from lcn_sen.lcn.reader.tags import Deed, Tag
-from lcn_sen.lcn.reader.tokens import MARKS
+from lcn_sen.lcn.tags import Deed, Tag
+from lcn_sen.lcn.tokens import MARKS
 from lcn_sen.limits import MAX_MISSION
 from lcn_sen.readings import Reading
 from lcn_sen.roles import Grounding
 from lcn_sen.vocabulary import Contents
-from lcn_sen.words import length_fault
 
 REMEMBERED = 2048
 """How many readings are kept."""
@@ -41,7 +41,7 @@ class MissionReader:
         return [grounding_of(readings[text], room) for text, room in asked]
 
     def strange_clauses(self, mission: str) -> list[str]:
-        """Implements `lcn_sen.rewriting.Rewriter`. A text of unknown words with no deed is one clause."""
+        """Implements `lcn_sen.lcn.rewriting.Rewriter`. A text of unknown words with no deed is one clause."""
         tokens = self._network.words.tokens_of(mission) if len(mission) <= MAX_MISSION else []
         if _fault_in(tokens):
             return []

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from lcn_sen.lcn.reader.mentions import Mentions, UnreadableError
 from lcn_sen.lcn.reader.steps import ABILITIES, CANNOT, BeyondAbilityError, steps_of
 from lcn_sen.lcn.reader.tagging import Doubt, Ranks, Tagged
-from lcn_sen.lcn.reader.tags import Deed, Tag
-from lcn_sen.lcn.reader.tokens import MARKS, quoted
+from lcn_sen.lcn.tags import Deed, Tag
+from lcn_sen.lcn.tokens import MARKS, quoted
 from lcn_sen.limits import MAX_CLAUSES
 from lcn_sen.readings import Mention, Reading, Step, unclear_amount
 from lcn_sen.vocabulary import PLACE_KINDS, Verb

@@ -9,7 +9,7 @@ from itertools import accumulate
 import torch
 from torch import Tensor, nn
 
-from lcn_sen.lcn.reader.tokens import tokens_of
+from lcn_sen.lcn.tokens import tokens_of
 
 EDGE = ""
 """The token before a mission's first, and after its last."""

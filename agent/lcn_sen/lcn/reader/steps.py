@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lcn_sen.lcn.reader.mentions import Mentions, UnreadableError
 from lcn_sen.lcn.reader.tagging import Tagged
-from lcn_sen.lcn.reader.tags import Deed, kinds_for
+from lcn_sen.lcn.tags import Deed, kinds_for
 from lcn_sen.readings import Mention, State, Step
 from lcn_sen.skills import SKILLS
 from lcn_sen.vocabulary import OBJECT_KINDS, PLACE_KINDS, PORTABLE_KINDS, Kind, Verb

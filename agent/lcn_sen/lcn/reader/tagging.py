@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from lcn_sen.lcn.reader.network import NO_LINK, REACH, ReaderNetwork
-from lcn_sen.lcn.reader.tags import LINKS, Tag
+from lcn_sen.lcn.tags import LINKS, Tag
 
 
 @dataclass(eq=False, slots=True)

@@ -11,8 +11,8 @@ from pydantic import JsonValue, TypeAdapter
 
 from lcn_sen.api.v1 import common_pb2, store_pb2
 from lcn_sen.api.v1 import records_pb2 as pb
-from lcn_sen.env_args import EnvArg, format_env_args
 from lcn_sen.errors import InputError, checking
+from lcn_sen.levels.env_args import EnvArg, format_env_args
 from lcn_sen.limits import MAX_ATTEMPTS, MAX_CLAUSES, MAX_CURVE, MAX_KNOWLEDGE_BYTES, MAX_STEPS
 from lcn_sen.records import (
     Attempt,

@@ -1,7 +1,7 @@
 """What an agent says of its episode."""
 
 from lcn_sen.api.v1 import orchestrator_pb2 as pb
-from lcn_sen.rows import Report, Status
+from lcn_sen.interface.rows import Report, Status
 from lcn_sen.rpc.wire.fields import Numbering, write_text
 
 _STATUSES = Numbering(Status, pb.PlayResponse.Status, "STATUS")

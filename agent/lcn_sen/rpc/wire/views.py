@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from lcn_sen import tiles
 from lcn_sen.api.v1 import common_pb2 as pb
 from lcn_sen.api.v1 import environment_pb2
 from lcn_sen.errors import InputError
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import TILE, VIEW, Bytes
 from lcn_sen.roles import Observation
 from lcn_sen.rpc.wire.records import RULES
 from lcn_sen.success import Judgement
-from lcn_sen.tiles import TILE, VIEW, Bytes
 
 _SHAPES: dict[pb.ViewFormat.ValueType, tuple[int, ...]] = {
     pb.VIEW_FORMAT_UNSPECIFIED: (VIEW, VIEW, 3),

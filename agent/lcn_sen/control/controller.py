@@ -1,0 +1,286 @@
+"""One episode's subgoals: which one is under way, and when it has ended."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.control.detours import Detours
+from lcn_sen.control.directions import Direction
+from lcn_sen.control.navigation import Navigator
+from lcn_sen.control.qualifiers import point_at, rivals_among, twins_of
+from lcn_sen.goals.goal import GoalSource
+from lcn_sen.knowledge.boxes import Boxes
+from lcn_sen.knowledge.locks import Locks
+from lcn_sen.planning.difficulty import Difficulty
+from lcn_sen.planning.intents import HANDLING, Intent
+from lcn_sen.planning.selection import Selector
+from lcn_sen.records import Outcome
+from lcn_sen.skills import SKILLS, Abilities, Event
+from lcn_sen.skills.abilities import SIDES
+from lcn_sen.vocabulary import OBJECTS, Color, Subgoal, Target, Verb
+from lcn_sen.world import World
+from lcn_sen.world.cells import FREE, STEPS, Pose, distance
+
+PATIENCE = 24
+"""The steps that SEN gets for a subgoal, and one more for every three cells of floor."""
+SLACK = 14
+"""The steps that it gets beyond a thing's distance, where directions are there to fall back on."""
+
+_FAILURES = (Outcome.MISSED, Outcome.LOCKED, Outcome.TIMED_OUT)
+
+
+@dataclass(slots=True)
+class _Effort:
+    intent: Intent
+    named: Target | None
+    """How the intent's thing was put to SEN."""
+    pose: Pose
+    first_step: int
+    floor_cell: int
+    """Any cell of the room in which it began."""
+    purpose: Intent | None
+    """What it is a direction or a detour for."""
+    direction: Direction | None = None
+    is_search: bool = False
+    """Whether it looks around for its own sake. With nothing left to do, it looks until its time is up."""
+    deadline: int = 0
+    """The step by which it must be done, if PATIENCE does not apply."""
+
+
+class Controller:
+    def __init__(
+        self,
+        world: World,
+        goals: GoalSource,
+        locks: Locks,
+        avoided: NDArray[np.bool_],
+        boxes: Boxes,
+        abilities: Abilities,
+    ) -> None:
+        self._world, self._goals, self._locks, self._abilities = world, goals, locks, abilities
+        self._difficulty = difficulty = Difficulty(world, abilities)
+        self._selector = Selector(world, goals, locks, avoided, boxes, difficulty)
+        approach = self._selector.approach
+        self._guide = (
+            Navigator(world, approach, difficulty)
+            if abilities.can_navigate
+            else Detours(world, approach, difficulty, avoided)
+        )
+        self._effort: _Effort | None = None
+        self._next: Intent | None = None
+        """What was found better than the last subgoal."""
+        self.due = 0
+        """From this step on, `observe` needs calling even if nothing happens."""
+        self.is_direct = False
+        """Whether the subgoal is all that matters. What the agent merely faces then needs no `observe`."""
+        self.is_interrupted = False
+        """Whether the last action was not SEN's, which puts SEN's reckoning out."""
+
+    def begin(self) -> Subgoal:
+        world, wish, self._next = self._world, self._next or self._choose(), None
+        self.is_interrupted = False
+        intent, is_detour = self._step_toward(wish)
+        named, pose = self._name(intent), Pose(world.cell, world.heading)
+        floor_cell = world.floor_cell() if intent.inward is None else world.cell + STEPS[intent.inward]
+        self._effort = effort = _Effort(
+            intent, named, pose, world.step, floor_cell, wish if is_detour else None
+        )
+        effort.is_search = not (is_detour or self._selector.is_idle)
+        cell = intent.thing.cell if intent.thing else None
+        if intent.heading is not None:
+            effort.direction = Direction(world, intent)
+        elif self._difficulty.can_navigate and cell is not None:
+            effort.deadline = world.step + distance(world.cell, cell) + SLACK
+        self.is_direct = (
+            self._selector.is_direct
+            and intent.verb is not Verb.GO_TO
+            and not is_detour
+            and self._is_alone(intent)
+        )
+        self.due = world.step if is_detour or named is None else effort.deadline or world.step + PATIENCE
+        if SKILLS[intent.verb].anchors and world.carried:
+            return Subgoal(intent.verb, world.carried.target, named)
+        if intent.verb not in self._abilities.verbs:
+            # Weights that cannot look around do so when they are sent for something that is not there.
+            present = {thing.target for thing in world.things_in(world.room())}
+            return Subgoal.on(min(reversed(OBJECTS), key=present.__contains__))
+        return Subgoal(intent.verb, named)
+
+    def observe(self, has_ended: bool) -> Outcome | None:
+        """Take in the world's update. Return how the subgoal ended, if it did."""
+        assert self._effort is not None
+        world, effort = self._world, self._effort
+        if self.is_direct and world.news and not self._is_alone(effort.intent):
+            self.is_direct = False
+        is_upset = has_ended or world.is_astray or self.is_interrupted or world.has_left_doorway
+        if not world.events and self.is_direct and world.step < self.due and not is_upset:
+            return None
+        has_advanced = self._take_in()
+        outcome = effort.direction.judge() if effort.direction else self._judge(effort)
+        if has_ended:
+            return outcome or Outcome.CUT_SHORT
+        if (world.is_astray or self.is_interrupted) and outcome is not Outcome.DONE:
+            return Outcome.ABANDONED
+        if outcome is Outcome.DONE and effort.intent.until is Event.OPENED and not has_advanced:
+            return self._keep_opening(effort)
+        if outcome in _FAILURES:
+            self._difficulty.note_failure(effort.intent)
+            self._selector.approach.chores.clear()
+        elif outcome is None and effort.direction:
+            return self._keep_direction(effort, effort.direction, has_advanced)
+        elif outcome is None and self._is_outdated(effort, has_advanced):
+            return Outcome.DONE if effort.intent.verb is Verb.LOOK_AROUND else Outcome.ABANDONED
+        return outcome
+
+    def look_on(self) -> None:
+        """Take in an update that comes between two subgoals."""
+        self._take_in()
+        self._next = None
+
+    @property
+    def stuck_since(self) -> int | None:
+        return self._selector.stuck_since
+
+    def _take_in(self) -> bool:
+        """Return whether the goals have changed."""
+        world = self._world
+        if world.events:
+            self._locks.observe(world)
+        has_advanced = self._goals.observe()
+        if self._selector.stuck_since is not None and (
+            has_advanced
+            or any(each.event is Event.OPENED for each in world.events)
+            or any(map(world.has, set(world.news) - world.moving))
+        ):
+            self._selector.stuck_since = None
+        return has_advanced
+
+    def _choose(self) -> Intent:
+        wish = self._selector.choose()
+        return self._guide.unloaded(wish) if isinstance(self._guide, Detours) else wish
+
+    def _step_toward(self, wish: Intent) -> tuple[Intent, bool]:
+        """With whether that only leads toward the wish."""
+        if isinstance(self._guide, Navigator):
+            step = self._guide.step_toward(wish)
+            return step, step.heading is not None
+        was_detour = self._effort is not None and self._effort.purpose is not None
+        detour = None if was_detour else self._guide.detour_for(wish)
+        return detour or wish, detour is not None
+
+    def _keep_direction(self, effort: _Effort, direction: Direction, has_advanced: bool) -> Outcome | None:
+        """SEN goes on for as long as that is still the way."""
+        world, navigator, wish = self._world, self._guide, effort.purpose
+        assert isinstance(navigator, Navigator)
+        if wish is None or has_advanced or world.news or world.events or not self._selector.is_direct:
+            wish = effort.purpose = self._selector.choose()
+        if direction.serves(navigator.passage(navigator.step_toward(wish))):
+            return None
+        self._next = wish
+        return Outcome.ABANDONED if world.news else Outcome.DONE
+
+    def _keep_opening(self, effort: _Effort) -> Outcome | None:
+        """A door that was only to be unlocked mostly turns out to be the way on."""
+        wish = self._choose()
+        if wish.verb is Verb.OPEN and wish.thing is effort.intent.thing and wish.until is None:
+            effort.intent = effort.intent._replace(until=None)
+            return None
+        self._next = wish
+        return Outcome.DONE
+
+    def _judge(self, effort: _Effort) -> Outcome | None:
+        world, intent = self._world, effort.intent
+        skill = SKILLS[intent.verb]
+        until = intent.until or skill.event
+        for event, thing, second in world.events:
+            if event is until and intent.means(second if skill.anchors else thing):
+                return Outcome.DONE
+        for event, thing, _ in world.events:
+            if event is Event.DID_NOT_OPEN:
+                return Outcome.LOCKED if intent.means(thing) else Outcome.MISSED
+            is_allowed = event in skill.on_the_way and intent.means(thing)
+            if event in HANDLING and not (is_allowed or (event is Event.PUT_DOWN and skill.frees_hands)):
+                return Outcome.MISSED
+        if world.has_left_doorway and not world.room_of(effort.floor_cell).holds(world.cell):
+            return Outcome.MISSED
+        if world.is_in_doorway:
+            is_blocked = world.code_at(world.ahead) not in FREE and world.heading == self._way_out(effort)
+            if is_blocked and intent.verb is Verb.OPEN:
+                return Outcome.DONE if world.things[world.cell] is intent.thing else Outcome.MISSED
+        elif until is Event.SAW_ROOM and effort.is_search and world.room_of(effort.floor_cell).is_whole:
+            return Outcome.DONE
+        if until is Event.REACHED and intent.means(world.reached):
+            return Outcome.DONE
+        if effort.deadline:
+            return Outcome.TIMED_OUT if world.step >= effort.deadline else None
+        overtime = world.step - effort.first_step - PATIENCE
+        is_late = overtime >= 0 and overtime >= len(world.room_of(effort.floor_cell).floor) // 3
+        return Outcome.TIMED_OUT if is_late else None
+
+    def _way_out(self, effort: _Effort) -> int | None:
+        """The heading in which the doorway underfoot leads out of the effort's room."""
+        return self._world.room_of(effort.floor_cell).doors.get(self._world.cell)
+
+    def _is_outdated(self, effort: _Effort, has_advanced: bool) -> bool:
+        """Whether what has just been seen or done calls for another subgoal, or for other words."""
+        world, intent = self._world, effort.intent
+        if intent.thing is None and self._difficulty.needs_directions():
+            return self._step_toward(intent)[1]
+        if world.is_in_doorway:
+            return False
+        if effort.purpose and isinstance(self._guide, Detours):
+            return world.cell != effort.pose.cell and self._guide.has_served(effort.purpose)
+        if intent.verb is Verb.MOVE_ASIDE:
+            return (
+                bool(world.moving)
+                and intent.thing is not None
+                and intent.thing.cell is None
+                and not world.carried
+            )
+        faced, now = world.things.get(world.ahead), Pose(world.cell, world.heading)
+        faces_twin = faced and intent.thing and faced.target == intent.thing.target
+        if faces_twin and not intent.means(faced) and now != effort.pose:
+            if intent.thing:
+                self._difficulty.confusing.add(intent.thing)
+            return intent.verb is not Verb.PUT_DOWN
+        has_opened = bool(world.events) and world.events[0].event is Event.OPENED
+        if not (has_advanced or (not self.is_direct and (world.news or has_opened))):
+            return False
+        better = self._choose()
+        is_same_verb = better.verb is intent.verb or (better.verb, intent.verb) == (
+            Verb.MOVE_ASIDE,
+            Verb.PICK_UP,
+        )
+        if is_same_verb and (better.thing is None or intent.means(better.thing)):
+            effort.intent = intent._replace(also_fine=better.also_fine)
+            doubts = self._doubts(effort.intent, effort.named, effort.pose)
+            if not doubts or (
+                not self._difficulty.can_navigate and self._doubts(better, self._name(better), now) >= doubts
+            ):
+                return False
+        self._next = better
+        return True
+
+    def _is_alone(self, intent: Intent) -> bool:
+        thing = intent.thing
+        return thing is not None and thing.cell is not None and not twins_of(thing, (), self._world)
+
+    def _name(self, intent: Intent) -> Target | None:
+        skill, heading = SKILLS[intent.verb], self._world.heading
+        if intent.heading is not None:
+            return Target(
+                (skill.anchors or skill.targets)[0], Color.GREY, SIDES[(intent.heading - heading) % 4]
+            )
+        if intent.thing is None:
+            return None
+        if intent.inward is not None:
+            return intent.thing.target._replace(qualifier=SIDES[(intent.inward - heading) % 4])
+        twins = twins_of(intent.thing, intent.also_fine, self._world)
+        return point_at(intent.thing, twins, self._abilities.qualifiers, self._world)
+
+    def _doubts(self, intent: Intent, named: Target | None, pose: Pose) -> int:
+        if intent.thing is None or named is None or intent.verb is Verb.PUT_DOWN:
+            return 0
+        twins = twins_of(intent.thing, intent.also_fine, self._world)
+        return len(rivals_among(intent.thing, twins, named.qualifier, pose, self._world))

@@ -1,0 +1,134 @@
+"""Where SEN cannot find its own way to a thing, it is given directions until the thing is at hand.
+
+That is so in mazes, in halls, among lava, with a small view, among twins, and after it has failed.
+"""
+
+from typing import NamedTuple
+
+from lcn_sen.control.directions import direction_for, is_open_up_to
+from lcn_sen.control.qualifiers import point_at, rivals_among, twins_of
+from lcn_sen.observation.tiles import EMPTY
+from lcn_sen.planning.approach import Approach
+from lcn_sen.planning.difficulty import Difficulty
+from lcn_sen.planning.intents import LOOK, NEED_FREE_HANDS, Intent
+from lcn_sen.planning.walks import Walk, place_to_drop, walk_to, walk_to_look
+from lcn_sen.skills.table import CLOSE_BY
+from lcn_sen.vocabulary import Qualifier, Verb
+from lcn_sen.world import Thing, World
+from lcn_sen.world.cells import OPEN, STEPS, Pose, distance, distance_along, is_in_view
+
+
+class _Drop(NamedTuple):
+    thing: Thing
+    cell: int
+    heading: int
+
+
+class Navigator:
+    def __init__(self, world: World, approach: Approach, difficulty: Difficulty) -> None:
+        self._world, self._approach, self._difficulty = world, approach, difficulty
+        self._drop: _Drop | None = None
+        """It holds until it is done, since it may lead to a room from which all looks different."""
+
+    def step_toward(self, wish: Intent) -> Intent:
+        """The wish itself, if SEN can do it from here."""
+        world, difficulty, thing = self._world, self._difficulty, wish.thing
+        if self._drop and self._drop.thing is world.carried and (step := self._begin_drop(*self._drop)):
+            return step
+        self._drop = None
+        heading = -1 if wish.heading is None else wish.heading
+        if wish.verb is Verb.WALK and wish.cell is not None:
+            return self._direction(walk_to(world, wish.cell, past_doors=True, heading=heading)) or LOOK
+        if wish.verb is Verb.DROP and wish.cell is not None and world.carried:
+            return self._begin_drop(world.carried, wish.cell, heading) or LOOK
+        inward = (
+            self._way_in(thing.cell) if world.is_in_doorway and thing and thing.cell is not None else None
+        )
+        room = world.room() if inward is None else world.room_of(world.cell + STEPS[inward])
+        is_easy = difficulty.is_easy(room) and not (thing and difficulty.is_hard(thing))
+        is_exact = wish.verb in NEED_FREE_HANDS and not (is_easy and difficulty.has_space(room))
+        if world.carried and is_exact and (dropping := self._dropping(wish, world.carried)):
+            return dropping
+        if wish.verb is Verb.MOVE_ASIDE and is_exact:
+            wish = wish._replace(verb=Verb.PICK_UP)
+        if thing is None:
+            return (difficulty.needs_directions() and self._direction(walk_to_look(world))) or LOOK
+        if thing.cell is None:
+            return wish
+        if inward not in (None, world.heading):
+            wish = wish._replace(inward=inward)
+        if is_easy and self._can_be_named(wish, thing, thing.cell):
+            return wish
+        walk = walk_to(world, thing.cell) or walk_to(world, thing.cell, past_doors=True)
+        is_at_hand = self._is_at_hand(wish, thing, thing.cell, walk)
+        if wish.cell is not None and world.carried and not is_at_hand:
+            return self._begin_drop(world.carried, wish.cell, -1) or wish
+        return wish if is_at_hand or thing.cell == world.ahead else self._direction(walk) or wish
+
+    def passage(self, step: Intent) -> Intent:
+        """With its walk, if the step only leads straight through an open door."""
+        door = step.thing
+        if (
+            step.verb is not Verb.OPEN
+            or not door
+            or door.code not in OPEN
+            or self._difficulty.failed_directions.total() > 1
+        ):
+            return step
+        walk = walk_to(self._world, door.cell or 0)
+        return step._replace(walk=walk) if len(set(walk)) == 1 else step
+
+    def _direction(self, walk: Walk) -> Intent | None:
+        return direction_for(self._world, walk, self._difficulty)
+
+    def _dropping(self, wish: Intent, carried: Thing) -> Intent | None:
+        approach, may_block = self._approach, wish.is_last and wish.verb is Verb.PICK_UP
+        place = place_to_drop(self._world, approach.aim, approach.cleared, may_block=may_block)
+        return place and self._begin_drop(carried, *place)
+
+    def _begin_drop(self, thing: Thing, cell: int, heading: int) -> Intent | None:
+        world = self._world
+        walk = walk_to(world, cell, past_doors=True, heading=heading) if world.code_at(cell) == EMPTY else []
+        self._drop = _Drop(thing, cell, walk[-1]) if walk else None
+        return Intent(Verb.DROP, heading=walk[0], walk=walk) if len(walk) == 1 else self._direction(walk)
+
+    def _way_in(self, cell: int) -> int | None:
+        """From a doorway, the heading into the room that holds the cell."""
+        world = self._world
+        headings = [(world.heading + turns) % 4 for turns in range(4)]
+        return next(
+            (
+                heading
+                for heading in headings
+                if world.is_floor(beside := world.cell + STEPS[heading]) and world.room_of(beside).holds(cell)
+            ),
+            None,
+        )
+
+    def _can_be_named(self, wish: Intent, thing: Thing, cell: int) -> bool:
+        world = self._world
+        if wish.inward is not None:
+            # Its side tells SEN which of the two rooms is meant, so it cannot tell twins apart as well.
+            room = world.room_of(world.cell + STEPS[wish.inward])
+            return (
+                not twins_of(thing, wish.also_fine, world, room)
+                and room.doors.get(cell, wish.inward) == wish.inward
+            )
+        if world.is_in_doorway and distance_along(world.heading, world.cell, cell) <= 0:
+            return False
+        if not (twins := twins_of(thing, wish.also_fine, world)):
+            return True
+        qualifier = point_at(thing, twins, self._difficulty.abilities.qualifiers, world).qualifier
+        if qualifier is Qualifier.NEAREST and len(walk_to(world, cell)) != distance(world.cell, cell):
+            return False
+        return not rivals_among(thing, twins, qualifier, Pose(world.cell, world.heading), world)
+
+    def _is_at_hand(self, wish: Intent, thing: Thing, cell: int, walk: Walk) -> bool:
+        world = self._world
+        return (
+            (is_in_view(cell, world.cell, world.heading, world.sight) or len(walk) <= CLOSE_BY)
+            and len(walk) == distance(world.cell, cell) > 0
+            and not self._difficulty.is_hard(thing)
+            and is_open_up_to(world, cell - STEPS[walk[-1]])
+            and self._can_be_named(wish, thing, cell)
+        )

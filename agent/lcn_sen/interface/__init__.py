@@ -1,0 +1,1 @@
+"""What `Agent`, `VectorAgent` and `SentenceWrapper` share, in process and behind a stream."""

@@ -1,0 +1,139 @@
+"""Checks what a caller hands to an agent, be that in process or behind a `Play` stream."""
+
+import math
+import operator
+from collections.abc import Mapping
+from contextlib import suppress
+from numbers import Integral, Real
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.errors import InputError, checking
+from lcn_sen.limits import MAX_MISSION, MAX_SEED
+from lcn_sen.observation import tiles, views
+from lcn_sen.observation.pixels import PixelReader
+from lcn_sen.observation.tiles import Bytes
+from lcn_sen.observation.whole_grids import GridReader, is_whole_grid
+from lcn_sen.vocabulary import Action
+
+Seen: TypeAlias = Mapping[str, Any] | NDArray[Any]
+"""What a level returns: a dict with an `image` or, under `ImgObsWrapper`, the image alone."""
+
+NO_EPISODE = "reward: no episode is under way; `end` comes once, after `act`"
+_ONE_HOT_CHANNELS = 20
+"""More if a level has added types or colors."""
+_RED = 200
+"""Every picture has the agent in it, which is at least so red."""
+
+
+class ViewReader:
+    """Turns one episode's images into 7x7 tile codes, whichever of MiniGrid's wrappers they came through."""
+
+    def __init__(self, view_size: int | None = None) -> None:
+        is_known = view_size is None or (isinstance(view_size, Integral) and view_size in views.VIEW_SIZES)
+        if not is_known:
+            raise InputError(f"view_size: must be one of {', '.join(map(str, views.VIEW_SIZES))}")
+        self._view_size = view_size
+        self._pixels, self._grids = PixelReader(), GridReader()
+
+    def read(self, observation: Seen, action: int | None = None) -> Bytes:
+        """`action` is the one that led to it."""
+        image = _image_of(observation)
+        with checking("image: "):
+            if is_whole_grid(image):
+                return self._grids.read(image, action)
+            _check_shape(image)
+            if _is_picture(image):
+                return views.fitted(self._pixels.read(image.astype(np.uint8), self._view_size, action))
+            if len(image) not in ([self._view_size] if self._view_size else views.VIEW_SIZES):
+                sides = self._view_size or "3, 5, 7, 9 or 11"
+                raise InputError(f"a view must have {sides} cells a side, not the shape {image.shape}")
+            return views.fitted(tiles.from_symbolic(image))
+
+
+def mission_of(observation: Seen, mission: str | None = None) -> str:
+    """The caller's own goes before the observation's."""
+    if mission is None:
+        mission = observation.get("mission", "") if isinstance(observation, Mapping) else ""
+    if not isinstance(mission, str):
+        advice = "; remove DictObservationSpaceWrapper" if isinstance(mission, list | np.ndarray) else ""
+        raise InputError(f"mission: must be text, not {type(mission).__name__}{advice}")
+    return mission
+
+
+def _image_of(observation: Seen) -> NDArray[np.integer]:
+    if isinstance(observation, Mapping) and "image" in observation:
+        image = tiles.checked_array("image", observation["image"])
+    elif isinstance(observation, np.ndarray):
+        image = observation
+    else:
+        raise InputError(
+            "observation: must be the dict that a level returns, with its `image`, or that image"
+        )
+    if image.ndim == 1:
+        raise InputError("image: it is flat; remove FlatObsWrapper or FlattenObservation")
+    if image.ndim != 3 or not image.size:
+        raise InputError(
+            f"image: must be one view, of 3 axes, not of the shape {image.shape}; give it one environment's "
+            "observation, and remove any wrapper that stacks frames or drops colors"
+        )
+    if not np.issubdtype(image.dtype, np.integer):
+        raise InputError(f"image: must be integers, not {image.dtype}; remove the wrapper that scales it")
+    return image
+
+
+def _check_shape(image: NDArray[np.integer]) -> None:
+    width, height, channels = image.shape
+    if channels >= _ONE_HOT_CHANNELS and image.max() == 1:
+        raise InputError("it is one-hot; remove OneHotPartialObsWrapper")
+    if channels != 3:
+        raise InputError(
+            f"its last axis must have 3 channels, but its shape is {image.shape}; remove the wrapper that "
+            "reorders or joins them, such as VecTransposeImage"
+        )
+    if _holds_coordinates(image):
+        raise InputError("it holds coordinates, and no colors; remove SymbolicObsWrapper")
+    if width != height:
+        raise InputError(
+            f"a view is square, not {width}x{height}; remove RGBImgObsWrapper, or what resizes it"
+        )
+
+
+def _is_picture(image: NDArray[np.integer]) -> bool:
+    return len(image) > views.VIEW_SIZES[-1] and bool(image.max() >= _RED)
+
+
+def _holds_coordinates(image: NDArray[np.integer]) -> bool:
+    return bool(image[-1, 0, 0] == len(image) - 1 and (image[:, 0, 0] == np.arange(len(image))).all())
+
+
+def checked_action(action: Any) -> int | None:
+    """An array or a tensor of one whole number will do."""
+    with suppress(TypeError):
+        if action is None or 0 <= (action := operator.index(action)) < len(Action):
+            return cast(int | None, action)
+    raise InputError(f"last_action: must be a whole number from 0 to {len(Action) - 1}")
+
+
+def checked_reward(reward: Any) -> float:
+    if not (isinstance(reward, Real) and math.isfinite(reward)):
+        raise InputError(f"reward: must be a finite number, not {str(reward)[:40]}")
+    return float(reward)
+
+
+def checked_seed(seed: int) -> int:
+    if not (isinstance(seed, Integral) and 0 <= seed <= MAX_SEED):
+        raise InputError(f"seed: must be from 0 to {MAX_SEED}")
+    return int(seed)
+
+
+def checked_instruction(text: Any) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"instruction: must be text, not {type(text).__name__}")
+    if len(text) > MAX_MISSION:
+        raise InputError(f"instruction: it is too long: the limit is {MAX_MISSION:,} characters")
+    if not text.strip():
+        raise InputError("instruction: it has no words")
+    return text

@@ -1,0 +1,248 @@
+"""Episodes that a caller steps, one in each row. Every row keeps what its own episodes have taught it."""
+
+from collections.abc import Sequence
+from copy import copy, deepcopy
+from itertools import compress
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.errors import InputError
+from lcn_sen.goals.instruction import Instruction, Told, read_instruction
+from lcn_sen.goals.mission import Mission
+from lcn_sen.goals.reading import read_missions
+from lcn_sen.goals.solutions import Language, Solution
+from lcn_sen.interface.rows import AS_ADVISED, NOT_BEGUN, NOTHING_SEEN, Report, Rows, Status, Turn
+from lcn_sen.knowledge.learning import Knowledge
+from lcn_sen.loop.episode import EpisodeState
+from lcn_sen.loop.failures import failure_of
+from lcn_sen.loop.lockstep import Lockstep
+from lcn_sen.loop.strategy import Strategy
+from lcn_sen.observation.tiles import GOAL, LAVA, VIEW
+from lcn_sen.readings import Reading
+from lcn_sen.roles import ONLY_DONE, Executor, Planner
+from lcn_sen.skills import Event, abilities_of
+from lcn_sen.skills.abilities import UNDECLARED
+from lcn_sen.success import LastStep
+from lcn_sen.vocabulary import Action
+from lcn_sen.world import World
+from lcn_sen.world.description import describe
+from lcn_sen.world.grid_map import Ints
+
+
+class LocalRows(Rows):
+    """A row whose mission is refused waits for an instruction, unless it `raises_refusals`."""
+
+    def __init__(self, planner: Planner, executor: Executor, count: int, *, raises_refusals: bool) -> None:
+        super().__init__(count)
+        self._planner, self._lockstep, self._raises_refusals = (
+            planner,
+            Lockstep(executor, count),
+            raises_refusals,
+        )
+        self._next_roles = planner, executor
+        self._strategies = [Strategy(Language(planner, UNDECLARED), Knowledge(), Solution())] * count
+        self._episodes_ended = [0] * count
+        self._views = np.zeros((count, VIEW, VIEW), np.uint8)
+        self._taken = np.full(count, AS_ADVISED)
+        """The action that was said to have led to its last view."""
+        self._rewards: list[list[float]] = [[] for _ in range(count)]
+        """Those of its episode that the caller has given."""
+        self._has_acted = np.zeros(count, bool)
+        """Since its last view."""
+        self._pending: dict[int, tuple[str, Told]] = {}
+        """Instructions take effect with the next view, which still shows a step toward the earlier goals."""
+        self._verdicts: dict[int, tuple[Status, str]] = {}
+        """Of the episodes that have ended, or could not begin."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        memo |= {id(each): each for each in (self._planner, self._lockstep.executor, *self._next_roles)}
+        twin = memo[id(self)] = copy(self)
+        vars(twin).update(deepcopy(vars(self), memo))
+        return twin
+
+    def use(self, planner: Planner, executor: Executor) -> None:
+        """From when no episode goes on with the earlier ones."""
+        self._next_roles = planner, executor
+
+    def reset(self, row: int, seed: int | None) -> None:
+        super().reset(row, seed)
+        for by_row in (self._pending, self._verdicts, self._lockstep.episodes):
+            by_row.pop(row, None)
+
+    def instruct(self, row: int, text: str, part_of: str = "") -> list[str]:
+        self._take_up_roles(self.is_under_way)
+        episode = self._lockstep.episodes[row] if self.is_under_way[row] else None
+        earlier = episode.goals.subjects() if episode and isinstance(episode.goals, Mission) else []
+        abilities, held = abilities_of(self._lockstep.executor), episode.world.carried if episode else None
+        passed = 0
+        if episode and isinstance(episode.goals, Instruction):
+            held, passed = episode.goals.taken_as_held(), episode.goals.passed
+        self._pending[row] = (
+            text,
+            read_instruction(self._planner, abilities, text, earlier, held, part_of, passed),
+        )
+        self.is_instructed[row] = True
+        return self._pending[row][1].reading.sentences()
+
+    def observe(self, turn: Turn) -> None:
+        self._observe(turn, turn.taken != AS_ADVISED)
+
+    def act(self, turn: Turn) -> None:
+        self._observe(turn, (turn.taken != AS_ADVISED) & (turn.taken != self._taken[turn.rows]))
+        # If SEN cannot be reached, the advice stays `done`, since no action will have been taken.
+        self._has_acted[rows := turn.rows] = True
+        self.advised[rows] = self._lockstep.act(rows, self._views, self.probabilities)[rows]
+
+    def end(self, turn: Turn, truncated: Sequence[bool | None], success: Sequence[bool | None]) -> None:
+        rows = turn.rows.tolist()
+        was_finished = [self._lockstep.episodes[row].is_finished for row in rows]
+        actions = self._take_in(turn, np.ones(len(rows), bool), has_ended=True)
+        for place, row in enumerate(rows):
+            episode, given = self._lockstep.episodes[row], success[place]
+            last = _last_step(episode, self._rewards[row], truncated[place], was_finished[place])
+            episode.conclude(last.is_success if given is None else given, last.terminated)
+            strategy = self._strategies[row]
+            self._strategies[row] = strategy.after(strategy.lessons([episode]))
+            self._episodes_ended[row] += 1
+            self._pending.pop(row, None)
+            self._verdicts[row] = (
+                _verdict_on_success(episode, last)
+                if episode.success
+                else (Status.FAILED, failure_of(episode, last, actions[row]).reason)
+            )
+        self.is_under_way[turn.rows] = self.is_instructed[turn.rows] = False
+
+    def report(self, row: int) -> Report:
+        episode = self._lockstep.episodes.get(row)
+        sentence, is_finished = (episode.sentence, episode.is_finished) if episode else ("", False)
+        if row in self._pending:
+            return Report(Status.WORKING, "I have a new instruction", sentence)
+        verdict = self._verdicts.get(row) or (episode and _verdict_on(episode))
+        return Report(*verdict, sentence, is_finished) if verdict else NOT_BEGUN
+
+    def solution(self, row: int) -> list[str]:
+        strategy = self._strategies[row]
+        return (
+            [line.sentence for line in strategy.solution.lines] if strategy.knowledge.solution_holds else []
+        )
+
+    def describe(self, row: int) -> str:
+        episode = self._lockstep.episodes.get(row)
+        return describe(episode.world, self._views[row]) if episode else NOTHING_SEEN
+
+    def _observe(self, turn: Turn, has_stepped: NDArray[np.bool_]) -> None:
+        """A row that has neither acted nor `has_stepped` may be shown the same view again."""
+        rows, begins = turn.rows, turn.begins
+        if begins.any():
+            self._begin(turn)
+        for row in self._pending.keys() & rows.tolist() if self._pending else ():
+            self._has_acted[row] = True
+            self._lockstep.interrupt(row)
+        is_new = self._has_acted[rows] | has_stepped
+        if not is_new.all():
+            is_new |= (self._views[rows] != turn.views).any((1, 2))
+        if (is_new := is_new & ~begins).any():
+            self._take_in(turn, is_new)
+        for row in self._pending.keys() & rows.tolist() if self._pending else ():
+            episode = self._lockstep.episodes[row]
+            episode.follow(Instruction(self._pending.pop(row)[1], episode.world, episode.locks))
+            self._lockstep.restart_subgoals(row)
+        self.advised[rows], self.probabilities[rows], self._has_acted[rows] = Action.DONE, ONLY_DONE, False
+        self._taken[rows] = turn.taken
+
+    def _take_up_roles(self, goes_on: NDArray[np.bool_]) -> None:
+        if not goes_on.any():
+            self._planner, self._lockstep.executor = self._next_roles
+
+    def _begin(self, turn: Turn) -> None:
+        rows, roles = turn.rows[turn.begins], (self._planner, self._lockstep.executor)
+        goes_on = self.is_under_way.copy()
+        goes_on[rows] = False
+        planner, executor = roles if goes_on.any() else self._next_roles
+        language, numbers = Language(planner, abilities_of(executor)), rows.tolist()
+        told = self._read(language, {row: self._pending[row][0] for row in numbers if row in self._pending})
+        told = {row: reading for row, reading in told.items() if isinstance(reading, Reading)}
+        missions = zip(turn.rows.tolist(), turn.missions, turn.begins.tolist(), strict=True)
+        readings = self._read(
+            language, {row: text for row, text, begins in missions if begins and row not in told}
+        )
+        for row, reading in readings.items():
+            if self._raises_refusals and isinstance(reading, InputError):
+                if not self.is_under_way[row]:
+                    self._verdicts[row] = Status.FAILED, str(reading)
+                raise reading
+
+        def begin(row: int, world: World) -> EpisodeState:
+            self._strategies[row] = strategy = self._strategies[row].speaking(language)
+            self._pending.pop(row, None)
+            self._verdicts.pop(row, None)
+            self._rewards[row] = []
+            self.is_instructed[row], reading = row in told, told.get(row) or readings.get(row)
+            if isinstance(reading, Reading):
+                return strategy.follow(world, Told(reading) if row in told else reading)
+            # Its choices must differ from episode to episode, though the caller may never change the seed.
+            episode = strategy.explore(world, self.seeds.item(row) + self._episodes_ended[row])
+            episode.refusal, episode.waits_if_refused = str(reading or ""), True
+            return episode
+
+        self._take_up_roles(goes_on)
+        self._views[rows], self.is_under_way[rows] = turn.views[turn.begins], True
+        self._lockstep.start(rows, self._views, self.seeds, begin)
+
+    @staticmethod
+    def _read(language: Language, texts: dict[int, str]) -> dict[int, Reading | InputError]:
+        given = {row: text for row, text in texts.items() if text.strip()}
+        readings = read_missions(language.planner, language.abilities, list(given.values()))
+        return dict(zip(given, readings, strict=True))
+
+    def _take_in(self, turn: Turn, is_new: NDArray[np.bool_], *, has_ended: bool = False) -> Ints:
+        """Take in the turn's new views and their rewards. Return every row's last action."""
+        rows, taken, actions = turn.rows[is_new], turn.taken[is_new], self.advised.copy()
+        actions[rows] = np.where(taken == AS_ADVISED, actions[rows], taken)
+        self._views[rows] = turn.views[is_new]
+        for row in np.flatnonzero(actions != self.advised).tolist():
+            self._lockstep.interrupt(row)
+        rewards, ended = np.zeros(len(actions), np.float32), np.zeros(len(actions), bool)
+        for row, reward in zip(rows.tolist(), compress(turn.rewards, is_new.tolist()), strict=True):
+            if reward is not None:
+                self._rewards[row].append(reward)
+                rewards[row] = reward
+        ended[rows] = has_ended
+        self._lockstep.observe(rows, actions, self._views, rewards, ended)
+        return actions
+
+
+def _last_step(
+    episode: EpisodeState, rewards: list[float], truncated: bool | None, was_finished: bool
+) -> LastStep:
+    """A caller does not say whether the level terminated, so the last step has to show that."""
+    world, (*earlier, reward) = episode.world, rewards
+    code = world.code_at(world.cell)
+    underfoot = "lava" if code == LAVA else "goal" if code >= GOAL else ""
+    has_met_goal = underfoot == "goal" or (episode.is_finished and not was_finished)
+    if truncated is None:
+        has_handled = any(event is not Event.REACHED for event, _, _ in world.events)
+        stands_out = reward > max(earlier, default=0) or reward < min(earlier, default=reward)
+        terminated = has_met_goal or has_handled or stands_out or underfoot == "lava"
+    else:
+        # A level may be won with the very last step that it allows.
+        terminated = not truncated or (has_met_goal and reward > 0)
+    return LastStep(reward, earlier, terminated, bool(truncated), underfoot)
+
+
+def _verdict_on_success(episode: EpisodeState, last: LastStep) -> tuple[Status, str]:
+    if isinstance(episode.goals, Instruction) and not (episode.is_finished or episode.goals.part):
+        return Status.FAILED, "the level's own goal was met first, which ended the episode"
+    return Status.FINISHED, "the level has paid" if last.reward > 0 else "the level's goal is met"
+
+
+def _verdict_on(episode: EpisodeState) -> tuple[Status, str]:
+    if episode.refusal:
+        return Status.FAILED, episode.refusal
+    if episode.is_finished:
+        return Status.FINISHED, "I have done all that was asked"
+    if isinstance(episode.goals, Mission) and episode.controller.stuck_since is not None:
+        return Status.FAILED, episode.goals.obstacle()[1]
+    return Status.WORKING, f"I am {episode.aim()}"

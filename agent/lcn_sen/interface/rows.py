@@ -1,0 +1,85 @@
+"""What `Agent` and `VectorAgent` ask of the episodes in their rows, in process or behind a stream."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.observation.tiles import Bytes
+from lcn_sen.roles import ONLY_DONE
+from lcn_sen.vocabulary import Action
+
+AS_ADVISED = -1
+"""In place of the action taken."""
+NOTHING_SEEN = "I have seen nothing yet."
+
+
+class Status(StrEnum):
+    WORKING = "working"
+    FINISHED = "finished"
+    FAILED = "failed"
+
+
+class Report(NamedTuple):
+    status: Status
+    reason: str
+    sentence: str = ""
+    is_finished: bool = False
+    """Whether the views show the whole mission done, whatever the level paid."""
+
+
+NOT_BEGUN = Report(Status.WORKING, "I am waiting for an observation")
+
+
+class Turn(NamedTuple):
+    """What some rows have seen. Each field has one entry for each of them."""
+
+    rows: NDArray[np.int64]
+    views: Bytes
+    taken: NDArray[np.int64]
+    """The action that led to the view."""
+    missions: Sequence[str]
+    begins: NDArray[np.bool_]
+    """Whether the view is an episode's first."""
+    rewards: Sequence[float | None]
+    """Of the step that led to the view. None is unknown."""
+
+
+class Rows(ABC):
+    def __init__(self, count: int) -> None:
+        self.seeds = np.arange(count, dtype=np.uint64)
+        self.is_under_way, self.is_instructed = np.zeros(count, bool), np.zeros(count, bool)
+        self.advised = np.full(count, Action.DONE, np.int64)
+        self.probabilities = np.tile(ONLY_DONE, (count, 1))
+
+    def reset(self, row: int, seed: int | None) -> None:
+        """With no seed, the row keeps its own."""
+        self.seeds[row] = self.seeds[row] if seed is None else seed
+        self.is_under_way[row] = self.is_instructed[row] = False
+        self.advised[row], self.probabilities[row] = Action.DONE, ONLY_DONE
+
+    @abstractmethod
+    def instruct(self, row: int, text: str, part_of: str = "") -> list[str]:
+        """Return how it was read. A refusal raises `InputError`, and changes nothing."""
+
+    @abstractmethod
+    def observe(self, turn: Turn) -> None: ...
+
+    @abstractmethod
+    def act(self, turn: Turn) -> None:
+        """Observe, and set those rows' `advised` and `probabilities`."""
+
+    @abstractmethod
+    def end(self, turn: Turn, truncated: Sequence[bool | None], success: Sequence[bool | None]) -> None: ...
+
+    @abstractmethod
+    def report(self, row: int) -> Report: ...
+
+    @abstractmethod
+    def solution(self, row: int) -> list[str]: ...
+
+    @abstractmethod
+    def describe(self, row: int) -> str: ...

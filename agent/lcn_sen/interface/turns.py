@@ -1,0 +1,77 @@
+"""Turns what callers' levels return into views, and tells where a new episode begins."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.errors import InputError, checking
+from lcn_sen.interface.checks import NO_EPISODE, Seen, ViewReader
+from lcn_sen.interface.rows import AS_ADVISED, Rows, Turn
+from lcn_sen.observation import tiles
+from lcn_sen.observation.tiles import VIEW, Bytes
+from lcn_sen.observation.whole_grids import AGENT_TYPE
+
+Observations = Sequence[Seen] | NDArray[Any]
+
+
+class Turns:
+    """Arguments have one entry for each of the `rows`. Bad input in any row changes none."""
+
+    def __init__(self, backend: Rows) -> None:
+        self._backend, count = backend, len(backend.seeds)
+        self._missions, self._readers = np.full(count, "", object), [ViewReader()] * count
+
+    def step(
+        self,
+        take: Callable[[Turn], None],
+        rows: NDArray[np.int64],
+        observations: Observations,
+        taken: NDArray[np.int64],
+        rewards: Sequence[float | None],
+        missions: Sequence[str],
+        view_sizes: Sequence[int | None],
+        starts: NDArray[np.bool_] | bool = False,
+    ) -> None:
+        """`take` is the backend's `act` or `observe`."""
+        backend, texts = self._backend, np.array(missions, object)
+        is_other = (texts != self._missions[rows]) & ~backend.is_instructed[rows]
+        begins, readers = starts | is_other | ~backend.is_under_way[rows], self._readers.copy()
+        for place in np.flatnonzero(begins).tolist():
+            readers[rows[place]] = ViewReader(view_sizes[place])
+        take(Turn(rows, self._views(readers, rows, observations, taken), taken, missions, begins, rewards))
+        self._missions[rows], self._readers = texts, readers
+
+    def end(
+        self,
+        rows: NDArray[np.int64],
+        observations: Observations,
+        taken: NDArray[np.int64],
+        rewards: Sequence[float],
+        truncated: Sequence[bool | None],
+        success: Sequence[bool | None],
+    ) -> None:
+        if not self._backend.is_under_way[rows].all():
+            raise InputError(NO_EPISODE)
+        views, missions = self._views(self._readers, rows, observations, taken), self._missions[rows].tolist()
+        turn = Turn(rows, views, taken, missions, np.zeros(len(rows), bool), rewards)
+        self._backend.end(turn, truncated, success)
+
+    def _views(
+        self, readers: list[ViewReader], rows: NDArray[np.int64], seen: Observations, taken: NDArray[np.int64]
+    ) -> Bytes:
+        actions = np.where(taken == AS_ADVISED, self._backend.advised[rows], taken)
+
+        def read(place: int) -> Bytes:
+            with checking(f"row {rows[place]}: ") if len(readers) > 1 else nullcontext():
+                return readers[rows.item(place)].read(seen[place], actions.item(place))
+
+        first = read(0)
+        is_plain = isinstance(seen, np.ndarray) and seen.shape[1:] == (VIEW, VIEW, 3)
+        if is_plain and len(rows) > 1 and AGENT_TYPE not in (images := np.asarray(seen))[..., 0]:
+            # Row by row, the fault is found and named.
+            with suppress(InputError):
+                return tiles.from_symbolic(images)
+        return np.stack([first, *map(read, range(1, len(rows)))])

@@ -1,0 +1,1 @@
+"""Sentences as words, and as the terms that a search matches."""

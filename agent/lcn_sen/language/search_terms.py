@@ -1,0 +1,43 @@
+"""What a sentence is about, for searching stored episodes. A plural is its singular, a color goes with
+its thing, and articles do not count. The agent makes no use of this.
+"""
+
+from functools import lru_cache
+
+from lcn_sen.language.words import plural, search_words
+from lcn_sen.records import Trajectory
+from lcn_sen.vocabulary import THING_KINDS, Color
+
+_COLORS, _NOUNS, _ARTICLES = frozenset(Color), frozenset(THING_KINDS), frozenset({"a", "an", "the"})
+
+
+def singular(word: str) -> str:
+    stem = word.removesuffix("es" if word.endswith("xes") else "s")
+    return stem if len(stem) > 2 and not stem.endswith("s") else word
+
+
+def forms_of(text: str) -> list[set[str]]:
+    """For each word but the articles, those that count as it."""
+    stems = dict.fromkeys(map(singular, search_words(text)))
+    return [{stem, plural(stem)} for stem in stems if stem not in _ARTICLES]
+
+
+@lru_cache(maxsize=4096)
+def terms_of(text: str) -> frozenset[str]:
+    """Its words, and each color with the next thing. Where an article or the end comes first, the last."""
+    words = list(map(singular, search_words(text)))
+    terms, colors, noun = set(words), list[str](), ""
+    for word in (*words, "the"):
+        if word in _COLORS:
+            colors.append(word)
+        elif word in _NOUNS or word in _ARTICLES:
+            noun = word if word in _NOUNS else noun
+            terms.update(f"{color} {noun}" for color in colors if noun)
+            colors = []
+    return frozenset(terms - _ARTICLES)
+
+
+def sentence_about(trajectory: Trajectory, text: str) -> str:
+    """The first that has all of the text's terms, or ""."""
+    wanted = terms_of(text)
+    return next((each for each in trajectory.all_sentences if wanted <= terms_of(each)), "")

@@ -1,0 +1,50 @@
+"""A mission as words and punctuation marks. Letter case, quotes, spacing and "gray" make no difference."""
+
+import re
+from collections.abc import Iterable
+
+from lcn_sen.language.words import APOSTROPHES, plain
+
+LONGEST_WORD = 24
+"""The rest of a longer one is not read."""
+MARKS = {
+    "?": "?",
+    ".": ".!;\u3002",
+    "\n": "\n\r\u2028",
+    ">": ">\u2192\u21d2",
+    "&": "&+",
+    "/": "/",
+    ",": ",:()[]*-\u2013\u2014\u2022\u3001",
+}
+"""Each with the characters that count as it. A run of marks counts as the first of these that it holds."""
+
+_MARK_OF = {character: mark for mark, characters in MARKS.items() for character in characters}
+_RANKS = {mark: rank for rank, mark in enumerate(MARKS)}
+IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
+"""They are written without spaces, so each is a token."""
+_LETTERS = rf"[^\W\d_{IDEOGRAPHS}]++"
+_TOKEN = re.compile(
+    rf"[{IDEOGRAPHS}]|{_LETTERS}(?:[{APOSTROPHES}]{_LETTERS})?|\d+|(?!(?<=\w)-\w)[{re.escape(''.join(_MARK_OF))}]"
+)
+
+
+def tokens_of(mission: str) -> list[str]:
+    return split(plain(mission))
+
+
+def split(text: str) -> list[str]:
+    tokens: list[str] = []
+    for found in _TOKEN.findall(text):
+        token = _MARK_OF.get(found) or ("grey" if found == "gray" else found[:LONGEST_WORD])
+        if token in MARKS and tokens and tokens[-1] in MARKS:
+            token = strongest(token, tokens.pop())
+        tokens.append(token)
+    return tokens
+
+
+def strongest(*marks: str) -> str:
+    return min(marks, key=_RANKS.__getitem__)
+
+
+def quoted(tokens: Iterable[str]) -> str:
+    return repr(re.sub(r" (?=[.,?])", "", " ".join(" ".join(tokens).split())).strip(" .,"))

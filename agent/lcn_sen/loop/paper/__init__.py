@@ -1,1 +1,0 @@
-"""The recipe as published. It reads the room counts of task files, and says every subgoal through LCN."""

@@ -1,0 +1,1 @@
+"""What a level shows, as tile codes: symbols, pixels, whole grids and views."""

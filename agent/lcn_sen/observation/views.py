@@ -1,0 +1,87 @@
+"""MiniGrid's rule for what an agent can see."""
+
+import numpy as np
+
+from lcn_sen.observation.tiles import (
+    AGENT_X,
+    AGENT_Y,
+    CLOSED_DOOR,
+    FLOOR,
+    GREY_WALL,
+    OPEN_DOOR,
+    UNSEEN,
+    VIEW,
+    WALL,
+    Bytes,
+)
+from lcn_sen.runtime.jit import kernel
+
+VIEW_SIZES = (3, 5, 7, 9, 11)
+"""The view sizes that the agent takes."""
+CLEAR = np.ones(256, np.uint8)
+"""By tile code: 1 for what hides nothing."""
+CLEAR[CLOSED_DOOR:OPEN_DOOR] = CLEAR[WALL:FLOOR] = 0
+_UNCHANGED, _GREYED = np.tile(np.arange(256, dtype=np.uint8), (2, 1))
+_GREYED[WALL:FLOOR] = GREY_WALL
+
+
+def _sweep_table() -> Bytes:
+    full = 2**VIEW - 1
+    seen, clear = np.mgrid[: full + 1, : full + 1]
+    for _ in range(VIEW):
+        through = seen & clear
+        lights = (through | through << 1 | through >> 1) & full
+        seen = seen | lights
+    return np.stack([seen, lights], axis=-1).astype(np.uint8)
+
+
+_SWEEP = _sweep_table()
+
+
+@kernel
+def sweep(lit: int, clear: int) -> tuple[int, int]:
+    """The cells seen in one row of a view, and those that it lights in the next, as bit masks.
+
+    It takes the cells that the row before lit, and those that can be seen through.
+    """
+    # Unsigned indices spare Numba its check for negative ones.
+    entry = _SWEEP[np.uint64(lit), np.uint64(clear)]
+    return int(entry[0]), int(entry[1])
+
+
+def fitted(view: Bytes) -> Bytes:
+    """A smaller view padded to 7x7 with unseen cells, or a larger one cut down to what 7x7 would show."""
+    rim = (len(view) - VIEW) // 2
+    if rim > 0:
+        return occluded(view[rim:-rim, -VIEW:])
+    return np.pad(view, [(-rim, -rim), (-2 * rim, 0)], constant_values=UNSEEN) if rim else view
+
+
+def for_sen(views: Bytes) -> Bytes:
+    """With every wall grey, and nothing behind one.
+
+    In pixels a colored wall is a goal square. And seeing through walls, SEN now and then walks into one.
+    """
+    shown = np.array(views, np.uint8, order="C")
+    _occlude(shown, _GREYED)
+    return shown
+
+
+def occluded(view: Bytes) -> Bytes:
+    """The view without what walls and shut doors hide."""
+    shown = np.array(view, np.uint8, order="C")
+    _occlude(shown[np.newaxis], _UNCHANGED)
+    return shown
+
+
+@kernel
+def _occlude(views: Bytes, shown_as: Bytes) -> None:
+    for view in views:
+        lit = 1 << AGENT_X
+        for y in range(AGENT_Y, -1, -1):
+            clear = 0
+            for x in range(VIEW):
+                clear |= CLEAR[view[x, y]] << x
+            seen, lit = sweep(lit, clear)
+            for x in range(VIEW):
+                view[x, y] = shown_as[view[x, y]] * (seen >> x & 1)

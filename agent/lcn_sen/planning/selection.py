@@ -1,0 +1,307 @@
+"""Chooses the next subgoal from the goals and the map: act, clear the way, fetch a key, or search."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.goals.goal import Goal, GoalSource, named_by
+from lcn_sen.knowledge.boxes import Boxes, Need
+from lcn_sen.knowledge.locks import Locks
+from lcn_sen.observation.tiles import EMPTY, GOAL
+from lcn_sen.planning.approach import MAX_MOVES, Approach
+from lcn_sen.planning.difficulty import Difficulty
+from lcn_sen.planning.intents import LOOK, Intent, Option
+from lcn_sen.planning.paths import FAILURE_COST, OBJECT_COST, SQUARE_COST, Paths, is_in_reach
+from lcn_sen.planning.searching import ways_to_look, ways_to_search
+from lcn_sen.skills import Event
+from lcn_sen.vocabulary import Verb
+from lcn_sen.world import Thing, World
+from lcn_sen.world.cells import BARRIERS, BOXES, DOORS, LOCKED, OPEN, PORTABLE, STEPS, Pose
+
+# In steps, roughly.
+OPEN_DOOR_COST, FIRST_THINGS_FIRST = 4, 1000
+MAX_FAILURES = 4
+"""After so many at one thing, a goal that is about that thing alone is given up."""
+
+_DIRECT = (Event.PICKED_UP, Event.CROSSED, Event.REACHED)
+
+
+class Selector:
+    """`avoided` marks, by tile code, what is not to be touched unless a goal names it."""
+
+    def __init__(
+        self,
+        world: World,
+        goals: GoalSource,
+        locks: Locks,
+        avoided: NDArray[np.bool_],
+        boxes: Boxes,
+        difficulty: Difficulty,
+    ) -> None:
+        self._world, self._goals, self._locks, self._avoided = world, goals, locks, avoided
+        self._boxes, self._difficulty, self._verbs = boxes, difficulty, difficulty.abilities.verbs
+        self.approach = Approach(world, difficulty)
+        self._latest_goals: Sequence[Goal] = ()
+        self.is_idle = False
+        """Whether the latest wish was only for want of any other."""
+        self.is_direct = False
+        """Whether the latest wish was the only goal itself, which nothing seen on the way can change."""
+        self.stuck_since: int | None = None
+        """The step from which nothing has been left to search, and no likely key to try."""
+
+    def choose(self) -> Intent:
+        intent = self.approach.from_doorway(self._wish()) if self._world.is_in_doorway else self._wish()
+        self.approach.note(intent)
+        thing = intent.thing if intent.verb is Verb.MOVE_ASIDE else None
+        if thing and self.approach.moves[thing] >= MAX_MOVES and self._may_unpack(thing):
+            return Intent(Verb.UNPACK, thing)
+        if intent.verb in self._verbs:
+            return intent
+        return intent._replace(verb=Verb.PICK_UP) if thing else LOOK
+
+    def _wish(self) -> Intent:
+        """With nothing to do or to search, try boxes, less likely keys, other goals, and any key at all."""
+        world, approach = self._world, self.approach
+        approach.aim, self.is_idle = world.cell, False
+        while True:
+            goals = self._latest_goals = self._goals.next_goals()
+            direct = self._direct(goals[0]) if len(goals) == 1 else None
+            self.is_direct = direct is not None
+            if direct:
+                return direct
+            if chore := approach.resume(
+                Paths(world, self._locks.openers(), self._avoided, self._needed(goals))
+            ):
+                return chore
+            options = [option for goal in goals for option in self._options(goal, goals)]
+            if found := _cheapest(_harmless(options)):
+                return found
+            may_search = options or any(goal.things is None for goal in goals)
+            searches = ways_to_search(world, approach, self._difficulty) if may_search else []
+            if any(goal.is_survey for goal in goals) and not _harmless(searches) and self._goals.give_up():
+                continue
+            is_locked_out = any(thing.code in LOCKED for thing in world.things.values())
+            is_seeking = is_locked_out or any(goal.things is None and goal.target.targets for goal in goals)
+            need = Need.KEY_OR_GOAL if is_seeking else Need.CURIOSITY
+            if found := _cheapest(_harmless(searches) or _harmless(self._unpackings(need)) or options):
+                return found
+            if not self._loosen(is_locked_out):
+                found = _cheapest((self._unpackings(Need.LAST_RESORT) if is_seeking else []) + searches)
+                self.is_idle = not found and bool(goals)
+                return found or LOOK
+
+    def _loosen(self, is_locked_out: bool) -> bool:
+        """Admit less likely keys, or else other goals, or else any key. Return whether there were any."""
+        since = self._world.step if self.stuck_since is None else self.stuck_since
+        # The first widening admits the other keys, and the later ones what hardly ever opens a door.
+        self.stuck_since = since if self._locks.is_widened else None
+        if is_locked_out and self._locks.widen():
+            return True
+        has_others = self._goals.give_up()
+        self.stuck_since = None if has_others else since
+        return has_others or (is_locked_out and self._locks.widen(to_anything=True))
+
+    def _needed(self, goals: Sequence[Goal]) -> list[int]:
+        """The cells whose distance matters, however far they are."""
+        world, cells = self._world, [chore.cell for chore in self.approach.chores]
+        for goal in goals:
+            things = (*goal.candidates(world), *goal.anchor.matches(world), goal.holding)
+            cells += [
+                cell for cell in (goal.place, *(each.cell for each in things if each)) if cell is not None
+            ]
+        return cells
+
+    def _may_unpack(self, thing: Thing) -> bool:
+        return (
+            thing.code in BOXES
+            and Verb.UNPACK in self._verbs
+            and not self._avoided[thing.code]
+            and thing.target not in self._boxes.named
+            and thing.target not in named_by(self._latest_goals)
+            and self._difficulty.failures_at(thing) < MAX_FAILURES
+        )
+
+    def _unpackings(self, need: Need) -> list[Option]:
+        world = self._world
+        if need < self._boxes.threshold:
+            return []
+        boxes = [
+            thing for thing in (*world.things.values(), world.carried) if thing and self._may_unpack(thing)
+        ]
+        options = [
+            option for box in boxes if (option := self._act(Intent(Verb.UNPACK, box, boxes), Event.UNPACKED))
+        ]
+        if world.carried in boxes:
+            options.append((OBJECT_COST, lambda: Intent(Verb.PUT_DOWN, world.carried)))
+        return options
+
+    def _direct(self, goal: Goal) -> Intent | None:
+        """Most goals of a replay are about one thing with nothing in the way, and need no search."""
+        world = self._world
+        if (
+            goal.things is None
+            or len(goal.things) != 1
+            or self.approach.chores
+            or self._difficulty.failures
+            or self._difficulty.is_burdened
+            or world.is_in_doorway
+        ):
+            return None
+        (thing,) = goal.things
+        if goal.holding not in (None, world.carried):
+            return None
+        if goal.event not in _DIRECT or thing.cell is None or not is_in_reach(world, thing.cell):
+            return None
+        if thing.code in LOCKED and not (
+            world.carried and self._locks.is_expected(thing.target.color, world.carried.target)
+        ):
+            return None
+        self.approach.aim = thing.cell
+        return Intent(goal.verb, thing, is_last=goal.is_last)
+
+    def _options(self, goal: Goal, goals: Sequence[Goal]) -> list[Option]:
+        world, verb = self._world, goal.verb
+        if verb is Verb.LOOK_AROUND:
+            return ways_to_look(world, self.approach, self._difficulty, goal.place)
+        if goal.pose and (verb is not Verb.DROP or goal.wants(world.carried, world)):
+            return self._moves(goal.pose, verb)
+        if goal.wants(world.carried, world):
+            if verb is Verb.PUT_NEXT_TO:
+                return self._placements(goal)
+            # To be picked up or gone to, it has to lie on the floor.
+            return [(OBJECT_COST if verb is Verb.GO_TO else 0, lambda: Intent(Verb.PUT_DOWN, world.carried))]
+        # What has nowhere to go yet is fetched last, or it would take turns in the hands with the rest.
+        is_early = verb is Verb.PUT_NEXT_TO and len(goals) > 1 and not self._placements(goal)
+        if is_early and self._is_delivering(goals):
+            return []
+        wanted = goal.candidates(world)
+        if goal.things:
+            wanted = [thing for thing in wanted if self._difficulty.failures_at(thing) < MAX_FAILURES]
+        verb = Verb.PICK_UP if verb in (Verb.PUT_NEXT_TO, Verb.PUT_DOWN, Verb.DROP) else verb
+        if goal.holding and self._is_time_to_fetch(goal.holding, wanted):
+            verb, wanted = Verb.PICK_UP, [goal.holding]
+        wishes = (Intent(verb, thing, wanted, is_last=goal.is_last and verb is goal.verb) for thing in wanted)
+        options = filter(None, (self._act(wish, goal.event) for wish in wishes))
+        return [(cost + FIRST_THINGS_FIRST * is_early, choice) for cost, choice in options]
+
+    def _is_time_to_fetch(self, thing: Thing, ends: list[Thing]) -> bool:
+        """Once the hands are not needed on the way to one of the `ends`, unless that goes in circles."""
+        if max(self.approach.moves.values(), default=0) >= MAX_MOVES:
+            return False
+        paths = self.approach.paths
+        ways = (
+            paths.path(each.cell)
+            for each in ends
+            if each.cell is not None and paths.cost(each.cell) is not None
+        )
+        is_clear = any(
+            all(gate.code in DOORS and gate.code not in LOCKED for _, gate in paths.gates(way))
+            for way in ways
+        )
+        return (
+            is_clear
+            and paths.cost(thing.cell) is not None
+            and self._difficulty.failures_at(thing) < MAX_FAILURES
+        )
+
+    def _moves(self, pose: Pose, verb: Verb) -> list[Option]:
+        """To end up in the pose, and perhaps to drop something there."""
+        ahead, cost = pose.cell + STEPS[pose.heading], self.approach.paths.cost(pose.cell)
+        if cost is not None and self._world.code_at(pose.cell) in PORTABLE:
+            return [(cost, lambda: self.approach.take_on(self._world.things[pose.cell], pose.cell))]
+        is_drop = verb is Verb.DROP and self._world.code_at(ahead) == EMPTY
+        wish = Intent(Verb.DROP if is_drop else Verb.WALK, cell=ahead, heading=pose.heading)
+        return [] if cost is None else [(cost, lambda: self.approach.to(pose.cell, wish))]
+
+    def _act(self, wish: Intent, event: Event) -> Option | None:
+        verb, thing, wanted = wish.verb, wish.thing, wish.also_fine
+        if thing is None or (cost := self.approach.paths.cost(cell := thing.cell)) is None or cell is None:
+            return None
+        cost += FAILURE_COST * self._difficulty.failures_at(thing)
+        if verb is Verb.OPEN and thing.code in LOCKED:
+            if not (key := self.approach.paths.key_for(thing)):
+                return None
+            if key.cell is None and event is Event.CROSSED:
+                return cost, lambda: self.approach.to(cell, Intent(verb, thing))
+            return cost + 2 * (self.approach.paths.cost(key.cell) or 0), lambda: self.approach.take_on(
+                thing, cell
+            )
+        if event is Event.OPENED and thing.code in OPEN:
+            # Opening takes a toggle, so an open door has to be closed first.
+            return cost + OPEN_DOOR_COST, lambda: self.approach.to(cell, Intent(Verb.CLOSE, thing, wanted))
+        if verb is Verb.CLOSE and thing.code not in OPEN:
+            return None
+        if event is Event.CROSSED and thing.code in OPEN and self._difficulty.can_navigate:
+            return self._crossing(wish, cell, cost)
+        until = event if event is Event.OPENED else None
+        return cost, lambda: self.approach.to(cell, wish._replace(until=until))
+
+    def _crossing(self, wish: Intent, door: int, cost: int) -> Option | None:
+        """Of an open door, which may have anything behind it."""
+        world, approach = self._world, self.approach
+        before = (
+            [world.cell, *approach.paths.path(door)][-2] if door != world.cell else 2 * door - world.ahead
+        )
+        beside = (2 * door - before, *(door + step for step in STEPS))
+        far = next((cell for cell in beside if cell != before and world.code_at(cell) not in BARRIERS), None)
+        if far is None:
+            return None
+        if not (blocker := world.things.get(far)) or blocker.code in OPEN:
+            is_plain = far == beside[0] and not blocker
+            return cost, lambda: approach.to(door, wish if is_plain else Intent(Verb.WALK, cell=far))
+        if self._avoided[blocker.code] and blocker.code < GOAL:
+            return None
+        if blocker.code >= GOAL:
+            return cost + SQUARE_COST, lambda: approach.to(far, Intent(Verb.GO_TO, blocker))
+        if blocker.code in PORTABLE:
+            return cost, lambda: approach.take_on(blocker, far)
+        return self._act(Intent(Verb.OPEN, blocker), Event.OPENED)
+
+    def _placements(self, goal: Goal) -> list[Option]:
+        def option(anchor: Thing, place: int, cost: int) -> Option:
+            cost += FAILURE_COST * self._difficulty.failures_at(anchor) - FIRST_THINGS_FIRST
+            if world.code_at(place) in PORTABLE:
+                return cost + 2 * OBJECT_COST, lambda: self.approach.take_on(world.things[place], place)
+            return cost, lambda: self.approach.to(
+                place, Intent(Verb.PUT_NEXT_TO, anchor, anchors, cell=place)
+            )
+
+        world = self._world
+        anchors = goal.anchor.matches(world)
+        places = [
+            (anchor, anchor.cell + step) for anchor in anchors if anchor.cell is not None for step in STEPS
+        ]
+        options = [
+            option(anchor, place, cost)
+            for anchor, place in places
+            if (cost := self.approach.paths.cost(place)) is not None and self._is_floor(place)
+        ]
+        if options or not all(world.code_at(place) for _, place in places):
+            return options
+        # No anchor has a free side, so one has to be moved.
+        return [
+            (cost, partial(self.approach.take_on, anchor, anchor.cell))
+            for anchor in anchors
+            if anchor.cell is not None
+            and anchor.code in PORTABLE
+            and (cost := self.approach.paths.cost(anchor.cell))
+        ]
+
+    def _is_delivering(self, goals: Iterable[Goal]) -> bool:
+        world = self._world
+        return any(each.verb is Verb.PUT_NEXT_TO and each.wants(world.carried, world) for each in goals)
+
+    def _is_floor(self, cell: int) -> bool:
+        code = self._world.code_at(cell)
+        return (code == EMPTY or code in PORTABLE) and not self._avoided[code]
+
+
+def _harmless(options: list[Option]) -> list[Option]:
+    """Those that lead over no goal square."""
+    return [option for option in options if option[0] < SQUARE_COST // 2]
+
+
+def _cheapest(options: list[Option]) -> Intent | None:
+    return min(options, key=lambda option: option[0])[1]() if options else None

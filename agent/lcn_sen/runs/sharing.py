@@ -1,0 +1,76 @@
+"""A loop whose batches are shared among processes. Its results are those of one process."""
+
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+from typing import Protocol
+
+from lcn_sen.knowledge.learning import worked_out
+from lcn_sen.loop.default_recipe import DefaultRecipe, Share, concluded
+from lcn_sen.loop.recipe import Played
+from lcn_sen.loop.strategy import Strategy
+from lcn_sen.records import Run, Trajectory
+from lcn_sen.roles import Environment
+from lcn_sen.runs.loop import Loop, next_batch
+
+SMALLEST_SHARE = 12
+"""A step takes hardly less time for fewer episodes than this."""
+
+
+class Workers(Protocol):
+    def __len__(self) -> int:
+        """How many are ready by now."""
+
+    def submit(self, run: Run, shares: list[range]) -> list[Future[Share]]:
+        """Have each call `share_to_send`, with the same networks and environment as the loop's.
+
+        The loop itself plays the share of one that dies.
+        """
+
+
+@dataclass(frozen=True)
+class SharedLoop(Loop):
+    workers: Workers
+    _begun: dict[tuple[str, int], tuple[dict[range, Future[Share]], range]] = field(default_factory=dict)
+    """By a run's id and episodes: the workers' shares of its next batch, and what is left."""
+
+    def _commit(self, run: Run, trajectories: list[Trajectory]) -> None:
+        """The workers begin the next batch meanwhile."""
+        if (
+            self.workers
+            and not run.task.is_sequential
+            and isinstance(recipe := self._recipe(run), DefaultRecipe)
+        ):
+            numbers = next_batch(recipe, run)
+            if (count := min(1 + len(self.workers), len(numbers) // SMALLEST_SHARE)) > 1:
+                bounds = (len(numbers) * at // count for at in range(count + 1))
+                *theirs, own = (numbers[first:last] for first, last in pairwise(bounds))
+                futures = self.workers.submit(run, theirs)
+                self._begun[run.id, run.episodes] = dict(zip(theirs, futures, strict=True)), own
+        super()._commit(run, trajectories)
+
+    def _play(self, run: Run) -> Played:
+        if not (begun := self._begun.pop((run.id, run.episodes), None)):
+            return super()._play(run)
+        (futures, own), recipe = begun, DefaultRecipe(self.planner, self.executor)
+        play = partial(_share, recipe, strategy := recipe.strategy_of(run), self.environment, run)
+        last = play(own)
+        theirs = [
+            play(numbers) if isinstance(future.exception(), BrokenExecutor) else future.result()
+            for numbers, future in futures.items()
+        ]
+        return concluded(strategy, [*theirs, last])
+
+
+def share_to_send(recipe: DefaultRecipe, environment: Environment, run: Run, numbers: range) -> Share:
+    results, lessons = _share(recipe, recipe.strategy_of(run), environment, run, numbers)
+    return Share(results, lessons._replace(experiences=worked_out(lessons.experiences)))
+
+
+def _share(
+    recipe: DefaultRecipe, strategy: Strategy, environment: Environment, run: Run, numbers: range
+) -> Share:
+    with closing(environment.open(run.task, run.seed, numbers)) as episodes:
+        return recipe.play_share(strategy, run, episodes, numbers)

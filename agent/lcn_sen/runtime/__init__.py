@@ -1,0 +1,1 @@
+"""Compiling, seeding and allocating memory."""

@@ -1,0 +1,45 @@
+"""`lcn-sen bench`."""
+
+import shutil
+from importlib import import_module
+
+import click
+
+from lcn_sen.errors import InputError
+from lcn_sen_cli import options
+
+GROUPS = ("simulator", "babyai", "sb3", "agents", "training", "serving", "runs", "footprints", "gpu")
+_NEED_REDIS = {"runs", "footprints"}
+
+
+@click.command()
+@click.argument("groups", nargs=-1, type=click.Choice(GROUPS))
+@click.option("--repeats", type=click.IntRange(1, 1000), default=5, metavar="N", help="Of each measurement.")
+@click.option("--quick", is_flag=True, help="Only see that it works: too brief to judge.")
+@options.as_json
+def bench(groups: tuple[str, ...], repeats: int, quick: bool, as_json: bool) -> None:
+    """Measure speed beside the fastest peers: all groups, or the named ones. Leave the machine idle."""
+    if _NEED_REDIS & set(groups or GROUPS) and not shutil.which("redis-server"):
+        raise InputError("the groups runs and footprints need redis-server: install it, or name other groups")
+    from lcn_sen.training.devices import choose_device
+    from lcn_sen_experiments.benchmarks.measuring import Effort
+    from lcn_sen_experiments.benchmarks.report import Report, this_machine
+
+    has_gpu = choose_device("cuda" if "gpu" in groups else "auto").type == "cuda"
+    effort = Effort(1, seconds=0.05, episodes=10) if quick else Effort(repeats, seconds=1, episodes=1000)
+    report = Report(machine=this_machine(), figures=[])
+    for group in dict.fromkeys(groups or GROUPS):
+        if group != "gpu" or has_gpu:
+            click.echo(f"Measuring: {group}", err=True)
+            report.figures += import_module(f"lcn_sen_experiments.benchmarks.{group}").measure(effort)
+    if quick:
+        report.figures = [
+            each.model_copy(update={"at_least": None, "at_most": None}) for each in report.figures
+        ]
+    if any(figure.against and not figure.theirs for figure in report.figures):
+        click.echo("For the peers that are not installed, run pip install '.[bench]' in a clone.", err=True)
+    if as_json:
+        options.echo_json(report.model_dump())
+    else:
+        machine = ", ".join(f"{name} {value}" for name, value in report.machine.items())
+        click.echo("\n\n".join([machine, *report.tables()]))

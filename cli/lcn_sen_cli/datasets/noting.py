@@ -1,0 +1,98 @@
+"""The ordinary loop, made to note what the agent advises and says at each step, and to act at random."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lcn_sen.loop.default_recipe import DefaultRecipe
+from lcn_sen.loop.lockstep import Lockstep
+from lcn_sen.observation.tiles import Bytes
+from lcn_sen.records import Run, Trajectory
+from lcn_sen.roles import Executor, Planner
+from lcn_sen.runs import Loop
+from lcn_sen.runs.sequential import LevelInstance
+from lcn_sen.runtime.seeding import Stream, derive, uniform
+from lcn_sen.vocabulary import Action, Subgoal
+from lcn_sen.world.grid_map import Ints
+
+_WHETHER, _WHICH = range(2)
+
+
+class Notes(NamedTuple):
+    """Of one episode, step by step."""
+
+    advice: list[int]
+    sentences: list[str]
+
+
+class NotingLockstep(Lockstep):
+    """In a `share` of the steps it takes a random action, and tells the agent so."""
+
+    def __init__(
+        self, executor: Executor, notes: list[Notes], seeds: NDArray[np.uint64], share: float
+    ) -> None:
+        super().__init__(executor, len(notes))
+        self._notes, self._noise_seeds, self._share = notes, seeds, share
+
+    def act(self, rows: Ints, views: Bytes, probabilities: NDArray[np.float32] | None = None) -> Ints:
+        advised = super().act(rows, views, probabilities)
+        for row in rows.tolist():
+            (advice, sentences), subgoal = self._notes[row], self.episodes[row].subgoal
+            advice.append(int(advised[row]))
+            # As with `Agent.sentence`, `done` goes with the subgoal that finished the mission.
+            sentences.append(_sentence(subgoal) if subgoal else sentences[-1] if sentences else "")
+        whether, which = (uniform(self._noise_seeds, self._steps, draw) for draw in (_WHETHER, _WHICH))
+        taken = np.where(whether < self._share, (which * len(Action)).astype(np.int64), advised)
+        for row in rows[(taken != advised)[rows]].tolist():
+            self.interrupt(row)
+        return taken
+
+
+class NotingRecipe(DefaultRecipe):
+    def __init__(self, planner: Planner, executor: Executor, random_share: float) -> None:
+        super().__init__(planner, executor)
+        self._share = random_share
+        self.notes: dict[int, Notes] = {}
+        """By episode, until the caller takes them."""
+
+    def _lockstep(self, run: Run, numbers: range) -> NotingLockstep:
+        notes = [Notes([], []) for _ in numbers]
+        self.notes.update(zip(numbers, notes, strict=True))
+        return NotingLockstep(self._executor, notes, derive(run.seed, Stream.NOISE, numbers), self._share)
+
+
+@dataclass(frozen=True)
+class NotingLoop(Loop):
+    recipe: NotingRecipe
+    level: LevelInstance
+    """For a sequential task. It outlasts the loop's runs, each of which is one shard."""
+
+    def _instance(self, run: Run) -> LevelInstance:
+        assert self.level.episode == run.episodes
+        return self.level
+
+    def _recipe(self, run: Run) -> NotingRecipe:
+        return self.recipe
+
+
+class NoMemory:
+    """Implements `lcn_sen.roles.Memory`, and keeps nothing: a dataset must not depend on earlier runs."""
+
+    def commit(self, run: Run, trajectories: Sequence[Trajectory]) -> None:
+        pass
+
+    def get_run(self, run_id: str) -> None:
+        pass
+
+    def latest_run(self, key: str) -> None:
+        pass
+
+    def best(self, key: str) -> None:
+        pass
+
+
+_sentence = cache(Subgoal.__str__)

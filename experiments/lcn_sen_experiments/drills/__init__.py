@@ -1,0 +1,1 @@
+"""How the services stand up to faults and load."""

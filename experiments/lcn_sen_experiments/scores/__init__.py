@@ -1,0 +1,1 @@
+"""How well the shipped agent plays and reads."""
