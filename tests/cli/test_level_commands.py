@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 from lcn_sen.storage import Query, RunQuery
-from lcn_sen_cli import evaluation, main
+from lcn_sen_cli import evaluation, main, reports
 from lcn_sen_env import level_reference
 from lcn_sen_env.levels import registry
 

@@ -16,7 +16,7 @@ from lcn_sen.planning.difficulty import Difficulty
 from lcn_sen.planning.intents import HANDLING, Intent
 from lcn_sen.planning.selection import Selector
 from lcn_sen.records import Outcome
-from lcn_sen.skills import SKILLS, Abilities, Event
+from lcn_sen.skills import SKILLS, Abilities, EventType
 from lcn_sen.skills.abilities import SIDES
 from lcn_sen.vocabulary import OBJECTS, Color, Subgoal, Target, Verb
 from lcn_sen.world import World
@@ -122,7 +122,7 @@ class Controller:
             return outcome or Outcome.CUT_SHORT
         if (world.is_astray or self.is_interrupted) and outcome is not Outcome.DONE:
             return Outcome.ABANDONED
-        if outcome is Outcome.DONE and effort.intent.until is Event.OPENED and not has_advanced:
+        if outcome is Outcome.DONE and effort.intent.until is EventType.OPENED and not has_advanced:
             return self._keep_opening(effort)
         if outcome in _FAILURES:
             self._difficulty.note_failure(effort.intent)
@@ -150,7 +150,7 @@ class Controller:
         has_advanced = self._goals.observe()
         if self._selector.stuck_since is not None and (
             has_advanced
-            or any(each.event is Event.OPENED for each in world.events)
+            or any(each.event is EventType.OPENED for each in world.events)
             or any(map(world.has, set(world.news) - world.moving))
         ):
             self._selector.stuck_since = None
@@ -197,10 +197,10 @@ class Controller:
             if event is until and intent.means(second if skill.anchors else thing):
                 return Outcome.DONE
         for event, thing, _ in world.events:
-            if event is Event.DID_NOT_OPEN:
+            if event is EventType.DID_NOT_OPEN:
                 return Outcome.LOCKED if intent.means(thing) else Outcome.MISSED
             is_allowed = event in skill.on_the_way and intent.means(thing)
-            if event in HANDLING and not (is_allowed or (event is Event.PUT_DOWN and skill.frees_hands)):
+            if event in HANDLING and not (is_allowed or (event is EventType.PUT_DOWN and skill.frees_hands)):
                 return Outcome.MISSED
         if world.has_left_doorway and not world.room_of(effort.floor_cell).holds(world.cell):
             return Outcome.MISSED
@@ -208,9 +208,9 @@ class Controller:
             is_blocked = world.code_at(world.ahead) not in FREE and world.heading == self._way_out(effort)
             if is_blocked and intent.verb is Verb.OPEN:
                 return Outcome.DONE if world.things[world.cell] is intent.thing else Outcome.MISSED
-        elif until is Event.SAW_ROOM and effort.is_search and world.room_of(effort.floor_cell).is_whole:
+        elif until is EventType.SAW_ROOM and effort.is_search and world.room_of(effort.floor_cell).is_whole:
             return Outcome.DONE
-        if until is Event.REACHED and intent.means(world.reached):
+        if until is EventType.REACHED and intent.means(world.reached):
             return Outcome.DONE
         if effort.deadline:
             return Outcome.TIMED_OUT if world.step >= effort.deadline else None
@@ -244,7 +244,7 @@ class Controller:
             if intent.thing:
                 self._difficulty.confusing.add(intent.thing)
             return intent.verb is not Verb.PUT_DOWN
-        has_opened = bool(world.events) and world.events[0].event is Event.OPENED
+        has_opened = bool(world.events) and world.events[0].event is EventType.OPENED
         if not (has_advanced or (not self.is_direct and (world.news or has_opened))):
             return False
         better = self._choose()

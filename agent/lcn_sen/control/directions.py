@@ -5,7 +5,7 @@ from lcn_sen.planning.difficulty import Difficulty
 from lcn_sen.planning.intents import HANDLING, Intent
 from lcn_sen.planning.walks import Walk
 from lcn_sen.records import Outcome
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Verb
 from lcn_sen.world import World
 from lcn_sen.world.cells import BARRIERS, FREE, STEPS, distance, distance_along, is_in_view
@@ -31,7 +31,7 @@ class Direction:
         world = self._world
         if handled := [each.event for each in world.events if each.event in HANDLING]:
             is_put = (
-                self._verb is Verb.DROP and handled == [Event.PUT_DOWN] and world.heading == self._heading
+                self._verb is Verb.DROP and handled == [EventType.PUT_DOWN] and world.heading == self._heading
             )
             return Outcome.DONE if is_put else Outcome.MISSED
         if self._gap is not None:

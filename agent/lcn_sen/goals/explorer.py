@@ -13,8 +13,8 @@ from lcn_sen.knowledge.locks import Locks
 from lcn_sen.knowledge.search import next_experiment
 from lcn_sen.knowledge.traces import (
     MAX_DEEDS,
-    Deed,
     Ending,
+    Interaction,
     Pattern,
     Patterns,
     Place,
@@ -24,7 +24,7 @@ from lcn_sen.knowledge.traces import (
 )
 from lcn_sen.knowledge.tries import Tries
 from lcn_sen.limits import MAX_OBJECTS
-from lcn_sen.skills import Abilities, Event
+from lcn_sen.skills import Abilities, EventType
 from lcn_sen.vocabulary import THINGS, Kind, contents_of
 from lcn_sen.world import Room, Thing, World
 from lcn_sen.world.cells import DOORS, STEPS
@@ -39,7 +39,10 @@ WARY_SHARE = 0.3
 """Of episodes. Where colors change, identical branches would otherwise all pass for the one tried."""
 TRIES_PER_TWIN = 3
 """Which of several twins an episode tried is unknown, so each twin allows so many more tries."""
-_TRYING = dict.fromkeys(Kind, Event.PICKED_UP) | {Kind.DOOR: Event.CROSSED, Kind.GOAL: Event.REACHED}
+_TRYING = dict.fromkeys(Kind, EventType.PICKED_UP) | {
+    Kind.DOOR: EventType.CROSSED,
+    Kind.GOAL: EventType.REACHED,
+}
 
 
 class Explorer:
@@ -86,10 +89,10 @@ class Explorer:
         )
         seen = Counter(thing.target for thing in world.origins.values())
         seen.update(
-            each.second.target for each in world.history if each.event is Event.UNPACKED and each.second
+            each.second.target for each in world.history if each.event is EventType.UNPACKED and each.second
         )
         return Trace(
-            tuple(map(Deed.of, world.history[:length][-MAX_DEEDS:])),
+            tuple(map(Interaction.of, world.history[:length][-MAX_DEEDS:])),
             final_deeds,
             ending,
             world.step,
@@ -210,4 +213,4 @@ class Experiments(Iterator[GoalSource | None]):
 
 
 def _trying(thing: Thing) -> Goal:
-    return goal_for(Deed(_TRYING[thing.target.kind], thing.target))._replace(things=(thing,))
+    return goal_for(Interaction(_TRYING[thing.target.kind], thing.target))._replace(things=(thing,))

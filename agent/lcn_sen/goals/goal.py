@@ -6,11 +6,11 @@ from typing import NamedTuple, Protocol, Self
 
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.knowledge.rules import verb_for
-from lcn_sen.knowledge.traces import Deed, fitting
-from lcn_sen.skills import Event
+from lcn_sen.knowledge.traces import Interaction, fitting
+from lcn_sen.skills import EventType
 from lcn_sen.skills.abilities import SIDES
 from lcn_sen.vocabulary import Kind, Qualifier, Target, Verb
-from lcn_sen.world import Happening, Thing, World
+from lcn_sen.world import Event, Thing, World
 from lcn_sen.world.cells import OPEN, Pose, distance_along
 
 TURNS = {side: turns for turns, side in enumerate(SIDES)}
@@ -55,7 +55,7 @@ class Description(NamedTuple):
 
 class Goal(NamedTuple):
     verb: Verb
-    event: Event
+    event: EventType
     """What meets it."""
     target: Description = Description()
     anchor: Description = Description()
@@ -87,34 +87,34 @@ class Goal(NamedTuple):
         """By the last step."""
         return self.met_by(world, world.events) is not None
 
-    def met_by(self, world: World, events: Iterable[Happening]) -> list[Thing] | None:
+    def met_by(self, world: World, events: Iterable[Event]) -> list[Thing] | None:
         """The target and anchor with which `events`, or the way things stand, meet it. None if not."""
-        if self.event is Event.SAW_ROOM:
+        if self.event is EventType.SAW_ROOM:
             return [] if world.room().is_whole else None
-        if self.event is Event.REACHED:
+        if self.event is EventType.REACHED:
             return [world.reached] if world.reached and self.wants(world.reached, world) else None
         if self.pose and self.pose != (world.cell, world.heading):
             return None
-        if self.pose and self.event is not Event.PUT_THERE:
+        if self.pose and self.event is not EventType.PUT_THERE:
             return []
-        wanted = Event.PUT_DOWN if self.pose else self.event
+        wanted = EventType.PUT_DOWN if self.pose else self.event
         for event, thing, second in events:
             if event is wanted and self.wants(thing, world):
-                if event is not Event.PUT_BESIDE:
+                if event is not EventType.PUT_BESIDE:
                     return [thing]
                 if second and self.anchor.fits(second, world):
                     return [thing, second]
-        doors = self.candidates(world) if self.event is Event.CLOSED else []
+        doors = self.candidates(world) if self.event is EventType.CLOSED else []
         return doors[:1] if doors and not any(door.code in OPEN for door in doors) else None
 
 
-SEARCH = Goal(Verb.GO_TO, Event.REACHED)
+SEARCH = Goal(Verb.GO_TO, EventType.REACHED)
 """Nothing fits it, so the agent looks everywhere."""
 SURVEY = SEARCH._replace(is_survey=True)
 
 
 @cache
-def goal_for(deed: Deed) -> Goal:
+def goal_for(deed: Interaction) -> Goal:
     target, anchor = (Description(fitting(each)) for each in deed[1:])
     return Goal(verb_for(deed.event), deed.event, target, anchor)
 
@@ -124,13 +124,13 @@ def named_by(goals: Iterable[Goal]) -> frozenset[Target]:
 
 
 def looking_around(place: int | None = None) -> Goal:
-    return Goal(Verb.LOOK_AROUND, Event.SAW_ROOM, things=(), place=place)
+    return Goal(Verb.LOOK_AROUND, EventType.SAW_ROOM, things=(), place=place)
 
 
 def suggest_key(goal: Goal, world: World, locks: Locks) -> None:
     """A key that has just been picked up is tried first on a door that is named next."""
     key, events, doors = world.carried, world.events, goal.target.targets
-    is_new_key = key and key.target.kind is Kind.KEY and events and events[0].event is Event.PICKED_UP
+    is_new_key = key and key.target.kind is Kind.KEY and events and events[0].event is EventType.PICKED_UP
     if key and is_new_key and goal.verb is Verb.OPEN and len(doors) == 1:
         locks.suggest(min(doors).color, key.target)
 

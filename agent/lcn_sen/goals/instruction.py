@@ -10,9 +10,9 @@ from lcn_sen.goals.steps import first_steps
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.readings import Mention, Reading, State, Step
 from lcn_sen.roles import Planner
-from lcn_sen.skills import Abilities, Event
+from lcn_sen.skills import Abilities, EventType
 from lcn_sen.vocabulary import Verb
-from lcn_sen.world import Happening, Thing, World
+from lcn_sen.world import Event, Thing, World
 from lcn_sen.world.cells import OPEN
 
 RECALLED = 3
@@ -131,15 +131,15 @@ class Instruction(Mission):
                 if thing := things.pop(mention._replace(number=0), None):
                     self._referents.bound[mention.number] = [thing]
 
-    def _lasting(self, done: Done | None) -> list[Happening]:
+    def _lasting(self, done: Done | None) -> list[Event]:
         events = super()._lasting(done)
         if self.part:
             return events
-        events += [Happening(Event.PICKED_UP, held)] if (held := self._world.carried) else []
+        events += [Event(EventType.PICKED_UP, held)] if (held := self._world.carried) else []
         for goal in self._goals.values():
-            doors = goal.candidates(self._world) if goal.event is Event.OPENED else []
+            doors = goal.candidates(self._world) if goal.event is EventType.OPENED else []
             if len(goal.target.targets) == 1 and all(door.code in OPEN for door in doors):
-                events += (Happening(Event.OPENED, door) for door in doors)
+                events += (Event(EventType.OPENED, door) for door in doors)
         return events
 
 

@@ -27,9 +27,9 @@ from lcn_sen.limits import MAX_CHARACTERS
 from lcn_sen.observation.tiles import GOAL, HANDS, TILE_COUNT
 from lcn_sen.readings import EVERY, Mention, Reading, Step
 from lcn_sen.records import Cause, MissionGoal
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import THING_KINDS, Target
-from lcn_sen.world import Happening, Thing, World
+from lcn_sen.world import Event, Thing, World
 from lcn_sen.world.cells import OPEN
 from lcn_sen.world.grid_map import TARGETS
 
@@ -39,7 +39,7 @@ Subject: TypeAlias = Thing | Mention
 
 class Done(NamedTuple):
     step: Step
-    event: Event
+    event: EventType
     things: list[Thing]
     """Its target and its anchor, as far as it has them."""
 
@@ -88,7 +88,7 @@ class Mission:
     def observe(self) -> bool:
         world, before, goals = self._world, self.next_goals(), self._goals
         # A deed may change what fits, so it is judged by the goals that led to it.
-        has_handled = any(each.event is not Event.REACHED for each in world.events)
+        has_handled = any(each.event is not EventType.REACHED for each in world.events)
         done = self._find_done(world.events) if has_handled else None
         if not done:
             if has_handled or self._may_have_changed(before):
@@ -177,7 +177,7 @@ class Mission:
         self._sought = deciding_targets(self._steps[self._progress.due[0]]) if is_plain else None
         if self.reading.avoided:
             asked = (
-                goal.target.only or () for goal in self._goals.values() if goal.event is not Event.REACHED
+                goal.target.only or () for goal in self._goals.values() if goal.event is not EventType.REACHED
             )
             codes = [thing.code for thing in self._referents.forbidden().difference(self._handled, *asked)]
             self.avoided[:] = False
@@ -192,9 +192,9 @@ class Mission:
                 progress.advance(done.step, done.things)
                 # The key that a door took has been used too, so it is not "the other key".
                 self._referents.used.update(
-                    key for event, _, key in self._world.events if key and event is Event.OPENED
+                    key for event, _, key in self._world.events if key and event is EventType.OPENED
                 )
-                self._handled.update(() if done.event is Event.REACHED else done.things[:1])
+                self._handled.update(() if done.event is EventType.REACHED else done.things[:1])
             else:
                 progress.end_block()
             if not self.is_done:
@@ -220,10 +220,10 @@ class Mission:
             if not fitting.only
         )
 
-    def _find_done(self, events: Sequence[Happening]) -> Done | None:
+    def _find_done(self, events: Sequence[Event]) -> Done | None:
         for index, goal in self._goals.items():
             step, things = self._steps[index], goal.met_by(self._world, events)
-            if things is None and goal.event is Event.OPENED:
+            if things is None and goal.event is EventType.OPENED:
                 things = self._open_already(step, goal)[:1] or None
             if things is None and drops_whatever_is_held(step) and not goal.target.targets:
                 things = []
@@ -236,14 +236,14 @@ class Mission:
         doors = [door for door in goal.target.only or () if door.code in OPEN]
         if doors and not (step.unlocks or (step.target and step.target.amount == EVERY)):
             since = self._world.history[self._referents.scene.first_event :]
-            doors = [door for event, door, _ in since if event is Event.OPENED and door in doors]
+            doors = [door for event, door, _ in since if event is EventType.OPENED and door in doors]
         return sorted(doors, key=lambda door: door.cell or 0)
 
-    def _lasting(self, done: Done | None) -> list[Happening]:
+    def _lasting(self, done: Done | None) -> list[Event]:
         """What the step before brought about, if this one names a very thing. A crossing does not last."""
         is_exact = all(len(goal.target.targets) == 1 for goal in self._goals.values())
-        if done and done.things and done.event is not Event.CROSSED and is_exact:
-            return [Happening(done.event, *done.things)]
+        if done and done.things and done.event is not EventType.CROSSED and is_exact:
+            return [Event(done.event, *done.things)]
         return []
 
 

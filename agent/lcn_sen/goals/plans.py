@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lcn_sen.goals.goal import Goal, suggest_key
 from lcn_sen.knowledge.locks import Locks
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Target
 from lcn_sen.world import World
 
@@ -32,7 +32,7 @@ class _Plan:
         if (
             (goal := self._goal)
             and goal.is_last
-            and (met.event, goal.event) == (Event.PICKED_UP, Event.REACHED)
+            and (met.event, goal.event) == (EventType.PICKED_UP, EventType.REACHED)
         ):
             self._goal = goal._replace(holding=self._world.carried)
         return True

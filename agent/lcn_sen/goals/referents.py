@@ -9,7 +9,7 @@ from lcn_sen.goals.relations import Pair
 from lcn_sen.goals.scene import Effort, Scene, UndecidedError
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.readings import EVERY, Mention, Relation, State
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import PORTABLE_KINDS, THING_KINDS, THINGS, Color, Kind, Qualifier, Target
 from lcn_sen.world import Thing, World
 from lcn_sen.world.cells import DOORS, LOCKED, OPEN
@@ -111,7 +111,7 @@ class Referents:
         if mention.number in self.bound:
             return self.bound[mention.number]
         targets = targets_of(mention, kinds)
-        gone = [box for event, box, _ in self._world.history if event is Event.UNPACKED]
+        gone = [box for event, box, _ in self._world.history if event is EventType.UNPACKED]
         return self._narrowed(mention, targets, self._described(mention, targets, gone), is_sought)
 
     def _described(
@@ -199,7 +199,7 @@ class Referents:
         world = self._world
         if world.has(thing):
             return [thing]
-        is_unpacked = any(each.event is Event.UNPACKED and each.thing is thing for each in world.history)
+        is_unpacked = any(each.event is EventType.UNPACKED and each.thing is thing for each in world.history)
         return [] if is_unpacked else world.alike[thing.target]
 
 

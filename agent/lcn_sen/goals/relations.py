@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, TypeVar
 from lcn_sen.goals.goal import Description, Goal
 from lcn_sen.goals.scene import Effort, Scene, UndecidedError
 from lcn_sen.knowledge.locks import Locks
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Kind, Verb
 from lcn_sen.world import Thing
 from lcn_sen.world.cells import BARRIERS, DOORS, LOCKED, PORTABLE, STEPS, distance_along
@@ -92,7 +92,7 @@ def within(scene: Scene, things: list[Thing], others: list[Thing], *, is_sought:
     found = [
         (held, box)
         for event, box, held in world.history
-        if event is Event.UNPACKED and box in others and held and held in things
+        if event is EventType.UNPACKED and box in others and held and held in things
     ]
     found += [
         (thing, door)
@@ -102,7 +102,7 @@ def within(scene: Scene, things: list[Thing], others: list[Thing], *, is_sought:
     if found or not is_sought:
         return found
     if boxes := [each for each in others if each.target.kind is Kind.BOX and world.has(each)]:
-        raise UndecidedError(Goal(Verb.UNPACK, Event.UNPACKED, Description.of_things(boxes)))
+        raise UndecidedError(Goal(Verb.UNPACK, EventType.UNPACKED, Description.of_things(boxes)))
     for door in doors:
         scene.need_room(scene.beyond(door))
     return [pair for pair in pairs_of(things, doors) if _lies_past(scene, *pair)]

@@ -11,13 +11,13 @@ from typing import NamedTuple
 from lcn_sen.goals.goal import Goal, looking_around
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.knowledge.palettes import ANY, SENDING, UNCHANGED, Palettes, matching
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Color, Contents, Target
 from lcn_sen.world import Room, Thing, World
 from lcn_sen.world.cells import DOORS, LOCKED, OPEN, STEPS
 
 
-class Cue(NamedTuple):
+class ReplayStep(NamedTuple):
     """A sentence as LCN read it."""
 
     goal: Goal
@@ -41,7 +41,12 @@ class RouteReplay:
     """With `colors_vary` it looks before it chooses, and otherwise it takes the stored color on sight."""
 
     def __init__(
-        self, cues: Sequence[Cue], world: World, locks: Locks, colors_vary: bool, allowed: Palettes = ANY
+        self,
+        cues: Sequence[ReplayStep],
+        world: World,
+        locks: Locks,
+        colors_vary: bool,
+        allowed: Palettes = ANY,
     ) -> None:
         self._cues, self._world, self._locks, self._colors_vary = cues, world, locks, colors_vary
         self._now: _Progress | None = _Progress(0, 0, allowed)
@@ -75,7 +80,7 @@ class RouteReplay:
 
     def observe(self) -> bool:
         world, goal, now = self._world, self._goal, self._now
-        if world.has_left_doorway and world.events and world.events[0].event is Event.CROSSED:
+        if world.has_left_doorway and world.events and world.events[0].event is EventType.CROSSED:
             self._crossed.add(world.events[0].thing)
         if goal is None or now is None:
             return False
@@ -87,13 +92,13 @@ class RouteReplay:
             self._goal = None
             return self.next_goals() != [goal]
         elif goal.is_met(world) or (
-            world.news and goal.event is Event.CROSSED and self._is_blocked(goal.things[0], now)
+            world.news and goal.event is EventType.CROSSED and self._is_blocked(goal.things[0], now)
         ):
             self._advance(now, goal.things[0])
         elif (
             now.key
             and not world.has_strayed
-            and (Event.DID_NOT_OPEN, goal.things[0], now.key) in world.events
+            and (EventType.DID_NOT_OPEN, goal.things[0], now.key) in world.events
         ):
             self.give_up()
         return self._goal is not goal
@@ -146,7 +151,7 @@ class RouteReplay:
         world, (goal, example, contents) = self._world, self._cues[now.cue]
         excluded = now.excluded | self._tried if now.cue + 1 == len(self._cues) else now.excluded
         # Earlier sentences may have brought the thing, unless the room is known to begin with it.
-        is_putting = goal.event is Event.PUT_BESIDE
+        is_putting = goal.event is EventType.PUT_BESIDE
         is_native = example in contents if contents else not room.is_whole
         brought = [
             each
@@ -168,9 +173,9 @@ class RouteReplay:
     def _is_needless(self, now: _Progress, thing: Thing, room: Room) -> bool:
         """The planner finds its way through a door passed before, and fetches a key that has been moved."""
         event, following = self._cues[now.cue].goal.event, self._cues[now.cue + 1].goal.event
-        if event is Event.CROSSED:
+        if event is EventType.CROSSED:
             return thing in self._crossed
-        return event is Event.PICKED_UP and following is Event.CROSSED and not room.holds(thing.cell)
+        return event is EventType.PICKED_UP and following is EventType.CROSSED and not room.holds(thing.cell)
 
     def _is_blocked(self, door: Thing, now: _Progress) -> bool:
         """Whether it is open with something just behind it. The way to the next goal will deal with that."""
@@ -187,7 +192,7 @@ class RouteReplay:
         )
         anchor = goal.anchor.in_any_color() if is_recolored else goal.anchor
         is_last = now.cue + 1 == len(self._cues)
-        holding = now.key if goal.event is Event.REACHED and is_last else None
+        holding = now.key if goal.event is EventType.REACHED and is_last else None
         self._goal = Goal(
             goal.verb, goal.event, goal.target, anchor, (thing,), holding=holding, is_last=is_last
         )
@@ -195,11 +200,17 @@ class RouteReplay:
     def _advance(self, now: _Progress, thing: Thing) -> None:
         goal, example, _ = self._cues[now.cue]
         place = now.place
-        if goal.event is Event.CROSSED:
+        if goal.event is EventType.CROSSED:
             place = self._beyond
         elif thing not in self._taken:
             self._taken.append(thing)
-        key = thing if goal.event is Event.PICKED_UP and example else None if goal.anchor.targets else now.key
+        key = (
+            thing
+            if goal.event is EventType.PICKED_UP and example
+            else None
+            if goal.anchor.targets
+            else now.key
+        )
         self._goal, self._now = None, _Progress(now.cue + 1, place, now.palettes, key)
         if now.cue + 1 == len(self._cues):
             self.is_done = True

@@ -10,18 +10,18 @@ from lcn_sen.goals.referents import Referents, nested, targets_for, targets_of
 from lcn_sen.goals.scene import Effort
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.readings import Mention, Relation, State, Step
-from lcn_sen.skills import SKILLS, Abilities, Event
+from lcn_sen.skills import SKILLS, Abilities, EventType
 from lcn_sen.vocabulary import PLACE_KINDS, PORTABLE_KINDS, Kind, Target, Verb
 
 
-def skill_for(step: Step) -> tuple[Verb, Event]:
+def skill_for(step: Step) -> tuple[Verb, EventType]:
     """SEN's verb, and what completes the step. SEN has one verb for opening a door and going through it."""
     if step.verb is Verb.PASS and not (step.target and step.target.kind is Kind.GAP):
-        return Verb.OPEN, Event.CROSSED
+        return Verb.OPEN, EventType.CROSSED
     verb = (
         Verb.PUT_DOWN if step.verb is Verb.DROP and not (step.anchor and step.anchor.qualifier) else step.verb
     )
-    return verb, Event.OPENED if verb is Verb.OPEN else SKILLS[verb].event
+    return verb, EventType.OPENED if verb is Verb.OPEN else SKILLS[verb].event
 
 
 @lru_cache(1024)
@@ -74,7 +74,7 @@ def goal_of(steps: Sequence[Step], referents: Referents, locks: Locks) -> Goal:
         pose = (spot_to_drop if things else destination)(scene, roles[-1][0])
         goal = goal._replace(pose=pose) if pose else goal._replace(things=())
     held = scene.held if scene.held in referents.used.difference(target.only or ()) else None
-    if goal.event is Event.REACHED and held and held.target.kind is not Kind.KEY:
+    if goal.event is EventType.REACHED and held and held.target.kind is not Kind.KEY:
         # Who is sent somewhere with a thing in hand is meant to arrive with it. A key is only a means.
         goal = goal._replace(holding=held)
     return goal._replace(target=target, anchor=anchor)

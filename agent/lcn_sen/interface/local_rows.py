@@ -22,7 +22,7 @@ from lcn_sen.loop.strategy import Strategy
 from lcn_sen.observation.tiles import GOAL, LAVA, VIEW
 from lcn_sen.readings import Reading
 from lcn_sen.roles import ONLY_DONE, Executor, Planner
-from lcn_sen.skills import Event, abilities_of
+from lcn_sen.skills import EventType, abilities_of
 from lcn_sen.skills.abilities import UNDECLARED
 from lcn_sen.success import LastStep
 from lcn_sen.vocabulary import Action
@@ -223,7 +223,7 @@ def _last_step(
     underfoot = "lava" if code == LAVA else "goal" if code >= GOAL else ""
     has_met_goal = underfoot == "goal" or (episode.is_finished and not was_finished)
     if truncated is None:
-        has_handled = any(event is not Event.REACHED for event, _, _ in world.events)
+        has_handled = any(event is not EventType.REACHED for event, _, _ in world.events)
         stands_out = reward > max(earlier, default=0) or reward < min(earlier, default=reward)
         terminated = has_met_goal or has_handled or stands_out or underfoot == "lava"
     else:

@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple, Self
 
 from lcn_sen.knowledge.traces import Ending, Trace
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Target
 
 PATIENT_EPISODES = 4
@@ -28,7 +28,9 @@ class Boxes(NamedTuple):
     @classmethod
     def after(cls, traces: Sequence[Trace], named: Collection[Target]) -> Self:
         """With no mission. Where boxes have only ever been empty, a rule or a lock may need them whole."""
-        opened = [(deed, trace) for trace in traces for deed in trace.deeds if deed.event is Event.UNPACKED]
+        opened = [
+            (deed, trace) for trace in traces for deed in trace.deeds if deed.event is EventType.UNPACKED
+        ]
         paid = [(deed, trace) for deed, trace in opened if trace.ending is Ending.PAID]
         spared = set(named).difference(deed.target for deed, _ in paid)
         if any(deed.anchor for deed, _ in opened) or any(deed is trace.deeds[-1] for deed, trace in paid):

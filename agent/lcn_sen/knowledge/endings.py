@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.knowledge.traces import Deed, Ending, Patterns, Rule, Trace, fitting, kind_of
+from lcn_sen.knowledge.traces import Ending, Interaction, Patterns, Rule, Trace, fitting, kind_of
 from lcn_sen.observation.tiles import TILE_COUNT
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Kind
 from lcn_sen.world.cells import OPEN
 from lcn_sen.world.grid_map import TARGETS
 
-_CONTEXT = (Event.PICKED_UP, Event.OPENED, Event.CLOSED)
+_CONTEXT = (EventType.PICKED_UP, EventType.OPENED, EventType.CLOSED)
 """A deed may end an episode only after some of these and not after others, as when it is out of turn."""
 
 
@@ -25,8 +25,8 @@ class Endings:
         """0 until an episode has reached it."""
         # A caller may not have said what ended an episode, and then a longer one shows the guess wrong.
         self.step_limit *= all(each.steps <= self.step_limit for each in traces)
-        self._ended: defaultdict[Deed, list[Rule]] = defaultdict(list)
-        self._survived: defaultdict[Deed, list[Rule]] = defaultdict(list)
+        self._ended: defaultdict[Interaction, list[Rule]] = defaultdict(list)
+        self._survived: defaultdict[Interaction, list[Rule]] = defaultdict(list)
         for trace in traces:
             deeds = patterns.generalized(trace.deeds)
             context: Rule = ()
@@ -36,14 +36,14 @@ class Endings:
             if trace.final_deeds and trace.ending is Ending.UNPAID and trace.steps != self.step_limit:
                 self._ended[deeds[-1]].append(context)
 
-    def is_final(self, deed: Deed) -> bool:
+    def is_final(self, deed: Interaction) -> bool:
         """Whether it has ended episodes unpaid more often than not."""
         return len(self._ended.get(deed, ())) > len(self._survived.get(deed, ()))
 
-    def final_deeds(self) -> list[Deed]:
+    def final_deeds(self) -> list[Interaction]:
         return list(filter(self.is_final, self._ended))
 
-    def survival(self, deeds: Sequence[Deed], first: int) -> list[float]:
+    def survival(self, deeds: Sequence[Interaction], first: int) -> list[float]:
         """For each deed from the `first` on, the chance that the episode is still on by then."""
         chances, chance = [], 1.0
         context: Rule = ()
@@ -62,7 +62,7 @@ class Endings:
         things = {
             thing
             for deed in self.final_deeds()
-            if deed.event in (Event.PICKED_UP, Event.OPENED, Event.CROSSED) or _is_square(deed)
+            if deed.event in (EventType.PICKED_UP, EventType.OPENED, EventType.CROSSED) or _is_square(deed)
             for thing in fitting(deed.target)
         }
         avoided = np.zeros(TILE_COUNT, bool)
@@ -70,5 +70,5 @@ class Endings:
         return avoided
 
 
-def _is_square(deed: Deed) -> bool:
+def _is_square(deed: Interaction) -> bool:
     return kind_of(deed.target) is Kind.GOAL

@@ -11,8 +11,8 @@ from lcn_sen.knowledge import locks
 from lcn_sen.knowledge.locks import LockCount
 from lcn_sen.knowledge.routes import Layout, Step, route
 from lcn_sen.knowledge.search import shortenings
-from lcn_sen.knowledge.traces import MAX_DEEDS, Deed, Ending, Rule, Trace, fitting, is_place
-from lcn_sen.skills import Abilities, Event
+from lcn_sen.knowledge.traces import MAX_DEEDS, Ending, Interaction, Rule, Trace, fitting, is_place
+from lcn_sen.skills import Abilities, EventType
 from lcn_sen.vocabulary import THING_INDEX, Color, Target
 
 T = TypeVar("T")
@@ -175,10 +175,10 @@ class Knowledge(BaseModel, frozen=True):
         for step in steps:
             if step.serves:
                 kept.append(step)
-            elif step.unlocks and step.deed.event is Event.PICKED_UP:
+            elif step.unlocks and step.deed.event is EventType.PICKED_UP:
                 key = [step]
             elif step.unlocks:
-                unlocking = [*key, step._replace(deed=Deed(Event.OPENED, step.deed.target))]
+                unlocking = [*key, step._replace(deed=Interaction(EventType.OPENED, step.deed.target))]
                 kept += unlocking if all(each.deed in done for each in unlocking for done in paid) else []
                 key = []
         return tuple(kept)
@@ -251,7 +251,7 @@ class Knowledge(BaseModel, frozen=True):
         for at in range(len(rule) - 1):
             before, after = rule[:at], rule[at + 1 :]
             if not any(
-                each in (before + after, (*before, Deed(Event.REACHED, rule[at].target), *after))
+                each in (before + after, (*before, Interaction(EventType.REACHED, rule[at].target), *after))
                 for each in refuted
             ):
                 return before + after

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import COLORS, OBJECT_INDEX, OBJECTS, PORTABLE_KINDS, Color, Kind, Target
 from lcn_sen.world import World
 from lcn_sen.world.grid_map import Ints
@@ -114,7 +114,7 @@ class Locks:
         event, door, carried = world.events[0]
         if carried is None or door.target.kind is not Kind.DOOR:
             return
-        pair, has_opened = (door.target.color, carried.target), event is Event.OPENED
+        pair, has_opened = (door.target.color, carried.target), event is EventType.OPENED
         if not has_opened:
             self._refusals[pair] = self._refusals.get(pair, 0) + 1
             # Where actions go astray, a door may stay shut because it was never toggled.

@@ -6,8 +6,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple, Self
 
-from lcn_sen.knowledge.traces import Deed, Pattern, Rule, fitting
-from lcn_sen.skills import Event
+from lcn_sen.knowledge.traces import Interaction, Pattern, Rule, fitting
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Color, Contents, Kind, Target, contents_of
 from lcn_sen.world import World
 from lcn_sen.world.cells import LOCKED, STEPS
@@ -41,8 +41,10 @@ class Layout(NamedTuple):
         """None if the map had to be begun again."""
         if world.was_lost:
             return None
-        opened = {each.thing: each.second for each in reversed(world.history) if each.event is Event.OPENED}
-        crossed = {each.thing for each in world.history if each.event is Event.CROSSED}
+        opened = {
+            each.thing: each.second for each in reversed(world.history) if each.event is EventType.OPENED
+        }
+        crossed = {each.thing for each in world.history if each.event is EventType.CROSSED}
         rooms, doors = [world.room_of(0)], {}
 
         def number_of(cell: int | None) -> int | None:
@@ -74,9 +76,9 @@ class Layout(NamedTuple):
 
 class Step(NamedTuple):
     room: int
-    deed: Deed
+    deed: Interaction
     """About the layout's own things."""
-    serves: Deed | None = None
+    serves: Interaction | None = None
     """The rule's deed that it is, unless it only leads on."""
     unlocks: bool = False
     """Whether it fetches a key or passes the door that the key opens."""
@@ -111,24 +113,24 @@ class _Router:
                 self._exits[door.far].append((door, door.near))
         self._known_entries: dict[tuple[int, frozenset[Door]], dict[int, tuple[int, Door] | None]] = {}
 
-    def after(self, now: _Situation, deed: Deed) -> _Situation | None:
+    def after(self, now: _Situation, deed: Interaction) -> _Situation | None:
         if not (found := self._layout.place_of(deed.target)):
             return None
         (target, room), anchor = found, deed.anchor and self._layout.place_of(deed.anchor)
         if deed.anchor and not anchor:
             return None
-        concrete = Deed(deed.event, target, anchor[0] if anchor else None)
+        concrete = Interaction(deed.event, target, anchor[0] if anchor else None)
         if target.kind is Kind.DOOR:
             return self._at_door(now, Step(room, concrete, deed), target.color)
         is_held = now.carried == target and target not in now.lying[room]
         if not (later := now if is_held else self._arriving(now, self._room_with(now, target, room))):
             return None
-        if deed.event is not Event.REACHED and not is_held:
+        if deed.event is not EventType.REACHED and not is_held:
             later = _taking(later, target)
         if anchor and (room := self._room_with(later, *anchor)) != later.room:
-            taking = () if is_held else (Step(later.room, Deed(Event.PICKED_UP, target)),)
+            taking = () if is_held else (Step(later.room, Interaction(EventType.PICKED_UP, target)),)
             later = self._arriving(later._replace(steps=later.steps + taking), room)
-        if later and deed.event in (Event.PUT_DOWN, Event.PUT_BESIDE):
+        if later and deed.event in (EventType.PUT_DOWN, EventType.PUT_BESIDE):
             later = later._replace(
                 carried=None, lying=later.lying | {later.room: (*later.lying[later.room], target)}
             )
@@ -136,12 +138,12 @@ class _Router:
 
     def _at_door(self, now: _Situation, step: Step, color: Color) -> _Situation | None:
         doors = (door for door in self._layout.doors if door.color is color and step.room in door[:2])
-        door = next(doors, None) if step.deed.event is not Event.REACHED else None
+        door = next(doors, None) if step.deed.event is not EventType.REACHED else None
         if not (
             later := self._arriving(now, step.room, door.key if door and door not in now.opened else None)
         ):
             return None
-        has_crossed = step.deed.event is Event.CROSSED and door and door.far is not None
+        has_crossed = step.deed.event is EventType.CROSSED and door and door.far is not None
         return later._replace(
             room=(door.near + (door.far or 0) - step.room) if door and has_crossed else step.room,
             opened=later.opened | {door} if door else later.opened,
@@ -188,7 +190,7 @@ class _Router:
         rooms = (room for room in self._entries(now.room, now.opened) if key in now.lying[room])
         for room in islice(rooms, BEAM):
             walk = self._walk(now.room, now.opened, room)
-            steps = (*now.steps, *walk, Step(room, Deed(Event.PICKED_UP, key), unlocks=True))
+            steps = (*now.steps, *walk, Step(room, Interaction(EventType.PICKED_UP, key), unlocks=True))
             yield _taking(now._replace(room=room, steps=steps), key)
 
     def _situations(self, now: _Situation) -> list[_Situation]:
@@ -215,7 +217,7 @@ class _Router:
 
 @lru_cache(maxsize=1024)
 def _through(room: int, door: Door) -> Step:
-    return Step(room, Deed(Event.CROSSED, Target(Kind.DOOR, door.color)))
+    return Step(room, Interaction(EventType.CROSSED, Target(Kind.DOOR, door.color)))
 
 
 def _taking(now: _Situation, thing: Target) -> _Situation:

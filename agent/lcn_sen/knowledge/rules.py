@@ -12,9 +12,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.knowledge.traces import Deed, Ending, Pattern, Rule, Trace, fitting, kind_of
+from lcn_sen.knowledge.traces import Ending, Interaction, Pattern, Rule, Trace, fitting, kind_of
 from lcn_sen.runtime.jit import kernel
-from lcn_sen.skills import SKILLS, Abilities, Event
+from lcn_sen.skills import SKILLS, Abilities, EventType
 from lcn_sen.skills.abilities import UNDECLARED
 from lcn_sen.vocabulary import THING_INDEX, Kind, Verb
 from lcn_sen.world.grid_map import Ints
@@ -26,13 +26,13 @@ LENGTH_PRIOR = (0.7, 0.16, 0.09, 0.05)
 STRICTNESS_PRIOR = {True: (0.45, 0.35, 0.2), False: (0.5, 0.47, 0.03)}
 """By whether the rule is of pickups alone."""
 EVENT_PRIOR = {
-    Event.PICKED_UP: 1.0,
-    Event.PUT_BESIDE: 0.7,
-    Event.OPENED: 0.7,
-    Event.REACHED: 0.1,
-    Event.CLOSED: 0.1,
-    Event.CROSSED: 0.1,
-    Event.PUT_DOWN: 0.05,
+    EventType.PICKED_UP: 1.0,
+    EventType.PUT_BESIDE: 0.7,
+    EventType.OPENED: 0.7,
+    EventType.REACHED: 0.1,
+    EventType.CLOSED: 0.1,
+    EventType.CROSSED: 0.1,
+    EventType.PUT_DOWN: 0.05,
 }
 """The weight of a deed for each thing. That of putting is shared among the anchors."""
 UNPAID, OTHERWISE_PAID = 0.01, 0.02
@@ -41,17 +41,17 @@ KEPT = 1500
 """Only the likeliest rules count toward a plan's chance."""
 
 _PICKED, _PUT_DOWN, _PUT_BESIDE, _OPENED, _CLOSED = map(
-    int, (Event.PICKED_UP, Event.PUT_DOWN, Event.PUT_BESIDE, Event.OPENED, Event.CLOSED)
+    int, (EventType.PICKED_UP, EventType.PUT_DOWN, EventType.PUT_BESIDE, EventType.OPENED, EventType.CLOSED)
 )
 
 
-def verb_for(event: Event) -> Verb:
+def verb_for(event: EventType) -> Verb:
     """The first that the event completes, or else that brings it about on the way. Older verbs go first."""
     skills = (each for each in SKILLS.values() if event in (each.event, *each.on_the_way))
     return min(skills, key=lambda each: (each.verb not in UNDECLARED.verbs, each.event is not event)).verb
 
 
-def deed_priors(things: Sequence[Pattern], abilities: Abilities) -> dict[Deed, float]:
+def deed_priors(things: Sequence[Pattern], abilities: Abilities) -> dict[Interaction, float]:
     """Every deed that SEN could do with these things, and its share of the prior."""
     counts, weights = Counter(things), {}
     for event, weight in EVENT_PRIOR.items():
@@ -61,30 +61,33 @@ def deed_priors(things: Sequence[Pattern], abilities: Abilities) -> dict[Deed, f
                 anchors = [each for each in counts if kind_of(each) in skill.anchors]
                 others = [each for each in anchors if each != target or counts[each] > 1]
                 for anchor in others if skill.anchors else [None]:
-                    weights[Deed(event, target, anchor)] = weight / max(1, len(others))
+                    weights[Interaction(event, target, anchor)] = weight / max(1, len(others))
     total = sum(weights.values())
     return {deed: weight / total for deed, weight in weights.items()}
 
 
 def is_of_pickups(rule: Rule) -> bool:
     """It may end on a goal square."""
-    return all(deed.event is Event.PICKED_UP or kind_of(deed.target) is Kind.GOAL for deed in rule)
+    return all(deed.event is EventType.PICKED_UP or kind_of(deed.target) is Kind.GOAL for deed in rule)
 
 
-def enacted(plan: Iterable[Deed], carried: Pattern | None = None) -> list[Deed]:
+def enacted(plan: Iterable[Interaction], carried: Pattern | None = None) -> list[Interaction]:
     """The trace that a plan leaves, with what its deeds involve."""
     deeds = []
     for deed in plan:
-        is_putting = deed.event in (Event.PUT_DOWN, Event.PUT_BESIDE)
-        if deed.event is Event.PICKED_UP or (is_putting and carried != deed.target):
-            deeds += [Deed(Event.PUT_DOWN, carried)] if carried else []
-            deeds += [Deed(Event.REACHED, carried := deed.target), Deed(Event.PICKED_UP, deed.target)]
+        is_putting = deed.event in (EventType.PUT_DOWN, EventType.PUT_BESIDE)
+        if deed.event is EventType.PICKED_UP or (is_putting and carried != deed.target):
+            deeds += [Interaction(EventType.PUT_DOWN, carried)] if carried else []
+            deeds += [
+                Interaction(EventType.REACHED, carried := deed.target),
+                Interaction(EventType.PICKED_UP, deed.target),
+            ]
         if is_putting:
-            deeds.append(Deed(Event.PUT_DOWN, deed.target))
+            deeds.append(Interaction(EventType.PUT_DOWN, deed.target))
             carried = None
-        elif kind_of(deed.target) is Kind.DOOR and deed.event is not Event.REACHED:
-            deeds.append(Deed(Event.REACHED, deed.target))
-        if deed.event not in (Event.PICKED_UP, Event.PUT_DOWN):
+        elif kind_of(deed.target) is Kind.DOOR and deed.event is not EventType.REACHED:
+            deeds.append(Interaction(EventType.REACHED, deed.target))
+        if deed.event not in (EventType.PICKED_UP, EventType.PUT_DOWN):
             deeds.append(deed)
     return deeds
 
@@ -98,9 +101,9 @@ class Posterior:
         self,
         priors: Mapping[Rule, float],
         traces: Iterable[Trace],
-        doubts: Mapping[Deed, float],
-        trial_doubts: Mapping[Deed, float],
-        done: Sequence[Deed] = (),
+        doubts: Mapping[Interaction, float],
+        trial_doubts: Mapping[Interaction, float],
+        done: Sequence[Interaction] = (),
     ) -> None:
         rules = list(priors)
         deeds, starts = _encode([deed for rule in rules for deed in rule]), np.cumsum([0, *map(len, rules)])
@@ -114,7 +117,7 @@ class Posterior:
             paying = trace.final_deeds if trace.ending is Ending.PAID else 0
             _weigh(deeds, spans, _encode(trace.deeds), paying, doubted, weights)
             if plan := trace.confirmed or trace.refuted:
-                paying = (1 + (plan[-1].event is Event.PUT_BESIDE)) * bool(trace.confirmed)
+                paying = (1 + (plan[-1].event is EventType.PUT_BESIDE)) * bool(trace.confirmed)
                 _weigh(deeds, spans, _encode(enacted(plan)), paying, doubted if paying else tested, weights)
         weights = np.exp(weights - weights.max())
         kept = np.argsort(-weights.sum(1), kind="stable")[:KEPT]
@@ -124,7 +127,9 @@ class Posterior:
         self._done, self._met = _encode(done), np.full(len(kept), -1)
         _rests(deeds, self._spans, self._weights, self._done, np.ones(len(done)), self._met)
 
-    def shares(self, deeds: Sequence[Deed], chances: Sequence[float] | None = None) -> tuple[float, Floats]:
+    def shares(
+        self, deeds: Sequence[Interaction], chances: Sequence[float] | None = None
+    ) -> tuple[float, Floats]:
         """The chance that these deeds pay, if each comes about with its chance. With it, each rule's rest."""
         gone_on = np.ones(len(deeds)) if chances is None else np.array(chances, np.float64)
         trace = np.concatenate([self._done, _encode(deeds)])
@@ -133,12 +138,12 @@ class Posterior:
 
 
 @cache
-def _numbers(deed: Deed) -> tuple[int, int, int]:
+def _numbers(deed: Interaction) -> tuple[int, int, int]:
     target, anchor = (sum(1 << THING_INDEX[thing] for thing in fitting(each)) for each in deed[1:])
     return int(deed.event), target, anchor
 
 
-def _encode(deeds: Sequence[Deed]) -> Ints:
+def _encode(deeds: Sequence[Interaction]) -> Ints:
     return np.array(list(map(_numbers, deeds)), np.int64).reshape(-1, 3)
 
 

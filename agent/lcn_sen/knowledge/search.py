@@ -7,8 +7,8 @@ from random import Random
 
 from lcn_sen.knowledge.endings import Endings
 from lcn_sen.knowledge.rules import LENGTH_PRIOR, Posterior, deed_priors, enacted, is_of_pickups
-from lcn_sen.knowledge.traces import Deed, Ending, Pattern, Patterns, Rule, Trace, fitting, kind_of
-from lcn_sen.skills import Abilities, Event
+from lcn_sen.knowledge.traces import Ending, Interaction, Pattern, Patterns, Rule, Trace, fitting, kind_of
+from lcn_sen.skills import Abilities, EventType
 from lcn_sen.vocabulary import Contents, Kind, Verb
 
 SAMPLES = 1200
@@ -23,9 +23,9 @@ LONG_RULE_PRIOR = 1e-7
 """For a rule of more than four deeds, which only a paid episode can suggest."""
 NEGLIGIBLE = 3e-4
 _FIRST_PARTS = {
-    Event.PUT_BESIDE: Event.PICKED_UP,
-    Event.PUT_DOWN: Event.PICKED_UP,
-    Event.PICKED_UP: Event.REACHED,
+    EventType.PUT_BESIDE: EventType.PICKED_UP,
+    EventType.PUT_DOWN: EventType.PICKED_UP,
+    EventType.PICKED_UP: EventType.REACHED,
 }
 
 
@@ -69,7 +69,9 @@ def shortenings(traces: Sequence[Trace], abilities: Abilities) -> list[tuple[Rul
     before = [deed for deed in deeds[:split] if deed in priors][-RECENT_DEEDS:]
     if Verb.UNPACK in abilities.verbs:
         # It destroys the box, so no plan tries it. It is part of a rule only once it has been paid.
-        priors |= {deed: 1 / max(1, len(paid.seen)) for deed in deeds[split:] if deed.event is Event.UNPACKED}
+        priors |= {
+            deed: 1 / max(1, len(paid.seen)) for deed in deeds[split:] if deed.event is EventType.UNPACKED
+        }
     if not (lasts := [deed for deed in deeds[split:] if deed in priors]):
         return []
     rules = {
@@ -78,7 +80,7 @@ def shortenings(traces: Sequence[Trace], abilities: Abilities) -> list[tuple[Rul
         for count, chance in enumerate(LENGTH_PRIOR)
         for earlier in combinations(before, count)
     }
-    whole = paid.confirmed or (*(deed for deed in before if deed.event is not Event.REACHED), lasts[-1])
+    whole = paid.confirmed or (*(deed for deed in before if deed.event is not EventType.REACHED), lasts[-1])
     for rule in (whole, *(whole[:at] + whole[at + 1 :] for at in range(len(whole) - 1))):
         rules.setdefault(rule, LONG_RULE_PRIOR)
     posterior = Posterior(rules, traces, *_doubts_after(paid, lasts))
@@ -104,16 +106,16 @@ def shortenings(traces: Sequence[Trace], abilities: Abilities) -> list[tuple[Rul
     return found
 
 
-def _simpler(plan: Rule, possible: Container[Deed]) -> Iterator[Rule]:
+def _simpler(plan: Rule, possible: Container[Interaction]) -> Iterator[Rule]:
     """The plan less one deed, or with only the first part of one."""
     for at, (event, target, _) in enumerate(plan):
         if len(plan) > 1:
             yield plan[:at] + plan[at + 1 :]
-        if event in _FIRST_PARTS and (part := Deed(_FIRST_PARTS[event], target)) in possible:
+        if event in _FIRST_PARTS and (part := Interaction(_FIRST_PARTS[event], target)) in possible:
             yield (*plan[:at], part, *plan[at + 1 :])
 
 
-def _sampled(deeds: dict[Deed, float], endings: Endings, rng: Random) -> dict[Rule, float]:
+def _sampled(deeds: dict[Interaction, float], endings: Endings, rng: Random) -> dict[Rule, float]:
     """What ends episodes is likely to be a rule's last deed, and a goal square most of all."""
     lasts = {
         deed: 3.0 if kind_of(deed.target) is Kind.GOAL else weight * (1 + 2 * endings.is_final(deed))
@@ -145,11 +147,13 @@ def _changed(plan: Rule, rule: Rule, endings: Endings, rng: Random) -> Rule:
     return body + rule if roll < 0.7 else body[:at] + rule[:-1] + body[at:] + (ending or rule[-1:])
 
 
-def _doubts(deeds: Iterable[Deed], seen: Contents, doubt: float) -> dict[Deed, float]:
+def _doubts(deeds: Iterable[Interaction], seen: Contents, doubt: float) -> dict[Interaction, float]:
     return {deed: doubt for deed in deeds if sum(map(fitting(deed.target).__contains__, seen)) > 1}
 
 
-def _doubts_after(paid: Trace, lasts: Sequence[Deed]) -> tuple[dict[Deed, float], dict[Deed, float]]:
+def _doubts_after(
+    paid: Trace, lasts: Sequence[Interaction]
+) -> tuple[dict[Interaction, float], dict[Interaction, float]]:
     """Among several rooms, what did not pay was most likely a twin, perhaps in a room left unseen."""
     objects = [deed for deed in lasts if kind_of(deed.target) is not Kind.GOAL]
     has_doors = any(thing.kind is Kind.DOOR for thing in paid.seen)
@@ -157,5 +161,5 @@ def _doubts_after(paid: Trace, lasts: Sequence[Deed]) -> tuple[dict[Deed, float]
     return (dict.fromkeys(objects, 0.95) if has_doors and not paid.is_searched else of_twins), of_twins
 
 
-def _is_effort(deed: Deed) -> bool:
-    return deed.event not in (Event.REACHED, Event.PUT_BESIDE) or kind_of(deed.target) is Kind.GOAL
+def _is_effort(deed: Interaction) -> bool:
+    return deed.event not in (EventType.REACHED, EventType.PUT_BESIDE) or kind_of(deed.target) is Kind.GOAL

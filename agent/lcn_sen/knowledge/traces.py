@@ -5,9 +5,9 @@ from enum import StrEnum
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import COLORS, THINGS, Color, Contents, Kind, Target
-from lcn_sen.world import Happening
+from lcn_sen.world import Event
 
 MAX_DEEDS = 96
 """A trace keeps the last so many."""
@@ -23,20 +23,20 @@ Spot: TypeAlias = tuple[Target, Place]
 _DIGITS = frozenset(map(str, range(len(COLORS))))
 
 
-class Deed(NamedTuple):
-    event: Event
+class Interaction(NamedTuple):
+    event: EventType
     target: Pattern
     anchor: Pattern | None = None
     """What it was put beside, or what a box held."""
 
     @classmethod
-    def of(cls, happening: Happening) -> "Deed":
+    def of(cls, happening: Event) -> "Interaction":
         event, thing, second = happening
-        has_second = event in (Event.PUT_BESIDE, Event.UNPACKED)
+        has_second = event in (EventType.PUT_BESIDE, EventType.UNPACKED)
         return cls(event, thing.target, second.target if second and has_second else None)
 
 
-Rule: TypeAlias = tuple[Deed, ...]
+Rule: TypeAlias = tuple[Interaction, ...]
 """Deeds that pay if they are done in this order."""
 
 
@@ -51,7 +51,7 @@ class Ending(StrEnum):
 
 
 class Trace(NamedTuple):
-    deeds: tuple[Deed, ...]
+    deeds: tuple[Interaction, ...]
     final_deeds: int
     """How many of the deeds came with the last step."""
     ending: Ending
@@ -103,7 +103,7 @@ class Patterns:
     def of(self, thing: Pattern) -> Pattern:
         return kind_of(thing) if thing in self._varying else thing
 
-    def generalized(self, deeds: Iterable[Deed]) -> Rule:
+    def generalized(self, deeds: Iterable[Interaction]) -> Rule:
         return tuple(
-            Deed(event, self.of(target), anchor and self.of(anchor)) for event, target, anchor in deeds
+            Interaction(event, self.of(target), anchor and self.of(anchor)) for event, target, anchor in deeds
         )

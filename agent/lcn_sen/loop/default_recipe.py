@@ -11,7 +11,7 @@ from lcn_sen.goals.reading import read_missions
 from lcn_sen.goals.solutions import Language, Solution, subgoal_for
 from lcn_sen.knowledge.learning import Knowledge
 from lcn_sen.knowledge.recall import earlier_runs, run_to_recall
-from lcn_sen.knowledge.traces import Deed
+from lcn_sen.knowledge.traces import Interaction
 from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.loop.failures import failure_of
 from lcn_sen.loop.lockstep import Lockstep
@@ -147,7 +147,7 @@ def _account(episode: EpisodeState) -> Solution:
     if events and not (
         last.outcome is Outcome.DONE and last.subgoal and last.subgoal.target and last.sentence in done
     ):
-        done.append(str(subgoal_for(Deed.of(events[-1]))))
+        done.append(str(subgoal_for(Interaction.of(events[-1]))))
     return Solution(tuple(map(Line, done or [last.sentence])), 2)
 
 

@@ -7,19 +7,19 @@ from lcn_sen.goals.mission import Mission
 from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.observation.tiles import GOAL, LAVA
 from lcn_sen.records import Cause
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.success import LastStep
 from lcn_sen.vocabulary import Action
 from lcn_sen.world import World
 
 _DEEDS = {
-    Event.PICKED_UP: "picked up",
-    Event.PUT_DOWN: "put down",
-    Event.OPENED: "opened",
-    Event.UNPACKED: "opened",
-    Event.CLOSED: "closed",
-    Event.DID_NOT_OPEN: "tried",
-    Event.CROSSED: "went through",
+    EventType.PICKED_UP: "picked up",
+    EventType.PUT_DOWN: "put down",
+    EventType.OPENED: "opened",
+    EventType.UNPACKED: "opened",
+    EventType.CLOSED: "closed",
+    EventType.DID_NOT_OPEN: "tried",
+    EventType.CROSSED: "went through",
 }
 
 
@@ -41,7 +41,7 @@ def failure_of(episode: EpisodeState, last: LastStep, last_action: int) -> Failu
         return Failure(Cause.REFUSED, episode.refusal, 0)
     if last.terminated and underfoot == LAVA:
         return Failure(Cause.LAVA, "I walked into lava", world.step)
-    is_step = last_action == Action.FORWARD and all(each.event is Event.REACHED for each in world.events)
+    is_step = last_action == Action.FORWARD and all(each.event is EventType.REACHED for each in world.events)
     if last.terminated and is_step and last.reward < min(0, last.usual_reward) and underfoot < GOAL:
         return Failure(Cause.COLLISION, "I walked into an obstacle", world.step)
     was_rewarded = max([last.reward, *last.earlier_rewards]) > 0

@@ -15,7 +15,7 @@ from lcn_sen.goals.goal import GoalSource, goal_for, named_by
 from lcn_sen.goals.instruction import Instruction, Told
 from lcn_sen.goals.mission import Mission
 from lcn_sen.goals.plans import Replay
-from lcn_sen.goals.route import Cue, RouteReplay
+from lcn_sen.goals.route import ReplayStep, RouteReplay
 from lcn_sen.goals.solutions import Language, Solution
 from lcn_sen.goals.unguided import Unguided
 from lcn_sen.knowledge.boxes import Boxes
@@ -25,7 +25,7 @@ from lcn_sen.knowledge.locks import LockCount, Locks
 from lcn_sen.knowledge.traces import Ending, Patterns
 from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.readings import Reading
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Verb
 from lcn_sen.world import World
 
@@ -94,7 +94,7 @@ class Strategy:
         abilities, had_solution = self._language.abilities, bool(self.solution.lines)
         known = before.after(batch, had_solution, abilities) if batch else before
         unpackings = [
-            deed for deed in known.rule if deed.event is Event.UNPACKED and known.rule != before.rule
+            deed for deed in known.rule if deed.event is EventType.UNPACKED and known.rule != before.rule
         ]
         if not all(map(self._language.can_say, unpackings)):
             # An older planner has no words for it.
@@ -122,7 +122,7 @@ class Strategy:
         return self._language.write(knowledge, knowledge.rule)
 
     @cached_property
-    def _reading(self) -> list[Cue] | str:
+    def _reading(self) -> list[ReplayStep] | str:
         knowledge = self.knowledge
         if knowledge.seeks_shortcut or not self.solution.lines:
             return []
@@ -130,12 +130,14 @@ class Strategy:
         return self._language.read(solution, knowledge, self._tested)
 
     @cached_property
-    def _cues(self) -> list[Cue]:
+    def _cues(self) -> list[ReplayStep]:
         return [] if isinstance(self._reading, str) else self._reading
 
     @cached_property
     def _is_route(self) -> bool:
-        return self.knowledge.has_fixed_rooms and any(cue.goal.event is Event.CROSSED for cue in self._cues)
+        return self.knowledge.has_fixed_rooms and any(
+            cue.goal.event is EventType.CROSSED for cue in self._cues
+        )
 
     @cached_property
     def _boxes(self) -> Boxes:

@@ -8,7 +8,7 @@ from lcn_sen.planning.difficulty import CLOSET_CELLS, Difficulty
 from lcn_sen.planning.intents import LOOK, Intent
 from lcn_sen.planning.paths import Paths
 from lcn_sen.planning.walks import walk_to_look
-from lcn_sen.skills import SKILLS, Event
+from lcn_sen.skills import SKILLS, EventType
 from lcn_sen.vocabulary import Verb
 from lcn_sen.world import Thing, World
 from lcn_sen.world.cells import DOORS, LOCKED, OPEN, PORTABLE
@@ -135,7 +135,7 @@ class Approach:
             return self.to(cell, Intent(Verb.MOVE_ASIDE, thing))
         key = self.paths.key_for(thing)
         if key is None or key.cell is None:
-            return self.to(cell, Intent(Verb.OPEN, thing, until=Event.OPENED))
+            return self.to(cell, Intent(Verb.OPEN, thing, until=EventType.OPENED))
         return self.to(key.cell, Intent(Verb.PICK_UP, key, self._world.alike[key.target]))
 
     def _is_pending(self, chore: _Chore) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, TypeAlias
 
-from lcn_sen.skills import SKILLS, Event
+from lcn_sen.skills import SKILLS, EventType
 from lcn_sen.vocabulary import Verb
 from lcn_sen.world import Thing
 
@@ -14,7 +14,7 @@ class Intent(NamedTuple):
     verb: Verb
     thing: Thing | None = None
     also_fine: Collection[Thing] = ()
-    until: Event | None = None
+    until: EventType | None = None
     """What completes it, if that comes sooner than the skill's own event."""
     is_last: bool = False
     """Whether nothing is to follow it, so that the way back need not stay clear."""
@@ -33,6 +33,6 @@ class Intent(NamedTuple):
 
 Option: TypeAlias = tuple[int, Callable[[], Intent]]
 """A cost, and how to make the intent if that is the lowest."""
-HANDLING = (Event.PICKED_UP, Event.PUT_DOWN, Event.OPENED, Event.CLOSED, Event.UNPACKED)
+HANDLING = (EventType.PICKED_UP, EventType.PUT_DOWN, EventType.OPENED, EventType.CLOSED, EventType.UNPACKED)
 LOOK = Intent(Verb.LOOK_AROUND)
 NEED_FREE_HANDS = (Verb.PUT_DOWN, *(verb for verb, skill in SKILLS.items() if skill.frees_hands))

@@ -15,7 +15,7 @@ from lcn_sen.planning.difficulty import Difficulty
 from lcn_sen.planning.intents import LOOK, Intent, Option
 from lcn_sen.planning.paths import FAILURE_COST, OBJECT_COST, SQUARE_COST, Paths, is_in_reach
 from lcn_sen.planning.searching import ways_to_look, ways_to_search
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Verb
 from lcn_sen.world import Thing, World
 from lcn_sen.world.cells import BARRIERS, BOXES, DOORS, LOCKED, OPEN, PORTABLE, STEPS, Pose
@@ -25,7 +25,7 @@ OPEN_DOOR_COST, FIRST_THINGS_FIRST = 4, 1000
 MAX_FAILURES = 4
 """After so many at one thing, a goal that is about that thing alone is given up."""
 
-_DIRECT = (Event.PICKED_UP, Event.CROSSED, Event.REACHED)
+_DIRECT = (EventType.PICKED_UP, EventType.CROSSED, EventType.REACHED)
 
 
 class Selector:
@@ -131,7 +131,9 @@ class Selector:
             thing for thing in (*world.things.values(), world.carried) if thing and self._may_unpack(thing)
         ]
         options = [
-            option for box in boxes if (option := self._act(Intent(Verb.UNPACK, box, boxes), Event.UNPACKED))
+            option
+            for box in boxes
+            if (option := self._act(Intent(Verb.UNPACK, box, boxes), EventType.UNPACKED))
         ]
         if world.carried in boxes:
             options.append((OBJECT_COST, lambda: Intent(Verb.PUT_DOWN, world.carried)))
@@ -215,7 +217,7 @@ class Selector:
         wish = Intent(Verb.DROP if is_drop else Verb.WALK, cell=ahead, heading=pose.heading)
         return [] if cost is None else [(cost, lambda: self.approach.to(pose.cell, wish))]
 
-    def _act(self, wish: Intent, event: Event) -> Option | None:
+    def _act(self, wish: Intent, event: EventType) -> Option | None:
         verb, thing, wanted = wish.verb, wish.thing, wish.also_fine
         if thing is None or (cost := self.approach.paths.cost(cell := thing.cell)) is None or cell is None:
             return None
@@ -223,19 +225,19 @@ class Selector:
         if verb is Verb.OPEN and thing.code in LOCKED:
             if not (key := self.approach.paths.key_for(thing)):
                 return None
-            if key.cell is None and event is Event.CROSSED:
+            if key.cell is None and event is EventType.CROSSED:
                 return cost, lambda: self.approach.to(cell, Intent(verb, thing))
             return cost + 2 * (self.approach.paths.cost(key.cell) or 0), lambda: self.approach.take_on(
                 thing, cell
             )
-        if event is Event.OPENED and thing.code in OPEN:
+        if event is EventType.OPENED and thing.code in OPEN:
             # Opening takes a toggle, so an open door has to be closed first.
             return cost + OPEN_DOOR_COST, lambda: self.approach.to(cell, Intent(Verb.CLOSE, thing, wanted))
         if verb is Verb.CLOSE and thing.code not in OPEN:
             return None
-        if event is Event.CROSSED and thing.code in OPEN and self._difficulty.can_navigate:
+        if event is EventType.CROSSED and thing.code in OPEN and self._difficulty.can_navigate:
             return self._crossing(wish, cell, cost)
-        until = event if event is Event.OPENED else None
+        until = event if event is EventType.OPENED else None
         return cost, lambda: self.approach.to(cell, wish._replace(until=until))
 
     def _crossing(self, wish: Intent, door: int, cost: int) -> Option | None:
@@ -257,7 +259,7 @@ class Selector:
             return cost + SQUARE_COST, lambda: approach.to(far, Intent(Verb.GO_TO, blocker))
         if blocker.code in PORTABLE:
             return cost, lambda: approach.take_on(blocker, far)
-        return self._act(Intent(Verb.OPEN, blocker), Event.OPENED)
+        return self._act(Intent(Verb.OPEN, blocker), EventType.OPENED)
 
     def _placements(self, goal: Goal) -> list[Option]:
         def option(anchor: Thing, place: int, cost: int) -> Option:

@@ -9,7 +9,7 @@ CLOSE_BY = 2
 """Where SEN does not search, it still practices on what is out of view by no more cells than this."""
 
 
-class Event(IntEnum):
+class EventType(IntEnum):
     """What one step can bring about. Those up to REACHED, and UNPACKED, happen to one thing."""
 
     PICKED_UP = 1
@@ -62,11 +62,11 @@ class Skill(NamedTuple):
     verb: Verb
     targets: tuple[Kind, ...]
     """The kinds that it may target. Empty if it takes no target."""
-    event: Event
+    event: EventType
     """What completes it."""
     anchors: tuple[Kind, ...] = ()
     """The kinds of its second target, if it takes one."""
-    on_the_way: tuple[Event, ...] = ()
+    on_the_way: tuple[EventType, ...] = ()
     """What else may happen to its target without being a mistake."""
     frees_hands: bool = False
     """Whether SEN may first put down what it carries."""
@@ -89,7 +89,7 @@ SKILLS = {
         Skill(
             Verb.PICK_UP,
             PORTABLE_KINDS,
-            Event.PICKED_UP,
+            EventType.PICKED_UP,
             frees_hands=True,
             rooms=Rooms(share=18, blocked_ahead=40),
             phrasings=Phrasings("pick_up", share=20),
@@ -97,24 +97,24 @@ SKILLS = {
         Skill(
             Verb.OPEN,
             _DOOR,
-            Event.CROSSED,
-            on_the_way=(Event.OPENED, Event.CLOSED),
+            EventType.CROSSED,
+            on_the_way=(EventType.OPENED, EventType.CLOSED),
             rooms=Rooms(share=20),
             phrasings=Phrasings("open", share=17),
         ),
         Skill(
             Verb.GO_TO,
             THING_KINDS,
-            Event.REACHED,
+            EventType.REACHED,
             rooms=Rooms(share=20, rough=40),
             phrasings=Phrasings("go_to", share=17),
         ),
         Skill(
             Verb.PUT_NEXT_TO,
             PORTABLE_KINDS,
-            Event.PUT_BESIDE,
+            EventType.PUT_BESIDE,
             anchors=OBJECT_KINDS,
-            on_the_way=(Event.PICKED_UP,),
+            on_the_way=(EventType.PICKED_UP,),
             holds_target=True,
             rooms=Rooms(share=17),
             phrasings=Phrasings("put_next_to", share=30),
@@ -122,7 +122,7 @@ SKILLS = {
         Skill(
             Verb.PUT_DOWN,
             PORTABLE_KINDS,
-            Event.PUT_DOWN,
+            EventType.PUT_DOWN,
             holds_target=True,
             rooms=Rooms(share=6),
             phrasings=Phrasings("put_down", share=5),
@@ -130,8 +130,8 @@ SKILLS = {
         Skill(
             Verb.MOVE_ASIDE,
             PORTABLE_KINDS,
-            Event.PUT_DOWN,
-            on_the_way=(Event.PICKED_UP,),
+            EventType.PUT_DOWN,
+            on_the_way=(EventType.PICKED_UP,),
             frees_hands=True,
             rooms=Rooms(share=7, loaded=10, blocked=40, blocked_ahead=40),
             phrasings=Phrasings("move_aside", share=5),
@@ -139,49 +139,49 @@ SKILLS = {
         Skill(
             Verb.CLOSE,
             _DOOR,
-            Event.CLOSED,
+            EventType.CLOSED,
             rooms=Rooms(share=4),
             phrasings=Phrasings("close", share=4),
         ),
         Skill(
             Verb.LOOK_AROUND,
             (),
-            Event.SAW_ROOM,
+            EventType.SAW_ROOM,
             rooms=Rooms(share=10),
             phrasings=Phrasings("look_around", share=2),
         ),
         Skill(
             Verb.UNPACK,
             (Kind.BOX,),
-            Event.UNPACKED,
+            EventType.UNPACKED,
             rooms=Rooms(share=6, blocked_ahead=20),
             phrasings=Phrasings("unpack", share=5),
         ),
         Skill(
             Verb.PASS,
             (Kind.GAP,),
-            Event.PASSED_GAP,
+            EventType.PASSED_GAP,
             rooms=Rooms(share=6, rough=10),
             phrasings=Phrasings("pass", share=10),
         ),
         Skill(
             Verb.FOLLOW,
             (Kind.CORRIDOR,),
-            Event.CORRIDOR_ENDED,
+            EventType.CORRIDOR_ENDED,
             rooms=Rooms(share=6, rough=100),
             phrasings=Phrasings("follow", share=2),
         ),
         Skill(
             Verb.WALK,
             (Kind.FLOOR,),
-            Event.BLOCKED,
+            EventType.BLOCKED,
             rooms=Rooms(share=9, rough=65),
             phrasings=Phrasings("walk_across", share=2),
         ),
         Skill(
             Verb.DROP,
             PORTABLE_KINDS,
-            Event.PUT_THERE,
+            EventType.PUT_THERE,
             anchors=(Kind.FLOOR,),
             holds_target=True,
             rooms=Rooms(share=3, rough=50),

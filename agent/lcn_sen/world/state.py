@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lcn_sen.observation.tiles import GOAL, HANDS, KEY, LAVA, VIEW, Bytes
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Target
 from lcn_sen.world.cells import BARRIERS, DOORS, FREE, LOCKED, OPEN, STEPS, Pose, is_in_view
 from lcn_sen.world.grid_map import (
@@ -44,8 +44,8 @@ class Thing:
     first_code: int
 
 
-class Happening(NamedTuple):
-    event: Event
+class Event(NamedTuple):
+    event: EventType
     thing: Thing
     second: Thing | None = None
     """What it was put beside, what was in hand at a locked door, or what a box held."""
@@ -87,14 +87,14 @@ class World:
         self.sight = VIEW
         self.carried: Thing | None = None
         self.is_in_doorway = False
-        self.history: list[Happening] = []
-        self.timeline: list[tuple[int, Happening]] = []
+        self.history: list[Event] = []
+        self.timeline: list[tuple[int, Event]] = []
         """The `history` with each event's step, and all else that the agent has faced."""
         self.has_strayed = self.was_lost = self._was_ever_lost = False
         """Whether any action went astray so far, and whether the map ever had to be begun again."""
 
         # Of the last step:
-        self.events: list[Happening] = []
+        self.events: list[Event] = []
         self.news: list[Thing] = []
         """The things that came into view, or were found gone."""
         self.reached: Thing | None = None
@@ -155,7 +155,7 @@ class World:
         for index in range(first, last, 2):
             self._see(changes[index], changes[index + 1])
         if box:
-            self.events.append(Happening(Event.UNPACKED, box, self.things.get(self.ahead)))
+            self.events.append(Event(EventType.UNPACKED, box, self.things.get(self.ahead)))
         if unrest or self._restless:
             self._note_motion(unrest > 0, [each for each in self.news if each is not box])
         if hands != (self.carried.code + _TO_HANDS if self.carried else HANDS):
@@ -169,17 +169,17 @@ class World:
             reached = None
         self.reached = reached
         if reached and flags & MOVED:
-            self.events.append(Happening(Event.REACHED, reached))
+            self.events.append(Event(EventType.REACHED, reached))
         self.history += self.events
         self.timeline += ((step, event) for event in self.events)
         if reached and not flags & MOVED:
-            self.timeline.append((step, Happening(Event.REACHED, reached)))
+            self.timeline.append((step, Event(EventType.REACHED, reached)))
 
     def note_faced(self, step: int) -> None:
         """Add what lies ahead to the `timeline`, on a step that may have brought no update."""
         cell, heading = self.maps.pose(self.row)
         if step > self.step and (thing := self.things.get(cell + STEPS[heading])) and thing.code < GOAL:
-            self.timeline.append((step, Happening(Event.REACHED, thing)))
+            self.timeline.append((step, Event(EventType.REACHED, thing)))
 
     def mark_start(self) -> None:
         """A new mission speaks of things as they lie now, and from where the agent stands."""
@@ -251,21 +251,21 @@ class World:
     def _note_events(self, flags: int) -> None:
         things, faced = self.things, self.things.get(self.ahead)
         if flags & CROSSED and (door := things.get(self.cell - STEPS[self.heading])):
-            self.events.append(Happening(Event.CROSSED, door))
+            self.events.append(Event(EventType.CROSSED, door))
         elif flags & PICKED and faced:
             self.carried, faced.cell = things.pop(self.ahead), None
-            self.events.append(Happening(Event.PICKED_UP, faced))
+            self.events.append(Event(EventType.PICKED_UP, faced))
         elif flags & DROPPED and (dropped := self.carried):
             things[self.ahead], dropped.cell, self.carried = dropped, self.ahead, None
-            self.events.append(Happening(Event.PUT_DOWN, dropped))
+            self.events.append(Event(EventType.PUT_DOWN, dropped))
             for step in STEPS:
                 if neighbor := things.get(self.ahead + step):
-                    self.events.append(Happening(Event.PUT_BESIDE, dropped, neighbor))
+                    self.events.append(Event(EventType.PUT_BESIDE, dropped, neighbor))
         elif flags & TOGGLED and faced:
-            event = Event.OPENED if self.code_at(self.ahead) in OPEN else Event.CLOSED
-            self.events.append(Happening(event, faced, self.carried if faced.code in LOCKED else None))
+            event = EventType.OPENED if self.code_at(self.ahead) in OPEN else EventType.CLOSED
+            self.events.append(Event(event, faced, self.carried if faced.code in LOCKED else None))
         elif flags & REFUSED and faced:
-            self.events.append(Happening(Event.DID_NOT_OPEN, faced, self.carried))
+            self.events.append(Event(EventType.DID_NOT_OPEN, faced, self.carried))
 
     def _see(self, cell: int, code: int) -> None:
         known, target = self.things.get(cell), TARGETS.get(code)

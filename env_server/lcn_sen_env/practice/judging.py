@@ -3,7 +3,7 @@
 from lcn_sen.observation.tiles import GOAL, KEY, LAVA, Bytes
 from lcn_sen.practice import Verdict
 from lcn_sen.runtime.jit import kernel
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.practice import targets
 from lcn_sen_env.practice.one_room_levels import GREAT_HALL
@@ -33,30 +33,32 @@ def play(cells: Bytes, agent: Ints, room: Room, episode: Ints, skill: Ints, acti
     if effect == grid.NOTHING and action > _RIGHT and episode[IS_FRUGAL]:
         return Verdict.WASTED_ACTION
     if effect == grid.MOVED and (faced == LAVA or (faced >= GOAL and episode[SHUNS_SQUARES])):
-        is_target = skill[EVENT] == Event.REACHED and is_meant(episode, TARGET, room, ahead, faced)
+        is_target = skill[EVENT] == EventType.REACHED and is_meant(episode, TARGET, room, ahead, faced)
         return Verdict.SUCCESS if is_target else Verdict.UNSAFE_STEP
     if skill[IS_DIRECTED]:
         return _directed(cells, agent, room[3], episode, skill[EVENT], effect)
     if effect == grid.EMPTIED_BOX and is_meant(episode, TARGET, room, ahead, faced):
-        return _verdict_on(skill, Event.UNPACKED.value)
+        return _verdict_on(skill, EventType.UNPACKED.value)
     if effect == grid.PICKED:
         if not is_meant(episode, TARGET, room, ahead, faced) or ahead == episode[BROUGHT]:
             return Verdict.WRONG_OBJECT
         episode[ORIGIN] = ahead
-        return _verdict_on(skill, Event.PICKED_UP.value)
+        return _verdict_on(skill, EventType.PICKED_UP.value)
     if effect == grid.DROPPED:
         return _dropped(cells, room, episode, skill, here, ahead)
     if effect > grid.DROPPED:
         if not (is_meant(episode, TARGET, room, ahead, faced) and rooms.is_inside(room, here)):
             return Verdict.WRONG_OBJECT
         if effect != grid.REFUSED:
-            return _verdict_on(skill, Event.CLOSED.value if effect == grid.CLOSED else Event.OPENED.value)
-        if not allows(skill, Event.OPENED.value):
+            return _verdict_on(
+                skill, EventType.CLOSED.value if effect == grid.CLOSED else EventType.OPENED.value
+            )
+        if not allows(skill, EventType.OPENED.value):
             return Verdict.WRONG_OBJECT
         # Trying a lock with what the agent brought is all that can be asked.
         return Verdict.SUCCESS if agent[CARRIED] == episode[FIRST_CARRIED] else Verdict.PLAYING
     if effect == grid.MOVED and not (rooms.is_inside(room, here) or rooms.is_inside(room, ahead)):
-        is_crossing = skill[EVENT] == Event.CROSSED or skill[EVENT] == Event.PASSED_GAP
+        is_crossing = skill[EVENT] == EventType.CROSSED or skill[EVENT] == EventType.PASSED_GAP
         is_through = is_crossing and is_meant(episode, TARGET, room, here, cells[here])
         return Verdict.SUCCESS if is_through else Verdict.LEFT_ROOM
     return Verdict.SUCCESS if _stands_right(cells, agent, room, episode, skill[EVENT]) else Verdict.PLAYING
@@ -69,21 +71,21 @@ def _directed(cells: Bytes, agent: Ints, stride: int, episode: Ints, event: int,
     if effect == grid.DROPPED:
         return (
             Verdict.SUCCESS
-            if event == Event.PUT_THERE and heading == episode[DIRECTION]
+            if event == EventType.PUT_THERE and heading == episode[DIRECTION]
             else Verdict.BAD_DROP
         )
     if effect > grid.MOVED:
         return Verdict.WRONG_OBJECT
-    if effect == grid.MOVED and (event == Event.PUT_THERE or heading != episode[DIRECTION]):
+    if effect == grid.MOVED and (event == EventType.PUT_THERE or heading != episode[DIRECTION]):
         return Verdict.WRONG_WAY
-    if effect == grid.MOVED and event == Event.CORRIDOR_ENDED:
+    if effect == grid.MOVED and event == EventType.CORRIDOR_ENDED:
         episode[DIRECTION] = targets.way_on(cells, stride, here, heading)
         if episode[DIRECTION] == targets.NONE:
             return Verdict.SUCCESS
     is_blocked = heading == episode[DIRECTION] and not grid.is_free(
         cells[here + grid.toward(heading, stride)]
     )
-    return Verdict.SUCCESS if is_blocked and event != Event.PUT_THERE else Verdict.PLAYING
+    return Verdict.SUCCESS if is_blocked and event != EventType.PUT_THERE else Verdict.PLAYING
 
 
 @kernel
@@ -96,30 +98,32 @@ def _verdict_on(skill: Ints, event: int) -> Verdict:
 
 @kernel
 def _dropped(cells: Bytes, room: Room, episode: Ints, skill: Ints, here: int, place: int) -> Verdict:
-    if skill[EVENT] == Event.PUT_BESIDE:
+    if skill[EVENT] == EventType.PUT_BESIDE:
         is_right = cells[place] == KEY + episode[TARGET] and targets.is_by_anchor(episode, room, cells, place)
         return Verdict.SUCCESS if is_right else Verdict.BAD_DROP
     if cells[place] == episode[FIRST_CARRIED]:
         episode[BROUGHT] = place
-    may_drop = (skill[FREES_HANDS] > 0 or allows(skill, Event.PUT_DOWN.value)) and place != episode[ORIGIN]
+    may_drop = (skill[FREES_HANDS] > 0 or allows(skill, EventType.PUT_DOWN.value)) and place != episode[
+        ORIGIN
+    ]
     if not (may_drop and rooms.is_safe_place(cells, room, here, place)):
         return Verdict.BAD_DROP
     is_target = skill[HOLDS_TARGET] > 0 or episode[ORIGIN] > 0
-    return Verdict.SUCCESS if is_target and skill[EVENT] == Event.PUT_DOWN else Verdict.PLAYING
+    return Verdict.SUCCESS if is_target and skill[EVENT] == EventType.PUT_DOWN else Verdict.PLAYING
 
 
 @kernel
 def _stands_right(cells: Bytes, agent: Ints, room: Room, episode: Ints, event: int) -> bool:
     here = agent[POSITION]
     ahead = here + grid.toward(agent[HEADING], room[3])
-    if event == Event.REACHED:
+    if event == EventType.REACHED:
         place = here if episode[TARGET] >= targets.FIRST_GOAL else ahead
         return is_meant(episode, TARGET, room, place, cells[place])
-    if event == Event.CROSSED:
+    if event == EventType.CROSSED:
         behind = here - grid.toward(agent[HEADING], room[3])
         is_blocked = not grid.is_free(cells[ahead]) and rooms.is_inside(room, behind)
         return is_blocked and cells[here] < GOAL and is_meant(episode, TARGET, room, here, cells[here])
-    return event == Event.SAW_ROOM and look(agent, room, episode)
+    return event == EventType.SAW_ROOM and look(agent, room, episode)
 
 
 @kernel

@@ -19,7 +19,7 @@ from lcn_sen.observation.tiles import (
     Bytes,
 )
 from lcn_sen.runtime.jit import kernel
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen_env.practice import rules, targets, terrain
 from lcn_sen_env.practice.one_room_levels import (
     BEYOND,
@@ -60,7 +60,7 @@ def draw_skill_level(
     random: NDArray[np.uint64],
 ) -> Room:
     """Fill in all of `subgoal` but its verb, whose row of `RULES` is `skill`."""
-    is_maze = skill[EVENT] == Event.CORRIDOR_ENDED
+    is_maze = skill[EVENT] == EventType.CORRIDOR_ENDED
     # Drawn once, or the rooms in which a subgoal is easy to find would crowd out the others.
     is_rough = is_maze or (vary[TERRAIN] and chance(random, skill[rules.ROUGH]))
     is_lava = chance(random, 15 if is_maze else 45)
@@ -94,7 +94,7 @@ def draw_skill_level(
             if vary[TERRAIN]:
                 may_drop = (
                     agent[CARRIED] != EMPTY
-                    or rules.allows(skill, Event.PUT_DOWN.value)
+                    or rules.allows(skill, EventType.PUT_DOWN.value)
                     or skill[rules.ANCHORS]
                 )
                 terrain.paint(cells, room, not may_drop, GOAL + subgoal[TARGET] - targets.FIRST_GOAL, random)
@@ -148,7 +148,9 @@ def _draw_doors(
             if is_needed or (has_doors and chance(random, 60)):
                 door = rooms.wall_cell(room, wall, stretch * span + below(places, span - 1))
                 color = color if chance(random, 15) else below(random, 6)
-                state = _DOOR_STATES[below(random, 5)] if vary[DOORS] else 2 * (skill[EVENT] == Event.CLOSED)
+                state = (
+                    _DOOR_STATES[below(random, 5)] if vary[DOORS] else 2 * (skill[EVENT] == EventType.CLOSED)
+                )
                 cells[door] = CLOSED_DOOR + 6 * state + color
                 cells[door - toward(wall, room[3])] = EMPTY
                 doors.append((wall, door))

@@ -18,7 +18,7 @@ from lcn_sen.observation.tiles import (
     Bytes,
 )
 from lcn_sen.runtime.jit import kernel
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.skills.table import CLOSE_BY
 from lcn_sen_env.practice import rules, targets
 from lcn_sen_env.practice.one_room_levels import (
@@ -95,12 +95,12 @@ def draw_subgoal(
             return False
     if subgoal[DIRECTION] != NEAREST and not rooms.is_inside(room, start):
         _turn_in_doorway(agent, room, subgoal, place, can_search, random)
-    may_unlock = rules.allows(skill, Event.OPENED.value) and LOCKED_DOOR <= code < OPEN_DOOR
+    may_unlock = rules.allows(skill, EventType.OPENED.value) and LOCKED_DOOR <= code < OPEN_DOOR
     if may_unlock and vary[HANDS] and chance(random, 70):
         agent[CARRIED] = KEY + code - LOCKED_DOOR
     if has_anchor:
         return _draw_load(cells, agent, room, subgoal, skill, near, random)
-    if skill[EVENT] == Event.PUT_DOWN:
+    if skill[EVENT] == EventType.PUT_DOWN:
         cells[place] = EMPTY
         has_room = _has_other_place(cells, room, start, place)
         cells[place] = code
@@ -135,7 +135,7 @@ def _draw_direction(
 ) -> bool:
     subgoal[DIRECTION] = heading = below(random, 4)
     ahead = agent[POSITION] + toward(heading, room[3])
-    if event == Event.PUT_THERE:
+    if event == EventType.PUT_THERE:
         subgoal[TARGET], subgoal[ANCHOR] = agent[CARRIED] - KEY, targets.FLOOR
         return bool(cells[ahead] == EMPTY)
     # Most other verbs teach SEN to keep out of doorways.
@@ -144,7 +144,7 @@ def _draw_direction(
         cells[door], aside = OPEN_DOOR + below(random, 6), toward(heading + 1 & 3, room[3])
         if chance(random, 70):
             cells[door + aside] = cells[door - aside] = GREY_WALL
-    if event == Event.BLOCKED:
+    if event == EventType.BLOCKED:
         subgoal[TARGET] = targets.FLOOR
         return grid.is_free(cells[ahead]) or (heading != agent[HEADING] and chance(random, 60))
     subgoal[TARGET] = targets.CORRIDOR
@@ -230,7 +230,9 @@ def _draw_place(
             if thing == NONE or code == GREY_GOAL or place == start or not near[y] >> x & 1:
                 continue
             is_open = grid.is_door(code) and code >= OPEN_DOOR
-            suits = kinds >> thing // 6 & 1 > 0 and event != (Event.OPENED if is_open else Event.CLOSED)
+            suits = kinds >> thing // 6 & 1 > 0 and event != (
+                EventType.OPENED if is_open else EventType.CLOSED
+            )
             weight = suits * (4 if code >= GOAL else 2 if _has_twin(cells, room, place) else 1)
             total += weight
             if below(random, total) < weight:
@@ -243,7 +245,7 @@ def _draw_load(
     cells: Bytes, agent: Ints, room: Room, subgoal: Ints, skill: Ints, near: Ints, random: NDArray[np.uint64]
 ) -> bool:
     """What is to be put is mostly in hand already."""
-    if rules.allows(skill, Event.PICKED_UP.value) and chance(random, 12 if skill[HOLDS_TARGET] else 100):
+    if rules.allows(skill, EventType.PICKED_UP.value) and chance(random, 12 if skill[HOLDS_TARGET] else 100):
         place = _draw_place(cells, room, near, skill[rules.TARGETS], skill[EVENT], agent[POSITION], random)
         if place == NONE:
             return False

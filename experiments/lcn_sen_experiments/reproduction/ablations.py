@@ -11,13 +11,13 @@ from lcn_sen.goals.solutions import Solution
 from lcn_sen.knowledge.learning import Knowledge
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.knowledge.palettes import UNCHANGED
-from lcn_sen.knowledge.traces import Deed, Ending
+from lcn_sen.knowledge.traces import Ending, Interaction
 from lcn_sen.limits import MAX_BATCH
 from lcn_sen.loop.default_recipe import LARGEST_LEVEL_BATCH, DefaultRecipe
 from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.loop.strategy import Lessons, Strategy
 from lcn_sen.records import Line, Outcome, Run
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import PORTABLE_KINDS, Subgoal, Verb
 from lcn_sen.world import World
 
@@ -43,8 +43,8 @@ class _Uniform(Strategy):
             goals: list[Goal] = [] if room.is_whole else [looking_around()]
             if room.is_whole and (things := world.things_in(room)):
                 thing = explorer.rng.choice(things)
-                event = Event.PICKED_UP if thing.target.kind in PORTABLE_KINDS else Event.CROSSED
-                goals.append(goal_for(Deed(event, thing.target))._replace(things=(thing,)))
+                event = EventType.PICKED_UP if thing.target.kind in PORTABLE_KINDS else EventType.CROSSED
+                goals.append(goal_for(Interaction(event, thing.target))._replace(things=(thing,)))
             yield Experiment(goals, world, locks)
             if world.step == step:
                 yield None
@@ -59,7 +59,7 @@ class NoExploration(DefaultRecipe):
 class _Unshortened(Strategy):
     def _written(self, knowledge: Knowledge) -> Solution:
         paid = next(trace for trace in knowledge.traces if trace.ending is Ending.PAID)
-        deeds = [deed for deed in paid.deeds if deed.event in (Event.PICKED_UP, Event.CROSSED)]
+        deeds = [deed for deed in paid.deeds if deed.event in (EventType.PICKED_UP, EventType.CROSSED)]
         return Solution(tuple(map(Line, self._language.sentences(deeds))), 2)
 
 

@@ -7,8 +7,8 @@ from random import Random
 from typing import TypeAlias
 
 from lcn_sen.knowledge.routes import Door, Layout, route
-from lcn_sen.knowledge.traces import Deed
-from lcn_sen.skills import Event
+from lcn_sen.knowledge.traces import Interaction
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import COLORS, OBJECTS, Color, Kind, Target
 from lcn_sen_env.tasks.task_file import Task
 
@@ -126,7 +126,7 @@ def fewest_subgoals(task: Task) -> int:
     layout = Layout(
         tuple(tuple(room.things) for room in rooms), tuple(doors), ((goal, number[task.goal.room]),)
     )
-    return len(route(layout, (Deed(Event.PICKED_UP, goal),)))
+    return len(route(layout, (Interaction(EventType.PICKED_UP, goal),)))
 
 
 FAMILIES: dict[str, Callable[[int], Task]] = {

@@ -11,7 +11,7 @@ from lcn_sen.lcn.rewriting import rewritten
 from lcn_sen.limits import MAX_CHARACTERS
 from lcn_sen.readings import Mention, Reading, Relation, State, Step
 from lcn_sen.roles import Grounding
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.skills.abilities import ALL
 from lcn_sen.vocabulary import OBJECTS, Color, Kind, Qualifier, Subgoal, Target, Verb
 
@@ -138,4 +138,4 @@ def test_for_a_planner_that_cannot_read_the_shipped_reader_does(monkeypatch, mor
 def test_the_reading_says_whether_a_stored_sentence_goes_through_its_door():
     planner = SimpleNamespace(ground=Grounder().ground, read=Reader().read)
     goals = read_sentences(planner, ALL, ["inside", "onward", "go through it"])
-    assert [goal.event for goal in goals.values()] == [Event.OPENED, Event.CROSSED, Event.CROSSED]
+    assert [goal.event for goal in goals.values()] == [EventType.OPENED, EventType.CROSSED, EventType.CROSSED]

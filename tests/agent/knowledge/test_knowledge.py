@@ -12,20 +12,20 @@ from lcn_sen.knowledge.learning import Knowledge
 from lcn_sen.knowledge.locks import LockCount
 from lcn_sen.knowledge.rules import Posterior, enacted
 from lcn_sen.knowledge.search import next_experiment, shortenings
-from lcn_sen.knowledge.traces import Deed, Ending, Patterns, Trace, place_behind
+from lcn_sen.knowledge.traces import Ending, Interaction, Patterns, Trace, place_behind
 from lcn_sen.knowledge.tries import Tries
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.skills.abilities import ALL, PAPER
 from lcn_sen.vocabulary import COLORS, OBJECTS, Color, Kind, Target, contents_of
 from lcn_sen_env import load_task
 from lcn_sen_experiments.scores.generated_tasks import fewest_subgoals
 
 KEY, BALL, BOX = things = tuple(map(Target.parse, ["red key", "blue ball", "green box"]))
-GOAL = Deed(Event.REACHED, Target(Kind.GOAL, Color.GREEN))
+GOAL = Interaction(EventType.REACHED, Target(Kind.GOAL, Color.GREEN))
 
 
 def picking(*things):
-    return tuple(Deed(Event.PICKED_UP, thing) for thing in things)
+    return tuple(Interaction(EventType.PICKED_UP, thing) for thing in things)
 
 
 def trace(plan, ending, seen=(*things, GOAL.target)):
@@ -153,8 +153,8 @@ def test_an_experiment_keeps_to_what_the_weights_can_do():
         Trace((), 0, Ending.OUT_OF_STEPS, 0, things)
     ]
     plans = {each: next_experiment(traces, None, each, Random(0)) for each in (ALL, PAPER)}
-    assert {deed.event for deed in plans[PAPER]} == {Event.PICKED_UP}
-    assert Event.PUT_BESIDE in {deed.event for deed in plans[ALL]}
+    assert {deed.event for deed in plans[PAPER]} == {EventType.PICKED_UP}
+    assert EventType.PUT_BESIDE in {deed.event for deed in plans[ALL]}
 
 
 def test_the_locks_of_a_format_1_chart_carry_over():

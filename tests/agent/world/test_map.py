@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lcn_sen.observation import tiles
-from lcn_sen.skills import Event
+from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Action
 from lcn_sen.world import GridMaps, World, grid_map
 from lcn_sen.world.cells import distance_along
@@ -79,9 +79,9 @@ def test_events_come_from_the_views_whatever_action_was_told():
         (event, str(thing.target), second and str(second.target))
         for event, thing, second in mapper.world.history
     ] == [
-        (Event.PICKED_UP, "red key", None),
-        (Event.PUT_DOWN, "red key", None),
-        (Event.PUT_BESIDE, "red key", "red box"),
+        (EventType.PICKED_UP, "red key", None),
+        (EventType.PUT_DOWN, "red key", None),
+        (EventType.PUT_BESIDE, "red key", "red box"),
     ]
     assert mapper.world.heading == 0
 
