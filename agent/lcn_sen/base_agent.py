@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.errors import InputError
 from lcn_sen.observations import (
     Seen,
     checked_action,
@@ -15,6 +14,7 @@ from lcn_sen.observations import (
     mission_of,
 )
 from lcn_sen.rows import AS_ADVISED, Rows, Status, Turn
+from lcn_sen.success import checked_flag
 from lcn_sen.turns import Turns
 
 _ROW = np.zeros(1, np.int64)
@@ -87,9 +87,8 @@ class BaseAgent:
         `truncated` says that the step limit ended it. Left out, that is guessed from the last step.
         `success` is the level's own verdict. Left out, the agent judges by the rewards and the last step.
         """
-        if getattr(success, "size", 1) != 1 or success not in (None, False, True):
-            raise InputError(f"success: must be true or false, not {str(success)[:40]}")
-        is_truncated, is_success = ([None if flag is None else bool(flag)] for flag in (truncated, success))
+        is_truncated = [None if truncated is None else bool(truncated)]
+        is_success = [checked_flag("success:", success)]
         rewards = [checked_reward(reward)]
         self._turns.end(_ROW, [observation], _taken(last_action), rewards, is_truncated, is_success)
 

@@ -60,9 +60,9 @@ class BaseVectorAgent:
         """Take in the observations as `act` does, but choose no actions."""
         self._step(self._rows.observe, observations, starts, last_actions, reward, mission, view_size)
 
-    def instruct(self, row: int, text: str) -> list[str]:
+    def instruct(self, row: int, text: str, *, part_of: str = "") -> list[str]:
         """As `Agent.instruct`. It holds until the row's episode is over."""
-        return self._rows.instruct(self._row(row), checked_instruction(text))
+        return self._rows.instruct(self._row(row), checked_instruction(text), mission_of({}, part_of))
 
     def end(
         self,

@@ -70,7 +70,10 @@ def stored_playback(run: Run, trajectory: Trajectory) -> Playback | None:
     """None for an episode that has to be played again from its seed and its actions."""
     if not trajectory.playback:
         if run.task.is_sequential:
-            raise InputError(f"episode {trajectory.id} was too large to store for drawing")
+            raise InputError(
+                f"episode {trajectory.id} cannot be drawn: its frames took over 256 KiB, so they were not "
+                "stored. Only the episodes of a run with --independent can be played again alone"
+            )
         return None
     if not _is_sound(message := unpacked(trajectory.playback), len(trajectory.actions)):
         raise InputError("playback: it is damaged")

@@ -1,74 +1,106 @@
 """Judges the episodes of a Gymnasium environment. It looks inside the level, so the agent never uses it."""
 
-from collections.abc import Iterator, Mapping
-from functools import partial
-from typing import Any
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import gymnasium
 
 from lcn_sen.errors import InputError
-from lcn_sen.success import Judgement, LastStep, SuccessRule
+from lcn_sen.success import Judgement, LastStep, SuccessRule, checked_flag
+from lcn_sen.vocabulary import Action
 
 _FLAGS = ("is_success", "success")
+_FLAG_SET_TO_TRUE = re.compile(r"""(\[["'](is_)?success["']\] *=|["'](is_)?success["']:) *True""")
+
+
+class _Step(NamedTuple):
+    """What one layer of the environment returned."""
+
+    is_move: bool
+    reward: float
+    terminated: bool
+    truncated: bool
 
 
 class Referee:
-    """Call `begin` after each reset of the environment, and `note` after each step."""
+    """Call `begin` after each reset of the environment, and take every step through `step`."""
 
     def __init__(self, env: gymnasium.Env[Any, Any], rule: str = SuccessRule.AUTO) -> None:
         if rule not in list(SuccessRule):
             raise InputError(f"success: must be one of {', '.join(SuccessRule)}")
-        if any(kind.__name__ == "MoveActionWrapper" for layer in layers(env) for kind in type(layer).__mro__):
+        kinds = [kind for layer in layers(env) for kind in type(layer).__mro__]
+        if any(kind.__name__ == "MoveActionWrapper" for kind in kinds):
             raise InputError(
                 "MoveActionWrapper gives the actions other meanings than the agent's; remove that wrapper"
             )
-        self._env, self._rule = env, SuccessRule(rule)
-        self._logs = [_StepLog(layer) for layer in layers(env)][::-1]
+        self._layers: list[Any] = list(layers(env))[::-1]
         """The innermost first."""
+        self._rule = SuccessRule(rule)
+        if self._rule is SuccessRule.AUTO and any(map(_flags_its_wins, kinds)):
+            self._rule = SuccessRule.FLAG
         self.begin()
 
     def begin(self) -> None:
         self._flag: Any = None
-        self._return = 0.0
-        for log in self._logs:
-            log.begin()
+        self._logs: list[list[_Step]] = [[] for _ in self._layers]
 
-    def note(self, reward: float, info: Any) -> None:
-        """Take what the outermost wrapper returned."""
-        self._return += reward
+    def step(self, action: int) -> tuple[Any, Any, bool, bool, Any]:
+        """Step the environment, and note what each of its layers returns."""
+        # A wrapper in between would hide a layer's attributes, so its `step` is replaced for this call.
+        own_steps = [vars(layer).get("step") for layer in self._layers]
+        for layer, log in zip(self._layers, self._logs, strict=True):
+            layer.step = partial(_logged_step, layer.step, log, action == Action.FORWARD)
+        try:
+            observation, reward, terminated, truncated, info = self._layers[-1].step(action)
+        finally:
+            for layer, own_step in zip(self._layers, own_steps, strict=True):
+                del layer.step
+                if own_step:
+                    layer.step = own_step
         flags = (info.get(name) for name in _FLAGS) if isinstance(info, Mapping) else ()
         self._flag = next((flag for flag in flags if flag is not None), self._flag)
+        return observation, reward, terminated, truncated, info
 
     def judgement(self) -> Judgement:
         """Of the episode that has just ended."""
-        rule = self._rule
+        rule, episode_return = self._rule, sum(step.reward for step in self._logs[-1])
         if rule is SuccessRule.AUTO:
             rule = SuccessRule.ENDING if self._flag is None else SuccessRule.FLAG
         if rule is SuccessRule.FLAG:
-            success = self._checked_flag()
+            name = "unless you choose the success rule 'ending', the level's success flag"
+            success = bool(checked_flag(name, self._flag))
         elif rule in (SuccessRule.RETURN, SuccessRule.NONE):
-            success = self._return > 0
+            success = episode_return > 0
+        elif rule is SuccessRule.ENDING:
+            success = self._last_step().is_success
         else:
             step = self._last_step()
-            success = step.is_success if rule is SuccessRule.ENDING else step.terminated
-        return Judgement(success, rule, self._return)
-
-    def _checked_flag(self) -> bool:
-        """A level may set its flag only when it is true."""
-        if getattr(self._flag, "size", 1) != 1 or self._flag not in (None, False, True):
-            raise InputError(
-                f"the level's success flag must be true or false, not {str(self._flag)[:40]!r}; "
-                "to do without it, choose the success rule 'ending'"
-            )
-        return bool(self._flag)
+            success = step.terminated and not step.truncated
+        return Judgement(success, rule, episode_return)
 
     def _last_step(self) -> LastStep:
         """As the innermost layer that ended the episode saw it. Those around it only change the rewards."""
-        log = next((log for log in self._logs if any(log.ending)), self._logs[-1])
-        level: Any = self._env.unwrapped
-        underfoot = level.grid.get(*level.agent_pos) if hasattr(level, "grid") else None
-        earlier = log.rewards[:-1] or log.rewards_before
-        return LastStep(log.rewards[-1], earlier, *log.ending, getattr(underfoot, "type", ""))
+        ended = [log for log in self._logs if log and (log[-1].terminated or log[-1].truncated)]
+        log, level = ended[0], self._layers[0]
+        if not any(step.reward for step in log):
+            # A level without rewards may leave its task to a wrapper, which unlike a bonus waits for the end.
+            log = next(filter(_rewards_only_the_end, ended), log)
+        *earlier, last = log
+        is_late = getattr(level, "step_count", 0) >= getattr(level, "max_steps", float("inf"))
+        underfoot, goals = _underfoot(level)
+        return LastStep(
+            last.reward,
+            [step.reward for step in earlier],
+            last.terminated,
+            last.truncated or is_late,
+            underfoot,
+            [step.reward for step in earlier if step.is_move],
+            goals == 1,
+        )
 
 
 def layers(env: gymnasium.Env[Any, Any]) -> Iterator[gymnasium.Env[Any, Any]]:
@@ -78,23 +110,31 @@ def layers(env: gymnasium.Env[Any, Any]) -> Iterator[gymnasium.Env[Any, Any]]:
         yield from layers(env.env)
 
 
-class _StepLog:
-    """Takes the place of one layer's `step`. A wrapper in between would hide that layer's attributes."""
+def _logged_step(
+    step: Callable[..., Any], log: list[_Step], is_move: bool, *arguments: Any, **settings: Any
+) -> Any:
+    result = step(*arguments, **settings)
+    log.append(_Step(is_move, float(result[1]), bool(result[2]), bool(result[3])))
+    return result
 
-    def __init__(self, layer: Any) -> None:
-        self._step = vars(layer).get("step") or partial(type(layer).step, layer)
-        self.rewards: list[float] = []
-        self.rewards_before: list[float] = []
-        """An earlier episode's, which show a step cost to an episode of a single step."""
-        self.ending = False, False
-        layer.step = self
 
-    def begin(self) -> None:
-        self.rewards, self.rewards_before = [], self.rewards[:-1] or self.rewards_before
-        self.ending = False, False
+def _rewards_only_the_end(log: list[_Step]) -> bool:
+    return len(log) > 1 and log[-1].reward > 0 >= max(step.reward for step in log[:-1])
 
-    def __call__(self, *arguments: Any, **settings: Any) -> Any:
-        result = self._step(*arguments, **settings)
-        self.rewards.append(float(result[1]))
-        self.ending = bool(result[2]), bool(result[3])
-        return result
+
+def _underfoot(level: Any) -> tuple[str, int]:
+    """The type of what the agent stands on, and how many cells have that type."""
+    if not hasattr(level, "grid"):
+        return "", 0
+    grid, (x, y) = level.grid, level.agent_pos
+    if not (0 <= x < grid.width and 0 <= y < grid.height and (cell := grid.get(x, y))):
+        return "", 0
+    return cell.type, sum(other.type == cell.type for other in grid.grid if other)
+
+
+@cache
+def _flags_its_wins(kind: type) -> bool:
+    """Whether its `step` sets a flag to `True`. Its failures may have none, so no episode need show this."""
+    with suppress(KeyError, OSError, TypeError):
+        return bool(_FLAG_SET_TO_TRUE.search(inspect.getsource(vars(kind)["step"])))
+    return False

@@ -73,8 +73,8 @@ class SentenceWrapper(gymnasium.Wrapper[Texts, Any, Any, Any], RecordConstructor
                     agent.observe(seen, Action.DONE, mission="")
                     break
                 # Some levels pay only for `done`, so that is taken too.
-                seen, given, terminated, truncated, info = self.env.step(taken)
-                self._referee.note(reward := float(given), info)
+                seen, given, terminated, truncated, info = self._referee.step(taken)
+                reward = float(given)
                 actions.append(taken)
                 total += reward
                 if terminated or truncated:

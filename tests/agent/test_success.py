@@ -5,6 +5,7 @@ import copy
 import gymnasium
 import numpy as np
 import pytest
+from minigrid.core.world_object import Goal
 from minigrid.wrappers import MoveActionWrapper, NoDeath, PositionBonus
 
 from lcn_sen import Agent, InputError, SentenceWrapper, VectorAgent
@@ -26,7 +27,9 @@ RIGHT, FORWARD = 1, 2
         ([-1, -1], -1, "goal", True),
         ([-1, -1], -5, "goal", False),
         ([-1, -1], 0, "lava", False),
-        ([-1, -1], 0, "", False),
+        ([-0.01, -0.01], 0, "", False),
+        ([-1, -1], 0, "", True),
+        ([-0.02, -0.01, -0.02], -0.01, "", False),
         ([-1, -1], -0.2, "", True),
         ([0.01, 0.11, 0.01], 10.1, "goal", True),
         ([0.01, 0.11, 0.01], 0.11, "lava", False),
@@ -47,14 +50,13 @@ def test_a_time_out_that_is_also_reported_as_terminated_needs_a_reward_that_stan
     assert LastStep(1, [1] * 4 + [0] * 145, True, True).is_success
 
 
-def judged(env, start, actions, rule="auto", referee=None):
-    referee = referee or Referee(env, rule)
+def judged(env, start, actions, rule="auto"):
+    referee = Referee(env, rule)
     env.reset(seed=0)
     env.unwrapped.agent_pos, env.unwrapped.agent_dir = start, 1
     referee.begin()
     for action in actions:
-        _, reward, terminated, truncated, info = env.step(action)
-        referee.note(reward, info)
+        _, _, terminated, truncated, _ = referee.step(action)
     assert terminated or truncated
     return referee.judgement()
 
@@ -76,11 +78,71 @@ def test_a_wrapper_that_ends_the_episode_is_part_of_the_level():
     assert judged(survivor, (1, 3), [FORWARD, 0, FORWARD, FORWARD, FORWARD]).success
 
 
-def test_an_episode_of_one_step_is_judged_by_the_step_cost_of_the_one_before():
-    env = Room(each_step=-1, on_goal=0)
-    referee = Referee(env)
-    assert judged(env, (4, 2), [FORWARD] * 2, referee=referee).success
-    assert judged(env, (4, 3), [FORWARD], referee=referee).success
+class Costly(Room):
+    """A move costs more than a turn, and the goal brings nothing."""
+
+    def step(self, action):
+        observation, _, *rest = super().step(action)
+        return observation, -1 if action == FORWARD else -0.1, *rest
+
+
+class Twins(Room):
+    def furnish(self):
+        self.put_obj(Goal(), 1, 4)
+
+
+class FlaggedTwins(Twins):
+    def step(self, action):
+        *rest, info = super().step(action)
+        if tuple(self.agent_pos) == (1, 4):
+            info["success"] = True
+        return *rest, info
+
+
+class OldStyle(Room):
+    """It reports a time-out as terminated, and rewards each step toward the goal."""
+
+    def step(self, action):
+        before = sum(self.agent_pos)
+        observation, _, terminated, truncated, info = super().step(action)
+        return observation, sum(self.agent_pos) - before, terminated or truncated, False, info
+
+
+@pytest.mark.parametrize(
+    ("level", "start", "actions", "is_success"),
+    [
+        (Costly, (4, 2), [*[RIGHT] * 4, FORWARD, FORWARD], True),
+        (Costly, (4, 3), [*[RIGHT] * 4, FORWARD], True),
+        (Costly, (4, 3), [FORWARD], True),
+        (lambda: Twins(on_goal=-1), (4, 3), [FORWARD], False),
+        (FlaggedTwins, (4, 2), [FORWARD] * 2, False),
+        (FlaggedTwins, (1, 2), [FORWARD] * 2, True),
+        (lambda: OldStyle(max_steps=3), (1, 1), [FORWARD] * 3, False),
+        (lambda: OldStyle(max_steps=3), (4, 1), [FORWARD] * 3, True),
+    ],
+)
+def test_an_episode_is_judged_by_itself(level, start, actions, is_success):
+    assert judged(level(), start, actions).success == is_success
+
+
+def test_a_level_without_rewards_may_leave_its_task_to_a_wrapper():
+    class Task(gymnasium.Wrapper):
+        def step(self, action):
+            observation, _, terminated, *rest = self.env.step(action)
+            return observation, float(terminated), terminated, *rest
+
+    assert judged(PositionBonus(Task(Room(on_goal=0))), (4, 2), [FORWARD] * 2).success
+
+
+def test_the_referee_leaves_the_level_as_it_was_and_bears_an_agent_off_the_grid():
+    class Fall(Room):
+        def step(self, action):
+            observation, *_ = super().step(action)
+            self.agent_pos = -1, -1
+            return observation, -1, True, False, {}
+
+    assert not judged(level := Fall(), (1, 1), [FORWARD]).success
+    assert "step" not in vars(level)
 
 
 @pytest.mark.parametrize("flag", ["is_success", "success"])
@@ -91,10 +153,12 @@ def test_the_level_s_flag_decides_unless_another_rule_is_chosen(flag):
 
 
 def test_a_flag_that_is_no_truth_value_is_refused():
-    referee = Referee(Room())
-    referee.note(0, {"success": "False"})
+    class Wordy(Room):
+        def step(self, action):
+            return *super().step(action)[:4], {"success": "False"}
+
     with pytest.raises(InputError, match="must be true or false, not 'False'"):
-        referee.judgement()
+        judged(Wordy(), (4, 3), [FORWARD])
 
 
 @pytest.fixture(params=["in process", "served"])

@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 import threading
 from contextlib import chdir, closing
 from pathlib import Path
@@ -26,6 +27,7 @@ from lcn_sen_experiments.datasets import collection, records, shards
 from lcn_sen_experiments.processes import ServiceProcess
 from lcn_sen_memory import open_store
 from lcn_sen_services.cli import main
+from waiting import eventually
 
 
 def invoke(*arguments):
@@ -226,7 +228,29 @@ def test_others_are_served_while_many_levels_hang(services):
         for thread in threads:
             thread.join()
     helpers = psutil.Process(services["environment"].child.pid).children()
-    assert [level for helper in helpers for level in helper.children()] == []
+    eventually(lambda: not any(helper.children() for helper in helpers))
+
+
+def test_a_server_imports_a_module_once_and_closes_its_levels(tmp_path, monkeypatch):
+    source = """
+        import gymnasium, pathlib
+        from odd_levels import Room
+
+        class Tidy(Room):
+            def close(self):
+                pathlib.Path("closed").write_text(str(self.step_count))
+
+        gymnasium.register("Tidy-v0", Tidy, kwargs={"each_step": 1})
+    """
+    (module := tmp_path / "tidy.py").write_text(textwrap.dedent(source))
+    monkeypatch.setenv("PYTHONPATH", str(Path(odd_levels.__file__).parent), prepend=":")
+    monkeypatch.chdir(tmp_path)
+    with ServiceProcess("environment", tmp_path, **{"import": "tidy"}) as server:
+        client = server.ready().client()
+        module.write_text("half saved (")
+        with client, closing(client.open("Tidy-v0", 0, range(1, 2))) as row:
+            assert row.step(np.array([0])).rewards.tolist() == [1]
+        eventually(lambda: Path("closed").read_text() == "1")
 
 
 def has_lantern(path):

@@ -47,7 +47,7 @@ class LocalRows(Rows):
         self._views = np.zeros((count, VIEW, VIEW), np.uint8)
         self._taken = np.full(count, AS_ADVISED)
         """The action that was said to have led to its last view."""
-        self._rewards: list[list[float]] = [[] for _ in range(count)]
+        self._rewards: list[list[tuple[int, float]]] = [[] for _ in range(count)]
         """Those of its episode that the caller has given."""
         self._has_acted = np.zeros(count, bool)
         """Since its last view."""
@@ -207,7 +207,7 @@ class LocalRows(Rows):
         rewards, ended = np.zeros(len(actions), np.float32), np.zeros(len(actions), bool)
         for row, reward in zip(rows.tolist(), compress(turn.rewards, is_new.tolist()), strict=True):
             if reward is not None:
-                self._rewards[row].append(reward)
+                self._rewards[row].append((actions.item(row), reward))
                 rewards[row] = reward
         ended[rows] = has_ended
         self._lockstep.observe(rows, actions, self._views, rewards, ended)
@@ -215,10 +215,13 @@ class LocalRows(Rows):
 
 
 def _last_step(
-    episode: EpisodeState, rewards: list[float], truncated: bool | None, was_finished: bool
+    episode: EpisodeState, rewards: list[tuple[int, float]], truncated: bool | None, was_finished: bool
 ) -> LastStep:
-    """A caller does not say whether the level terminated, so the last step has to show that."""
-    world, (*earlier, reward) = episode.world, rewards
+    """A caller does not say whether the level terminated, so the last step has to show that.
+
+    `rewards` are those that are known, each with its action.
+    """
+    world, (*earlier, reward) = episode.world, [reward for _, reward in rewards]
     code = world.code_at(world.cell)
     underfoot = "lava" if code == LAVA else "goal" if code >= GOAL else ""
     has_met_goal = underfoot == "goal" or (episode.is_finished and not was_finished)
@@ -229,7 +232,10 @@ def _last_step(
     else:
         # A level may be won with the very last step that it allows.
         terminated = not truncated or (has_met_goal and reward > 0)
-    return LastStep(reward, earlier, terminated, bool(truncated), underfoot)
+    moves = [reward for action, reward in rewards[:-1] if action == Action.FORWARD]
+    goals = sum(thing.code >= GOAL for thing in world.things.values())
+    is_only_goal = goals == 1 and len(rewards) >= world.step
+    return LastStep(reward, earlier, terminated, bool(truncated), underfoot, moves, is_only_goal)
 
 
 def _verdict_on_success(episode: EpisodeState, last: LastStep) -> tuple[Status, str]:

@@ -89,15 +89,13 @@ class HostedLevel:
             self._seeded(),
             blaming(f"{self.name} failed in step {self._steps} after reset(seed={self.seed})"),
         ):
-            self.observation, paid, terminated, truncated, info = self._wrapped.step(action)
-            reward, terminated, truncated = float(paid), bool(terminated), bool(truncated)
+            self.observation, given, terminated, truncated, _ = (self._referee or self._wrapped).step(action)
+            reward, terminated, truncated = float(given), bool(terminated), bool(truncated)
         if math.isnan(reward) or abs(reward) > _LARGEST_REWARD:
             raise InputError(f"{self.name} paid a reward of {reward}, which is no finite 32-bit number")
         if self._steps >= MAX_STEPS and not (terminated or truncated):
             raise InputError(f"{self.name} did not end at our step limit of {MAX_STEPS:,}")
         self.image = self._image(action)
-        if self._referee:
-            self._referee.note(reward, info)
         return reward, terminated, truncated
 
     def judgement(self) -> Judgement | None:

@@ -1,9 +1,11 @@
 """Runs a level's code in a process of its own, so that a level which hangs or swells harms no other."""
 
+import json
 import multiprocessing
 import os
 import resource
 import signal
+import sys
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -29,12 +31,14 @@ IMPORT_SECONDS = 120
 SECONDS_PER_ROW = 0.05
 """What a call gets on top of its deadline, as in `EnvironmentClient`."""
 _GRACE_SECONDS = 1
-"""For the process to say where it was stuck, before it is killed."""
+"""For the process to say where it was stuck or to close its levels, before it is killed."""
+PRELOAD = "_LCN_SEN_PRELOAD"
+"""The variable that tells the fork server what to import, and from where."""
 
 _places = threading.BoundedSemaphore(MAX_PROCESSES)
 # A fork of the server itself would break gRPC, and a new interpreter would take a second to start.
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload([__name__, "minigrid"])
+_context.set_forkserver_preload(["minigrid", f"{__package__}.preload"])
 
 
 class Sandbox(NamedTuple):
@@ -57,6 +61,8 @@ class LevelProcess:
         self._sandbox, self._closing, self.failure = sandbox, threading.Lock(), ""
         self._connection, theirs = _context.Pipe()
         self._process = _context.Process(target=_answer_calls, args=(theirs,), daemon=True)
+        # With one import for all processes, an edit to a module cannot change a level in the middle of a run.
+        os.environ[PRELOAD] = json.dumps([sys.path, sandbox.modules])
         try:
             with theirs:
                 self._process.start()
@@ -70,11 +76,17 @@ class LevelProcess:
         return self._ask(subject, self._sandbox.seconds + rows * SECONDS_PER_ROW, function, *arguments)
 
     def close(self) -> None:
+        """Nobody waits for the levels' own `close`."""
         if self._closing.acquire(blocking=False):
-            _places.release()
-            if self._process.pid:
-                self._process.kill()
-                self._process.join()
+            threading.Thread(target=self._end, daemon=True).start()
+
+    def _end(self) -> None:
+        if self._process.pid:
+            self._process.terminate()
+            self._process.join(_GRACE_SECONDS)
+            self._process.kill()
+            self._process.join()
+        _places.release()
 
     def _ask(self, subject: str, seconds: float, function: Callable[..., T], *arguments: Any) -> T:
         if self.failure:
@@ -85,7 +97,9 @@ class LevelProcess:
                 raise TimeoutError
             answer = self._connection.recv()
         except (EOFError, OSError) as error:
-            self.close()
+            if self._closing.acquire(blocking=False):
+                self._process.kill()
+                self._end()
             cause = f"its process died with the exit code {self._process.exitcode}"
             self.failure = f"{subject}: {_overran(seconds) if isinstance(error, TimeoutError) else cause}"
             raise InputError(self.failure) from None
@@ -147,8 +161,8 @@ def _answer_calls(connection: Connection) -> None:
     def interrupt(*_: object) -> None:
         raise TimeoutError(_overran(seconds))
 
-    os.dup2(2, 1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, _close_and_exit)
     signal.signal(signal.SIGALRM, interrupt)
     # These mean that the server has gone.
     with suppress(EOFError, ConnectionError):
@@ -163,6 +177,16 @@ def _answer_calls(connection: Connection) -> None:
                 answer = InputError(f"{type(error).__name__}: {error}")
             signal.setitimer(signal.ITIMER_REAL, 0)
             connection.send(answer)
+
+
+def _close_and_exit(*_: object) -> None:
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.alarm(_GRACE_SECONDS)
+    try:
+        for episodes in _opened:
+            episodes.close()
+    finally:
+        os._exit(0)
 
 
 def _prepare(sandbox: Sandbox) -> None:

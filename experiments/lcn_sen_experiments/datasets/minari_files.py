@@ -14,6 +14,7 @@ from minari.namespace import NAMESPACE_METADATA_FILENAME, create_namespace, list
 from minari.storage import get_dataset_path
 
 from lcn_sen.errors import InputError
+from lcn_sen.success import SuccessRule
 from lcn_sen_env.dataset_envs import env_spec, minigrids_spec
 from lcn_sen_experiments.datasets.records import Recording, Settings, Totals, unpacked
 
@@ -75,7 +76,7 @@ def append(data: Path, recordings: Sequence[Recording], settings: Settings, tota
     storage.get_size = lambda: 0.0
     storage.update_episodes(_buffer(each, storage.observation_space) for each in recordings)
     storage.update_episode_metadata(
-        [{"episode": each.number, "success": each.success} for each in recordings],
+        list(map(_about_episode, recordings)),
         range(totals.episodes - len(recordings), totals.episodes),
     )
     storage.update_metadata({"lcn_sen": _about(settings, totals)})
@@ -89,10 +90,15 @@ def note_size(data: Path) -> None:
 def _about(settings: Settings, totals: Totals) -> dict[str, Any]:
     return settings.model_dump(mode="json") | {
         "played": totals.played,
-        "successes": totals.successes,
+        "successes": None if SuccessRule.NONE in totals.success_rules else totals.successes,
         "success_rules": totals.success_rules,
         "refused": totals.refused,
     }
+
+
+def _about_episode(recording: Recording) -> dict[str, Any]:
+    is_judged = recording.success_rule is not SuccessRule.NONE
+    return {"episode": recording.number} | ({"success": recording.success} if is_judged else {})
 
 
 def _buffer(recording: Recording, space: Any) -> Any:

@@ -55,7 +55,8 @@ _SECONDS_BETWEEN_LINES = 5
     "--workers",
     type=click.IntRange(1, 4096),
     metavar="N",
-    help="Shards at a time. It changes no data.  [default: 1, or with --ray the cluster's CPUs]",
+    help="Shards at a time. More than one implies --independent.  "
+    "[default: 1, or with --ray the cluster's CPUs]",
 )
 @click.option("--ray", metavar="ADDRESS", help="Play on this Ray cluster.")
 @options.weights

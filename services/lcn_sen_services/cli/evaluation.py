@@ -39,7 +39,7 @@ MAX_GIFS = 20
     type=click.IntRange(1, options.MAX_WORKERS),
     default=1,
     metavar="N",
-    help="Processes that share the episodes. The results stay the same.",
+    help="Processes that share the episodes. On your own level, more than one implies --independent.",
 )
 @click.option(
     "--failures",

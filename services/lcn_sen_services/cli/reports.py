@@ -128,7 +128,8 @@ def _print(run: "Run") -> None:
     # Each mission has a solution of its own, so nothing is replayed.
     explores = not follows_missions(run)
     if explores and (sentences := solution_of(run)):
-        title = "The solution" if run.replays else "A likely solution, which this run did not replay"
+        title = "The solution" if run.replays else "A likely solution"
+        title += ", which this run did not replay" * (run.is_judged and not run.replays)
         click.echo(f"{title}, in {len(sentences)} sentence{'s' * (len(sentences) > 1)}:")
         for number, sentence in enumerate(sentences, start=1):
             click.echo(f"{number:>4}. {sentence}")

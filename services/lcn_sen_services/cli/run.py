@@ -37,7 +37,7 @@ LONG_RUN = 1000
     "--workers",
     type=click.IntRange(1, options.MAX_WORKERS),
     metavar="N",
-    help="Processes that share the episodes. The results stay the same.  "
+    help="Processes that share the episodes. On your own level, more than one implies --independent.  "
     f"[default: 2 from {LONG_RUN:,} episodes on, but 1 for a level of your own]",
 )
 @options.store
