@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     type=click.IntRange(1, options.MAX_WORKERS),
     default=1,
     metavar="N",
-    help="Processes that share the episodes. The results stay the same.",
+    help="Processes that share the episodes. On your own level, more than one implies --independent.",
 )
 @click.option(
     "--failures",
