@@ -1,4 +1,4 @@
-"""The little that a store needs of a database: named records, and shelves of sorted strings.
+"""What a store needs of a database: named records, and sorted sets of strings.
 
 The store's rules are written once, on top of this, so that SQLite and Redis cannot come to differ.
 """
@@ -20,14 +20,14 @@ BUSY_SECONDS = 30
 END = "\U0010ffff"
 """Sorts after every entry."""
 STEP_RECORDS, STEP_ENTRIES, STEP_BYTES = 256, 4096, 2**20
-"""About the most in one write of a long job, such as an import, so that other callers wait little."""
+"""Rough limits on one write of a long job, such as an import, so that other callers wait little."""
 _PAUSE_SECONDS = 0.002
 _READ_AT_ONCE = 64
 
 
 @dataclass
 class Changes:
-    """One write. Additions apply before removals."""
+    """The changes to records and sorted sets that one write makes. Additions apply before removals."""
 
     records: dict[str, bytes | None] = field(default_factory=dict)
     """None deletes the record."""
@@ -44,12 +44,18 @@ class Reader(Protocol):
     def get(self, names: Sequence[str]) -> list[bytes | None]: ...
 
     def ranges(
-        self, shelves: Sequence[str], limit: int, low: str = "", high: str = END, *, descending: bool = False
+        self,
+        set_names: Sequence[str],
+        limit: int,
+        low: str = "",
+        high: str = END,
+        *,
+        descending: bool = False,
     ) -> list[list[str]]:
-        """Up to `limit` of each shelf's entries, from `low` up to but not including `high`."""
+        """Return up to `limit` entries of each sorted set, from `low` up to but not including `high`."""
 
-    def sizes(self, shelves: Sequence[str]) -> list[int]:
-        """No write comes between the first and second, the third and fourth, and so on."""
+    def sizes(self, set_names: Sequence[str]) -> list[int]:
+        """Count each sorted set's entries. Each pair (first and second, and so on) is read atomically."""
 
     def now(self) -> float:
         """The clock that all users of this database share, in seconds."""
@@ -59,7 +65,7 @@ class Backend(Protocol):
     """Safe to share between threads and processes."""
 
     def read(self) -> AbstractContextManager[Reader]:
-        """Writes may land between one read and the next."""
+        """Open a reader. It is no snapshot: other writes may land between its calls."""
 
     def write(self, plan: Callable[[Reader, Changes], Result]) -> Result:
         """Apply what `plan` changes, all or nothing, as if nobody else wrote meanwhile. It may be rerun."""
@@ -70,7 +76,7 @@ class Backend(Protocol):
 
 
 def records_in(reader: Reader, names: Sequence[str]) -> Iterator[bytes | None]:
-    """Like `reader.get`, but read only as far as they are asked for."""
+    """Like `reader.get`, but lazy: it reads a few records at a time."""
     for start in range(0, len(names), _READ_AT_ONCE):
         yield from reader.get(names[start : start + _READ_AT_ONCE])
 

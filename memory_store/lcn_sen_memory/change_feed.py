@@ -10,6 +10,7 @@ from lcn_sen_memory.backend import Changes, Reader, Result
 from lcn_sen_memory.layout import CHANGE_FEED
 
 KEPT = 50_000
+"""How many entries a watcher may fall behind before its cursor is refused."""
 POLL_SECONDS = 0.1
 _AT_ONCE = 200
 
@@ -20,7 +21,7 @@ def latest(reader: Reader) -> int:
 
 
 def announcing(plan: Callable[[Reader, Changes], Result]) -> Callable[[Reader, Changes], Result]:
-    """The same write, which also logs the trajectories that it stores, and then the runs."""
+    """Wrap a write so that it also logs the trajectories that it stores, and then the runs."""
 
     def announced(reader: Reader, changes: Changes) -> Result:
         result = plan(reader, changes)

@@ -16,7 +16,7 @@ from lcn_sen_memory import deleting, layout, queries
 from lcn_sen_memory.backend import STEP_RECORDS, Changes, Reader, in_steps
 
 _Progress = tuple[Tally, str | None]
-"""What a write deleted, and the entry among the runs to go on from. None at the end."""
+"""What a write deleted, and the index entry of the run to go on from, or None at the end."""
 
 
 class Sweep:
@@ -44,33 +44,36 @@ def _delete_some(query: AgeQuery, start: str, reader: Reader, changes: Changes) 
     if deleting.remains(reader, changes):
         return Tally(), start
     cutoff = layout.stamp(query.before)
-    (first,) = reader.ranges([layout.run_shelf(query.task)], 1, start, cutoff)
+    (first,) = reader.ranges([layout.run_set(query.task)], 1, start, cutoff)
     if not first:
         return Tally(), None
     entry, following = first[0], first[0] + " "
     try:
         run = layout.fetch(reader, Run, layout.run_name(entry))
     except InputError:
-        # What it holds for later runs is unknown, and it must not stand in the way of the others.
+        # Skip a damaged run: later runs may need it, and it must not block the sweep.
         run = None
     if run is None:
         return Tally(), following
     spared = _spared_episodes(reader, run)
     if not (spared or _is_needed(reader, run, cutoff)):
         return deleting.run(run.id, reader, changes), following
-    for shelf in deleting.run_shelves(run.id):
-        (listed,) = reader.ranges([shelf], STEP_RECORDS, high=cutoff)
-        if old := [each for each in listed if each not in spared]:
-            deleting.shelved(shelf, old, reader, changes)
+    for set_name in deleting.run_sets(run.id):
+        (listed,) = reader.ranges([set_name], STEP_RECORDS, high=cutoff)
+        if old := [episode for episode in listed if episode not in spared]:
+            deleting.remove_entries(set_name, old, reader, changes)
             return Tally(trajectories=len(old)), entry
     return Tally(), following
 
 
 def _spared_episodes(reader: Reader, run: Run) -> set[str]:
-    """The best solution, and the task's newest success, whose key is what the task's name stands for."""
-    (best,) = reader.ranges([layout.solution_shelf(run.key)], 1)
-    (newest,) = reader.ranges([layout.task_shelf(run.task.name, success=True)], 1, descending=True)
-    entries = [each.partition(" ")[2] for each in best] + newest
+    """The run's index entries that a sweep keeps: the best solution, and the task's newest success.
+
+    The latter tells which key the task's name stands for.
+    """
+    (best,) = reader.ranges([layout.solution_set(run.key)], 1)
+    (newest,) = reader.ranges([layout.task_set(run.task.name, success=True)], 1, descending=True)
+    entries = [solution.partition(" ")[2] for solution in best] + newest
     return {entry for entry in entries if entry.split()[1] == run.id}
 
 
@@ -78,13 +81,13 @@ def _is_needed(reader: Reader, run: Run, cutoff: str) -> bool:
     """Whether it is under way, has a recent episode, or holds the knowledge that a new run begins with."""
     return (
         not run.has_ended
-        or any(reader.ranges(deleting.run_shelves(run.id), 1, cutoff))
+        or any(reader.ranges(deleting.run_sets(run.id), 1, cutoff))
         or _is_recalled(reader, run)
     )
 
 
 def _is_recalled(reader: Reader, run: Run) -> bool:
-    entries = queries.newest_first(reader, [layout.played_shelf(run.key)])
+    entries = queries.newest_first(reader, [layout.played_set(run.key)])
     runs = (layout.fetch(reader, Run, layout.run_name(entry)) for entry in entries)
     # A damaged record must not stand in the way of the others.
     with suppress(InputError):

@@ -1,4 +1,4 @@
-"""Carries an import through the phases of `staging`, holding one part of it in memory at a time."""
+"""Takes an import through the phases of `staging`, holding one part of it in memory at a time."""
 
 import threading
 import uuid
@@ -14,7 +14,7 @@ from lcn_sen_memory.backend import Backend, write_in_steps
 from lcn_sen_memory.restoring import parts_of
 
 MOST_FULL = 0.9
-"""The rest of the database is for the runs that go on meanwhile."""
+"""The share of the database that an import may fill. The rest is for the runs that go on meanwhile."""
 RENEW_SECONDS = 3
 
 
@@ -29,14 +29,16 @@ def restore(backend: Backend, records: Iterable[Record]) -> Tally:
                     "so nothing was imported; delete trajectories, or give it more memory or disk"
                 )
             total = Tally(total.runs + tally.runs, total.trajectories + tally.trajectories)
-            outdated += [(shelf, entry) for shelf, entries in planned.removed.items() for entry in entries]
+            outdated += [
+                (set_name, entry) for set_name, entries in planned.removed.items() for entry in entries
+            ]
         backend.write(partial(staging.publish, token, outdated))
         return total
 
 
 @contextmanager
 def _leased(backend: Backend) -> Iterator[str]:
-    """The lease is renewed by a thread, since the records may be slow to come."""
+    """Hold the import lease, and yield its token. A thread renews it, since the records may be slow."""
     token, has_ended = uuid.uuid4().hex, threading.Event()
 
     def keep_renewing() -> None:
@@ -51,7 +53,7 @@ def _leased(backend: Backend) -> Iterator[str]:
         yield token
     finally:
         try:
-            # The outcome is decided, and whoever comes next can finish this.
+            # The outcome is decided, so if this clean-up fails, any later caller can finish it.
             with suppress(InputError, ServiceError):
                 write_in_steps(backend, change_feed.announcing(partial(staging.settle, token)))
         finally:

@@ -13,7 +13,7 @@ from lcn_sen_memory.layout import DELETING, QUEUE, TASKS, IndexEntries
 
 
 class Packed(NamedTuple):
-    """A trajectory made ready to store, which is too slow to do within a write."""
+    """A trajectory, compressed and indexed in advance, since that is too slow to do within a write."""
 
     data: bytes
     entries: IndexEntries
@@ -34,7 +34,7 @@ def check_belongs(episode: Trajectory | Summary, run: Run) -> None:
 
 
 def check_is_free(reader: Reader, run_id: str) -> None:
-    """A new run would lose its episodes to the deletion of an old one with its id."""
+    """Refuse the id of a run that is being deleted, since that deletion would take the new episodes too."""
     if reader.ranges([DELETING], 1, run_id) == [[run_id]]:
         raise ConflictError(f"run {run_id} is being deleted")
 
@@ -46,20 +46,20 @@ def is_same_run(first: Run, second: Run) -> bool:
 def put_run(changes: Changes, stored: Run | None, run: Run) -> None:
     changes.records[f"run/{run.id}"] = layout.pack(run)
     before, after = _run_places(stored) if stored else set(), _run_places(run)
-    for shelf, entry in after - before:
-        changes.added[shelf].append(entry)
-    for shelf, entry in before - after:
-        changes.removed[shelf].append(entry)
+    for set_name, entry in after - before:
+        changes.added[set_name].append(entry)
+    for set_name, entry in before - after:
+        changes.removed[set_name].append(entry)
     if not stored:
         changes.added[TASKS].append(unicodedata.normalize("NFC", run.task.name))
 
 
 def remove_run(reader: Reader, changes: Changes, run: Run) -> None:
     changes.records[f"run/{run.id}"] = None
-    for shelf, entry in _run_places(run):
-        changes.removed[shelf].append(entry)
+    for set_name, entry in _run_places(run):
+        changes.removed[set_name].append(entry)
     dequeue(changes, run)
-    if reader.sizes([layout.run_shelf(run.task.name)]) == [1]:
+    if reader.sizes([layout.run_set(run.task.name)]) == [1]:
         changes.removed[TASKS].append(unicodedata.normalize("NFC", run.task.name))
 
 
@@ -76,17 +76,17 @@ def put_trajectories(changes: Changes, trajectories: Sequence[Packed]) -> None:
     for data, entries, summary in trajectories:
         changes.records[entries.name] = data
         put_summary(changes, summary)
-        for shelf, entry in entries.places():
-            changes.added[shelf].append(entry)
-    for said in {said for each in trajectories for said in each.entries.said}:
-        for shelf in said.word_shelves:
-            changes.added[shelf].append(said.shelf)
+        for set_name, entry in entries.places():
+            changes.added[set_name].append(entry)
+    for said in {said for packed in trajectories for said in packed.entries.said}:
+        for set_name in said.word_sets:
+            changes.added[set_name].append(said.set_name)
 
 
 def remove_trajectories(
     reader: Reader, changes: Changes, names: Sequence[str], *, skip_damaged: bool = False
 ) -> list[Trajectory]:
-    """Return those that were there. Their summaries stay."""
+    """Remove trajectories and return those that existed. Their summaries stay."""
     found = []
     for name, data in zip(names, reader.get(names), strict=True):
         with suppress(InputError) if skip_damaged else nullcontext():
@@ -94,14 +94,14 @@ def remove_trajectories(
     all_entries = [IndexEntries.of(trajectory) for trajectory in found]
     for entries in all_entries:
         changes.records[entries.name] = None
-        for shelf, entry in entries.places():
-            changes.removed[shelf].append(entry)
+        for set_name, entry in entries.places():
+            changes.removed[set_name].append(entry)
     touched = list({said for entries in all_entries for said in entries.said})
-    for said, size in zip(touched, reader.sizes([said.shelf for said in touched]), strict=True):
-        for shelf in said.word_shelves if size == len(changes.removed[said.shelf]) else ():
-            changes.removed[shelf].append(said.shelf)
+    for said, size in zip(touched, reader.sizes([said.set_name for said in touched]), strict=True):
+        for set_name in said.word_sets if size == len(changes.removed[said.set_name]) else ():
+            changes.removed[set_name].append(said.set_name)
     return found
 
 
 def _run_places(run: Run) -> set[tuple[str, str]]:
-    return {(shelf, layout.run_entry(run)) for shelf in layout.run_shelves(run)}
+    return {(set_name, layout.run_entry(run)) for set_name in layout.run_sets(run)}

@@ -38,7 +38,7 @@ class _Line(BaseModel, extra="forbid"):
 class _Identity(NamedTuple):
     created: datetime
     first: list[Summary]
-    """A deleted run that is still being played in process comes back, but without its first episode."""
+    """The first episode's summary. A deleted run that is still being played comes back without it."""
 
 
 def every(ask: Callable[[AnyQuery], Page[Item]], query: AnyQuery) -> Iterator[Item]:
@@ -52,9 +52,9 @@ def every(ask: Callable[[AnyQuery], Page[Item]], query: AnyQuery) -> Iterator[It
 
 
 def records_of(store: Store, runs: Iterable[Run]) -> Iterator[Record]:
-    """The runs with their episodes. Those that a run plays meanwhile are left out.
+    """Yield the runs with their episodes, except the episodes that are played during the export.
 
-    So is a run that is deleted before its turn. One that is deleted during it raises `ConflictError`.
+    A run that is deleted before its turn is skipped. One that is deleted during it raises `ConflictError`.
     """
     for run in runs:
         seen = _identity(store, run.id)
@@ -69,16 +69,18 @@ def records_of(store: Store, runs: Iterable[Run]) -> Iterator[Record]:
         after = 0
         while len(whole) < run.episodes and (summaries := store.episodes(run.id, after)):
             yield from (
-                each for each in summaries if each.episode not in whole and each.episode <= run.episodes
+                summary
+                for summary in summaries
+                if summary.episode not in whole and summary.episode <= run.episodes
             )
             after = summaries[-1].episode
         _check_still_stored(store, run.id, seen)
 
 
 def matches_of(store: Store, query: Query) -> Iterator[Run | Trajectory]:
-    """A query's trajectories, each run before its first. It treats deleted runs as `records_of` does.
+    """Yield a query's trajectories, each after its run. Deleted runs are treated as in `records_of`.
 
-    It has no summaries to give, so it also fails if a run that stays loses the successes that it has reached.
+    It yields no summaries, so it also fails if successes that it has yielded are deleted meanwhile.
     """
     seen: dict[str, _Identity | None] = {}
     written: dict[str, int] = {}
@@ -112,7 +114,7 @@ def _identity(store: Store, run_id: str) -> _Identity | None:
 
 
 def _check_still_stored(store: Store, run_id: str, seen: _Identity) -> None:
-    """A deletion takes the run before any of its episodes, so if it is still there, none was missed."""
+    """Fail if the run was deleted. A deletion takes the run first, so otherwise no episode was missed."""
     now = _identity(store, run_id)
     if not now or now.created != seen.created or (seen.first and now.first != seen.first):
         raise _deleted(run_id)

@@ -1,6 +1,6 @@
-"""The staged layer: a second set of records and shelves, in which an import is put together unseen.
+"""The staged layer: a second copy of the records and sorted sets, where an import is built unseen.
 
-Once it is published, readers see both layers as one, until the staged one has been moved down.
+Once it is published, readers see both layers as one, until the staged one has been moved to the main one.
 """
 
 import heapq
@@ -12,7 +12,7 @@ from lcn_sen_memory.layout import STAGED
 
 
 class Layered:
-    """Reads both layers. The staged one is asked first, so that nothing slips past on its way down."""
+    """Reads both layers as one. The staged one is read first, so that nothing being moved is missed."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
@@ -22,16 +22,22 @@ class Layered:
         return [staged or settled for staged, settled in zip(found[::2], found[1::2], strict=True)]
 
     def ranges(
-        self, shelves: Sequence[str], limit: int, low: str = "", high: str = END, *, descending: bool = False
+        self,
+        set_names: Sequence[str],
+        limit: int,
+        low: str = "",
+        high: str = END,
+        *,
+        descending: bool = False,
     ) -> list[list[str]]:
-        found = self._reader.ranges(_in_both(shelves), limit, low, high, descending=descending)
+        found = self._reader.ranges(_in_both(set_names), limit, low, high, descending=descending)
         merged = (
             heapq.merge(*pair, reverse=descending) for pair in zip(found[::2], found[1::2], strict=True)
         )
         return [[entry for entry, _ in islice(groupby(entries), limit)] for entries in merged]
 
-    def sizes(self, shelves: Sequence[str]) -> list[int]:
-        found = self._reader.sizes(_in_both(shelves))
+    def sizes(self, set_names: Sequence[str]) -> list[int]:
+        found = self._reader.sizes(_in_both(set_names))
         return [staged + settled for staged, settled in zip(found[::2], found[1::2], strict=True)]
 
     def now(self) -> float:
@@ -39,10 +45,10 @@ class Layered:
 
 
 def unstage(changes: Changes) -> None:
-    """Take all that `changes` touches out of the staged layer, which would otherwise cover it."""
+    """Also remove from the staged layer all that `changes` touches, or the staged copy would hide it."""
     changes.records |= {STAGED + name: None for name in changes.records}
-    for shelf, entries in [*changes.removed.items(), *changes.added.items()]:
-        changes.removed[STAGED + shelf] += entries
+    for set_name, entries in [*changes.removed.items(), *changes.added.items()]:
+        changes.removed[STAGED + set_name] += entries
 
 
 def _in_both(names: Sequence[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 Records, as zlib-compressed JSON: `run/ID`, `trajectory/ID` and `lease/RUN`.
 
-Shelves, where TASK, KEY, WORD and SENTENCE are hashes, and OUTCOME is "solved" or "failed":
+Sorted sets, where TASK, KEY, WORD and SENTENCE are hashes, and OUTCOME is "solved" or "failed":
 
     runs, runs/TASK                  "TIME RUN"; also with /STATE
     played/KEY                       the same, for runs that have an episode
@@ -13,7 +13,7 @@ Shelves, where TASK, KEY, WORD and SENTENCE are hashes, and OUTCOME is "solved" 
     run/RUN/OUTCOME                  the same
     all/failed/CAUSE                 the same, for the failures that have a cause; also by task and run
     said/TASK/OUTCOME/SENTENCE       the same, for the trajectories that hold a sentence or mission
-    word/WORD                        the names of the `said` shelves whose sentence holds a word
+    word/WORD                        the names of the `said` sets whose sentence holds a word
     solutions/KEY                    "SENTENCES TIME RUN EPISODE"
     episodes/RUN                     "EPISODE SUCCESS REPLAYED STEPS"
     news                             "CURSOR RECORD", the change feed
@@ -21,9 +21,9 @@ Shelves, where TASK, KEY, WORD and SENTENCE are hashes, and OUTCOME is "solved" 
 
 During an import there are also the record `import`, and:
 
-    staged/NAME                      the import's own records and shelves, named as above
+    staged/NAME                      the import's own records and sets, named as above
     import/records                   "ORDER NAME", for each of those records
-    import/shelves                   the name of each of those shelves
+    import/shelves                   the name of each of those sets
 
 Numbers are padded with zeros, so that entries sort by them.
 """
@@ -45,7 +45,7 @@ from lcn_sen_memory.backend import Reader
 Model = TypeVar("Model", bound=BaseModel)
 
 QUEUE, TASKS, CHANGE_FEED, DELETING = "queue", "tasks", "news", "deleting"
-IMPORT, STAGED, STAGED_RECORDS, STAGED_SHELVES = "import", "staged/", "import/records", "import/shelves"
+IMPORT, STAGED, STAGED_RECORDS, STAGED_SETS = "import", "staged/", "import/records", "import/shelves"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -64,7 +64,7 @@ def unpack(kind: type[Model], name: str, data: bytes) -> tuple[Model, int]:
 
 
 def fetch(reader: Reader, kind: type[Model], name: str) -> Model | None:
-    # No id holds anything else, and neither database can encode every string.
+    # Ids are ASCII, and neither database can encode every string.
     (data,) = reader.get([name]) if name.isascii() else (None,)
     return None if data is None else unpack(kind, name, data)[0]
 
@@ -76,7 +76,7 @@ def tag(text: str) -> str:
 
 
 def asked_tag(text: str) -> str:
-    """For a caller's own key or task name. None that is stored is this long, and NFC is not linear."""
+    """Hash a key or task name from a caller. It is cut short, since normalizing a long text is slow."""
     return tag(text[:1000])
 
 
@@ -88,34 +88,34 @@ def outcome(success: bool) -> str:
     return "solved" if success else "failed"
 
 
-def cause_shelf(shelf: str, cause: Cause) -> str:
-    """Beside a shelf of failures."""
-    return f"{shelf}/{cause.name.lower()}"
+def cause_set(set_name: str, cause: Cause) -> str:
+    """Name the subset of a sorted set of failures that have this cause."""
+    return f"{set_name}/{cause.name.lower()}"
 
 
 def run_entry(run: Run) -> str:
     return f"{stamp(run.created)} {run.id}"
 
 
-def run_shelf(task: str | None = None, state: RunState | None = None) -> str:
+def run_set(task: str | None = None, state: RunState | None = None) -> str:
     return "runs" + (f"/{asked_tag(task)}" if task is not None else "") + (f"/{state}" if state else "")
 
 
-def played_shelf(key: str) -> str:
+def played_set(key: str) -> str:
     return f"played/{asked_tag(key)}"
 
 
-def solution_shelf(key: str) -> str:
+def solution_set(key: str) -> str:
     return f"solutions/{asked_tag(key)}"
 
 
-def task_shelf(task: str, success: bool) -> str:
+def task_set(task: str, success: bool) -> str:
     return f"task/{tag(task)}/{outcome(success)}"
 
 
-def run_shelves(run: Run) -> set[str]:
-    listed = {run_shelf(task, state) for task in (None, run.task.name) for state in (None, run.state)}
-    return listed | ({played_shelf(run.key)} if run.episodes else set())
+def run_sets(run: Run) -> set[str]:
+    listed = {run_set(task, state) for task in (None, run.task.name) for state in (None, run.state)}
+    return listed | ({played_set(run.key)} if run.episodes else set())
 
 
 def run_name(entry: str) -> str:
@@ -139,17 +139,17 @@ def summary_from(run_id: str, entry: str) -> Summary:
 
 
 class Said(NamedTuple):
-    shelf: str
-    word_shelves: tuple[str, ...]
+    set_name: str
+    word_sets: tuple[str, ...]
 
 
-def word_shelf(word: str) -> str:
+def word_set(word: str) -> str:
     return f"word/{tag(word)}"
 
 
 @lru_cache(maxsize=4096)
 def _said(task: str, success: bool, sentence: str) -> Said:
-    words = tuple(map(word_shelf, sorted(set(search_words(sentence)))))
+    words = tuple(map(word_set, sorted(set(search_words(sentence)))))
     return Said(f"said/{tag(task)}/{outcome(success)}/{tag(''.join(words))}", words)
 
 
@@ -158,31 +158,36 @@ class IndexEntries(NamedTuple):
 
     name: str
     entry: str
-    shelves: tuple[str, ...]
+    set_names: tuple[str, ...]
     said: tuple[Said, ...]
     solution: tuple[str, str] | None
-    """A shelf and its entry."""
+    """For a success: the sorted set of its key's solutions, and its entry there."""
 
     @classmethod
     def of(cls, trajectory: Trajectory) -> "IndexEntries":
         entry = f"{stamp(trajectory.created)} {trajectory.run_id} {trajectory.episode:08d}"
         ending = outcome(trajectory.success)
-        solution = solution_shelf(trajectory.key), f"{len(trajectory.solution):05d} {entry}"
-        shelves: tuple[str, ...] = (
+        solution = solution_set(trajectory.key), f"{len(trajectory.solution):05d} {entry}"
+        set_names: tuple[str, ...] = (
             f"all/{ending}",
-            task_shelf(trajectory.task, trajectory.success),
+            task_set(trajectory.task, trajectory.success),
             f"run/{trajectory.run_id}/{ending}",
         )
         if cause := trajectory.cause:
-            shelves += tuple(cause_shelf(shelf, cause) for shelf in shelves)
+            set_names += tuple(cause_set(set_name, cause) for set_name in set_names)
         return cls(
             f"trajectory/{trajectory.id}",
             entry,
-            shelves,
-            tuple({_said(trajectory.task, trajectory.success, each) for each in trajectory.all_sentences}),
+            set_names,
+            tuple(
+                {
+                    _said(trajectory.task, trajectory.success, sentence)
+                    for sentence in trajectory.all_sentences
+                }
+            ),
             solution if trajectory.success else None,
         )
 
     def places(self) -> list[tuple[str, str]]:
-        shelves = (*self.shelves, *(each.shelf for each in self.said))
-        return [(shelf, self.entry) for shelf in shelves] + ([self.solution] if self.solution else [])
+        set_names = (*self.set_names, *(said.set_name for said in self.said))
+        return [(set_name, self.entry) for set_name in set_names] + ([self.solution] if self.solution else [])

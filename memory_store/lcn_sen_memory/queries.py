@@ -21,12 +21,14 @@ PAGE_BYTES = 3 * 2**20
 ALL = 2**31
 
 _EXAMINED_BYTES = 2 * PAGE_BYTES
-_BLOCK = 32
+"""The most that one page reads, so that a filter which rejects most records cannot hold up the store."""
+_BLOCK, _LARGEST_BLOCK = 32, 2048
+"""Entries read at once. Blocks grow, so that a short page reads little and a long one makes few calls."""
 _TOKEN = re.compile(r"\d{16}(\.[A-Za-z0-9_-]+){1,2}")
 
 
 def runs(reader: Reader, query: RunQuery) -> Page[Run]:
-    entries = newest_first(reader, [layout.run_shelf(query.task, query.state)], "", _resume_at(query.page))
+    entries = newest_first(reader, [layout.run_set(query.task, query.state)], "", _resume_at(query.page))
     return _page(reader, Run, layout.run_name, entries, query.limit)
 
 
@@ -48,12 +50,12 @@ def count(reader: Reader, query: Query) -> Matches:
 
 
 def latest_run(reader: Reader, key: str) -> Run | None:
-    (last,) = reader.ranges([layout.played_shelf(key)], 1, descending=True)
+    (last,) = reader.ranges([layout.played_set(key)], 1, descending=True)
     return layout.fetch(reader, Run, layout.run_name(last[0])) if last else None
 
 
 def best(reader: Reader, key: str) -> Trajectory | None:
-    (first,) = reader.ranges([layout.solution_shelf(key)], 1)
+    (first,) = reader.ranges([layout.solution_set(key)], 1)
     return layout.fetch(reader, Trajectory, layout.trajectory_name(first[0])) if first else None
 
 
@@ -63,11 +65,11 @@ def episodes(reader: Reader, run_id: str, after: int, limit: int) -> list[Summar
 
 
 def summaries_of(reader: Reader, run_id: str, numbers: Sequence[int]) -> dict[int, Summary]:
-    """At least those of these sorted episodes that are stored. Wide gaps between them are not read."""
+    """Read at least the stored summaries of these sorted episode numbers, skipping wide gaps."""
     if not numbers:
         return {}
     if (span := numbers[-1] - numbers[0] + 1) <= 4 * len(numbers):
-        return {each.episode: each for each in episodes(reader, run_id, numbers[0] - 1, span)}
+        return {summary.episode: summary for summary in episodes(reader, run_id, numbers[0] - 1, span)}
     half = len(numbers) // 2
     return summaries_of(reader, run_id, numbers[:half]) | summaries_of(reader, run_id, numbers[half:])
 
@@ -75,34 +77,38 @@ def summaries_of(reader: Reader, run_id: str, numbers: Sequence[int]) -> dict[in
 def task_statistics(reader: Reader) -> list[TaskStatistics]:
     (names,) = reader.ranges([layout.TASKS], ALL)
     columns = (
-        [layout.run_shelf(name) for name in names],
-        *([layout.task_shelf(name, success) for name in names] for success in (True, False)),
+        [layout.run_set(name) for name in names],
+        *([layout.task_set(name, success) for name in names] for success in (True, False)),
     )
     return [TaskStatistics(*row) for row in zip(names, *map(reader.sizes, columns), strict=True)]
 
 
-def newest_first(reader: Reader, shelves: Sequence[str], low: str = "", high: str = END) -> Iterator[str]:
-    """The shelves' entries, each once, read only as far as they are asked for."""
+def newest_first(reader: Reader, set_names: Sequence[str], low: str = "", high: str = END) -> Iterator[str]:
+    """Merge sorted sets lazily, in descending order and without duplicates."""
 
-    def onward(shelf: str, block: list[str]) -> Iterator[str]:
+    def onward(set_name: str, block: list[str]) -> Iterator[str]:
         size = _BLOCK
         yield from block
         while len(block) == size:
-            size = min(4 * size, 2048)
-            (block,) = reader.ranges([shelf], size, low, block[-1], descending=True)
+            size = min(4 * size, _LARGEST_BLOCK)
+            (block,) = reader.ranges([set_name], size, low, block[-1], descending=True)
             yield from block
 
-    first_blocks = reader.ranges(shelves, _BLOCK, low, high, descending=True)
-    return (entry for entry, _ in groupby(heapq.merge(*map(onward, shelves, first_blocks), reverse=True)))
+    first_blocks = reader.ranges(set_names, _BLOCK, low, high, descending=True)
+    return (entry for entry, _ in groupby(heapq.merge(*map(onward, set_names, first_blocks), reverse=True)))
 
 
 def _outcomes(query: Query) -> list[str]:
-    wanted = (each for each in (True, False) if query.success in (None, each) and not (each and query.cause))
+    wanted = (
+        success
+        for success in (True, False)
+        if query.success in (None, success) and not (success and query.cause)
+    )
     return list(map(layout.outcome, wanted))
 
 
 def _scope(reader: Reader, query: Query) -> tuple[str | None, list[str]]:
-    """The task's tag, if it is known, and the shelves for all the filters but times and texts."""
+    """Return the task's tag, if known, and the sorted sets that match all filters but times and texts."""
     task = None if query.task is None else tag(query.task)
     scope = f"task/{task}" if task else "all"
     if query.run_id is not None:
@@ -110,41 +116,45 @@ def _scope(reader: Reader, query: Query) -> tuple[str | None, list[str]]:
         if run is None or task not in (None, tag(run.task.name)):
             return None, []
         task, scope = tag(run.task.name), f"run/{run.id}"
-    shelves = [f"{scope}/{outcome}" for outcome in _outcomes(query)]
-    return task, [layout.cause_shelf(shelf, query.cause) for shelf in shelves] if query.cause else shelves
+    set_names = [f"{scope}/{outcome}" for outcome in _outcomes(query)]
+    return task, [
+        layout.cause_set(set_name, query.cause) for set_name in set_names
+    ] if query.cause else set_names
 
 
 def _entries(reader: Reader, query: Query) -> Iterator[str]:
     low = layout.stamp(query.since) if query.since else ""
     high = min(layout.stamp(query.until) if query.until else END, _resume_at(query.page))
-    task, shelves = _scope(reader, query)
+    task, set_names = _scope(reader, query)
     searches = [[{word} for word in search_words(query.words)]] if query.words and query.words.strip() else []
     searches += [forms_of(query.about)] if query.about and query.about.strip() else []
-    if not (searches and shelves):
-        return newest_first(reader, shelves, low, high)
+    if not (searches and set_names):
+        return newest_first(reader, set_names, low, high)
     if query.run_id is not None:
-        # Sentences are shelved by task, so look only at the time in which the run wrote.
-        ends = [reader.ranges(shelves, 1, descending=way) for way in (False, True)]
+        # Sentences are indexed by task and not by run, so look only at the time in which the run wrote.
+        ends = [reader.ranges(set_names, 1, descending=way) for way in (False, True)]
         span = [entry for end in ends for entries in end for entry in entries]
         low, high = max(low, min(span, default=END)), min(high, max(span, default="") + END)
-    required = [_shelves_saying(reader, words, task, _outcomes(query)) for words in searches]
-    required += [shelves] if query.cause else []
-    merged = groupby(heapq.merge(*(newest_first(reader, each, low, high) for each in required), reverse=True))
+    required = [_sets_saying(reader, words, task, _outcomes(query)) for words in searches]
+    required += [set_names] if query.cause else []
+    merged = groupby(
+        heapq.merge(*(newest_first(reader, names, low, high) for names in required), reverse=True)
+    )
     entries = (entry for entry, copies in merged if len(list(copies)) == len(required))
     return (entry for entry in entries if query.run_id in (None, entry.split()[1]))
 
 
-def _shelves_saying(
-    reader: Reader, words: list[set[str]], task: str | None, outcomes: list[str]
-) -> list[str]:
-    """Of the sentences that hold each of the words, in any of its forms."""
+def _sets_saying(reader: Reader, words: list[set[str]], task: str | None, outcomes: list[str]) -> list[str]:
+    """Name the sorted sets of the sentences that hold all the words, each in any of its forms."""
     if not words:
         return []
     prefix, forms = f"said/{task}/" if task else "", list(set[str]().union(*words))
-    found = reader.ranges(list(map(layout.word_shelf, forms)), ALL, prefix, prefix + END)
+    found = reader.ranges(list(map(layout.word_set, forms)), ALL, prefix, prefix + END)
     holding = dict(zip(forms, found, strict=True))
-    shelves = set.intersection(*({shelf for form in word for shelf in holding[form]} for word in words))
-    return [shelf for shelf in shelves if shelf.split("/")[2] in outcomes]
+    set_names = set.intersection(
+        *({set_name for form in word for set_name in holding[form]} for word in words)
+    )
+    return [set_name for set_name in set_names if set_name.split("/")[2] in outcomes]
 
 
 def _resume_at(page: str | None) -> str:
@@ -161,7 +171,7 @@ def _page(
     limit: int,
     is_wanted: Callable[[Model], object] | None = None,
 ) -> Page[Model]:
-    """It ends early rather than look long for what `is_wanted`."""
+    """Read one page of records. It may end early, if `is_wanted` rejects many."""
     most = MAX_PAGE if is_wanted else limit
     listed = list(islice(entries, most + 1))
     names = [name_of(entry) for entry in listed[:most]]

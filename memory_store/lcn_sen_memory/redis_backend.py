@@ -1,7 +1,7 @@
-"""The deployed database: Redis 7.0 or later. Records are fields of one hash, and shelves are sorted sets.
+"""The deployed database: Redis 7.0 or later. Records are fields of one hash, beside the sorted sets.
 
-A write is planned in Python and applied by one script, unless another write has come between.
-A process whose plan was so spoilt has the next turn, or a long job in another could keep it out.
+A write is planned in Python and applied by one script, unless another write has come between. A process that
+loses such a race has the next turn, or a long job in another process could starve it.
 """
 
 import random
@@ -21,12 +21,12 @@ from lcn_sen.storage import Capacity, Fullness
 from lcn_sen_memory.backend import BUSY_SECONDS, END, SCHEMA_VERSION, Changes, Reader, Result
 from lcn_sen_memory.space import capacity_of
 
-_META, _RECORDS, _SHELF = "{lcn-sen}:meta", "{lcn-sen}:records", "{lcn-sen}:shelf:"
+_META, _RECORDS, _SET_PREFIX = "{lcn-sen}:meta", "{lcn-sen}:records", "{lcn-sen}:shelf:"
 _TURN = "{lcn-sen}:turn"
 _CHUNK = 1000
 """Lua can unpack only a few thousand arguments at once."""
 _READ_SECONDS, _WRITE_SECONDS = 5, BUSY_SECONDS
-"""A lost reply holds up all of this process's writes for that long, which runs must be able to wait out."""
+"""Socket timeouts. A lost reply blocks this process's writes that long, which runs must outlast."""
 
 # The flags make a full Redis refuse the script before it starts, rather than in the middle.
 _APPLY = """#!lua flags={flags}
@@ -125,7 +125,7 @@ class RedisBackend:
     def write(self, plan: Callable[[Reader, Changes], Result]) -> Result:
         give_up, has_lost = time.monotonic() + BUSY_SECONDS, False
         while time.monotonic() < give_up:
-            # The lock only spares this process's threads from spoiling one another's plans.
+            # The lock only saves retries: this process's threads would invalidate one another's plans.
             with self._lock, self.read():
                 revision, changes = self._revision(), Changes()
                 try:
@@ -146,16 +146,26 @@ class RedisBackend:
         return [data for chunk in _chunks(names) for data in self._redis.hmget(_RECORDS, chunk)]
 
     def ranges(
-        self, shelves: Sequence[str], limit: int, low: str = "", high: str = END, *, descending: bool = False
+        self,
+        set_names: Sequence[str],
+        limit: int,
+        low: str = "",
+        high: str = END,
+        *,
+        descending: bool = False,
     ) -> list[list[str]]:
         bounds = (f"({high}", f"[{low}") if descending else (f"[{low}", f"({high}")
         pipeline = self._redis.pipeline(transaction=False)
-        for shelf in shelves:
-            pipeline.zrange(_SHELF + shelf, *bounds, desc=descending, bylex=True, offset=0, num=limit)
+        for set_name in set_names:
+            pipeline.zrange(_SET_PREFIX + set_name, *bounds, desc=descending, bylex=True, offset=0, num=limit)
         return [[entry.decode() for entry in entries] for entries in pipeline.execute()]
 
-    def sizes(self, shelves: Sequence[str]) -> list[int]:
-        return [size for chunk in _chunks(shelves) for size in self._sizes([_SHELF + each for each in chunk])]
+    def sizes(self, set_names: Sequence[str]) -> list[int]:
+        return [
+            size
+            for chunk in _chunks(set_names)
+            for size in self._sizes([_SET_PREFIX + name for name in chunk])
+        ]
 
     def now(self) -> float:
         seconds, microseconds = self._redis.time()
@@ -181,7 +191,7 @@ class RedisBackend:
 
 
 def _check_url(url: str) -> None:
-    """redis-py ignores a bad path, and takes the start of a password with "/", "?" or "#" for the address."""
+    """Reject what redis-py misreads: a bad path, or a password with an unescaped "/", "?" or "#"."""
     parts = urlsplit(url)
     host = (parts.hostname or "").encode("idna")
     if not (host and re.fullmatch(r"(/[0-9]+)?/?", parts.path)) or "@" in parts.query or "#" in url:
@@ -193,13 +203,13 @@ def _chunks(items: Sequence[Result]) -> Iterator[Sequence[Result]]:
 
 
 def _commands(changes: Changes) -> Iterator[str | bytes | int]:
-    """Each command as its name, its key, the number of its arguments, and those."""
+    """Flatten the changes for `_APPLY`: each command's name, key, argument count and arguments."""
     records = changes.records.items()
     commands: list[tuple[str, str, Sequence[str | bytes]]] = [
         ("HSET", _RECORDS, [part for name, data in records if data is not None for part in (name, data)]),
         ("HDEL", _RECORDS, [name for name, data in records if data is None]),
-        *(("ZADD", _SHELF + shelf, entries) for shelf, entries in changes.added.items()),
-        *(("ZREM", _SHELF + shelf, entries) for shelf, entries in changes.removed.items()),
+        *(("ZADD", _SET_PREFIX + set_name, entries) for set_name, entries in changes.added.items()),
+        *(("ZREM", _SET_PREFIX + set_name, entries) for set_name, entries in changes.removed.items()),
     ]
     for command, key, arguments in commands:
         for chunk in _chunks(arguments):

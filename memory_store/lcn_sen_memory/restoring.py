@@ -15,7 +15,7 @@ from lcn_sen_memory.layers import Layered
 
 class _Episode(NamedTuple):
     number: int
-    """Its record's, in the import."""
+    """The position of its record in the import, for error messages."""
     summary: Summary
     packed: Packed | None
 
@@ -44,7 +44,7 @@ class Part:
         self._members.append((number, record))
         summary, packed = record, None
         if isinstance(summary, Trajectory):
-            # Its objects, which are held until the write, take more room than its packed form.
+            # Count the unpacked objects too, which are held until the write.
             self._bytes += len(summary.actions) + 64 * (len(summary.attempts) + len(summary.solution))
             packed = Packed.of(summary)
             self._bytes += len(packed.data)
@@ -60,9 +60,11 @@ class Part:
             of_its_run[summary.episode] = _Episode(number, summary, packed)
 
     def plan(self, settled: Reader, changes: Changes) -> Tally:
-        """Earlier parts count as stored."""
+        """Plan this part's write. The import's earlier parts count as stored."""
         reader = Layered(settled)
-        stored = {each: layout.fetch(reader, Run, f"run/{each}") for each in self._runs | self._episodes}
+        stored = {
+            run_id: layout.fetch(reader, Run, f"run/{run_id}") for run_id in self._runs | self._episodes
+        }
         runs = dict(stored)
         for number, run in self._runs.values():
             with checking(f"record {number}: "):
@@ -78,11 +80,15 @@ class Part:
         indexing.put_trajectories(changes, new)
         for run_id, episodes in self._episodes.items():
             _put_summaries(reader, changes, run_id, episodes)
-        return Tally(sum(stored[each] is None for each in self._runs), len(new))
+        return Tally(sum(stored[run_id] is None for run_id in self._runs), len(new))
 
     def _new_trajectories(self, reader: Reader) -> list[Packed]:
-        episodes = (each for of_a_run in self._episodes.values() for each in of_a_run.values())
-        given = {each.packed.entries.name: (each.number, each.packed) for each in episodes if each.packed}
+        episodes = (episode for of_a_run in self._episodes.values() for episode in of_a_run.values())
+        given = {
+            episode.packed.entries.name: (episode.number, episode.packed)
+            for episode in episodes
+            if episode.packed
+        }
         new = []
         for (name, (number, packed)), data in zip(given.items(), reader.get(list(given)), strict=True):
             if data is None:

@@ -123,6 +123,6 @@ def _join(reader: Reader, changes: Changes, stored: Run | None, run: Run) -> Run
 def _restate(changes: Changes, run: Run, state: RunState, error: str = "") -> Run:
     changed = run.model_copy(update={"state": state, "error": error})
     indexing.put_run(changes, run, changed)
-    # It takes next to no room, and lets a run in a full store fail with that reason.
+    # A change of state takes almost no space, and a run in a full store must be able to fail.
     changes.makes_room = True
     return changed

@@ -116,7 +116,7 @@ class StoreServicer(Servicer):
 
     def get_statistics(self, request: pb.GetStatisticsRequest) -> pb.GetStatisticsResponse:
         tasks, active_runs, cursor = self._store.statistics()
-        listed = (pb.GetStatisticsResponse.TaskStatistics(**each._asdict()) for each in tasks)
+        listed = (pb.GetStatisticsResponse.TaskStatistics(**task._asdict()) for task in tasks)
         return pb.GetStatisticsResponse(tasks=listed, active_runs=active_runs, cursor=cursor)
 
     def get_capacity(self, request: pb.GetCapacityRequest) -> pb.GetCapacityResponse:

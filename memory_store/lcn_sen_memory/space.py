@@ -3,14 +3,14 @@
 from lcn_sen.storage import Capacity, Fullness
 
 COMMIT_BYTES = 8 * 2**20
-"""A large commit is refused while about this much is still free, so runs fail before the limit is met."""
+"""The store is full when less than this is free, since a large commit would be refused."""
 WARNING_SHARE = 0.8
 WARNING_BYTES = 256 * 2**20
-"""Other files can fill a disk on which the store itself is small."""
+"""It is nearly full when less than this is free: other files can fill the disk of a small store."""
 
 
 def capacity_of(used: int, free: int, medium: int) -> Capacity:
-    """All in bytes. `medium` is the size of the memory or the disk, and scales the margins of a small one."""
+    """Judge the fullness from sizes in bytes. A small `medium` (memory or disk) gets smaller margins."""
     limit = used + free
     if free < min(COMMIT_BYTES, medium / 10):
         return Capacity(used, limit, Fullness.FULL)

@@ -17,8 +17,9 @@ from lcn_sen_memory.space import capacity_of
 
 APPLICATION_ID = int.from_bytes(b"LCNS")
 RESERVE_BYTES = 16 * 2**20
-"""The file does not grow into the last of its disk, since even a deletion needs room for its journal."""
+"""Disk space that the file never grows into, since even a deletion needs room for its journal."""
 
+# A row of `shelves` is one sorted set, and `entries` holds its members.
 _SCHEMA = (
     "CREATE TABLE records (name TEXT PRIMARY KEY, data BLOB NOT NULL)",
     "CREATE TABLE shelves (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, size INTEGER NOT NULL)",
@@ -31,7 +32,7 @@ _ERRORS = {
     sqlite3.SQLITE_BUSY: UnavailableError,
     sqlite3.SQLITE_IOERR: UnavailableError,
 }
-"""The others, such as a read-only or damaged file, are for the user to put right."""
+"""Any other code, such as for a read-only or damaged file, becomes an `InputError`."""
 
 
 class _Disk(NamedTuple):
@@ -86,10 +87,10 @@ class SqliteBackend:
                     self._database.execute("DELETE FROM records WHERE name = ?", (name,))
                 else:
                     self._database.execute("REPLACE INTO records VALUES (?, ?)", (name, data))
-            for shelf, entries in changes.added.items():
-                self._change(shelf, entries, "INSERT OR IGNORE INTO entries VALUES (?, ?)", 1)
-            for shelf, entries in changes.removed.items():
-                self._change(shelf, entries, "DELETE FROM entries WHERE shelf = ? AND entry = ?", -1)
+            for set_name, entries in changes.added.items():
+                self._change(set_name, entries, "INSERT OR IGNORE INTO entries VALUES (?, ?)", 1)
+            for set_name, entries in changes.removed.items():
+                self._change(set_name, entries, "DELETE FROM entries WHERE shelf = ? AND entry = ?", -1)
             if not changes.makes_room and (growth := self._bytes_in("page_count") - size) > 0:
                 disk = self._disk()
                 if disk and disk.free - growth < disk.reserve:
@@ -101,19 +102,25 @@ class SqliteBackend:
         return [self._database.execute(statement, (name,)).fetchone()[0] for name in names]
 
     def ranges(
-        self, shelves: Sequence[str], limit: int, low: str = "", high: str = END, *, descending: bool = False
+        self,
+        set_names: Sequence[str],
+        limit: int,
+        low: str = "",
+        high: str = END,
+        *,
+        descending: bool = False,
     ) -> list[list[str]]:
         statement = f"""SELECT entry FROM entries
             WHERE shelf = (SELECT id FROM shelves WHERE name = ?) AND entry >= ? AND entry < ?
             ORDER BY entry {"DESC" if descending else "ASC"} LIMIT ?"""
         return [
-            [entry for (entry,) in self._database.execute(statement, (shelf, low, high, limit))]
-            for shelf in shelves
+            [entry for (entry,) in self._database.execute(statement, (set_name, low, high, limit))]
+            for set_name in set_names
         ]
 
-    def sizes(self, shelves: Sequence[str]) -> list[int]:
+    def sizes(self, set_names: Sequence[str]) -> list[int]:
         statement = "SELECT coalesce((SELECT size FROM shelves WHERE name = ?), 0)"
-        return [self._database.execute(statement, (shelf,)).fetchone()[0] for shelf in shelves]
+        return [self._database.execute(statement, (set_name,)).fetchone()[0] for set_name in set_names]
 
     def now(self) -> float:
         return time.time()
@@ -132,9 +139,9 @@ class SqliteBackend:
                 return _Disk(usage.total, usage.free) if usage.total else None
         return None
 
-    def _change(self, shelf: str, entries: list[str], statement: str, sign: int) -> None:
-        self._database.execute("INSERT OR IGNORE INTO shelves VALUES (NULL, ?, 0)", (shelf,))
-        (number,) = self._database.execute("SELECT id FROM shelves WHERE name = ?", (shelf,)).fetchone()
+    def _change(self, set_name: str, entries: list[str], statement: str, sign: int) -> None:
+        self._database.execute("INSERT OR IGNORE INTO shelves VALUES (NULL, ?, 0)", (set_name,))
+        (number,) = self._database.execute("SELECT id FROM shelves WHERE name = ?", (set_name,)).fetchone()
         count = self._database.executemany(statement, ((number, entry) for entry in entries)).rowcount
         self._database.execute("UPDATE shelves SET size = size + ? WHERE id = ?", (sign * count, number))
         self._database.execute("DELETE FROM shelves WHERE id = ? AND size = 0", (number,))

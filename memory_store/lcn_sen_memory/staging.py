@@ -1,7 +1,7 @@
-"""How an import is all or nothing, though it takes many small writes. Each public function plans one.
+"""Makes an import atomic, though it takes many small writes. Each function plans one write.
 
-It is staged unseen, published by one write, and then moved down. If it fails it is cleared away instead.
-Should the importer die, anybody may finish the moving or the clearing once its lease has expired.
+The import is staged unseen, published by one write, and then moved to the main layer. If it fails it is
+cleared away instead. If the importer dies, any process may finish that once the lease has expired.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from lcn_sen.errors import ConflictError, ExhaustedError
 from lcn_sen_memory import layout
 from lcn_sen_memory.backend import STEP_BYTES, STEP_ENTRIES, STEP_RECORDS, Changes, Reader, Result, records_in
 from lcn_sen_memory.layers import Layered, unstage
-from lcn_sen_memory.layout import IMPORT, STAGED, STAGED_RECORDS, STAGED_SHELVES
+from lcn_sen_memory.layout import IMPORT, STAGED, STAGED_RECORDS, STAGED_SETS
 
 LEASE_SECONDS = 15.0
 
@@ -25,7 +25,7 @@ class Phase(StrEnum):
 
 
 class Marker(BaseModel, frozen=True):
-    """Stored for as long as there is a staged layer."""
+    """The lease and phase of an import. It is stored for as long as there is a staged layer."""
 
     token: str
     expires: float
@@ -80,23 +80,23 @@ def stage(
         changes.records[STAGED + name] = data
         # In the order in which watchers are to hear of them: a run after its trajectories.
         changes.added[STAGED_RECORDS].append(f"{name.startswith('run/'):d}{number:08d} {name}")
-    for shelf, entries in planned.added.items():
-        changes.added[STAGED + shelf] = entries
-        changes.added[STAGED_SHELVES].append(shelf)
-    for shelf, entries in planned.removed.items():
-        changes.removed[STAGED + shelf] = entries
+    for set_name, entries in planned.added.items():
+        changes.added[STAGED + set_name] = entries
+        changes.added[STAGED_SETS].append(set_name)
+    for set_name, entries in planned.removed.items():
+        changes.removed[STAGED + set_name] = entries
     return result, planned
 
 
 def publish(token: str, outdated: list[tuple[str, str]], reader: Reader, changes: Changes) -> None:
     changes.makes_room = True
     _mark(changes, _still_staging(token, reader), phase=Phase.PUBLISHED)
-    for shelf, entry in outdated:
-        changes.removed[shelf].append(entry)
+    for set_name, entry in outdated:
+        changes.removed[set_name].append(entry)
 
 
 def settle(token: str | None, reader: Reader, changes: Changes) -> bool:
-    """Move down or clear away a part of this import, or of a dead one. Return whether there was any."""
+    """Move or clear away a part of this import, or of a dead one. Return whether there was any."""
     marker = marker_in(reader)
     if marker is None or (marker.token != token and marker.expires > reader.now()):
         return False
@@ -112,22 +112,22 @@ def settle(token: str | None, reader: Reader, changes: Changes) -> bool:
         changes.records |= part.records
         changes.added |= part.added
     changes.records |= {STAGED + name: None for name in part.records}
-    changes.removed |= {STAGED + shelf: entries for shelf, entries in part.added.items()}
+    changes.removed |= {STAGED + set_name: entries for set_name, entries in part.added.items()}
     return True
 
 
 def _next_part(reader: Reader, changes: Changes) -> Changes | None:
-    """Some of what is staged, which `changes` strikes off the layer's two lists."""
+    """Take the next part of the staged layer, and strike it off the layer's two lists in `changes`."""
     part, room = Changes(), STEP_ENTRIES
-    shelves, listed = reader.ranges([STAGED_SHELVES, STAGED_RECORDS], STEP_RECORDS)
-    for shelf in shelves:
-        (entries,) = reader.ranges([STAGED + shelf], room)
+    set_names, listed = reader.ranges([STAGED_SETS, STAGED_RECORDS], STEP_RECORDS)
+    for set_name in set_names:
+        (entries,) = reader.ranges([STAGED + set_name], room)
         if entries:
-            part.added[shelf] = entries
+            part.added[set_name] = entries
         if not (room := room - len(entries)):
             break
-        changes.removed[STAGED_SHELVES].append(shelf)
-    if shelves:
+        changes.removed[STAGED_SETS].append(set_name)
+    if set_names:
         return part
     names, room = [entry.split()[1] for entry in listed], STEP_BYTES
     for entry, name, data in zip(listed, names, records_in(reader, [STAGED + n for n in names]), strict=True):
@@ -140,18 +140,18 @@ def _next_part(reader: Reader, changes: Changes) -> Changes | None:
 
 
 def _clashing_run(reader: Reader, changes: Changes) -> str | None:
-    """A run that `changes` alters where the import, having planned on it as it was, does too."""
+    """Return the id of a run that both `changes` and the import being staged alter, if any."""
     for name, data in changes.records.items():
         kind, _, run_id = name.partition("/")
         if kind == "run":
             is_orphaning = data is None and reader.sizes([f"{STAGED}episodes/{run_id}"]) != [0]
             if is_orphaning or reader.get([STAGED + name]) != [None]:
                 return run_id
-    for shelf, entries in changes.added.items():
-        kind, _, run_id = shelf.partition("/")
+    for set_name, entries in changes.added.items():
+        kind, _, run_id = set_name.partition("/")
         if kind == "episodes":
             low, high = min(entries).split()[0], max(entries).split()[0] + "~"
-            if reader.ranges([STAGED + shelf], 1, low, high) != [[]]:
+            if reader.ranges([STAGED + set_name], 1, low, high) != [[]]:
                 return run_id
     return None
 

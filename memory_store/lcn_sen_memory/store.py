@@ -35,7 +35,7 @@ class LocalStore:
         self._write(partial(_commit, run, packed, lease))
         if self._keep_failed is not None and not all(trajectory.success for trajectory in trajectories):
             self._write(partial(deleting.oldest_failures, self._keep_failed))
-        # Without a store service, nothing else would. The commit stands whatever comes of it.
+        # Without a store service, nothing else tidies. The commit stands even if tidying fails.
         with suppress(InputError, ServiceError):
             self.tidy(seconds=0)
 
@@ -85,8 +85,8 @@ class LocalStore:
 
     def totals(self) -> list[int]:
         """How many runs are in the queue, and how many solved and failed trajectories are stored."""
-        shelves = [layout.QUEUE, *(f"all/{layout.outcome(success)}" for success in (True, False))]
-        return self._read(lambda reader: reader.sizes(shelves))
+        set_names = [layout.QUEUE, *(f"all/{layout.outcome(success)}" for success in (True, False))]
+        return self._read(lambda reader: reader.sizes(set_names))
 
     def cursor(self) -> int:
         return self._read(change_feed.latest)
@@ -114,8 +114,8 @@ class LocalStore:
         touched = self._write(partial(deleting.trajectories, distinct))
         doomed = self._read(partial(_runs_to_delete, touched, task)) + ([run_id] if run_id else [])
         tallies = [Tally(trajectories=len(distinct))]
-        for each in doomed:
-            tallies.append(self._write(partial(deleting.run, each)))
+        for doomed_id in doomed:
+            tallies.append(self._write(partial(deleting.run, doomed_id)))
             self.tidy()
         if not doomed:
             # This may be the repeat of a deletion that was cut short.
@@ -128,7 +128,7 @@ class LocalStore:
         return sweep.deleted
 
     def sweep(self, query: AgeQuery) -> Sweep:
-        """`delete_old`, for a caller that has a little time now and then."""
+        """Return `delete_old` as a sweep that the caller advances a little at a time."""
         return Sweep(self._write, query)
 
     def restore(self, records: Iterable[Record]) -> Tally:
@@ -136,7 +136,7 @@ class LocalStore:
         return importing.restore(self.backend, records)
 
     def tidy(self, seconds: float = math.inf) -> None:
-        """Go on with what a deletion or a dead importer has left, for one small write at least."""
+        """Continue an unfinished deletion or a dead import's clean-up, for at least one small write."""
         write_in_steps(self.backend, _tidy, seconds)
 
     def enqueue(self, run: Run) -> Run:
@@ -178,8 +178,8 @@ def _tidy(reader: Reader, changes: Changes) -> bool:
 
 
 def _runs_to_delete(touched: list[str], task: str | None, reader: Reader) -> list[str]:
-    emptied = [each for each in touched if not any(reader.sizes(deleting.run_shelves(each)))]
-    listed = [] if task is None else queries.newest_first(reader, [layout.run_shelf(task)])
+    emptied = [run_id for run_id in touched if not any(reader.sizes(deleting.run_sets(run_id)))]
+    listed = [] if task is None else queries.newest_first(reader, [layout.run_set(task)])
     return [*emptied, *(entry.split()[1] for entry in listed)]
 
 
@@ -190,7 +190,7 @@ def _commit(run: Run, packed: dict[int, Packed], lease: str, reader: Reader, cha
     if stored is None:
         indexing.check_is_free(reader, run.id)
     known = queries.summaries_of(reader, run.id, sorted(packed)) if stored else {}
-    new = [each for episode, each in packed.items() if episode not in known]
+    new = [trajectory for episode, trajectory in packed.items() if episode not in known]
     if stored == run and not new:
         return
     is_active = stored is not None and run_queue.is_active(reader, stored)

@@ -90,8 +90,8 @@ def test_episodes_that_are_evicted_under_an_export_come_as_summaries(store):
     episodes = list(islice(records, 1, 5))
     fill(store, a_run("b"), [0])
     episodes += records
-    assert sorted(each.episode for each in episodes) == list(range(1, 1101))
-    assert {type(each) for each in episodes} == {Trajectory, Summary}
+    assert sorted(record.episode for record in episodes) == list(range(1, 1101))
+    assert {type(record) for record in episodes} == {Trajectory, Summary}
 
 
 def test_an_export_fails_if_a_run_is_deleted_by_age_under_it(local, export):
@@ -110,7 +110,7 @@ def test_a_run_that_loses_episodes_to_age_is_whole_in_a_backup_and_fails_a_downl
     episodes = list(islice(records, 1, 5))
     assert list(islice(download, 5))
     assert local.delete_old(AgeQuery(before=at(500))) == Tally(0, 498)
-    assert sorted(each.episode for each in [*episodes, *records]) == list(range(1, 1101))
+    assert sorted(record.episode for record in [*episodes, *records]) == list(range(1, 1101))
     with pytest.raises(ConflictError, match="episodes of run a were deleted during the export"):
         list(download)
 

@@ -41,7 +41,7 @@ def test_failures_come_back_with_their_causes_and_are_found_by_them(store):
         ]
         store.commit(run, episodes)
     assert store.trajectories(Query(run_id="b")).items == episodes[::-1]
-    assert [each.format for each in episodes] == [2, 2, 2, 1]
+    assert [episode.format for episode in episodes] == [2, 2, 2, 1]
     assert ids(store, cause=Cause.NO_KEY) == ["b-3", "a-3"]
     assert (
         ids(store, cause=Cause.LAVA, task="maze")
@@ -85,7 +85,7 @@ def test_about_takes_plurals_and_keeps_a_color_with_its_thing(store, about, foun
     )
     store.commit(run, [an_episode(run, number, 0, text) for number, text in enumerate(sentences, 1)])
     assert ids(store, about=about) == [f"a-{number}" for number in found]
-    assert [each.episode for each in every(store.trajectories, Query(about=about, words="the"))] == [
+    assert [found.episode for found in every(store.trajectories, Query(about=about, words="the"))] == [
         number for number in found if number != 4
     ]
     assert store.count(Query(about=about, limit=1)) == (len(found), True)
@@ -140,16 +140,16 @@ def test_a_repeated_or_late_commit_changes_nothing(store):
 
 
 @pytest.mark.parametrize(
-    ("stray", "field"),
+    ("bad", "field"),
     [
         (an_episode(a_run("b"), 2), "run_id"),
         (an_episode(a_run(), 3), "episode"),
         (an_episode(a_run(task="other"), 2), "key"),
     ],
 )
-def test_a_commit_with_one_bad_trajectory_stores_nothing(store, stray, field):
+def test_a_commit_with_one_bad_trajectory_stores_nothing(store, bad, field):
     with pytest.raises(InputError, match=rf"trajectories\[1\].{field}"):
-        store.commit(a_run(episodes=2), [an_episode(a_run(), 1), stray])
+        store.commit(a_run(episodes=2), [an_episode(a_run(), 1), bad])
     assert (store.get_run("a"), ids(store)) == (None, [])
 
 
@@ -182,18 +182,18 @@ def test_every_query_pages_through_exactly_what_matches(store):
         ]
         store.commit(run, batch)
         stored += batch
-    stored.sort(key=lambda each: (each.created, each.run_id, each.episode), reverse=True)
+    stored.sort(key=lambda item: (item.created, item.run_id, item.episode), reverse=True)
 
     def says(trajectory, words):
         said = [trajectory.attempts[0].sentence, *trajectory.sentences]
-        return any(set(words.lower().split()) <= set(each.lower().strip("!").split()) for each in said)
+        return any(set(words.lower().split()) <= set(text.lower().strip("!").split()) for text in said)
 
     filters = {
-        "task": (["maze", "other", "none"], lambda each, task: each.task == task),
-        "run_id": (["a", "c"], lambda each, run_id: each.run_id == run_id),
-        "success": ([True, False], lambda each, success: each.success == success),
-        "since": ([at(3), at(9)], lambda each, since: each.created >= since),
-        "until": ([at(9), at(15)], lambda each, until: each.created < until),
+        "task": (["maze", "other", "none"], lambda item, task: item.task == task),
+        "run_id": (["a", "c"], lambda item, run_id: item.run_id == run_id),
+        "success": ([True, False], lambda item, success: item.success == success),
+        "since": ([at(3), at(9)], lambda item, since: item.created >= since),
+        "until": ([at(9), at(15)], lambda item, until: item.created < until),
         "words": (["blue", "KEY blue", "key", "red door", "red key"], says),
     }
     for _ in range(60):
@@ -203,7 +203,7 @@ def test_every_query_pages_through_exactly_what_matches(store):
         found, page = [], None
         while page := (answer := store.trajectories(Query(**chosen, limit=17, page=page))).next_page:
             found += answer.items
-        matching = [each for each in stored if all(filters[name][1](each, chosen[name]) for name in chosen)]
+        matching = [item for item in stored if all(filters[name][1](item, chosen[name]) for name in chosen)]
         assert found + answer.items == matching, chosen
 
 
@@ -242,7 +242,7 @@ def test_the_oldest_failures_are_evicted_but_no_success_or_summary(store):
     run = fill(store, a_run(), [3] + [0] * 60)
     assert ids(store) == [f"a-{number}" for number in (*range(61, 11, -1), 1)]
     assert store.best(run.key).id == "a-1"
-    assert [each.episode for each in store.episodes("a", after=1, limit=3)] == [2, 3, 4]
+    assert [summary.episode for summary in store.episodes("a", after=1, limit=3)] == [2, 3, 4]
     store.commit(run, [an_episode(run, 2, 0)])
     assert store.get_trajectory("a-2") is None
 
