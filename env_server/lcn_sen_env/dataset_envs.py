@@ -36,7 +36,7 @@ _HEADINGS = 4
 def make_env(
     definition: str, pixels: bool = False, render_mode: str | None = None, is_sequential: bool = False
 ) -> gymnasium.Env[Observations, int]:
-    """`definition` is a `TaskRef`'s. It imports a user's level, so it is not for what a server is sent."""
+    """Make the environment of a `TaskRef`'s definition. It imports levels, so servers must not call it."""
     task = defined_task(definition, "the dataset's task")
     if isinstance(task, Task):
         return RoomsEnv(reference(task), render_mode, pixels=pixels)
@@ -45,7 +45,7 @@ def make_env(
 
 
 def env_spec(task: TaskRef, pixels: bool) -> EnvSpec:
-    """It holds a task file's contents, so it outlives the file."""
+    """Return the spec for `make_env`. It holds a task file's contents, so it outlives the file."""
     defined = defined_task(task.definition, task.name)
     return EnvSpec(
         defined.name if isinstance(defined, Level) else "LcnSen/TaskFile-v0",
@@ -79,10 +79,10 @@ class DatasetEnvironment:
         defined = defined_task(task.definition, task.name)
         if isinstance(defined, Level):
             return LevelEpisodes(defined, seed, episodes, watch=self._watch)
-        # A task's Gymnasium environment does not take its seed as it is, but draws a number with it.
-        generators = [seeding.np_random(each)[0] for each in level_seeds(seed, episodes).tolist()]
+        # A task's Gymnasium environment draws an episode number from its seed, so do the same here.
+        generators = [seeding.np_random(level_seed)[0] for level_seed in level_seeds(seed, episodes).tolist()]
         opened = open_episodes(defined, 0, episodes)
-        opened.restart({row: episode_numbers(each, 1)[0] for row, each in enumerate(generators)})
+        opened.restart({row: episode_numbers(generator, 1)[0] for row, generator in enumerate(generators)})
         return opened
 
 
@@ -134,7 +134,7 @@ class LevelEnv(gymnasium.Wrapper[Observations, int, Any, Any]):
 
 
 def observation_of(level: HostedLevel, pixels: bool) -> Observations:
-    """The level's latest, as a dataset holds it."""
+    """Return the level's latest observation, as a dataset holds it."""
     given = level.observation if isinstance(level.observation, Mapping) else {"image": level.observation}
     image = np.array(given["image"], np.uint8)
     return {
@@ -145,7 +145,7 @@ def observation_of(level: HostedLevel, pixels: bool) -> Observations:
 
 
 def _picture(level: HostedLevel, symbols: tiles.Bytes) -> tiles.Bytes:
-    """That of `RGBImgPartialObsWrapper`. Looking tiles up is faster than minigrid's drawing."""
+    """Draw the view as `RGBImgPartialObsWrapper` does, by tile lookup where possible, which is faster."""
     if not level.is_users and len(symbols) == tiles.VIEW:
         return tiles.to_pixels(tiles.from_symbolic(symbols))
     with blaming(f"{level.name} cannot be drawn"):

@@ -37,7 +37,7 @@ class HostedEpisodes(Restartable, Protocol):
     def scene(self, row: int) -> Scene: ...
 
     def terms(self, row: int) -> tuple[str, int]:
-        """The goal and the step limit, for people. Ask before the first step."""
+        """Return the goal in words and the step limit, for display. Call it before the first step."""
 
 
 class LocalEpisodes:
@@ -57,8 +57,8 @@ class LocalEpisodes:
 
     def step(self, actions: NDArray[np.int64], restarts: Mapping[int, int] | None = None) -> Observation:
         check_restarts(restarts or {}, len(self._rewards))
-        paid, out_of_time = self.levels.step(actions)
-        self._rewards = (paid & ~self._terminated).astype(np.float32)
+        rewarded, out_of_time = self.levels.step(actions)
+        self._rewards = (rewarded & ~self._terminated).astype(np.float32)
         self._terminated, self._truncated = self.levels.terminated(), out_of_time
         if restarts:
             self.restart(restarts)
@@ -81,7 +81,7 @@ class LocalEpisodes:
             task.prize.kind,
             TARGETS[self.levels.grids.cells.item(row, self.levels.goal_cells()[row])],
         )
-        # Where colors are shuffled, only the grid knows the goal's, and a box hides it.
+        # With shuffled colors only the grid knows the goal's color, and not even it if the goal is in a box.
         name = task.prize if not task.shuffle_colors else lying if lying.kind is kind else f"hidden {kind}"
         return f"{'go to' if kind is Kind.GOAL else 'pick up'} the {name}", task.max_steps
 

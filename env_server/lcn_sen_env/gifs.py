@@ -21,7 +21,7 @@ from lcn_sen_env.simulator.drawing import draw_scene
 CAPTION_HEIGHT = 52
 LONGEST_SIDE = 720
 MOST_CELLS = 60
-"""A side. Of a larger grid, the part around the agent is shown."""
+"""The most cells shown along a side. Of a larger grid, the part around the agent is shown."""
 FRAME_MILLISECONDS = 140
 MAX_FRAMES = 1000
 

@@ -7,7 +7,7 @@ An observation is a dict:
 - `carrying`: the carried object, one-hot over the same 24, or all zeros;
 - `subgoal`, in the one-room task only: the instruction, as in `lcn_sen.vocabulary.encode_subgoals`.
 
-Success pays 1 and nothing else pays. A level of the minigrid package pays its own rewards, and gives
+The reward is 1 for success and otherwise 0. A level of the minigrid package has its own rewards, and gives
 `mission` in place of `room`.
 """
 
@@ -135,7 +135,7 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
         assert self._episodes
         if rows or self._row_generators:
             self._episodes.restart(self._next_episodes(rows or range(self.num_envs)))
-        return self._note(self._episodes.observe()), {}
+        return self._record(self._episodes.observe()), {}
 
     def step(self, actions: Any) -> tuple[Observations, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
         if self._episodes is None:
@@ -143,7 +143,7 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
         ended = self._ended.nonzero()[0].tolist()
         seen = self._episodes.step(np.asarray(actions), self._next_episodes(ended) if ended else None)
         return (
-            self._note(seen),
+            self._record(seen),
             seen.rewards.astype(np.float64),
             seen.terminated.copy(),
             seen.truncated.copy(),
@@ -151,12 +151,12 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
         )
 
     def restart(self, rows: NDArray[np.intp]) -> Observations:
-        """As a reset with a mask, but it draws and returns the observations of those rows alone."""
+        """Like a reset with a mask, but it draws and returns the observations of those rows alone."""
         assert self._episodes
         self._episodes.restart(self._next_episodes(rows.tolist()))
         self._ended[rows] = False
         if isinstance(self._episodes, OneRoomEpisodes):
-            # Its episodes are so short that some row restarts in every step.
+            # Some row restarts in every step of the one-room task, so avoid drawing all the views.
             levels = self._episodes.levels
             return self._observations(levels.grids.views(rows), levels.counts(rows), rows)
         seen = self._episodes.observe()
@@ -176,7 +176,7 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
         self._connection.close()
 
     def _masked_rows(self, options: dict[str, Any] | None) -> list[int] | None:
-        # It stays among the options, where Gymnasium's wrappers look for it afterwards.
+        # The mask stays in `options`, where Gymnasium's wrappers look for it afterwards.
         if not options or "reset_mask" not in options:
             return None
         mask = np.asarray(options["reset_mask"])
@@ -205,7 +205,7 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
             return dict(zip(rows, episode_numbers(self.np_random, len(rows)), strict=True))
         return {row: episode_numbers(self._row_generators.get(row, self.np_random), 1)[0] for row in rows}
 
-    def _note(self, seen: Observation) -> Observations:
+    def _record(self, seen: Observation) -> Observations:
         self._ended = seen.ended
         return self._observations(seen.views, seen.missions if self._is_level else seen.counts)
 
@@ -256,7 +256,7 @@ class RoomsEnv(gymnasium.Env[Observations, int]):
 
 
 def episode_numbers(generator: np.random.Generator, count: int) -> list[int]:
-    """An environment plays these episodes of the seed 0."""
+    """Draw the numbers of the episodes to play. They are episodes of the run seed 0."""
     numbers: list[int] = generator.integers(1, 2**62, size=count).tolist()
     return numbers
 

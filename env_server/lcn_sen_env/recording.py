@@ -43,7 +43,7 @@ class Recorder:
 
 
 def scenes_of(playback: Playback) -> Iterator[Scene]:
-    """Each scene holds only until the next one is asked for."""
+    """Yield the scenes in order. They share their arrays, so each is valid only until the next."""
     cells, pictures = playback.replay.cells.copy(), dict[tuple[int, int], bytes]()
     for frame, changed in zip(playback.replay.frames, playback.pictures, strict=True):
         cells.flat[list(frame.changes)] = list(frame.changes.values())

@@ -1,4 +1,4 @@
-"""From what a user or a client calls a task, be it a task file or a level, to a `TaskRef` and back."""
+"""Converts between the names of tasks and levels, their definitions, and `TaskRef`."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -47,13 +47,13 @@ def level_reference(
 
 
 def is_level_name(name: str) -> bool:
-    """As opposed to the name of a built-in task."""
+    """Whether the name is a level's id rather than a built-in task's."""
     is_built_in = name in BUILT_IN or name in BUILT_IN.values()
     return not is_built_in and (looks_like_level(name) or is_registered(name))
 
 
 def means_level(name: str | Path) -> bool:
-    """As opposed to a built-in task or a file. It reads paths, so it is not for what a server is sent."""
+    """Whether the name means a level, not a built-in task or a file. It reads paths: not for servers."""
     return isinstance(name, str) and is_level_name(name) and not _is_file(name)
 
 

@@ -144,9 +144,9 @@ def test_boxes_with_contents_lava_and_goal_squares_match(seed, text):
         y, x = np.array(divmod(piece[layouts.AT], levels.grids.stride)) - grid.MARGIN
         twin.grid.get(x, y).contains = WorldObj.decode(*tiles.SYMBOLS[piece[layouts.CONTENTS]].tolist())
     for action in random_actions(np.random.default_rng(seed), 150):
-        (paid,), _ = levels.step([action])
+        (rewarded,), _ = levels.step([action])
         _, reward, terminated, _, _ = twin.step(action)
         assert_equal(levels.grids, twin)
-        assert (paid, levels.terminated()[0]) == (reward > 0, terminated)
+        assert (rewarded, levels.terminated()[0]) == (reward > 0, terminated)
         if terminated:
             break

@@ -15,7 +15,7 @@ from raw_episodes import RawEpisode, assert_alike
 pytestmark = pytest.mark.filterwarnings("ignore:.*is out of date")
 
 SEED = 7
-AGENT, STRAYING, RANDOM = 0, 0.3, 1
+AGENT, NOISY, RANDOM = 0, 0.3, 1
 """The share of a row's actions that are random."""
 ODDS = [0.13, 0.13, 0.35, 0.12, 0.1, 0.12, 0.05]
 """Of each random action. With more steps forward, more happens."""
@@ -41,7 +41,9 @@ def play_both(lcn, sen, level_id, shares, steps, **env_args):
         for row, raw in enumerate(raws):
             if row in restarts:
                 assert np.array_equal(tiles.to_symbolic(hosted.scene(row).cells), raw.env.grid.encode())
-                endings["paid" if raw.result[0] > 0 else "failed" if raw.result[1] else "out of time"] += 1
+                endings[
+                    "rewarded" if raw.result[0] > 0 else "failed" if raw.result[1] else "out of time"
+                ] += 1
                 raws[row] = RawEpisode(level_id, SEED, restarts[row], **env_args)
             else:
                 raw.step(actions[row])
@@ -51,30 +53,30 @@ def play_both(lcn, sen, level_id, shares, steps, **env_args):
 
 @pytest.mark.parametrize("level_id", level_ids())
 def test_views_rewards_and_endings_are_minigrid_s(lcn, sen, level_id):
-    assert play_both(lcn, sen, level_id, [AGENT, STRAYING, RANDOM], 30)
+    assert play_both(lcn, sen, level_id, [AGENT, NOISY, RANDOM], 30)
 
 
 @pytest.mark.parametrize(
     ("level_id", "env_args", "wanted"),
     [
-        ("BabyAI-MiniBossLevel-v0", {"max_steps": 80}, {"paid", "out of time"}),
-        ("BabyAI-BossLevel-v0", {"room_size": 5, "num_rows": 1, "num_cols": 2, "num_dists": 5}, {"paid"}),
-        ("BabyAI-PutNextS5N2Carrying-v1", {}, {"paid"}),
-        ("BabyAI-KeyInBox-v0", {}, {"paid"}),
-        ("BabyAI-OpenDoorsOrderN4Debug-v1", {}, {"paid", "failed"}),
-        ("BabyAI-PickupDistDebug-v0", {}, {"paid", "failed"}),
-        ("BabyAI-OpenTwoDoors-v0", {"strict": "yes"}, {"paid"}),
-        ("BabyAI-PickupDist-v0", {"debug": 0.5}, {"paid", "failed"}),
-        ("MiniGrid-DoorKey-5x5-v0", {"see_through_walls": None}, {"paid"}),
-        ("MiniGrid-ObstructedMaze-1Dlhb-v0", {}, {"paid"}),
-        ("MiniGrid-PutNear-6x6-N2-v0", {}, {"paid", "failed", "out of time"}),
-        ("MiniGrid-RedBlueDoors-6x6-v0", {}, {"paid", "failed"}),
-        ("MiniGrid-MemoryS7-v0", {}, {"paid", "failed"}),
-        ("MiniGrid-Dynamic-Obstacles-6x6-v0", {}, {"paid", "failed"}),
+        ("BabyAI-MiniBossLevel-v0", {"max_steps": 80}, {"rewarded", "out of time"}),
+        ("BabyAI-BossLevel-v0", {"room_size": 5, "num_rows": 1, "num_cols": 2, "num_dists": 5}, {"rewarded"}),
+        ("BabyAI-PutNextS5N2Carrying-v1", {}, {"rewarded"}),
+        ("BabyAI-KeyInBox-v0", {}, {"rewarded"}),
+        ("BabyAI-OpenDoorsOrderN4Debug-v1", {}, {"rewarded", "failed"}),
+        ("BabyAI-PickupDistDebug-v0", {}, {"rewarded", "failed"}),
+        ("BabyAI-OpenTwoDoors-v0", {"strict": "yes"}, {"rewarded"}),
+        ("BabyAI-PickupDist-v0", {"debug": 0.5}, {"rewarded", "failed"}),
+        ("MiniGrid-DoorKey-5x5-v0", {"see_through_walls": None}, {"rewarded"}),
+        ("MiniGrid-ObstructedMaze-1Dlhb-v0", {}, {"rewarded"}),
+        ("MiniGrid-PutNear-6x6-N2-v0", {}, {"rewarded", "failed", "out of time"}),
+        ("MiniGrid-RedBlueDoors-6x6-v0", {}, {"rewarded", "failed"}),
+        ("MiniGrid-MemoryS7-v0", {}, {"rewarded", "failed"}),
+        ("MiniGrid-Dynamic-Obstacles-6x6-v0", {}, {"rewarded", "failed"}),
     ],
 )
 def test_each_kind_of_rule_ends_episodes_as_minigrid_does(lcn, sen, level_id, env_args, wanted):
-    endings = play_both(lcn, sen, level_id, [AGENT, *[STRAYING] * 3, *[RANDOM] * 8], 250, **env_args)
+    endings = play_both(lcn, sen, level_id, [AGENT, *[NOISY] * 3, *[RANDOM] * 8], 250, **env_args)
     assert set(endings) >= wanted
 
 

@@ -46,11 +46,11 @@ doors = [{ between = [[0, 0], [0, 1]], color = "red", locked = true }]
 def after(task, actions):
     episodes = LocalEnvironment().open(reference(task), 0, range(1, 2))
     seen = [episodes.step(np.array(["<>^pdt".index(action)])) for action in actions]
-    assert not any(each.ended[0] for each in seen[:-1])
+    assert not any(observation.ended[0] for observation in seen[:-1])
     return seen[-1].rewards[0], seen[-1].terminated[0]
 
 
-def test_a_goal_square_pays_and_lava_and_other_squares_end_the_episode():
+def test_a_goal_square_is_rewarded_and_lava_and_other_squares_end_the_episode():
     task = parse_task(TEXT, "test")
     assert after(task, "tp^^t^^>^") == (1, True)
     assert after(task, ">^") == (0, True)

@@ -97,7 +97,7 @@ def test_a_list_of_seeds_and_a_reset_mask_act_as_in_gymnasium_s_own(task):
     for turn, (seed, mask) in enumerate([(None, [0, 1, 0]), ([1, 2, None], [1, 0, 1]), (None, [1, 1, 1])]):
         play_alike(ours, theirs, 70, turn)
         assert data_equivalence(
-            *(each.reset(seed=seed, options={"reset_mask": np.array(mask, bool)}) for each in (ours, theirs))
+            *(envs.reset(seed=seed, options={"reset_mask": np.array(mask, bool)}) for envs in (ours, theirs))
         )
     assert data_equivalence(ours.reset(), theirs.reset())
     play_alike(ours, theirs, 10)
@@ -163,5 +163,5 @@ def test_a_server_resets_the_same_rows_to_the_same_levels(task, stack):
         assert data_equivalence(served.reset(seed=[4, 2, 7]), local.reset(seed=[4, 2, 7]))
         for turn, mask in enumerate(np.eye(3, dtype=bool)):
             play_alike(served, local, 25, turn)
-            assert data_equivalence(*(each.reset(options={"reset_mask": mask}) for each in (served, local)))
+            assert data_equivalence(*(envs.reset(options={"reset_mask": mask}) for envs in (served, local)))
         play_alike(served, local, 25)

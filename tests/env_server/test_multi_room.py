@@ -95,7 +95,7 @@ def test_a_doorway_belongs_to_the_room_just_left():
         assert names(levels) == expected
 
 
-def test_only_the_goal_object_pays_and_a_carried_one_is_not_counted():
+def test_only_the_goal_object_is_rewarded_and_a_carried_one_is_not_counted():
     levels = drawn(parse_task(TWO_ROOMS, "test"))
     lookalike, goal = find(levels, RED_BOX)
     face(levels, *lookalike)
@@ -107,7 +107,7 @@ def test_only_the_goal_object_pays_and_a_carried_one_is_not_counted():
     assert levels.step([Action.PICKUP])[0][0]
 
 
-def test_a_twin_put_where_the_destroyed_goal_lay_does_not_pay():
+def test_a_twin_put_where_the_destroyed_goal_lay_is_not_rewarded():
     levels = drawn(parse_task(TWO_ROOMS, "test"))
     lookalike, goal = find(levels, RED_BOX)
     face(levels, *lookalike)

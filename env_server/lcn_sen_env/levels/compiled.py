@@ -21,17 +21,20 @@ from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, SEES_THROUGH_
 
 STEPS, MAX_STEPS = range(2)
 _HANDS = 0
-"""Among the contents of boxes, a cell of the margin stands for the agent's hands."""
+"""The index of the carried box's contents. It is a cell of the margin, which holds nothing else."""
 
 
 def can_be_compiled(level: Level) -> bool:
-    """Only minigrid's own: a user's objects, wrappers, subclass or patch may change any rule."""
+    """Whether arrays can step the level. Never a user's, whose code may change any rule."""
     return level.success is SuccessRule.AUTO and not is_users(level.name) and _usual_rules(level) is not None
 
 
 @lru_cache(1024)
 def _usual_rules(level: Level) -> Rules | None:
-    """Those of one episode. Its actions and its number of obstacles are every episode's."""
+    """Return the rules of a trial episode, or None if arrays cannot step the level.
+
+    The actions and the number of obstacles are the same in every episode.
+    """
     episode = start(level, seed=0)
     env = episode.env
     is_usual = episode.is_bare and env.agent_view_size == VIEW and env.max_steps > 0
@@ -53,13 +56,13 @@ class CompiledLevels:
         self._marks = np.zeros((count, 2, grids.cells.shape[1]), np.uint8)
         ys, xs = np.mgrid[: measures.height, : measures.width].reshape(2, -1) + grid.MARGIN
         self._positions: list[int] = (ys * grids.stride + xs).tolist()
-        """Of the cells, in the order in which minigrid lists them."""
+        """Each cell's position in our grid, in the order in which minigrid lists the cells."""
 
     def put(self, row: int, episode: HostedLevel) -> None:
         grids, env, rules = self._grids, episode.env, rules_of(episode.env)
-        placed = {at: each for at, each in zip(self._positions, env.grid.grid, strict=True) if each}
+        placed = {at: thing for at, thing in zip(self._positions, env.grid.grid, strict=True) if thing}
         grids.layout(row)[:], self._contents[row] = EMPTY, EMPTY
-        grids.cells[row, list(placed)] = [_code(each) for each in placed.values()]
+        grids.cells[row, list(placed)] = [_code(thing) for thing in placed.values()]
         things = {thing: at for at, thing in placed.items()}
         agent = (
             self._position(*env.agent_pos),
@@ -76,7 +79,7 @@ class CompiledLevels:
         self._clocks[row] = 0, env.max_steps
         self._put_mission(row, env, rules, things)
         if self._obstacles:
-            self._obstacles.put(row, [things[each] for each in rules.obstacles or ()], env.np_random)
+            self._obstacles.put(row, [things[obstacle] for obstacle in rules.obstacles or ()], env.np_random)
 
     def step(
         self,
@@ -113,7 +116,7 @@ class CompiledLevels:
                 for field, cell in enumerate(clause.cells, missions.CELL):
                     fields[field] = self._position(*cell)
                 for which, members in enumerate(clause.sets):
-                    marks[:, [things[each] for each in members]] |= missions.bit_of(number, which)
+                    marks[:, [things[member] for member in members]] |= missions.bit_of(number, which)
         mission[missions.IN_HANDS] = missions.EMPTY_HANDS
         if env.carrying:
             mission[[missions.IN_HANDS, missions.fields_of(0) + missions.HELD]] = marks[missions.NOW, _HANDS]

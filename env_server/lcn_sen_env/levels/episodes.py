@@ -24,7 +24,7 @@ from lcn_sen_env.simulator.grid import Ints
 
 Flags: TypeAlias = NDArray[np.bool_]
 Watcher: TypeAlias = Callable[[HostedLevel, tuple[float, bool, bool] | None], None]
-"""Is told of each reset, and of each step with its reward, `terminated` and `truncated`."""
+"""Called after each reset with None, and after each step with its reward, `terminated` and `truncated`."""
 
 
 class Levels(Protocol):
@@ -35,7 +35,7 @@ class Levels(Protocol):
         """Step the rows that are neither terminated nor truncated, and fill in what comes of it."""
 
     def judgements(self) -> tuple[tuple[int, Judgement], ...]:
-        """As in an `Observation`."""
+        """Return the rows that have just ended, with their judgements, as in an `Observation`."""
 
     def views(self) -> Bytes: ...
 
@@ -43,7 +43,7 @@ class Levels(Protocol):
 
 
 class MinigridLevels:
-    """Played by the level's own code."""
+    """Implements `Levels` by stepping the level's own code."""
 
     def __init__(self, count: int, records: bool, watch: Watcher | None) -> None:
         self._records, self._watch = records, watch
@@ -148,7 +148,7 @@ class LevelEpisodes:
         return self._levels.scene(row)
 
     def terms(self, row: int) -> tuple[str, int]:
-        """The level's own mission and the step limit, for people."""
+        """Return the level's own mission and the step limit, for display."""
         return self._terms[row]
 
     def render(self, row: int, tile_size: int = 32) -> Bytes:
@@ -156,7 +156,7 @@ class LevelEpisodes:
 
     def close(self) -> None:
         while self._kept:
-            # Its episodes have been played, and are not to be lost over this.
+            # A level that fails to close must not lose the episodes that were played.
             with suppress(InputError):
                 self._kept.popitem()[1].close()
 

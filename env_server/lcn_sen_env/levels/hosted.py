@@ -89,10 +89,10 @@ class HostedLevel:
             self._seeded(),
             blaming(f"{self.name} failed in step {self._steps} after reset(seed={self.seed})"),
         ):
-            self.observation, paid, terminated, truncated, info = self._wrapped.step(action)
-            reward, terminated, truncated = float(paid), bool(terminated), bool(truncated)
+            self.observation, raw_reward, terminated, truncated, info = self._wrapped.step(action)
+            reward, terminated, truncated = float(raw_reward), bool(terminated), bool(truncated)
         if math.isnan(reward) or abs(reward) > _LARGEST_REWARD:
-            raise InputError(f"{self.name} paid a reward of {reward}, which is no finite 32-bit number")
+            raise InputError(f"{self.name} gave a reward of {reward}, which is no finite 32-bit number")
         if self._steps >= MAX_STEPS and not (terminated or truncated):
             raise InputError(f"{self.name} did not end at our step limit of {MAX_STEPS:,}")
         self.image = self._image(action)
@@ -101,7 +101,7 @@ class HostedLevel:
         return reward, terminated, truncated
 
     def judgement(self) -> Judgement | None:
-        """Of the episode that has just ended. None for one of minigrid's, whose rewards say it all."""
+        """Judge the episode that has just ended. None for minigrid's levels, whose reward is the verdict."""
         with checking(f"{self.name}: "):
             return self._referee.judgement() if self._referee else None
 
@@ -144,7 +144,7 @@ class HostedLevel:
         return max(0, int(min([self.env.max_steps, *(timer._max_episode_steps for timer in timers)])))
 
     def _image(self, action: int | None = None) -> Bytes:
-        """As 7x7 symbols."""
+        """Return the latest view as 7x7 symbols."""
         image = self.observation.get("image") if isinstance(self.observation, Mapping) else None
         if not self.is_users and image is not None and image.shape == (VIEW, VIEW, 3):
             return cast(Bytes, image)
@@ -162,7 +162,7 @@ class HostedLevel:
 
 @contextmanager
 def _seeded_globals(seed: int, step: int) -> Iterator[None]:
-    """Lend a level `random` and `np.random`, seeded from its episode and step, so that it can be replayed."""
+    """Seed `random` and `np.random` from the episode and step, so that a level can be replayed."""
     with _global_generators:
         pythons, numpys = random.getstate(), np.random.get_state()
         random.seed(seed * (MAX_STEPS + 1) + step)
@@ -176,7 +176,7 @@ def _seeded_globals(seed: int, step: int) -> Iterator[None]:
 
 @contextmanager
 def _bounded_placement(env: MiniGridEnv) -> Iterator[None]:
-    """On a few seeds minigrid looks for ever for the agent's place in a full room. Draw those again."""
+    """Bound minigrid's search for the agent's place, which on a few seeds never ends in a full room."""
     place, tries = env.place_obj, 0
 
     def place_or_give_up(obj: Any, *arguments: Any, **settings: Any) -> Any:
@@ -199,7 +199,7 @@ def _bounded_placement(env: MiniGridEnv) -> Iterator[None]:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """BabyAI's generators print every rejected sample. Redirecting stdout would silence other threads too."""
+    """Silence BabyAI's prints of rejected samples. Redirecting stdout would silence other threads too."""
     _patch_print()
     token = _is_generating.set(True)
     try:

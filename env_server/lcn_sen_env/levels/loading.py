@@ -24,7 +24,7 @@ FAMILIES = ("babyai-", "minigrid-")
 
 _loaded: set[str] = set()
 _load_errors: dict[str, str] = {}
-"""Both by entry point."""
+"""Both are keyed by entry point."""
 
 
 def import_levels(*modules: str) -> None:
@@ -55,9 +55,11 @@ def import_level(level_id: str, module: str = "") -> None:
 
 
 def loaded_spec(level_id: str, module: str = "") -> EnvSpec:
-    """One that can be made with no import. `module` only goes into the error's advice."""
+    """Return the level's spec if making it needs no import. `module` only goes into the error's advice."""
     spec = _registered(level_id)
-    missing = [each for each in _entry_points(spec) if not _is_loaded(each)] if spec else []
+    missing = (
+        [entry_point for entry_point in _entry_points(spec) if not _is_loaded(entry_point)] if spec else []
+    )
     if spec and not missing:
         return spec
     if missing and missing[0] in _load_errors:
@@ -92,7 +94,7 @@ def users_ids() -> list[str]:
 
 @cache
 def minigrids_specs() -> dict[str, EnvSpec]:
-    """Users register minigrid's classes under ids like minigrid's, so only its own list tells them apart."""
+    """Return the specs that minigrid itself registers. Users' levels may have like ids and classes."""
     specs = {}
 
     def record(*arguments: Any, **fields: Any) -> None:
@@ -108,7 +110,7 @@ def suggestion_for(name: str) -> str:
     """Words to add to an error, or "" if no level's id is much like `name`."""
     # Of two ids with one stem the later wins, so the name's own family goes last.
     known = [*minigrids_specs(), *users_ids()]
-    ordered = sorted(known, key=lambda each: (name.lower().startswith(each[:6].lower()), each))
+    ordered = sorted(known, key=lambda level_id: (name.lower().startswith(level_id[:6].lower()), level_id))
     ids = {_stem(level_id): level_id for level_id in ordered}
     close = difflib.get_close_matches(_stem(name[:100]), ids, n=1, cutoff=0.75)
     return f"; did you mean {ids[close[0]]}?" if close else ""
@@ -116,7 +118,7 @@ def suggestion_for(name: str) -> str:
 
 @cache
 def _modules_behind(level_id: str) -> list[ModuleType]:
-    """Those of minigrid's whose code may run in one of its levels."""
+    """Return minigrid's modules whose code may run in this level."""
     names = set[str]()
     # The WFC levels need packages that may be missing.
     with suppress(ImportError, gymnasium.error.DependencyNotInstalled):
@@ -179,7 +181,7 @@ def _unknown(level_id: str) -> str:
 
 
 def _is_of_another_kind(spec: EnvSpec) -> bool:
-    """Gymnasium's environments and ours are known for that without being loaded."""
+    """Whether it is one of Gymnasium's environments or ours, which is told without loading it."""
     entry_point = spec.entry_point
     source = entry_point if isinstance(entry_point, str) else getattr(entry_point, "__module__", None) or ""
     return source.startswith(("gymnasium.envs", "lcn_sen_env.gymnasium_envs"))
@@ -187,7 +189,7 @@ def _is_of_another_kind(spec: EnvSpec) -> bool:
 
 def _entry_points(spec: EnvSpec) -> list[str]:
     named = [spec.entry_point, *(wrapper.entry_point for wrapper in spec.additional_wrappers)]
-    return [each for each in named if isinstance(each, str)]
+    return [entry_point for entry_point in named if isinstance(entry_point, str)]
 
 
 def _is_loaded(entry_point: str) -> bool:

@@ -11,7 +11,7 @@ from lcn_sen_env.simulator import grid
 from lcn_sen_env.simulator.grid import HEADING, POSITION, Grids, Ints
 
 _TRIES = 101
-"""For one obstacle in one step. Each takes two draws: a column and a row of the nine cells around it."""
+"""minigrid's tries to move one obstacle. Each draws a column and a row of the nine cells around it."""
 
 
 class Obstacles:

@@ -61,14 +61,14 @@ class Level(BaseModel, frozen=True, extra="forbid"):
     """Whether the agent is told each episode's mission."""
     env_args: Annotated[dict[str, Any], AfterValidator(checked_env_args)] = {}
     module: str = Field(default="", pattern=r"^[\w./-]{0,200}$")
-    """What registered it, for advice in errors. It is never imported."""
+    """The module that registered the level, for advice in errors. It is never imported."""
     mission_is_empty: StrictBool = False
-    """Whether its trial episode gave none, so that its runs are shown as exploring from their start."""
+    """Whether its trial episode had no mission, so that its runs are shown as exploring from the start."""
     mission: str = Field(default="", max_length=MAX_MISSION)
     """What the agent is told in place of the level's own missions."""
     success: SuccessRule = SuccessRule.AUTO
     independent: StrictBool = False
-    """The user's word that no episode depends on earlier ones. That is known of minigrid's own levels."""
+    """The user's promise that no episode depends on earlier ones. minigrid's own levels need none."""
 
     @property
     def name(self) -> str:
@@ -94,7 +94,7 @@ class Level(BaseModel, frozen=True, extra="forbid"):
         return hash(self._json())
 
     def _json(self, *left_out: str) -> str:
-        """Without defaults, so that a level with no settings has the digest that release 1 gave it."""
+        """Dump without the defaults, so that adding a field changes no stored digest."""
         usual = (name for name, field in Level.model_fields.items() if getattr(self, name) == field.default)
         return self.model_dump_json(exclude={*usual, *left_out} - {"format"})
 
@@ -116,9 +116,9 @@ def looks_like_level(name: str) -> bool:
 def named_level(
     name: str, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
 ) -> Level:
-    """What `Id-v0` or `module:Id-v0` means, whether or not there is such a level.
+    """Parse `Id-v0` or `module:Id-v0`, without checking that there is such a level.
 
-    Unless `missions` says otherwise, they are handed out on all but minigrid's own MiniGrid-* levels.
+    By default the agent is told the missions on all but minigrid's own MiniGrid-* levels.
     """
     module, _, level_id = name.rpartition(":")
     if not is_users(level_id):
@@ -132,28 +132,28 @@ def named_level(
 def find_level(
     name: str, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
 ) -> Level:
-    """A level that is loaded and can be played. It imports no module of a user's."""
+    """Return a level that is loaded and can be played. It imports no module of a user's."""
     return checked(named_level(name, missions, env_args))
 
 
 def import_and_find_level(
     name: str, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
 ) -> Level:
-    """It imports what `name` says, so it is not for a request or a stored record."""
+    """Like `find_level`, but it imports what `name` says, so it is not for a request or a stored record."""
     module, _, level_id = name.rpartition(":")
     import_level(level_id, module)
     return find_level(name, missions, env_args)
 
 
 def checked(level: Level) -> Level:
-    """The level, with what a trial episode shows of it."""
+    """Play a trial episode, and return the level with `mission_is_empty` set from it."""
     is_empty = not measure(level).has_mission
     return level.model_copy(update={"mission_is_empty": level.missions and is_empty and not level.mission})
 
 
 @cache
 def level_ids() -> tuple[str, ...]:
-    """Those of minigrid's that can be played here."""
+    """Return the ids of minigrid's levels that can be played here."""
     return tuple(playable(minigrids_specs()))
 
 
@@ -180,7 +180,7 @@ def _measure(level: Level) -> Measures:
 
 
 def start(level: Level, seed: int, is_own: bool | None = None) -> HostedLevel:
-    """`is_own` is what `is_users` says of the level, for a caller that starts many and asks only once."""
+    """Start an episode. A caller that starts many can pass `is_users(level.name)` as `is_own`."""
     spec, is_own = loaded_spec(level.name, level.module), is_users(level.name) if is_own is None else is_own
     return HostedLevel(spec, level.env_args, seed, is_own, level.success)
 

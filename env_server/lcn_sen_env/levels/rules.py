@@ -17,15 +17,15 @@ class Clause(NamedTuple):
     sets: Sequence[Sequence[Thing]] = ()
     cells: Sequence[Cell] = ()
     is_strict: bool = True
-    """Whether a wrong deed ends the episode."""
+    """Whether a wrong interaction ends the episode."""
 
 
 class Rules(NamedTuple):
-    """Besides these, a goal square pays and lava ends the episode."""
+    """A level's own rules. In every level a goal square is rewarded and lava ends the episode."""
 
     stages: Sequence[Sequence[Clause]] = ()
     actions: Sequence[int] = tuple(Action)
-    """What the level takes each action for."""
+    """For each of the agent's actions, the one that the level carries out."""
     obstacles: Sequence[Thing] | None = None
     """Those that move, in a level where walking into anything is a crash."""
 
@@ -57,7 +57,7 @@ def _stage(instruction: Any) -> list[Clause]:
         return _stage(instruction.instr_a) + _stage(instruction.instr_b)
     named = (instruction.desc_move, instruction.desc_fixed) if kind == "PutNextInstr" else (instruction.desc,)
     is_strict = bool(getattr(instruction, "strict", False))
-    return [Clause(_INSTRUCTIONS[kind], [each.obj_set for each in named], is_strict=is_strict)]
+    return [Clause(_INSTRUCTIONS[kind], [description.obj_set for description in named], is_strict=is_strict)]
 
 
 def _only(
@@ -67,7 +67,7 @@ def _only(
 
 
 def _alike(env: MiniGridEnv, kind: str, color: str) -> list[Thing]:
-    return [each for each in env.grid.grid if each and (each.type, each.color) == (kind, color)]
+    return [thing for thing in env.grid.grid if thing and (thing.type, thing.color) == (kind, color)]
 
 
 def _cell_of(env: MiniGridEnv, thing: Thing) -> Cell:
@@ -100,10 +100,11 @@ _READERS: dict[str, Callable[[MiniGridEnv], Rules]] = {
         Check.OPEN_SECOND, cells=[_cell_of(env, env.blue_door), _cell_of(env, env.red_door)]
     ),
     "MemoryEnv": lambda env: _only(Check.STEP_ON, cells=[env.success_pos, env.failure_pos])._replace(
-        actions=[Action.TOGGLE if each is Action.PICKUP else each for each in Action]
+        actions=[Action.TOGGLE if action is Action.PICKUP else action for action in Action]
     ),
     "DynamicObstaclesEnv": lambda env: Rules(
-        actions=[each if each <= Action.FORWARD else Action.LEFT for each in Action], obstacles=env.obstacles
+        actions=[action if action <= Action.FORWARD else Action.LEFT for action in Action],
+        obstacles=env.obstacles,
     ),
 }
-"""By the class whose `step` a level has."""
+"""How to read the rules, by the name of the class that defines the level's `step`."""

@@ -13,12 +13,12 @@ from lcn_sen.observation.tiles import EMPTY, Bytes
 from lcn_sen_env.simulator.drawing import Scene
 
 _SAMPLES = 3
-"""Along a pixel's side, as in minigrid's renderer."""
+"""Supersampling along a pixel's side, as in minigrid's renderer."""
 _GRID_LINE_WIDTH, _GRID_LINE_GREY = 2, 100
 
 
 class Scenery:
-    """Most steps change no cell, so it keeps what it has read."""
+    """Reads scenes from a level. Most steps change no cell, so it caches the last grid."""
 
     def __init__(self) -> None:
         self._grid: list[Any] = []
@@ -49,7 +49,7 @@ class Scenery:
 
 
 def _picture(thing: Any, symbol: tuple[int, ...]) -> bytes:
-    """Empty if its tile code shows it well. As in minigrid, objects that encode alike are drawn once."""
+    """Draw an object, or return b"" if its tile code shows it well. Objects that encode alike share one."""
     if not (slot := _slot(thing.__class__, symbol)):
         slot.append(b"" if _is_stock(thing, symbol) else _drawn(thing))
     return slot[0]

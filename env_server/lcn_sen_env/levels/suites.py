@@ -4,9 +4,9 @@ from lcn_sen_env.levels.loading import minigrids_specs
 
 _PREFIXES = {"minigrid": "MiniGrid-", "babyai": "BabyAI-"}
 _LEFT_OUT = ("MiniGrid-WFC-", "MiniGrid-Playground-")
-"""The first cannot be built from minigrid's wheel, and the second pays nothing."""
+"""The first cannot be built from minigrid's wheel, and the second gives no reward."""
 
 
 def suite_ids(suite: str) -> list[str]:
-    ids = (each for each in minigrids_specs() if each.startswith(_PREFIXES[suite]))
-    return sorted(each for each in ids if not each.startswith(_LEFT_OUT))
+    ids = (level_id for level_id in minigrids_specs() if level_id.startswith(_PREFIXES[suite]))
+    return sorted(level_id for level_id in ids if not level_id.startswith(_LEFT_OUT))

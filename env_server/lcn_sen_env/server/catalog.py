@@ -36,7 +36,7 @@ class Offer(NamedTuple):
 
 
 class Catalog:
-    """Making one tries each of the operator's levels."""
+    """Checks the tasks that clients ask for. Its constructor tries each of the operator's levels."""
 
     def __init__(self, sandbox: Sandbox, allowed_env_args: Collection[str] = ()) -> None:
         self._sandbox, self._allowed_env_args = sandbox, frozenset(allowed_env_args)

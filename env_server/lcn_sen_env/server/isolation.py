@@ -27,9 +27,9 @@ T = TypeVar("T")
 MAX_PROCESSES = 32
 IMPORT_SECONDS = 120
 SECONDS_PER_ROW = 0.05
-"""What a call gets on top of its deadline, as in `EnvironmentClient`."""
+"""Added to a call's deadline for each row of its batch, as in `EnvironmentClient`."""
 _GRACE_SECONDS = 1
-"""For the process to say where it was stuck, before it is killed."""
+"""Time for the process to report where it was stuck, before it is killed."""
 
 _places = threading.BoundedSemaphore(MAX_PROCESSES)
 # A fork of the server itself would break gRPC, and a new interpreter would take a second to start.
@@ -41,13 +41,16 @@ class Sandbox(NamedTuple):
     modules: tuple[str, ...] = ()
     """What the operator has the server import."""
     seconds: float = 5
-    """For each call."""
+    """The deadline of each call."""
     memory_mib: int = 1024
-    """Beyond what the imports take."""
+    """The memory limit, beyond what the imports take."""
 
 
 class LevelProcess:
-    """For one caller at a time. After a call has overrun its deadline, every call fails with that cause."""
+    """A child process that runs a level's code, for one caller at a time.
+
+    After a call has overrun its deadline, every call fails with that cause.
+    """
 
     def __init__(self, sandbox: Sandbox) -> None:
         if not _places.acquire(blocking=False):

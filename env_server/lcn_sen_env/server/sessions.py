@@ -19,7 +19,7 @@ from lcn_sen_env.simulator.grid import MARGIN
 from lcn_sen_env.tasks.task_file import Task
 
 MAX_BYTES = 512 * 2**20
-"""For the grids of all sessions together."""
+"""The memory for the grids of all sessions together."""
 LARGE_BATCH = 32
 MAX_LARGE_BATCHES = 3
 """Generating a large batch of levels takes seconds. Only so many threads may, so that others stay free."""
@@ -37,7 +37,7 @@ class Terms(NamedTuple):
     view_format: int
 
     def size(self) -> int:
-        """In bytes."""
+        """Estimate the session's memory in bytes."""
         width, height = self.offer.measures.width, self.offer.measures.height
         if isinstance(self.offer.task, Level):
             return len(self.episodes) * (_LEVEL_BYTES + _LEVEL_BYTES_PER_CELL * width * height)
@@ -166,7 +166,7 @@ class Sessions:
             session.close()
 
     def _reserve(self, session_id: str, new: Session) -> Session:
-        """Its levels are made later, so that no other session waits for them."""
+        """Add the session, or return the equal one with its id. Levels are made outside the lock."""
         self.expire()
         with self._lock:
             if session := self._sessions.get(session_id):
@@ -175,7 +175,7 @@ class Sessions:
                 return session
             if len(self._sessions) >= self._limit:
                 raise ExhaustedError(f"{self._limit:,} sessions are open already; close one, or wait")
-            if new.size + sum(each.size for each in self._sessions.values()) > MAX_BYTES:
+            if new.size + sum(session.size for session in self._sessions.values()) > MAX_BYTES:
                 raise ExhaustedError("rows: the open sessions' grids are too large to add these; close one")
             self._sessions[session_id] = new
             return new

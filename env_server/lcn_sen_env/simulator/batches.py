@@ -45,7 +45,7 @@ def checked_actions(actions: ArrayLike, rows: int) -> NDArray[np.int64]:
     if given.shape != (rows,) or given.dtype.kind not in "iu":
         raise InputError(f"actions: expected {rows} integers, got {given.dtype} {given.shape}")
     chosen = np.ascontiguousarray(given, np.int64)
-    # Unsigned, a negative number is a large one.
+    # Viewed as unsigned, a negative number is large, so one comparison checks both bounds.
     if chosen.view(np.uint64).max() >= _ACTION_COUNT:
         raise InputError(f"actions: they are numbered from 0 to {len(Action) - 1}")
     return chosen

@@ -30,10 +30,10 @@ class Scene(NamedTuple):
     heading: int
     view: Bytes
     pictures: Mapping[tuple[int, int], bytes] = {}
-    """By their cells, the objects that look like no tile code."""
+    """Pictures of the objects that no tile code shows well, by cell."""
 
     def around_agent(self, side: int) -> "Scene":
-        """The part with at most so many cells a side."""
+        """Crop the scene around the agent to at most `side` cells a side."""
         left, top = (
             max(0, min(middle - side // 2, length - side))
             for middle, length in zip((self.x, self.y), self.cells.shape, strict=True)

@@ -22,18 +22,18 @@ class Check(IntEnum):
     PICK_UP = 3
     PUT_NEXT = 4
     PUT_NEAR = 5
-    """Pick up one of the set and nothing else, and drop it on one of the eight cells around CELL."""
+    """Pick up an object of the set and nothing else, and drop it on one of the eight cells around CELL."""
     STOP_BESIDE = 6
     """Answer `done` next to CELL, and toggle nothing."""
     STEP_ON = 7
-    """CELL, and not OTHER_CELL."""
+    """Step on CELL, and not on OTHER_CELL."""
     OPEN_SECOND = 8
     """Open the door in CELL while the one in OTHER_CELL is open."""
 
 
 GOES_ON, SUCCESS, FAILURE = range(3)
 EMPTY_HANDS = -1
-"""In place of a mark."""
+"""Stands in place of the carried thing's mark when nothing is carried."""
 
 # A mission's fields, and after them those of each clause. HELD is what IN_HANDS was when the clause was last
 # judged: BabyAI does not judge a clause before its turn.
@@ -41,8 +41,8 @@ IN_HANDS, STAGE, HAS_MOVED_THINGS, _CLAUSES = range(4)
 CHECK, IS_STRICT, CELL, OTHER_CELL, HELD, IS_MET, _CLAUSE_FIELDS = range(7)
 FIELDS = _CLAUSES + 4 * _CLAUSE_FIELDS
 
-# Two marks for each cell: of the thing there now, and of the one there after the last `drop`. Only then does
-# BabyAI look where things are, so it pays for going to where a thing was.
+# Two marks for each cell: of the thing there now, and of the one there after the last `drop`. BabyAI updates
+# its positions only then, so it rewards going to where a thing was.
 NOW, NOTED = range(2)
 
 
@@ -67,7 +67,7 @@ def judge(
     action: int,
     effect: int,
 ) -> int:
-    """Follow an action that had `effect` and left the agent at `position`. Say whether the mission ends."""
+    """Update the mission after an action that had `effect`. Return GOES_ON, SUCCESS or FAILURE."""
     _move_marks(mission, marks, ahead, action, effect)
     for stage in range(mission[STAGE], 2):
         is_pair, status = mission[fields_of(2 * stage + 1) + CHECK] != Check.NOTHING, SUCCESS

@@ -19,26 +19,26 @@ MARKS = {
     mark: read_piece(name)
     for mark, name in zip("#. ~G", ("wall", "floor", "floor", "lava", "goal"), strict=True)
 }
-"""What a legend need not list."""
+"""The marks that a drawing may use without a legend."""
 HEADINGS = {">": 0, "v": 1, "<": 2, "^": 3, "@": -1}
-"""The agent's marks. With the last it faces anywhere."""
+"""The agent's marks and their headings. With "@" the heading is random."""
 
 
 class Drawing(NamedTuple):
     cells: Bytes
     contents: Bytes
-    """Both `[x, y]`."""
+    """The tile codes of the cells and of what boxes hold, both indexed `[x, y]`."""
     start: Cell
     heading: int
     corner: Cell
-    """The column and line, in the text that errors refer to, of the first cell."""
+    """The first cell's column and line in the source text, for error messages."""
 
     def place(self, cell: Cell) -> str:
         return _place(self.corner, cell)
 
 
 def read_drawing(text: str, legend: Mapping[str, Piece], first_line: int = 1) -> Drawing:
-    """Blank lines around it and the lines' common indentation do not count."""
+    """Parse a drawing, ignoring blank lines around it and the lines' common indentation."""
     written = unicodedata.normalize("NFC", text).split("\n")
     lines = [line.rstrip() for line in written]
     if not (used := [number for number, line in enumerate(lines) if line]):
@@ -78,7 +78,7 @@ def read_drawing(text: str, legend: Mapping[str, Piece], first_line: int = 1) ->
 
 
 def goal_cells(drawing: Drawing, goal: Target | None) -> list[Cell]:
-    """Where what pays lies. With no `goal` that is every goal square."""
+    """Return the cells that hold `goal`, or every goal square if it is None."""
     is_goal = drawing.cells >= GOAL
     if goal:
         is_goal = (drawing.cells == code_of(goal)) | (drawing.contents == code_of(goal))
@@ -88,7 +88,7 @@ def goal_cells(drawing: Drawing, goal: Target | None) -> list[Cell]:
 def check_solvable(
     drawing: Drawing, goal: Target | None, opened_by: Mapping[Color, Color], steps: int
 ) -> None:
-    """It takes for granted that there is room to move aside whatever lies in the way."""
+    """Raise if the goal is out of reach. It assumes that whatever lies in the way can be moved aside."""
     if not (goals := goal_cells(drawing, goal)):
         remedy = "draw one with G, or name an object as the `goal`"
         raise ValueError(

@@ -15,9 +15,9 @@ from lcn_sen_env.tasks.drawings import Drawing, goal_cells
 from lcn_sen_env.tasks.pieces import code_of
 from lcn_sen_env.tasks.task_file import Task
 
-# A tracked piece is one that the grid does not tell all about: a box with contents, or what pays. AT is its
-# position, IN_HAND or GONE.
-AT, CONTENTS, PAYS, CONTENTS_PAY, PIECE_FIELDS = range(5)
+# A tracked piece is one that its tile code does not describe fully: a box with contents, or the rewarded
+# goal. AT is its position, IN_HAND or GONE.
+AT, CONTENTS, IS_GOAL, HOLDS_GOAL, PIECE_FIELDS = range(5)
 IN_HAND, GONE = -1, -2
 
 _HEADINGS = {(1, 0): 0, (0, 1): 1, (-1, 0): 2, (0, -1): 3}
@@ -39,7 +39,7 @@ class Blueprint(NamedTuple):
     """`[doors, 4]`: a room, its wall, the code of a red door in that state, the color."""
     keys: Ints
     start: int
-    """A room, or in a drawing a position."""
+    """The number of the agent's first room, or in a drawing its position."""
     heading: int
     shuffle_colors: bool
 
@@ -57,11 +57,11 @@ def blueprint(task: Task) -> Blueprint:
 
 def _with_drawing(plan: Blueprint, task: Task, drawing: Drawing, grids: Grids) -> Blueprint:
     grids.layout(0)[:], goal = drawing.cells, task.prize
-    paying, tracked = set(goal_cells(drawing, goal)), []
-    for x, y in sorted(paying.union(map(tuple, np.argwhere(drawing.contents != EMPTY).tolist()))):
+    goals, tracked = set(goal_cells(drawing, goal)), []
+    for x, y in sorted(goals.union(map(tuple, np.argwhere(drawing.contents != EMPTY).tolist()))):
         is_inside = goal is not None and drawing.contents[x, y] == code_of(goal)
-        pays = (x, y) in paying and not is_inside
-        tracked.append([grid.position_of(x, y, grids.stride), drawing.contents[x, y], pays, is_inside])
+        is_goal = (x, y) in goals and not is_inside
+        tracked.append([grid.position_of(x, y, grids.stride), drawing.contents[x, y], is_goal, is_inside])
     start = grid.position_of(*drawing.start, grids.stride)
     return plan._replace(tracked=_table(tracked, PIECE_FIELDS), start=start, heading=drawing.heading)
 
@@ -128,7 +128,7 @@ def room_at(corner: int, plan: Blueprint, stride: int) -> rooms.Room:
 
 @kernel
 def _recolored(code: int, palette: Ints) -> int:
-    """Only objects and doors change."""
+    """Apply the palette to an object or a door. Other tiles stay as they are."""
     color = (code - KEY) % 6
     return int(code - color + palette[color]) if KEY <= code < WALL else code
 

@@ -2,7 +2,7 @@
 
 >>> levels = MultiRoom(load_task("nine-room"), 256)
 >>> levels.reset(np.arange(256, dtype=np.uint64))
->>> paid, out_of_time = levels.step(policy(levels.views(), levels.counts()))
+>>> rewarded, out_of_time = levels.step(policy(levels.views(), levels.counts()))
 """
 
 import numpy as np
@@ -14,11 +14,11 @@ from lcn_sen.vocabulary import OBJECTS
 from lcn_sen_env.simulator import grid, rooms
 from lcn_sen_env.simulator.grid import HEADING, POSITION, Grids, Ints
 from lcn_sen_env.tasks import layouts
-from lcn_sen_env.tasks.layouts import AT, CONTENTS, CONTENTS_PAY, GONE, IN_HAND, PAYS, Blueprint
+from lcn_sen_env.tasks.layouts import AT, CONTENTS, GONE, HOLDS_GOAL, IN_HAND, IS_GOAL, Blueprint
 from lcn_sen_env.tasks.task_file import Task
 
 # An episode's fields. CORNER is that of the agent's room.
-STEPS, CORNER, PAID, TERMINATED, OUT_OF_TIME, _FIELDS = range(6)
+STEPS, CORNER, REWARDED, TERMINATED, OUT_OF_TIME, _FIELDS = range(6)
 
 
 class MultiRoom:
@@ -38,10 +38,10 @@ class MultiRoom:
     def step(self, actions: ArrayLike) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Return which rows have the goal and which are out of time. One that has ended stays until reset."""
         _step(*self._held, self.grids.checked_actions(actions), *self.task.room_size, self.task.max_steps)
-        return self._episodes[:, PAID] != 0, self._episodes[:, OUT_OF_TIME] != 0
+        return self._episodes[:, REWARDED] != 0, self._episodes[:, OUT_OF_TIME] != 0
 
     def terminated(self) -> NDArray[np.bool_]:
-        """By the goal, by lava or by a goal square that does not pay."""
+        """Return the rows that have ended by the goal, by lava or by an unrewarded goal square."""
         ended: NDArray[np.bool_] = self._episodes[:, TERMINATED] != 0
         return ended
 
@@ -53,8 +53,8 @@ class MultiRoom:
 
     def goal_cells(self) -> Ints:
         """Where each row's goal lies. It is for the experiments: the agent is never told."""
-        pays = self._blueprint.tracked[:, PAYS] | self._blueprint.tracked[:, CONTENTS_PAY]
-        return self._tracked[:, pays.argmax(), AT].copy()
+        is_goal = self._blueprint.tracked[:, IS_GOAL] | self._blueprint.tracked[:, HOLDS_GOAL]
+        return self._tracked[:, is_goal.argmax(), AT].copy()
 
 
 @kernel
@@ -100,7 +100,7 @@ def _step(
         episodes[row, STEPS] += 1
         episodes[row, OUT_OF_TIME] = episodes[row, STEPS] >= max_steps
         if effect == grid.MOVED and (cells[row, ahead] == LAVA or cells[row, ahead] >= GOAL):
-            episodes[row, PAID], episodes[row, TERMINATED] = _pays(tracked[row], ahead), True
+            episodes[row, REWARDED], episodes[row, TERMINATED] = _is_goal(tracked[row], ahead), True
             continue
         if effect == grid.MOVED:
             # A doorway belongs to the room just left, so the room changes on stepping off it.
@@ -110,8 +110,8 @@ def _step(
                 continue
             episodes[row, CORNER] += ((height if heading & 1 else width) - 1) * (ahead - here)
         elif effect in (grid.PICKED, grid.DROPPED, grid.EMPTIED_BOX):
-            is_paid = effect == grid.PICKED and _pays(tracked[row], ahead)
-            episodes[row, PAID] = episodes[row, TERMINATED] = is_paid
+            is_rewarded = effect == grid.PICKED and _is_goal(tracked[row], ahead)
+            episodes[row, REWARDED] = episodes[row, TERMINATED] = is_rewarded
             _track(cells[row], tracked[row], ahead, effect)
         else:
             continue
@@ -120,10 +120,10 @@ def _step(
 
 
 @kernel
-def _pays(tracked: Ints, position: int) -> bool:
+def _is_goal(tracked: Ints, position: int) -> bool:
     for piece in tracked:
         if piece[AT] == position:
-            return bool(piece[PAYS])
+            return bool(piece[IS_GOAL])
     return False
 
 
@@ -134,7 +134,7 @@ def _track(cells: Bytes, tracked: Ints, ahead: int, effect: int) -> None:
             continue
         if effect == grid.EMPTIED_BOX:
             cells[ahead], piece[AT] = piece[CONTENTS], GONE if piece[CONTENTS] == EMPTY else ahead
-            piece[CONTENTS], piece[PAYS], piece[CONTENTS_PAY] = EMPTY, piece[CONTENTS_PAY], False
+            piece[CONTENTS], piece[IS_GOAL], piece[HOLDS_GOAL] = EMPTY, piece[HOLDS_GOAL], False
         else:
             piece[AT] = ahead if effect == grid.DROPPED else IN_HAND
         return

@@ -50,7 +50,7 @@ def code_of(thing: Target) -> int:
 
 
 def thing_in(code: int) -> Target | None:
-    """An object or a goal square."""
+    """Return the object or goal square that a tile code stands for, or None."""
     return None if code in DOORS else TARGETS.get(code)
 
 

@@ -15,7 +15,9 @@ MAX_COORDINATE = MAX_ROOMS - 1
 MAX_OBJECTS_PER_ROOM = 8
 USUAL_SIZE, MIN_SIZE, MAX_SIZE = 7, 5, 34
 MAX_SIDE, MAX_CELLS = 1000, 200_000
-"""Of the rectangle around all rooms."""
+"""Limits on the rectangle around all rooms."""
+_LEAST_STEPS_PER_DOOR = 3
+"""Opening it, stepping into it and stepping out."""
 
 
 def text_of(value: object) -> str:
@@ -25,7 +27,7 @@ def text_of(value: object) -> str:
 
 
 def _lying(value: object) -> Target | Piece:
-    """A box with contents is a piece, and anything else a thing."""
+    """Parse an object in a room: a `Piece` for a box with contents, and otherwise a `Target`."""
     piece = read_piece(text_of(value))
     if thing := thing_in(piece.code):
         return thing if piece.contents == tiles.EMPTY else piece
@@ -76,11 +78,11 @@ class RoomSpec(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def pieces(self) -> list[Piece]:
-        return [each if isinstance(each, Piece) else Piece(code_of(each)) for each in self.objects]
+        return [item if isinstance(item, Piece) else Piece(code_of(item)) for item in self.objects]
 
     @property
     def things(self) -> list[Target]:
-        """With what its boxes hold."""
+        """The room's objects, including what its boxes hold."""
         return [thing for piece in self.pieces for code in piece if (thing := thing_in(code))]
 
 
@@ -99,7 +101,7 @@ class Plan(NamedTuple):
 
 
 def plan_size(plan: Plan) -> tuple[int, int]:
-    """In cells, walls included."""
+    """Return the width and height in cells, walls included."""
     columns, rows = zip(*(room.at for room in plan.rooms), strict=True)
     width, height = (
         (max(places) - min(places) + 1) * (side - 1) + 1
@@ -175,7 +177,7 @@ def _check_doors(plan: Plan) -> None:
 
 
 def _check_solvable(plan: Plan, start: Place, goal_room: Place) -> None:
-    """Doors stay open and keys last, so opening whatever can be opened never does harm."""
+    """Open every door that can be opened, round by round. That is safe: doors stay open and keys last."""
     objects = {room.at: room.things for room in plan.rooms}
     reached = {start}
     rounds = 0
@@ -196,5 +198,5 @@ def _check_solvable(plan: Plan, start: Place, goal_room: Place) -> None:
             raise ValueError(f"unsolvable: the goal room at {list(goal_room)} is out of reach: {cause}")
         reached.update(place for door in passable for place in door.between)
         rounds += 1
-    if plan.max_steps <= 3 * rounds:
+    if plan.max_steps <= _LEAST_STEPS_PER_DOOR * rounds:
         raise ValueError(f"max_steps: unsolvable, since {plan.max_steps} steps cannot pass {rounds} doors")

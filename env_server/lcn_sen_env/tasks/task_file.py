@@ -53,7 +53,7 @@ from lcn_sen_env.tasks.room_plans import (
 
 MAX_FILE_BYTES = 64 * 1024
 MAX_KEY_PARTS = 8
-"""Of a dotted key. `tomllib` takes memory quadratic in their number, and no task needs more than two."""
+"""The most parts of a dotted key. `tomllib` takes memory quadratic in them, and no task needs over two."""
 
 # A string that is never closed matches too, or the search would begin again at each of its quotes.
 _STRING_OR_COMMENT = re.compile(
@@ -89,7 +89,7 @@ def _mark(value: object) -> str:
 
 
 def _is_default(value: object) -> bool:
-    """Such a field stays out of a definition, so that release 1's servers read tasks that do without it."""
+    """Such a field stays out of the JSON definition: a drawn task may not even name `room_size`."""
     return not value or value == (USUAL_SIZE, USUAL_SIZE)
 
 
@@ -143,7 +143,7 @@ class Task(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def size(self) -> tuple[int, int]:
-        """In cells, walls included."""
+        """The width and height in cells, walls included."""
         drawing = self.read_drawing()
         return (len(drawing.cells), len(drawing.cells[0])) if drawing else plan_size(self._plan)
 
@@ -153,7 +153,7 @@ class Task(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def has_room_counts(self) -> bool:
-        """Whether the paper's 24 objects tell all that is in it. If not, it is played as a level is."""
+        """Whether counts of the paper's 24 objects describe its rooms. If not, it is played like a level."""
         pieces = [piece for room in self.rooms for piece in room.pieces]
         return not (
             self.drawing
@@ -164,7 +164,7 @@ class Task(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def prize(self) -> Target | None:
-        """What pays. None means every goal square."""
+        """The rewarded object or goal square. None means every goal square."""
         return self.goal.object if self.goal else None
 
     def read_drawing(self) -> Drawing | None:
@@ -211,14 +211,14 @@ def parse_task(text: str, source: str) -> Task:
 
 
 def _line_of_long_key(text: str) -> int | None:
-    """Dots in strings and comments do not count, but a string may be one part of a key."""
+    """Find a dotted key with too many parts, ignoring the dots in strings and comments."""
     bare = _STRING_OR_COMMENT.sub(lambda found: "_" + "\n" * found[0].count("\n"), text)
     key = _LONG_KEY.search(bare)
     return bare.count("\n", 0, key.start()) + 1 if key else None
 
 
 def _first_line_of_drawing(text: str) -> int:
-    """TOML drops a line break that follows the opening quotes."""
+    """Return the drawing's first line number. TOML drops a line break after the opening quotes."""
     opening = re.search(r"""(?m)^[ \t]*["']?drawing["']?[ \t]*=[ \t]*["']{3}(\r?\n)?""", text)
     return text.count("\n", 0, opening.end()) + 1 if opening else 1
 
@@ -230,7 +230,7 @@ def parse_definition(text: str, source: str) -> Task:
 
 
 def built_in_task(name: str) -> Task:
-    """By name or Gymnasium id. It is never taken for a path, so a server may pass on what it is sent."""
+    """Load a task by name or Gymnasium id, and never from a path, so that it is safe for a server."""
     if name not in _FILES:
         raise NotFoundError(f"{name[:100]!r} is not a built-in task ({', '.join(BUILT_IN)})")
     return load_task(name)
