@@ -41,7 +41,7 @@ class Student(nn.Module):
         for epoch in range(1, epochs + 1):
             losses = []
             for rows in torch.randperm(len(labels)).split(BATCH):
-                loss = nn.functional.cross_entropy(self(*(each[rows] for each in inputs)), labels[rows])
+                loss = nn.functional.cross_entropy(self(*(tensor[rows] for tensor in inputs)), labels[rows])
                 optimizer.zero_grad()
                 loss.backward()
                 optimizer.step()
@@ -50,7 +50,7 @@ class Student(nn.Module):
             print(f"epoch {epoch}: loss {np.mean(losses):.3f}")
 
     def score(self, env, episodes):
-        """On the seeds from 0, which neither example trains on."""
+        """Print the successes on the seeds from 0, which neither example trains on."""
         successes = 0
         for seed in range(episodes):
             (seen, _), action, terminated, truncated = env.reset(seed=seed), NO_ACTION, False, False

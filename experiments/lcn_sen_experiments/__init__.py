@@ -1,4 +1,4 @@
 """The measurements behind the figures in the docs. Run `python -m lcn_sen_experiments --help`."""
 
 EXPERIMENTS = ("tuning", "curves", "paths", "table", "embeddings", "parts", "elements")
-"""Those of `lcn-sen reproduce`. They stand here so that its help imports nothing heavy."""
+"""The experiments of `lcn-sen reproduce`. They are listed here so that its help imports nothing heavy."""

@@ -10,8 +10,7 @@ import click
 from lcn_sen.training.devices import set_threads
 from lcn_sen_experiments import kill_drill, tables
 from lcn_sen_experiments.drills import query_speed, soak
-from lcn_sen_experiments.scores import action_noise as stray_actions
-from lcn_sen_experiments.scores import bot, levels, long_chains
+from lcn_sen_experiments.scores import action_noise, bot, levels, long_chains
 from lcn_sen_experiments.scores import missions as mission_scores
 from lcn_sen_experiments.scores import networks as scores
 from lcn_sen_experiments.scores import rules as rule_scores
@@ -30,9 +29,9 @@ _LEVEL_SCORES: dict[str, Callable[[range], dict[str, object]]] = {
     "mazes": lambda seeds: levels.measure_mazes(),
     "views": lambda seeds: levels.measure_views(),
     "chains": lambda seeds: long_chains.measure_chains(),
-    "untold": levels.measure_untold,
+    "untold": levels.measure_no_mission,
     "rules": lambda seeds: rule_scores.measure_rules(),
-    "strays": lambda seeds: stray_actions.measure_strays(),
+    "strays": lambda seeds: action_noise.measure_action_noise(),
 }
 _DRILLS: dict[str, Callable[[Path], object]] = {
     "kills": kill_drill.drill,

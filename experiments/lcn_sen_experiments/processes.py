@@ -25,13 +25,13 @@ from lcn_sen.errors import ServiceError
 
 START_SECONDS = 180
 _PORTS = iter(random.Random(os.getpid()).sample(range(10_000, 32_000, 10), 2200))
-"""Below the range that outgoing connections take theirs from, so that a restart finds its port free."""
+"""Blocks of ten ports, below the range of outgoing connections, so that a restart finds its port free."""
 _CLAIMS: list[socket.socket] = []
-"""The last port of each ten stays bound, which keeps other processes like this one off the rest."""
+"""The last port of each block stays bound, which keeps other processes like this one off the block."""
 
 
 def free_port(count: int = 1) -> int:
-    """The first of up to 9 consecutive ports."""
+    """Return the first of `count` consecutive free ports, up to 9."""
     for first in _PORTS:
         with suppress(OSError):
             _CLAIMS.append(socket.create_server(("127.0.0.1", first + 9)))
@@ -67,7 +67,7 @@ class Process:
             )
 
     def ready(self) -> Self:
-        """Wait until it is."""
+        """Wait until the process is ready."""
         give_up = time.monotonic() + START_SECONDS
         while not self.is_ready():
             if self.child.poll() is not None or time.monotonic() > give_up:
@@ -87,7 +87,7 @@ class Process:
             self.child.send_signal(signal.SIGCONT)
 
     def kill(self, how: int = signal.SIGKILL) -> int:
-        """Return its exit code."""
+        """Send the signal, wait for the process to end, and return its exit code."""
         self.child.send_signal(how)
         self.child.wait()
         if self.child.stdin:
@@ -144,7 +144,9 @@ class ServiceProcess(Process):
             families = list(text_string_to_metric_families(page.read().decode()))
         samples = (sample for family in families for sample in family.samples)
         return sum(
-            each.value for each in samples if each.name == name and labels.items() <= each.labels.items()
+            sample.value
+            for sample in samples
+            if sample.name == name and labels.items() <= sample.labels.items()
         )
 
 
@@ -158,7 +160,7 @@ class Stack(ExitStack[None]):
             self.redis = self.enter_context(RedisProcess(folder)).ready()
             self._settings["store"] = self.redis.url
             self.services = {name: self.another(name) for name in ("lcn", "sen", "environment", "store")}
-            self._settings |= {f"{name}_address": each.address for name, each in self.services.items()}
+            self._settings |= {f"{name}_address": service.address for name, service in self.services.items()}
             self.services["orchestrator"] = self.another("orchestrator")
             for service in self.services.values():
                 service.ready()

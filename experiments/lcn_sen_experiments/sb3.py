@@ -94,7 +94,7 @@ class Sb3Env(VecEnv):  # type: ignore[misc]
         return self._envs.render() or [None] * self.num_envs
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """All rows are one vector environment, here and in the next two."""
+        """Like `set_attr` and `env_method`, this reaches the one vector environment behind all rows."""
         value = getattr(self._envs, attr_name)
         return [value for _ in self._get_indices(indices)]
 
@@ -110,7 +110,7 @@ class Sb3Env(VecEnv):  # type: ignore[misc]
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
     ) -> list[bool]:
-        """It does a `Monitor`'s work, and `evaluate_policy` asks this before it trusts the statistics."""
+        """Claim to be in a `Monitor`, whose work it does: `evaluate_policy` checks that first."""
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def _converted(self, observations: Observations) -> Observations:

@@ -41,20 +41,20 @@ def test_an_arena_plays_exactly_the_levels_of_a_run():
 
 def test_the_sentence_names_the_goal_in_each_episode_s_colors():
     def told(name):
-        return {SENTENCES[each] for each in TaskArena(load_task(name), 1, 0).observe().sentences}
+        return {SENTENCES[index] for index in TaskArena(load_task(name), 1, 0).observe().sentences}
 
     assert told("nine-room") == {"pick up the green ball"}
-    assert told("random-nine-room") == {each for each in SENTENCES if each.endswith("ball")}
+    assert told("random-nine-room") == {sentence for sentence in SENTENCES if sentence.endswith("ball")}
 
 
-def test_the_one_room_arena_pays_for_what_its_sentence_says():
-    arena, random, paid = RoomArena(70), np.random.default_rng(0), 0
+def test_the_one_room_arena_rewards_what_its_sentence_says():
+    arena, random, rewarded = RoomArena(70), np.random.default_rng(0), 0
     for _ in range(100):
         sight, step = arena.observe(), arena.step(random.integers(7, size=ROWS))
         for row in np.flatnonzero((step.rewards > 0) & (sight.sentences < tiles.PORTABLE_COUNT)):
             assert step.views[row, tiles.AGENT_X, tiles.AGENT_Y] == tiles.HANDS + 1 + sight.sentences[row]
-            paid += 1
-    assert 0 < paid <= arena.successes < arena.ended
+            rewarded += 1
+    assert 0 < rewarded <= arena.successes < arena.ended
 
 
 def test_only_a_told_reader_tells_sentences_apart():
@@ -78,7 +78,7 @@ def test_the_unrolled_policy_equals_its_plain_layers():
         torch.testing.assert_close(hidden, memory[0], atol=1e-4, rtol=0)
 
 
-def test_shaping_pays_once_for_a_key_that_fits_and_once_for_its_door(sen):
+def test_shaping_rewards_a_key_that_fits_once_and_its_door_once(sen):
     arena = Shaped(TaskArena(load_task("three-room"), 1, 70, rows=1), rows=1)
 
     def earned(thing):
@@ -122,30 +122,30 @@ def test_relabelling_finds_the_goal_that_the_worker_was_following():
     torch.manual_seed(0)
     hiro, sight = Hiro(ONE_ROOM_SETTINGS, Reader(told=False), CPU), RoomArena(70).observe()
     policy, goals = hiro.worker.policy, torch.from_numpy(sight.sentences)
-    views, counts = (torch.from_numpy(np.stack([each] * LONGEST)) for each in sight[:2])
+    views, counts = (torch.from_numpy(np.stack([field] * LONGEST)) for field in sight[:2])
     with torch.no_grad():
         policy.head.last.weight *= 100
         hidden = policy.unroll(views, counts, torch.zeros(2, ROWS, WIDTH), torch.ones(LONGEST, ROWS))
         actions = sample(policy.head(hidden, hiro.worker.contexts()[goals])[..., 1:])
-    given, by_row = (goals + 7) % len(OBJECTS), [each.transpose(0, 1) for each in (views, counts, actions)]
+    given, by_row = (goals + 7) % len(OBJECTS), [field.transpose(0, 1) for field in (views, counts, actions)]
     relabelled = hiro.relabel(*by_row, torch.full([ROWS], LONGEST), given, goals)
     assert (relabelled == goals).float().mean() > 0.6
     assert (relabelled == given).float().mean() < 0.15
 
 
-def test_hiro_s_worker_is_paid_for_trying_its_locked_door_and_then_gets_a_new_goal(sen):
+def test_hiro_s_worker_is_rewarded_for_trying_its_locked_door_and_then_gets_a_new_goal(sen):
     door = Target.parse("red door")
     arena = WorkerArena(lambda _, rows: np.full(len(rows), OBJECT_INDEX[door]))
     arena.within(TaskArena(load_task("three-room"), ROWS, 70))
     subgoals, states = encode_subgoals([Subgoal.on(door)] * ROWS), [b""] * ROWS
-    was_paid = np.zeros(ROWS, bool)
+    was_rewarded = np.zeros(ROWS, bool)
     for _ in range(LONGEST - 1):
         actions, states = sen.act(arena.observe().views, subgoals, states, np.full(ROWS, 0.5))
         step = arena.step(actions)
         assert np.array_equal(step.rewards > 0, step.ended)
         assert (actions[step.ended] == Action.TOGGLE).all()
-        was_paid |= step.ended
-    assert was_paid.mean() > 0.9
+        was_rewarded |= step.ended
+    assert was_rewarded.mean() > 0.9
 
 
 def test_room_goals_are_the_things_of_the_room_and_the_final_goal_where_it_lies():
@@ -168,4 +168,4 @@ def test_the_replay_memory_keeps_the_newest_segments():
 def test_the_arena_shows_what_the_manual_says():
     sight = TaskArena(load_task("nine-room"), 1, 0).observe()
     assert (sight.pixels.shape, sight.counts.shape) == ((128, 56, 56, 3), (128, 24))
-    assert {OBJECTS[each] for each in sight.sentences} == {Target(Kind.BALL, Color.GREEN)}
+    assert {OBJECTS[index] for index in sight.sentences} == {Target(Kind.BALL, Color.GREEN)}

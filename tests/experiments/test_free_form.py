@@ -65,7 +65,7 @@ def test_verdicts_are_counted_and_a_refusal_is_right_only_for_no_request(tmp_pat
     results = measure_free_form(path)
     assert results["totals"] == {"missions": 4, "right": 2, "refused": 1, "wrong": 0, "unfinished": 1}
     assert results["kinds"]["noise"]["refused"] == 1
-    assert [each["verdict"] for each in results["misses"]] == ["unfinished", "refused"]
+    assert [miss["verdict"] for miss in results["misses"]] == ["unfinished", "refused"]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_verdicts_are_counted_and_a_refusal_is_right_only_for_no_request(tmp_pat
     [
         (("attic", "plain", "x", "goal"), "no scene"),
         (("room", "plain", "x", "pick blue_ball"), "has no 'blue_ball'"),
-        (("room", "plain", "x", "lift red_ball"), "no deed"),
+        (("room", "plain", "x", "lift red_ball"), "not an interaction"),
         (("room", "plain", "x", "open red_ball"), "does not suit"),
         (("room", "plain", "x", "?go red_ball"), "asks for nothing"),
         (("room", "plain", "x"), "four fields"),

@@ -114,7 +114,7 @@ def test_the_search_finds_the_fewest_steps(row, steps):
         "L": tiles.LOCKED_DOOR,
     }
     grids = grid.Grids(1, len(row) + 1, 1)
-    grids.layout(0)[:, 0] = [codes[each] for each in "." + row]
+    grids.layout(0)[:, 0] = [codes[mark] for mark in "." + row]
     goal = grid.position_of(len(row), 0, grids.stride)
     assert fewest_steps(grids.cells[0], grids.agents[0], goal, grids.stride) == steps
 
@@ -145,10 +145,14 @@ class TestAblations:
                 return np.where(draws < 0.15, (1000 * draws).astype(np.int64) % 4, actions), states
 
         def went_on(part):
-            replays = [each for each in without(part, "three-room", 40, Clumsy())[1] if each.replayed]
-            misses = [[each.outcome is Outcome.MISSED for each in replay.attempts] for replay in replays]
+            replays = [
+                episode for episode in without(part, "three-room", 40, Clumsy())[1] if episode.replayed
+            ]
+            misses = [
+                [attempt.outcome is Outcome.MISSED for attempt in replay.attempts] for replay in replays
+            ]
             assert any(map(any, misses))
-            return any(any(each[:-1]) for each in misses)
+            return any(any(missed[:-1]) for missed in misses)
 
         assert went_on(None)
         assert not went_on("recovery")
@@ -186,9 +190,13 @@ class TestGuided:
             last = Attempt(sentence, thing and Subgoal.on(Target.parse(thing)), 0, outcome)
 
     def test_with_nothing_stored_it_acts_as_the_paper_recipe(self, play):
-        assert [each.actions for each in play("guided", [])] == [each.actions for each in play(None, [])]
+        assert [episode.actions for episode in play("guided", [])] == [
+            episode.actions for episode in play(None, [])
+        ]
 
     def test_it_solves_more_episodes_whose_colors_have_changed(self, play):
         stored = 2 * ["pick up the red key", "open the red door"] + ["pick up the purple ball"]
-        guided, plain = (sum(each.success for each in play(variant, stored)) for variant in ("guided", None))
+        guided, plain = (
+            sum(episode.success for episode in play(variant, stored)) for variant in ("guided", None)
+        )
         assert guided > 1.5 * plain > 0

@@ -40,7 +40,8 @@ def test_each_row_acts_like_sb3_s_own_vector_env_around_a_monitor(task, pixels):
     theirs.reset()
     assert data_equivalence(ours.reset(), dict(theirs.reset()))
     steps = [
-        (ours.step(each), theirs.step(each)) for each in np.random.default_rng(0).integers(7, size=(400, 3))
+        (ours.step(actions), theirs.step(actions))
+        for actions in np.random.default_rng(0).integers(7, size=(400, 3))
     ]
     # Compared only now, to show that no later step changed what an earlier one returned.
     truncations = []
@@ -103,12 +104,12 @@ def test_dqn_trains_through_sb3_s_wrappers_and_frames_are_drawn():
         "MultiInputPolicy", wrapped, buffer_size=200, learning_starts=120, seed=0, device="cpu"
     ).learn(140)
     assert model.replay_buffer.timeouts.any()
-    assert all(torch.isfinite(each).all() for each in model.policy.parameters())
+    assert all(torch.isfinite(weights).all() for weights in model.policy.parameters())
     assert envs.render().shape == (512, 256, 3)
 
 
 def test_missions_and_settings_reach_a_level():
-    silent, told = (make_sb3_env("MiniGrid-Fetch-5x5-N2-v0", missions=each) for each in (None, True))
+    silent, told = (make_sb3_env("MiniGrid-Fetch-5x5-N2-v0", missions=missions) for missions in (None, True))
     assert not silent.reset()["mission"].any()
     assert told.reset()["mission"].any()
     short = make_sb3_env("MiniGrid-Empty-8x8-v0", env_args={"max_steps": 1})

@@ -1,1 +1,1 @@
-"""The method as published. It reads the room counts of task files, and says every subgoal through LCN."""
+"""The method as published. It reads the room counts of task files, and passes every subgoal through LCN."""

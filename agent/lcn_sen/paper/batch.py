@@ -42,10 +42,10 @@ Source = TypeVar("Source", bound=SentenceSource)
 class Row(Generic[Source]):
     source: Source
     rng: Random
-    """Draws from LCN's distributions."""
+    """The generator for sampling from LCN's distributions."""
     room: Contents
     attempts: list[Attempt] = field(default_factory=list)
-    deeds: list[Subgoal] = field(default_factory=list)
+    interactions: list[Subgoal] = field(default_factory=list)
     """Every pickup and every door crossed, whether or not it was the one meant."""
     sentence: str = ""
     subgoal: Subgoal | None = None
@@ -55,7 +55,10 @@ class Row(Generic[Source]):
 
 
 class Batch(Generic[Source]):
-    """`source` makes each episode's from a generator, and SEN gets `patience` steps for a subgoal."""
+    """A batch of episodes in play.
+
+    `source` makes an episode's `SentenceSource` from a generator. SEN gets `patience` steps for a subgoal.
+    """
 
     def __init__(
         self,
@@ -83,19 +86,19 @@ class Batch(Generic[Source]):
         self._monitor = Monitor(len(numbers))
         self._step = 0
         self._busy = np.zeros(len(numbers), bool)
-        self._stumped = np.zeros(len(numbers), bool)
+        self._has_given_up = np.zeros(len(numbers), bool)
         self._first_steps = np.zeros(len(numbers), np.int64)
         self._subgoals = np.zeros((len(numbers), len(SLOT_SIZES)), np.uint8)
 
     def play(self, *, to_the_end: bool = True) -> list[Row[Source]]:
-        """An agent with nothing left to try waits its episode out, if it is to be played `to_the_end`."""
+        """Play the episodes. Unless `to_the_end`, stop early once every agent has nothing left to try."""
         history = []
         lengths = np.zeros(len(self._played), np.int64)
         while not self._seen.ended.all():
             for _ in range(SENTENCES_PER_STEP):
-                if idle := np.flatnonzero(~(self._busy | self._stumped | self._seen.ended)).tolist():
+                if idle := np.flatnonzero(~(self._busy | self._has_given_up | self._seen.ended)).tolist():
                     self._choose_subgoals(idle)
-            if not to_the_end and self._stumped.all():
+            if not to_the_end and self._has_given_up.all():
                 break
             actions = self._choose_actions()
             history.append(actions)
@@ -107,14 +110,14 @@ class Batch(Generic[Source]):
         return self._played
 
     def _choose_subgoals(self, rows: list[int]) -> None:
-        wishes = {}
+        intents = {}
         for row in rows:
             played = self._played[row]
-            wishes[row] = played.source.next_goal(
+            intents[row] = played.source.next_goal(
                 played.room, played.attempts[-1] if played.attempts else None
             )
-        self._stumped[[row for row in rows if wishes[row] is None]] = True
-        asked = self._questions({row: wish for row, wish in wishes.items() if wish is not None})
+        self._has_given_up[[row for row in rows if intents[row] is None]] = True
+        asked = self._questions({row: intent for row, intent in intents.items() if intent is not None})
         for row, (sentence, room) in asked.items():
             shares = self._answers[sentence, room].probabilities
             played = self._played[row]
@@ -126,14 +129,14 @@ class Batch(Generic[Source]):
             else:
                 self._end_attempt(row, Outcome.REFUSED)
 
-    def _questions(self, wishes: dict[int, str | Subgoal]) -> dict[int, tuple[str, Contents]]:
-        """Each row's sentence and room. LCN is asked only about those that are new to this batch."""
-        subgoals = dict.fromkeys(wish for wish in wishes.values() if isinstance(wish, Subgoal))
+    def _questions(self, intents: dict[int, str | Subgoal]) -> dict[int, tuple[str, Contents]]:
+        """Return each row's sentence and room, and have LCN ground the pairs that are new to this batch."""
+        subgoals = dict.fromkeys(intent for intent in intents.values() if isinstance(intent, Subgoal))
         if unspoken := [subgoal for subgoal in subgoals if subgoal not in self._sentences]:
             self._sentences.update(zip(unspoken, self._planner.describe(unspoken), strict=True))
         asked = {
-            row: (wish if isinstance(wish, str) else self._sentences[wish], self._played[row].room)
-            for row, wish in wishes.items()
+            row: (intent if isinstance(intent, str) else self._sentences[intent], self._played[row].room)
+            for row, intent in intents.items()
         }
         if new := [pair for pair in dict.fromkeys(asked.values()) if pair not in self._answers]:
             sentences, rooms = zip(*new, strict=True)
@@ -161,7 +164,7 @@ class Batch(Generic[Source]):
         for row, event in self._monitor.events(before.views, actions, seen.views):
             played = self._played[row]
             if isinstance(event, Picked | Crossed):
-                played.deeds.append(Subgoal.on(event.thing))
+                played.interactions.append(Subgoal.on(event.thing))
             if played.subgoal and (outcome := _outcome(event, played.subgoal)):
                 self._end_attempt(row, outcome)
         is_overdue = self._step - self._first_steps >= self._patience

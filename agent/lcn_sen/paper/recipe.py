@@ -15,6 +15,7 @@ from lcn_sen.success import Judgement, SuccessRule
 from lcn_sen.vocabulary import Contents, Subgoal
 
 PATIENCE = 64
+"""The steps that SEN gets for one subgoal."""
 
 
 class PaperSource:
@@ -47,14 +48,14 @@ class PaperRecipe:
         return Solution(best.solution if best else ()), None
 
     def batch_size(self, run: Run) -> int:
-        # The rest of the batch that first succeeds still explores: a few percent more episodes.
+        # Batches grow slowly until the first success, since the rest of that batch still explores.
         return max(1, 3 * run.replays, run.episodes // 8)
 
     def play(self, run: Run, episodes: Episodes, numbers: range) -> Played:
         source = partial(self.source, [line.sentence for line in run.solution])
         results = []
         for row in Batch(self._planner, self._executor, source, PATIENCE, episodes, run.seed, numbers).play():
-            told = Solution(tuple(map(Line, self._planner.describe(row.deeds))) if row.success else ())
+            told = Solution(tuple(map(Line, self._planner.describe(row.interactions))) if row.success else ())
             judgement = Judgement(row.success, SuccessRule.ENDING, float(row.success))
             results.append(Result(judgement, row.source.is_replaying, told, tuple(row.attempts), row.actions))
         found = [result.solution.lines for result in results if result.judgement.success]

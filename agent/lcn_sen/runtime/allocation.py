@@ -8,7 +8,7 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
 def tune_allocation(young_objects: int = 50_000) -> None:
-    """The garbage collector waits until there are that many new objects."""
+    """Make the garbage collector wait for `young_objects` new objects, and malloc keep freed memory."""
     # By default the collector spends a tenth of a run, and of its imports, on objects that are still in use.
     gc.set_threshold(young_objects, 20)
     if platform.libc_ver()[0] == "glibc":

@@ -15,7 +15,7 @@ R = TypeVar("R")
 
 
 def uncounted_kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """For one that makes and returns no array or list, and so can do without counting references to them.
+    """Compile without reference counting, for a kernel that makes and returns no array or list.
 
     Where small kernels pass rows to one another, that counting takes half of the time.
     """

@@ -51,7 +51,7 @@ def _together(agents: VectorAgent, envs: Any, seed: int) -> tuple[list[_Step], f
 
 
 def _one_by_one(agent: Agent, steps: list[_Step], seed: int) -> float:
-    """It is told the recorded actions, so the recorded views fit even where it would have acted otherwise."""
+    """Time `Agent` on the recorded steps. It is told the recorded actions, so the views always fit."""
     began = time.process_time()
     for row in range(ROWS):
         last = None

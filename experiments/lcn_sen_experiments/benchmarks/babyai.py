@@ -19,7 +19,7 @@ from lcn_sen_experiments.shipped import networks, scratch_loop
 
 LEVEL = "BabyAI-BossLevel-v0"
 LONG = 5
-"""One level gets so many times the episodes of each of the 19."""
+"""How many times more episodes BossLevel gets alone than as one of the 19 levels."""
 
 
 def measure(effort: Effort) -> Iterator[Figure]:
@@ -66,5 +66,5 @@ def _eval(levels: list[str], episodes: int, workers: int, results: set[str]) -> 
     command, began = [sys.executable, "-m", "lcn_sen_cli", "eval", *levels, *flags], time.perf_counter()
     report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     seconds = time.perf_counter() - began
-    results.add(json.dumps([each | {"run_id": ""} for each in report["levels"]]))
+    results.add(json.dumps([score | {"run_id": ""} for score in report["levels"]]))
     return float(report["episodes"] / seconds)

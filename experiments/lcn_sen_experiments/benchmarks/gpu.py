@@ -16,14 +16,14 @@ def measure(effort: Effort) -> Iterator[Figure]:
     device, config = choose_device("cuda"), SEN_RECIPES["default"]
     learners = _with_and_without(lambda: training(config, device))
     ours, theirs = in_turns(
-        effort, *(rate(each, config.envs * config.horizon, effort.seconds) for each in learners)
+        effort, *(rate(learner, config.envs * config.horizon, effort.seconds) for learner in learners)
     )
     yield Figure(work="SEN training on a GPU", unit="frames/s", ours=ours, against=AGAINST, theirs=theirs)
     for rows in (1, 256, 1024):
         work = f"SEN on a GPU, batches of {rows:,}"
         on_gpu = _with_and_without(lambda rows=rows: acting(Sen.pretrained(device="cuda"), rows))  # type: ignore[misc]
         calls = *on_gpu, acting(Sen.pretrained(), rows)
-        ours, plain, on_cpu = in_turns(effort, *(latency(each, effort.seconds / 4) for each in calls))
+        ours, plain, on_cpu = in_turns(effort, *(latency(call, effort.seconds / 4) for call in calls))
         yield Figure(work=work, unit="µs", ours=ours, against=AGAINST, theirs=plain)
         yield Figure(work=work, unit="µs", ours=ours, against="one CPU thread", theirs=on_cpu)
 

@@ -15,11 +15,11 @@ class Effort(NamedTuple):
     seconds: float
     """How long a rate is timed in each repeat."""
     episodes: int
-    """Of a whole run."""
+    """How many episodes a whole run has."""
 
 
 class Figure(BaseModel):
-    """One value for each repeat. A pair also has `theirs`, and perhaps a bound on the medians' ratio."""
+    """A measurement's value in each repeat. A comparison adds `theirs`, and may bound the medians' ratio."""
 
     work: str
     unit: str
@@ -33,7 +33,7 @@ class Figure(BaseModel):
     def beside(
         cls, work: str, unit: str, ours: list[float], against: str, theirs: list[list[float]], **bound: float
     ) -> Self:
-        """`theirs` is empty if the peer is not installed."""
+        """Make a comparison. `theirs` is empty if the peer is not installed."""
         return cls(work=work, unit=unit, ours=ours, against=against, theirs=next(iter(theirs), []), **bound)
 
     @computed_field  # type: ignore[prop-decorator]
@@ -60,7 +60,7 @@ def rounded(values: Iterable[float]) -> list[float]:
 
 
 def rate(work: Callable[[], object], units: int, seconds: float) -> Probe:
-    """Units per second, of `work` that does so many units in a call."""
+    """Return a probe of units per second, for `work` that does `units` in a call."""
 
     def probe() -> float:
         times = _timed(work, seconds)
@@ -70,7 +70,7 @@ def rate(work: Callable[[], object], units: int, seconds: float) -> Probe:
 
 
 def latency(work: Callable[[], object], seconds: float) -> Probe:
-    """The median call, in microseconds."""
+    """Return a probe of the median call's duration, in microseconds."""
     return lambda: 1e6 * median(_timed(work, seconds))
 
 

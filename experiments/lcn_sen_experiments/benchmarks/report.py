@@ -23,11 +23,20 @@ class Report(BaseModel):
 
     def tables(self) -> list[str]:
         pairs = [
-            [each.work, each.unit, _spread(each.ours), each.against, _spread(each.theirs), *_verdict(each)]
-            for each in self.figures
-            if each.against
+            [
+                figure.work,
+                figure.unit,
+                _spread(figure.ours),
+                figure.against,
+                _spread(figure.theirs),
+                *_verdict(figure),
+            ]
+            for figure in self.figures
+            if figure.against
         ]
-        singles = [[each.work, each.unit, _spread(each.ours)] for each in self.figures if not each.against]
+        singles = [
+            [figure.work, figure.unit, _spread(figure.ours)] for figure in self.figures if not figure.against
+        ]
         headers = ["Work", "Unit", "Ours", "Against", "Theirs", "Ratio", "Aim"], ["Measure", "Unit", "Ours"]
         return [table(header, rows) for header, rows in zip(headers, (pairs, singles), strict=True) if rows]
 
@@ -38,7 +47,11 @@ def this_machine() -> dict[str, str]:
         "cores": str(os.cpu_count()),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else "none",
         "python": platform.python_version(),
-        **dict(sorted((each.name, each.version) for each in distributions() if each.name in _PACKAGES)),
+        **dict(
+            sorted(
+                (package.name, package.version) for package in distributions() if package.name in _PACKAGES
+            )
+        ),
     }
 
 

@@ -26,7 +26,7 @@ from lcn_sen_memory import open_store
 
 TASK = "nine-room"
 LONG = 15
-"""So many times the usual 1,000 episodes are the paper's run."""
+"""The paper's run is this many times the usual 1,000 episodes."""
 SAMPLE_SECONDS = 0.1
 SUCCESS = "found the goal"
 
@@ -72,7 +72,7 @@ def measure(effort: Effort) -> Iterator[Figure]:
         sizes = 10 * effort.episodes, effort.episodes
         rounds = [[_command(folder, episodes) for episodes in sizes] for _ in range(effort.repeats)]
     for what, field, unit, bound in (("Time", "seconds", "s", 11), ("Peak memory", "mebibytes", "MiB", 1.2)):
-        longer, usual = (rounded(getattr(each, field) for each in size) for size in zip(*rounds, strict=True))
+        longer, usual = (rounded(getattr(run, field) for run in size) for size in zip(*rounds, strict=True))
         work, against = f"{what} of `lcn-sen run` for {sizes[0]:,} episodes", f"{sizes[1]:,} episodes"
         yield Figure.beside(work, unit, longer, against, [usual], at_most=bound)
     firsts = rounded(usual.first_success_seconds for _, usual in rounds)
@@ -114,5 +114,5 @@ def _command(folder: Path, episodes: int) -> _Command:
 
 def _memory_with_workers(command: psutil.Process) -> int:
     with suppress(psutil.NoSuchProcess):
-        return sum(each.memory_info().rss for each in (command, *command.children(recursive=True)))
+        return sum(process.memory_info().rss for process in (command, *command.children(recursive=True)))
     return 0

@@ -35,8 +35,9 @@ def measure(effort: Effort) -> Iterator[Figure]:
 
 
 def _rates(effort: Effort, rows: int, *sides: Any) -> list[list[float]]:
-    """They take many turns within a repeat, since they differ by less than a machine drifts in a second.
+    """Measure each side's steps per CPU second, in each repeat.
 
+    The sides take many turns within a repeat, since they differ by less than a machine drifts in a second.
     Episodes go on from turn to turn, so their endings are timed too.
     """
     generator, rates = np.random.default_rng(0), []

@@ -30,7 +30,7 @@ class _BareProcess(Process):
         super().__init__(port, command, folder / "bare.log", {})
 
     def client(self, cleanup: ExitStack) -> Callable[[], object]:
-        """On a connection of its own, as each of ours is."""
+        """Return an empty call on a connection of its own, as each of our clients has."""
         options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
         channel = cleanup.enter_context(grpc.insecure_channel(self.address, options))
         method: Any = channel.unary_unary(f"/{bare_server.SERVICE}/{bare_server.METHOD}")
@@ -43,7 +43,7 @@ class _BareProcess(Process):
 
 
 class _PlainClient(SenClient):
-    """Never streams."""
+    """A client that makes a unary call for each action, and never streams."""
 
     @cached_property
     def _act(self) -> Any:
@@ -60,7 +60,8 @@ def measure(effort: Effort) -> Iterator[Figure]:
         empties = [bare.client(cleanup) for _ in range(CLIENTS)]
 
         batches = (
-            rate(acting(each, BATCH), BATCH, effort.seconds) for each in (clients[0], Sen.pretrained())
+            rate(acting(executor, BATCH), BATCH, effort.seconds)
+            for executor in (clients[0], Sen.pretrained())
         )
         ours, *theirs = in_turns(effort, *batches)
         yield Figure.beside(
@@ -73,11 +74,11 @@ def measure(effort: Effort) -> Iterator[Figure]:
             acting(cleanup.enter_context(_PlainClient(server.address, token="")), 1),
             empties[0],
         )
-        ours, plain, *theirs = in_turns(effort, *(latency(each, effort.seconds) for each in calls))
+        ours, plain, *theirs = in_turns(effort, *(latency(call, effort.seconds) for call in calls))
         yield Figure.beside("Latency of one SEN action", "µs", ours, "an empty call", theirs, at_most=2)
         yield Figure.beside("The same as a plain `Act` call", "µs", plain, "an empty call", theirs)
 
-        ours, *theirs = in_turns(effort, *(_all_at_once(each, effort.seconds) for each in (singles, empties)))
+        ours, *theirs = in_turns(effort, *(_all_at_once(side, effort.seconds) for side in (singles, empties)))
         yield Figure.beside(
             "64 clients, one action a call", "calls/s", ours, "empty calls", theirs, at_least=0.6
         )

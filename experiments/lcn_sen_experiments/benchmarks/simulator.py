@@ -16,32 +16,32 @@ from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, Probe, in_t
 
 LEVEL, BOSS_LEVEL, LEVELS = "MiniGrid-KeyCorridorS6R3-v0", "BabyAI-BossLevel-v0", 256
 STEPS = 500
-"""Fewer than either level's limit."""
+"""The steps timed: fewer than either level's step limit."""
 STEPS_WITH_NEW_LEVELS = 2400
-"""For each second of effort. By then, most rows are in their second or third episode."""
+"""Steps for each second of effort. By then, most rows are in their second or third episode."""
 LARGE_TASK, LARGE_BATCH, LARGE_STEPS = "nine-room", 32_768, 300
 
 
 def measure(effort: Effort) -> Iterator[Figure]:
     sides = _with_envpool(LEVEL)
-    ours, *theirs = in_turns(effort, *(_stepping(each, effort) for each in sides))
+    ours, *theirs = in_turns(effort, *(_stepping(envs, effort) for envs in sides))
     yield Figure.beside("Stepping KeyCorridorS6R3", "steps/s", ours, "EnvPool", theirs, at_least=20)
-    ours, *theirs = in_turns(effort, *(rate(each.reset, LEVELS, effort.seconds / 4) for each in sides))
+    ours, *theirs = in_turns(effort, *(rate(envs.reset, LEVELS, effort.seconds / 4) for envs in sides))
     yield Figure.beside("Generating its levels", "levels/s", ours, "EnvPool", theirs)
 
     wrapped = gymnasium.vector.SyncVectorEnv(
         [lambda: RGBImgPartialObsWrapper(gymnasium.make(LEVEL))] * LEVELS
     )
     contenders = RoomsVectorEnv(LEVELS, LEVEL, pixels=True), wrapped
-    ours, *theirs = in_turns(effort, *(_stepping(each, effort) for each in contenders))
+    ours, *theirs = in_turns(effort, *(_stepping(envs, effort) for envs in contenders))
     yield Figure.beside(
         "Stepping it, with pixel views", "steps/s", ours, "minigrid's wrapper", theirs, at_least=100
     )
 
     sides = _with_envpool(BOSS_LEVEL)
-    ours, *theirs = in_turns(effort, *(_stepping(each, effort) for each in sides))
+    ours, *theirs = in_turns(effort, *(_stepping(envs, effort) for envs in sides))
     yield Figure.beside("Stepping BossLevel", "steps/s", ours, "EnvPool", theirs, at_least=10)
-    ours, *theirs = in_turns(effort, *(_with_new_levels(each, effort) for each in sides), warm_up=False)
+    ours, *theirs = in_turns(effort, *(_with_new_levels(envs, effort) for envs in sides), warm_up=False)
     yield Figure.beside("The same, new levels included", "steps/s", ours, "EnvPool", theirs, at_least=1)
 
     ours, *theirs = in_turns(effort, _on_threads(2), _on_threads(1))
@@ -61,7 +61,7 @@ def _with_envpool(level: str) -> list[Any]:
 
 
 def _stepping(envs: Any, effort: Effort) -> Probe:
-    """A step that follows an episode's end draws a new level, so it is left out."""
+    """Time the steps, except those after an episode's end, which draw a new level."""
     actions = _actions(STEPS, LEVELS)
 
     def probe() -> float:

@@ -10,27 +10,28 @@ from lcn_sen_memory.json_lines import every
 
 
 def audit(store: Store, runs: Sequence[Run], written: Sequence[Trajectory]) -> dict[str, int]:
-    """The store began empty. Then it was given the fresh `runs`, and acknowledged `written` besides."""
+    """Count what was lost or doubled, in a store that began empty and was given `runs` and `written`."""
     wanted = {f"{run.id}-{number}" for run in runs for number in range(1, run.episodes_wanted + 1)}
-    stored = {each.id: each for each in every(store.trajectories, Query())}
+    stored = {trajectory.id: trajectory for trajectory in every(store.trajectories, Query())}
     return {
         "runs": len(runs),
         "runs_finished": sum(run.state is RunState.FINISHED for run in runs),
         "runs_as_in_process": sum(is_as_in_process(run, store) for run in runs),
         "episodes_wanted": len(wanted),
         "direct_writes": len(written),
-        "lost": len(wanted - set(stored)) + sum(stored.get(each.id) != each for each in written),
+        "lost": len(wanted - set(stored))
+        + sum(stored.get(trajectory.id) != trajectory for trajectory in written),
         "doubled": sum(times > 1 for times in _announcements(store).values()),
-        "unasked": len(set(stored) - wanted - {each.id for each in written}),
+        "unasked": len(set(stored) - wanted - {trajectory.id for trajectory in written}),
     }
 
 
 def is_as_in_process(run: Run, served: Store) -> bool:
-    """Whether its counts, its knowledge and every episode's attempts and actions are."""
+    """Whether a served run's counts, knowledge, attempts and actions equal those of a run in process."""
 
     def played(store: Store, run: Run) -> object:
         found = every(store.trajectories, Query(run_id=run.id))
-        episodes = {(each.episode, each.attempts, each.actions) for each in found}
+        episodes = {(trajectory.episode, trajectory.attempts, trajectory.actions) for trajectory in found}
         return run.model_dump(exclude={"id", "created"}), episodes
 
     with scratch_loop() as (loop, local):
@@ -39,7 +40,7 @@ def is_as_in_process(run: Run, served: Store) -> bool:
 
 
 def _announcements(store: Store) -> Counter[str]:
-    """A trajectory that is stored twice has one record, but two entries in the change feed."""
+    """Count each trajectory's entries in the change feed: one that was stored twice has two."""
     announced, last = Counter[str](), store.statistics().cursor
     for cursor, record in store.watch(0):
         announced.update([record.id] if isinstance(record, Trajectory) else [])

@@ -27,14 +27,14 @@ class Cluster(ExitStack[None]):
                     self.enter_context(ServiceProcess(name, folder, **settings)) for _ in range(count)
                 ]
             for name, proxy in self.proxies.items():
-                proxy.ports += [each.port for each in self.replicas[name]]
+                proxy.ports += [replica.port for replica in self.replicas[name]]
             self.ready()
         except BaseException:
             self.close()
             raise
 
     def ready(self) -> None:
-        """Wait until every process is."""
+        """Wait until every process is ready."""
         for replicas in self.replicas.values():
             for process in replicas:
                 process.ready()
@@ -44,4 +44,4 @@ class Cluster(ExitStack[None]):
 
     def logged(self, name: str, event: str) -> int:
         """How often the service's replicas have logged the event."""
-        return sum(each.log.read_text().count(f'"event": "{event}"') for each in self.replicas[name])
+        return sum(replica.log.read_text().count(f'"event": "{event}"') for replica in self.replicas[name])

@@ -55,7 +55,7 @@ class Proxy:
             link.cut()
 
     def swallow(self) -> None:
-        """The open connections go on carrying requests, but never another reply. New ones are sound."""
+        """Make the open connections drop all replies but still carry requests. New ones work normally."""
         for link in self._links.copy():
             link.swallows = True
 

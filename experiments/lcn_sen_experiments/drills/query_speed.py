@@ -35,12 +35,14 @@ def measure_queries(folder: Path, sizes: tuple[int, ...] = SIZES) -> dict[str, A
             "SQLite": [f"sqlite:///{folder / f'{size}.sqlite'}" for size in sizes],
         }
         stores = {name: [held.enter_context(closing(open_store(url))) for url in urls[name]] for name in urls}
-        for each in stores.values():
-            for store, size in zip(each, sizes, strict=True):
+        for by_size in stores.values():
+            for store, size in zip(by_size, sizes, strict=True):
                 _fill(store, played, size)
         return {
-            name: {label: dict(zip(sizes, _time(ask, each), strict=True)) for label, ask in _QUERIES.items()}
-            for name, each in stores.items()
+            name: {
+                label: dict(zip(sizes, _time(ask, by_size), strict=True)) for label, ask in _QUERIES.items()
+            }
+            for name, by_size in stores.items()
         }
 
 
@@ -76,13 +78,15 @@ def _real_runs() -> list[_Played]:
 
 
 def _fill(store: Store, played: list[_Played], size: int) -> None:
-    """Copies of the runs, with one episode a second."""
+    """Store copies of the runs until there are `size` trajectories, dated one second apart."""
     for number, (model, trajectories) in enumerate(islice(cycle(played), size // RUN_LENGTH)):
         begun = _START + timedelta(seconds=number * RUN_LENGTH)
         run = model.model_copy(update={"id": f"run-{number}", "created": begun})
         copies = [
-            each.model_copy(update={"run_id": run.id, "created": begun + timedelta(seconds=each.episode)})
-            for each in trajectories
+            trajectory.model_copy(
+                update={"run_id": run.id, "created": begun + timedelta(seconds=trajectory.episode)}
+            )
+            for trajectory in trajectories
         ]
         store.commit(run, copies)
 
@@ -95,4 +99,4 @@ def _time(ask: Callable[[Store], object], stores: Sequence[Store]) -> list[list[
 
     # Interleaved, so that a busy moment slows all sizes alike.
     rounds = [[once(store) for store in stores] for _ in range(REPEATS)]
-    return [[round(each, 3) for each in quantiles(column)] for column in zip(*rounds, strict=True)]
+    return [[round(quartile, 3) for quartile in quantiles(column)] for column in zip(*rounds, strict=True)]

@@ -18,7 +18,7 @@ KILLS_PER_MINUTE = 6
 def soak(folder: Path, minutes: int = MINUTES) -> dict[str, Any]:
     """Every ten seconds the oldest process of eight clients is killed and replaced."""
     with Stack(folder) as stack:
-        addresses = {name: each.address for name, each in stack.services.items()}
+        addresses = {name: service.address for name, service in stack.services.items()}
 
         def launch(seed: int) -> BaseProcess:
             spawn = multiprocessing.get_context("spawn")

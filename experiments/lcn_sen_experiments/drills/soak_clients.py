@@ -38,7 +38,7 @@ def _search(store: StoreClient, rng: np.random.Generator) -> None:
 
 
 def _watch(store: StoreClient, rng: np.random.Generator) -> None:
-    next(each for number, each in zip(count(), store.watch()) if number == 20)
+    next(entry for number, entry in zip(count(), store.watch()) if number == 20)
 
 
 def _run(orchestrator: OrchestratorClient, rng: np.random.Generator) -> None:

@@ -35,10 +35,12 @@ def main(file: Path, weights: Path | None, seed: int, show: bool, check: bool, a
 
 def _report(results: dict[str, Any], show: bool) -> str:
     miss = "{verdict} [{scene}, {kind}] {mission!r}\n    means {means}\n    {detail}"
-    lines = [miss.format(**each) for each in results["misses"] if show]
-    lines.append(f"{'kind':<14}{'missions':>9}" + "".join(f"{each:>15}" for each in VERDICTS))
+    lines = [miss.format(**case) for case in results["misses"] if show]
+    lines.append(f"{'kind':<14}{'missions':>9}" + "".join(f"{verdict:>15}" for verdict in VERDICTS))
     for kind, totals in [*results["kinds"].items(), ("all", results["totals"])]:
-        shares = "".join(f"{totals[each]:>7}{totals[each] / totals['missions']:>8.1%}" for each in VERDICTS)
+        shares = "".join(
+            f"{totals[verdict]:>7}{totals[verdict] / totals['missions']:>8.1%}" for verdict in VERDICTS
+        )
         lines.append(f"{kind:<14}{totals['missions']:>9}{shares}")
     return "\n".join(lines)
 

@@ -50,7 +50,7 @@ def read_cases(path: Path) -> list[Case]:
         try:
             if len(fields) != len(Case._fields) or not all(map(str.strip, fields)):
                 raise InputError("four fields are needed, with tabs between them")
-            case = Case(*(each.replace("\\n", "\n") for each in fields))
+            case = Case(*(field.replace("\\n", "\n") for field in fields))
             if (case.scene, case.mission) in cases:
                 raise InputError("this scene already has this mission")
             set_up(case)

@@ -29,9 +29,9 @@ class SceneLevel(RoomGrid):  # type: ignore[misc]
         return int(self.agent_pos[0]), int(self.agent_pos[1])
 
     def cells(self) -> dict[str, Cell]:
-        """Of what is on the grid, and so neither held nor in a box."""
-        placed = {name: each for name, each in self.named.items() if each.cur_pos is not None}
-        cells = {name: (int(each.cur_pos[0]), int(each.cur_pos[1])) for name, each in placed.items()}
+        """Return where each thing on the grid is. What is held or in a box is left out."""
+        placed = {name: thing for name, thing in self.named.items() if thing.cur_pos is not None}
+        cells = {name: (int(thing.cur_pos[0]), int(thing.cur_pos[1])) for name, thing in placed.items()}
         return {name: at for name, at in cells.items() if min(at) >= 0 and self.grid.get(*at) is placed[name]}
 
     def _gen_grid(self, width: int, height: int) -> None:
@@ -48,7 +48,7 @@ class SceneLevel(RoomGrid):  # type: ignore[misc]
             self.put_obj(self.named[name], *self.get_room(*room).door_pos[wall])
         self._taken = list(self.cells().values())
         self.agent_pos, self.agent_dir = self._rand_elem(self._floor(scene.start)), self._rand_int(0, 4)
-        pieces = [(each, self._make(each.name, each.holds)) for each in scene.things]
+        pieces = [(thing, self._make(thing.name, thing.holds)) for thing in scene.things]
         for thing, made in pieces + [(Thing("lava", room), Lava()) for room in scene.lava]:
             if not (free := [at for at in self._floor(thing.room) if self._suits(thing, at)]):
                 return False
@@ -75,4 +75,4 @@ class SceneLevel(RoomGrid):  # type: ignore[misc]
         is_on_side = {None: 1, "front": ahead, "behind": -ahead, "right": right, "left": -right}[
             thing.side
         ] > 0
-        return is_on_side and all(distance(at, each) >= APART for each in self._taken if each != neighbor)
+        return is_on_side and all(distance(at, cell) >= APART for cell in self._taken if cell != neighbor)

@@ -8,7 +8,7 @@ from lcn_sen import Agent, InputError, Lcn, Sen
 from lcn_sen.roles import Executor, Planner
 from lcn_sen.training.weights import weights_file
 from lcn_sen_experiments.free_form.cases import Case, read_cases, set_up
-from lcn_sen_experiments.free_form.judge import fault, trespass
+from lcn_sen_experiments.free_form.judge import fault, violation
 from lcn_sen_experiments.free_form.recording import Recording, summary
 
 Verdict = Literal["right", "refused", "wrong", "unfinished"]
@@ -37,7 +37,7 @@ def play(lcn: Planner, sen: Executor, case: Case, seed: int = 0) -> Outcome:
         observation, _, has_ended, is_out_of_steps, _ = level.step(action)
         recording.add(action)
     moments = recording.moments
-    if found := trespass(meaning, moments):
+    if found := violation(meaning, moments):
         return Outcome("wrong", f"{found}: {summary(moments)}")
     if refusal is not None:
         return Outcome("refused" if meaning.plans else "right", refusal)
@@ -61,10 +61,12 @@ def measure_free_form(path: Path, weights: Path | None = None, seed: int = 0) ->
             kind: _totals([outcome for case, outcome in played if case.kind == kind])
             for kind in sorted({case.kind for case in cases})
         },
-        "misses": [case._asdict() | each._asdict() for case, each in played if each.verdict != "right"],
+        "misses": [
+            case._asdict() | outcome._asdict() for case, outcome in played if outcome.verdict != "right"
+        ],
     }
 
 
 def _totals(outcomes: list[Outcome]) -> dict[str, int]:
-    counts = Counter(each.verdict for each in outcomes)
+    counts = Counter(outcome.verdict for outcome in outcomes)
     return {"missions": len(outcomes), **{verdict: counts[verdict] for verdict in VERDICTS}}

@@ -1,18 +1,22 @@
 """What a mission means, written so that a program can judge it.
 
-    Deeds    pick X   go X   open X   close X   through X   put X by Y   drop X   unpack X   goal
-    Things   red_ball            a name in the scene
-             ball                any of that kind
-             red_ball/grey_key   any of these
-             red_ball+grey_key   each of these, in any order
-             each:ball           each of that kind, in any order
-             nearest:key         from where the agent starts; also farthest:, and before a list with /
-    Order    A; B                A, then B
-             A & B               both, in either order
-             A; ?B               A; doing B as well is also right
-             A; !B               A, and never B, which is no `go`; `!touch X` forbids every deed on X
-             A; B | C            either of two whole readings; what is forbidden holds for both
-    none                         no request: refusing or doing nothing is right
+Interactions:
+    pick X   go X   open X   close X   through X   put X by Y   drop X   unpack X   goal
+Things:
+    red_ball            a name in the scene
+    ball                any of that kind
+    red_ball/grey_key   any of these
+    red_ball+grey_key   each of these, in any order
+    each:ball           each of that kind, in any order
+    nearest:key         from where the agent starts; also farthest:, and before a list with /
+Order:
+    A; B                A, then B
+    A & B               both, in either order
+    A; ?B               A; doing B as well is also right
+    A; !B               A, and never B, which is no `go`; `!touch X` forbids every interaction with X
+    A; B | C            either of two whole readings; what is forbidden holds for both
+No request:
+    none                refusing or doing nothing is right
 
 Leave out what a mission only needs, such as the key for a locked door, unless it is asked for.
 """
@@ -41,7 +45,7 @@ class UnclearLayoutError(Exception):
     """Nothing is clearly the nearest or the farthest here, so another layout must be drawn."""
 
 
-class Deed(NamedTuple):
+class Interaction(NamedTuple):
     verb: str
     thing: str
     by: str = ""
@@ -49,20 +53,20 @@ class Deed(NamedTuple):
 
 @dataclass(frozen=True)
 class Meaning:
-    plans: list[tuple[Deed, ...]]
-    """Every sequence of deeds that would do. Empty if there is no request."""
-    forbidden: frozenset[Deed] = frozenset()
-    choices: tuple[frozenset[Deed], ...] = ()
-    """The deeds of each "any of these"."""
+    plans: list[tuple[Interaction, ...]]
+    """Every sequence of interactions that fulfils the mission. Empty if there is no request."""
+    forbidden: frozenset[Interaction] = frozenset()
+    choices: tuple[frozenset[Interaction], ...] = ()
+    """For each "any of these", the interactions to choose from."""
 
 
 def parse(text: str, scene: Scene, distances: Mapping[str, int]) -> Meaning:
-    """`distances` are those from the agent's start to what is on the grid."""
+    """Parse a meaning. `distances` are those from the agent's start to the things on the grid."""
     if text.strip() == "none":
         return Meaning([])
-    plans: list[tuple[Deed, ...]] = []
-    forbidden: set[Deed] = set()
-    choices: list[frozenset[Deed]] = []
+    plans: list[tuple[Interaction, ...]] = []
+    forbidden: set[Interaction] = set()
+    choices: list[frozenset[Interaction]] = []
     for reading in text.split("|"):
         stages = []
         for step in map(str.strip, reading.split(";")):
@@ -74,16 +78,16 @@ def parse(text: str, scene: Scene, distances: Mapping[str, int]) -> Meaning:
                 forbidden.update(*needs)
                 continue
             choices += map(frozenset, needs)
-            orders = [order for deeds in product(*needs) for order in permutations(deeds)]
+            orders = [order for interactions in product(*needs) for order in permutations(interactions)]
             stages.append([*orders, ()] if step.startswith("?") else orders)
-        plans += (tuple(chain(*each)) for each in product(*stages))
+        plans += (tuple(chain(*parts)) for parts in product(*stages))
     if not all(plans):
         raise InputError(f"{text!r} asks for nothing: write `none`")
     return Meaning(plans, frozenset(forbidden), tuple(choices))
 
 
-def _needs(text: str, scene: Scene, distances: Mapping[str, int]) -> list[list[Deed]]:
-    """One deed of each inner list must be done."""
+def _needs(text: str, scene: Scene, distances: Mapping[str, int]) -> list[list[Interaction]]:
+    """Parse one request into groups of interactions. One of each group must be done."""
     match text.split():
         case ["goal"]:
             verb, things, others = "goal", "goal", [""]
@@ -92,14 +96,14 @@ def _needs(text: str, scene: Scene, distances: Mapping[str, int]) -> list[list[D
         case [verb, things] if verb in _KINDS and verb != "put":
             others = [""]
         case _:
-            raise InputError(f"{text.strip()!r} is no deed")
+            raise InputError(f"{text.strip()!r} is not an interaction")
     if things.startswith("each:"):
         groups = [[name] for name in _any_of(things.removeprefix("each:"), scene, distances)]
     else:
-        groups = [_any_of(each, scene, distances) for each in things.split("+")]
+        groups = [_any_of(group, scene, distances) for group in things.split("+")]
     if unfit := [name for name in chain(*groups) if kind_of(name) not in _KINDS[verb]]:
         raise InputError(f"`{verb}` does not suit {unfit[0]}")
-    return [[Deed(verb, name, by) for name in group for by in others] for group in groups]
+    return [[Interaction(verb, name, by) for name in group for by in others] for group in groups]
 
 
 def _any_of(text: str, scene: Scene, distances: Mapping[str, int]) -> list[str]:

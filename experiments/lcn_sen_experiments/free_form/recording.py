@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lcn_sen.vocabulary import Action
 from lcn_sen_experiments.free_form.level import SceneLevel, distance
-from lcn_sen_experiments.free_form.notation import Deed
+from lcn_sen_experiments.free_form.notation import Interaction
 from lcn_sen_experiments.free_form.scenes import Cell, kind_of
 
 
@@ -16,8 +16,8 @@ class Moment:
     cells: dict[str, Cell]
     open_doors: frozenset[str]
     locked_doors: frozenset[str]
-    deeds: list[Deed]
-    """Done by the step that led here."""
+    interactions: list[Interaction]
+    """The interactions of the step that led here."""
 
 
 class Recording:
@@ -27,35 +27,38 @@ class Recording:
         self._last_floor = level.agent_cell
 
     def add(self, action: int) -> None:
-        """After the level has taken the action."""
+        """Record the step that the level has just taken."""
         level, before = self._level, self.moments[-1]
         is_unpacked = action == Action.TOGGLE and before.faced and kind_of(before.faced) == "box"
         if is_unpacked and (inside := level.named[before.faced or ""].contains):
             # Minigrid does not tell a box's content where it now lies.
             inside.cur_pos = tuple(level.front_pos)
         self.moments.append(now := self._now())
-        deeds = now.deeds
+        interactions = now.interactions
         if is_unpacked and before.faced:
-            deeds.append(Deed("unpack", before.faced))
+            interactions.append(Interaction("unpack", before.faced))
         if now.held and not before.held:
-            deeds.append(Deed("pick", now.held))
+            interactions.append(Interaction("pick", now.held))
         if before.held and not now.held:
             beside = [name for name, at in now.cells.items() if distance(at, now.cells[before.held]) == 1]
-            deeds += [Deed("drop", before.held), *(Deed("put", before.held, name) for name in beside)]
-        deeds += (Deed("open", name) for name in now.open_doors - before.open_doors)
-        deeds += (Deed("close", name) for name in before.open_doors - now.open_doors)
+            interactions += [
+                Interaction("drop", before.held),
+                *(Interaction("put", before.held, name) for name in beside),
+            ]
+        interactions += (Interaction("open", name) for name in now.open_doors - before.open_doors)
+        interactions += (Interaction("close", name) for name in before.open_doors - now.open_doors)
         if now.agent == now.cells.get("goal"):
-            deeds.append(Deed("goal", "goal"))
+            interactions.append(Interaction("goal", "goal"))
         doorways = {now.cells[name]: name for name in now.open_doors}
         if now.agent not in doorways:
             if before.agent in doorways and now.agent != self._last_floor:
-                deeds.append(Deed("through", doorways[before.agent]))
+                interactions.append(Interaction("through", doorways[before.agent]))
             self._last_floor = now.agent
 
     def _now(self) -> Moment:
         level = self._level
-        names = {id(each): name for name, each in level.named.items()}
-        doors = {name: each for name, each in level.named.items() if kind_of(name) == "door"}
+        names = {id(thing): name for name, thing in level.named.items()}
+        doors = {name: thing for name, thing in level.named.items() if kind_of(name) == "door"}
         return Moment(
             level.agent_cell,
             names.get(id(level.grid.get(*level.front_pos))),
@@ -67,15 +70,19 @@ class Recording:
         )
 
 
-def deeds_in(moments: list[Moment]) -> list[Deed]:
-    return [deed for moment in moments for deed in moment.deeds]
+def interactions_in(moments: list[Moment]) -> list[Interaction]:
+    return [interaction for moment in moments for interaction in moment.interactions]
 
 
-def spell(deed: Deed) -> str:
-    """In the notation."""
-    return "goal" if deed.verb == "goal" else f"{deed.verb} {deed.thing}" + f" by {deed.by}" * bool(deed.by)
+def spell(interaction: Interaction) -> str:
+    """Write an interaction in the notation."""
+    return (
+        "goal"
+        if interaction.verb == "goal"
+        else f"{interaction.verb} {interaction.thing}" + f" by {interaction.by}" * bool(interaction.by)
+    )
 
 
 def summary(moments: list[Moment]) -> str:
-    last, deeds = moments[-1], "; ".join(map(spell, deeds_in(moments)[:16])) or "no deed"
-    return f"{deeds}; after {len(moments) - 1} steps faces {last.faced}, holds {last.held}"
+    last, interactions = moments[-1], "; ".join(map(spell, interactions_in(moments)[:16])) or "no interaction"
+    return f"{interactions}; after {len(moments) - 1} steps faces {last.faced}, holds {last.held}"

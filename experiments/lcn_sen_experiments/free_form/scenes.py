@@ -16,7 +16,7 @@ class Thing:
     name: str
     room: Cell = (0, 0)
     side: Side | None = None
-    """As the agent stands at the start."""
+    """Where it lies, seen from the agent at the start."""
     beside: str | None = None
     holds: str | None = None
 
@@ -44,8 +44,8 @@ class Scene:
 
     @property
     def names(self) -> list[str]:
-        hidden = [each.holds for each in self.things if each.holds]
-        return [each.name for each in self.things] + hidden + [each.name for each in self.doors]
+        hidden = [thing.holds for thing in self.things if thing.holds]
+        return [thing.name for thing in self.things] + hidden + [door.name for door in self.doors]
 
 
 def kind_of(name: str) -> str:
@@ -65,12 +65,12 @@ def _key_and_door(color: str) -> Scene:
     )
 
 
-def _matching(cue: str, *others: str) -> Scene:
-    listed = ", ".join(f"a {each}".replace("_", " ") for each in others)
+def _matching(twin: str, *others: str) -> Scene:
+    listed = ", ".join(f"a {name}".replace("_", " ") for name in others)
     return Scene(
-        f"The only thing in your room is a {cue.replace('_', ' ')} ({cue}_here). An open blue door leads to "
-        f"a second room, which holds another just like it ({cue}_there) and also: {listed}.",
-        (Thing(f"{cue}_here"), *(Thing(each, (1, 0)) for each in (f"{cue}_there", *others))),
+        f"The only thing in your room is a {twin.replace('_', ' ')} ({twin}_here). An open blue door leads "
+        f"to a second room, which holds another just like it ({twin}_there) and also: {listed}.",
+        (Thing(f"{twin}_here"), *(Thing(name, (1, 0)) for name in (f"{twin}_there", *others))),
         (Doorway("blue_door", "open"),),
     )
 
@@ -82,7 +82,7 @@ SCENES: dict[str, Scene] = {
         "Your room has a green key, a grey key, a red ball beside a yellow box, a purple ball, a locked "
         "green door and a shut yellow door. The rooms beyond the doors are empty.",
         (
-            *(Thing(each, _MIDDLE) for each in ("yellow_box", "green_key", "grey_key", "purple_ball")),
+            *(Thing(name, _MIDDLE) for name in ("yellow_box", "green_key", "grey_key", "purple_ball")),
             Thing("red_ball", _MIDDLE, beside="yellow_box"),
         ),
         (Doorway("green_door", "locked", _MIDDLE), Doorway("yellow_door", "shut", _MIDDLE, 2)),
@@ -117,9 +117,9 @@ SCENES: dict[str, Scene] = {
         "which has a grey box, a yellow ball and some lava. From there a locked blue door leads to the "
         "third, which has a red box and a green goal square.",
         (
-            *(Thing(each) for each in ("red_ball", "blue_key")),
-            *(Thing(each, _MIDDLE) for each in ("grey_box", "yellow_ball")),
-            *(Thing(each, (2, 0)) for each in ("red_box", "goal")),
+            *(Thing(name) for name in ("red_ball", "blue_key")),
+            *(Thing(name, _MIDDLE) for name in ("grey_box", "yellow_ball")),
+            *(Thing(name, (2, 0)) for name in ("red_box", "goal")),
         ),
         (Doorway("purple_door", "shut"), Doorway("blue_door", "locked", _MIDDLE)),
         rooms=(3, 1),

@@ -28,7 +28,7 @@ class _Forgetful(Strategy):
 
 
 class NoMemory(DefaultRecipe):
-    """Every episode is the first."""
+    """Learns nothing, so every episode is played like the first."""
 
     strategy = _Forgetful
 
@@ -58,9 +58,10 @@ class NoExploration(DefaultRecipe):
 
 class _Unshortened(Strategy):
     def _written(self, knowledge: Knowledge) -> Solution:
-        paid = next(trace for trace in knowledge.traces if trace.ending is Ending.PAID)
-        deeds = [deed for deed in paid.deeds if deed.event in (EventType.PICKED_UP, EventType.CROSSED)]
-        return Solution(tuple(map(Line, self._language.sentences(deeds))), 2)
+        rewarded = next(trace for trace in knowledge.traces if trace.ending is Ending.PAID)
+        stored_events = (EventType.PICKED_UP, EventType.CROSSED)
+        interactions = [interaction for interaction in rewarded.deeds if interaction.event in stored_events]
+        return Solution(tuple(map(Line, self._language.sentences(interactions))), 2)
 
 
 class NoShortening(DefaultRecipe):
@@ -91,7 +92,7 @@ class NoRecovery(DefaultRecipe):
 
 
 class _LiteralRoute(RouteReplay):
-    """It never finds that its route does not fit, which would lead to sentences without colors."""
+    """A replay that never checks whether its route fits, and so never falls back to colorless sentences."""
 
     fits_route = None
 

@@ -30,6 +30,7 @@ ABLATIONS: dict[str, Callable[[Planner, Executor], Recipe]] = {
 }
 _RECIPES = ABLATIONS | {"guided": GuidedRecipe}
 FLAT_PATIENCE = 40
+"""The steps that FLAT gives SEN for one subgoal."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,12 @@ def lcn_sen(
     with closing(open_store("sqlite:///:memory:")) as memory:
         loop = AblatedLoop(lcn, sen or shipped, LocalEnvironment(), memory, ablation)
         run = loop.start(reference(trial.task), episodes=trial.episodes, seed=trial.seed, recipe=recipe)
-        run = loop.finish(run, lambda _, batch: successes.extend(each.success for each in batch))
+        run = loop.finish(run, lambda _, batch: successes.extend(trajectory.success for trajectory in batch))
     return Played(successes, run.env_steps)
 
 
 class _Wordless:
-    """Stands where LCN would, and hands subgoals through."""
+    """Stands in for LCN, and passes subgoals through unchanged."""
 
     def __init__(self) -> None:
         self._subgoals = {str(subgoal): subgoal for subgoal in PAPER_SUBGOALS}

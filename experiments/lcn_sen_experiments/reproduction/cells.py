@@ -48,7 +48,7 @@ class Results:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.figures: dict[Cell, Figures] = {}
-        for path in sorted(each for each in folder.glob("*.jsonl") if each.stem in EXPERIMENTS):
+        for path in sorted(file for file in folder.glob("*.jsonl") if file.stem in EXPERIMENTS):
             for number, text in enumerate(path.read_bytes().removeprefix(BOM_UTF8).splitlines(), 1):
                 if not text.strip():
                     continue
@@ -66,15 +66,15 @@ class Results:
             _replace(self.weights_file(cell), product.weights)
         self.figures[cell] = product.figures
         lines = [
-            json.dumps({"format": 1, "cell": each._asdict(), "figures": self.figures[each]}) + "\n"
-            for each in sorted(self.figures)
-            if each.experiment == cell.experiment
+            json.dumps({"format": 1, "cell": stored._asdict(), "figures": self.figures[stored]}) + "\n"
+            for stored in sorted(self.figures)
+            if stored.experiment == cell.experiment
         ]
         _replace(self.folder / f"{cell.experiment}.jsonl", "".join(lines).encode())
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """In one step, so that an interruption leaves the old file or the new."""
+    """Write a file atomically, so that an interruption leaves the old file or the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")
     partial.write_bytes(content)

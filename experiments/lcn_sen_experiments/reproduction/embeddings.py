@@ -26,7 +26,7 @@ _ROOMS_PER_SAMPLE = 40
 
 
 def probe(cell: Cell) -> Product:
-    """Seed 0 of a trained network also gets a t-SNE map."""
+    """Score linear probes of kind and color. Seed 0 of a trained network also gets a t-SNE map."""
     recipe, _, untrained = cell.method.partition(" ")
     torch.manual_seed(cell.seed)
     network = build_network(SEN_RECIPES[recipe], UNDECLARED) if untrained else networks(recipe)[1].network
@@ -38,7 +38,9 @@ def probe(cell: Cell) -> Product:
         features = network.encode(views, torch.from_numpy(subgoals), torch.from_numpy(situations)).numpy()
     linear = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
     labels = dict(zip(("kind", "color"), divmod(faced.numpy(), len(COLORS)), strict=True))
-    figures: Figures = {name: cross_val_score(linear, features, each).mean() for name, each in labels.items()}
+    figures: Figures = {
+        name: cross_val_score(linear, features, label).mean() for name, label in labels.items()
+    }
     if cell.seed == 0 and not untrained:
         points = TSNE(random_state=0).fit_transform(features)
         figures |= {"points": points.astype(float).round(1).tolist(), "objects": faced.tolist()}
@@ -52,6 +54,6 @@ def _facing_objects(count: int, seed: int) -> tuple[torch.Tensor, torch.Tensor]:
     views = rooms.views()
     faced = np.array([object_index(code) for code in range(TILE_COUNT)])[views[:, AGENT_X, AGENT_Y - 1]]
     rows = np.concatenate(
-        [np.flatnonzero(faced == each)[: count // len(OBJECTS)] for each in range(len(OBJECTS))]
+        [np.flatnonzero(faced == index)[: count // len(OBJECTS)] for index in range(len(OBJECTS))]
     )
     return torch.from_numpy(views[rows]), torch.from_numpy(faced[rows])

@@ -44,7 +44,7 @@ QUICK = Scale({"three-room": 128}, 1, 50_000, 16_000, 128, 240, 5)
 
 
 def jobs(scale: Scale, own_methods: Sequence[str] = ()) -> Iterator[Job]:
-    """Pretraining and tuning use seeds that no test does."""
+    """Yield every experiment's jobs. Pretraining and tuning use seeds that no test does."""
 
     def seeds(count: int, first: int = 0) -> range:
         return range(first, first + min(count, scale.most_seeds))
@@ -75,7 +75,7 @@ def jobs(scale: Scale, own_methods: Sequence[str] = ()) -> Iterator[Job]:
         for task, episodes in scale.episodes.items():
             # Without memory every episode is explored, which on nine rooms is too slow for more seeds.
             methods = (
-                each for each in agents.ABLATIONS if not (each == "no memory" and "nine" in task and seed)
+                name for name in agents.ABLATIONS if not (name == "no memory" and "nine" in task and seed)
             )
             yield from (Job(Cell("parts", method, task, seed, episodes)) for method in methods)
     for seed in seeds(3, PRETRAINING_SEED):
@@ -84,9 +84,9 @@ def jobs(scale: Scale, own_methods: Sequence[str] = ()) -> Iterator[Job]:
 
 
 def run_cell(cell: Cell, weights: bytes | None, device: str = "cpu") -> Product:
-    """Only what learns goes to `device`."""
+    """Run one cell. Only the methods that learn use `device`."""
     set_threads(1)
-    # A learner that is never paid has vanishing gradients, on which a CPU is several times slower.
+    # A learner that is never rewarded has vanishing gradients, on which a CPU is several times slower.
     torch.set_flush_denormal(True)
     began, device = time.process_time(), choose_device(device).type if _learns(cell) else "cpu"
     if cell.experiment == "tuning":

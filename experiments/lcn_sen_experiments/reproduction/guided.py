@@ -27,7 +27,7 @@ class GuidedRecipe(PaperRecipe):
 
 
 def _guided_by(sentences: list[str]) -> Generator[str | Subgoal, Attempt, None]:
-    """Keeps at each sentence until a deed of its kind is done, and starts over after the last."""
+    """Retry each sentence until an interaction of its kind is done, and start over after the last."""
     for stored in cycle(sentences):
         attempt = yield stored
         while attempt.outcome is not Outcome.DONE:

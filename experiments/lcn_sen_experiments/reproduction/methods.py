@@ -42,7 +42,7 @@ TUNED = {
     "OC4-PRE": Settings(1e-3, 0.9),
     ROOM_GOALS: Settings(3e-4, 0.9),
 }
-"""Those that end best in the `tuning` experiment. All tie for OC4-PRE, which keeps its pretraining's."""
+"""The best settings in the `tuning` experiment. All tie for OC4-PRE, which keeps its pretraining's."""
 
 
 def stochastic(trial: Trial) -> Played:
@@ -53,7 +53,7 @@ def stochastic(trial: Trial) -> Played:
 
 
 def learn(trial: Trial, name: str, told: bool = False, settings: Settings | None = None) -> Played:
-    """Learn throughout the trial."""
+    """Play the trial with a baseline that learns throughout."""
     torch.manual_seed(trial.seed)
     build = LEARNERS[PRETRAINED.get(name, name)]
     learner = build(settings or TUNED[name], Reader(told), torch.device(trial.device))
@@ -87,7 +87,7 @@ METHODS: dict[str, Method] = {
     "LCN-SEN default": agents.lcn_sen,
 }
 ONLY_ON = {ROOM_GOALS: "three-room", "LCN-SEN paper, guided": "random-nine-room"}
-"""Second readings of the paper. Each plays only the task on which the first disagrees with it."""
+"""Alternative readings of the paper, each with the one task on which our main reading disagrees with it."""
 PRETRAINED = {"HIRO-PRE": "HIRO", "OC4-PRE": "OC4", ROOM_GOALS: "OC4", "OC4-PRE lenient": LENIENT}
 """The learner whose one-room weights each starts from."""
 UNCHANGING = {

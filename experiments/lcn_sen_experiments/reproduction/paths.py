@@ -13,14 +13,16 @@ from lcn_sen_env.tasks.multi_room import MultiRoom
 from lcn_sen_experiments.reproduction.cells import Cell, Product
 
 REACH = 4
-"""Twice as far shortened no path on 200 levels of three-room and 100 of five-room."""
+"""How far from a dropped key the search tracks it. Twice as far shortened no path on 300 levels."""
 
 
 def shortest_paths(cell: Cell) -> Product:
     levels = MultiRoom(load_task(cell.task), cell.budget)
     levels.reset(level_seeds(cell.seed, range(1, cell.budget + 1)))
     grids, goals = levels.grids, levels.goal_cells()
-    steps = [fewest_steps(*each, grids.stride) for each in zip(grids.cells, grids.agents, goals, strict=True)]
+    steps = [
+        fewest_steps(*level, grids.stride) for level in zip(grids.cells, grids.agents, goals, strict=True)
+    ]
     if -1 in steps:
         raise RuntimeError(f"the search found no way through level {steps.index(-1) + 1}")
     return Product({"steps": steps})

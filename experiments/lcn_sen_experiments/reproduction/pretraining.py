@@ -16,7 +16,7 @@ def weights_of(network: nn.Module) -> bytes:
 
 
 def start_from(network: nn.Module, weights: bytes) -> None:
-    """Release 1 wrote the same format without naming it."""
+    """Load pretrained weights. A file that names no format has format 1."""
     tensors = safetensors.torch.load(weights)
     # The library reads metadata only from files.
     header = json.loads(weights[_LENGTH_BYTES:][: int.from_bytes(weights[:_LENGTH_BYTES], "little")])

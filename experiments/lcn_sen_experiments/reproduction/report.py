@@ -17,7 +17,7 @@ _rounded = partial(percent, digits=1)
 
 
 class Report:
-    """Of those `jobs` that have results."""
+    """The tables for those `jobs` that have results."""
 
     def __init__(self, jobs: Sequence[Job], results: Results) -> None:
         self._runs = defaultdict[tuple[str, str, str], Runs](list)
@@ -30,7 +30,7 @@ class Report:
                 self._runs[cell.experiment, cell.method, cell.task].append(results.figures[cell])
 
     def runs(self, experiment: str) -> dict[str, Runs]:
-        """By method, for an experiment on the one-room tasks."""
+        """Return the runs of an experiment on the one-room tasks, by method."""
         return {method: self._runs[experiment, method, ONE_ROOM] for method in self._methods[experiment]}
 
     def tables(self) -> dict[str, str]:
@@ -57,7 +57,7 @@ class Report:
         }
 
     def headline(self) -> str:
-        """For the README."""
+        """Return the README's table."""
         paper, default = (
             [self._runs["table", f"LCN-SEN {recipe}", task] for task in self._tasks]
             for recipe in ("paper", "default")
@@ -86,10 +86,12 @@ class Report:
 
     def _paths(self) -> str:
         found = [
-            [each for run in self._runs["paths", "search", task] for each in run["steps"]]
+            [count for run in self._runs["paths", "search", task] for count in run["steps"]]
             for task in self._tasks
         ]
-        ours = [f"{min(each)} to {max(each)}, median {median(each):g}" if each else NOT_RUN for each in found]
+        ours = [
+            f"{min(steps)} to {max(steps)}, median {median(steps):g}" if steps else NOT_RUN for steps in found
+        ]
         return table(["Steps", *self._tasks], [["Ours", *ours], ["The paper", *published.STEPS[: len(ours)]]])
 
     def _tuning(self) -> str:
@@ -100,11 +102,11 @@ class Report:
             return f"{whole} ({last_tenth})" if runs else NOT_RUN
 
         rows = [
-            [name, task, *(cell(each, task) for each, (of, _) in tuning.CANDIDATES.items() if of == name)]
+            [name, task, *(cell(method, task) for method, (of, _) in tuning.CANDIDATES.items() if of == name)]
             for name, tasks in tuning.TASKS_OF.items()
             for task in tasks
         ]
-        settings = (f"{each.learning_rate}, {each.discount}" for each in tuning.SETTINGS)
+        settings = (f"{candidate.learning_rate}, {candidate.discount}" for candidate in tuning.SETTINGS)
         return table(["Learner", "Task", *settings], rows)
 
     def _curves(self) -> str:
@@ -113,11 +115,11 @@ class Report:
 
         shares = (0.1, 0.25, 0.5, 1.0)
         rows = [
-            [method, len(runs), *(at(runs, each) for each in shares)]
+            [method, len(runs), *(at(runs, share) for share in shares)]
             for method, runs in self.runs("curves").items()
         ]
         frames = self.budgets.get("curves", 0)
-        return table(["Success %", "Seeds", *(f"{each * frames / 1e6:g}M frames" for each in shares)], rows)
+        return table(["Success %", "Seeds", *(f"{share * frames / 1e6:g}M frames" for share in shares)], rows)
 
     def _on_one_room(self, experiment: str, title: str, columns: dict[str, str]) -> str:
         rows = [
@@ -138,7 +140,7 @@ class Report:
 
 
 def zero_bound(trials: int) -> float:
-    """The rate at which no success in so many trials has a chance of 5%."""
+    """Return the 95% upper bound on a success rate, given no success in `trials` trials."""
     return float(1 - 0.05 ** (1 / trials))
 
 

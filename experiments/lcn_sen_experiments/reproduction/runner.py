@@ -7,7 +7,7 @@ from lcn_sen_experiments.reproduction.cells import Cell, Job, Product, Results
 
 
 def unfinished(jobs: Sequence[Job], results: Results) -> list[Job]:
-    """Pretraining is among them, even if it has a result, when its weights are needed and missing."""
+    """Return the jobs without results, and any pretraining whose weights they need and lack."""
     waiting = [job for job in jobs if job.cell not in results.figures]
     needed = [job.pretraining for job in waiting if job.pretraining]
     missing = [Job(cell) for cell in needed if not results.weights_file(cell).exists()]

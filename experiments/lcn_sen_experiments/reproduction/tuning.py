@@ -20,7 +20,7 @@ TASKS_OF = {
     ROOM_GOALS: ["three-room"],
     "HIRO-PRE": ["three-room"],
 }
-"""A small task is to be mastered. The last task chooses the settings."""
+"""Each learner's tasks. It should master a small one, and the last one chooses its settings."""
 CANDIDATES = {
     f"{name} {settings.learning_rate} {settings.discount}": (
         name,

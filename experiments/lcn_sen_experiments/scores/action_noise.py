@@ -16,17 +16,17 @@ KEPT, REPLACED = 0.9, 0.3
 CASES = (("BabyAI-Pickup-v0", False), ("BabyAI-BossLevel-v0", False), ("BabyAI-Pickup-v0", True))
 
 
-def measure_strays() -> dict[str, Any]:
+def measure_action_noise() -> dict[str, Any]:
     agent, cases = Agent(*networks("default")), []
     for level, is_told in CASES:
         returns = [play(agent, level, seed, is_told=is_told) for seed in range(EPISODES)]
-        figures = {"episodes": EPISODES, "successes": sum(each > 0 for each in returns)}
+        figures = {"episodes": EPISODES, "successes": sum(reward > 0 for reward in returns)}
         cases.append({"level": level, "is_told": is_told, **figures, "mean_return": sum(returns) / EPISODES})
     return {"cases": cases}
 
 
 def play(agent: Agent, level: str, seed: int, *, is_told: bool) -> float:
-    """Unless it `is_told`, minigrid's wrapper replaces actions, and the agent has to notice."""
+    """Return an episode's reward. Unless `is_told`, the agent has to notice the replaced actions itself."""
     env, observation = generate(level, seed)
     env, rng = env if is_told else StochasticActionWrapper(env, prob=KEPT), np.random.default_rng(seed)
     agent.reset(seed)

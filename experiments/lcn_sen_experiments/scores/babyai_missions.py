@@ -27,7 +27,7 @@ _SIDES = {
 class Described(NamedTuple):
     mention: Mention
     only: int | None
-    """Which of the level's things it is, if no other fits."""
+    """The identity of the level's object, if it is the only one that fits."""
 
 
 class Instruction(NamedTuple):
@@ -41,8 +41,8 @@ class Mission(NamedTuple):
 
 
 def missions(count: int, first_seed: int = 0) -> Iterator[Mission]:
-    """Every other one is BossLevel's, which has all of the language. The rest are of each level in turn."""
-    levels = (level for each in cycle(suite_ids("babyai")) for level in (each, "BabyAI-BossLevel-v0"))
+    """Draw missions: every other one from BossLevel, which has all the grammar, the rest level by level."""
+    levels = (level for level_id in cycle(suite_ids("babyai")) for level in (level_id, "BabyAI-BossLevel-v0"))
     for seed, level in enumerate(islice(levels, count), first_seed):
         env, observation = generate(level, seed)
         yield Mission(observation["mission"], tuple(_instructions(env.instrs)))
@@ -50,31 +50,33 @@ def missions(count: int, first_seed: int = 0) -> Iterator[Mission]:
 
 def measure_babyai_missions(reader: Reader, count: int, first_seed: int = 0) -> dict[str, Any]:
     drawn = list(missions(count, first_seed))
-    readings = reader.read([each.text for each in drawn])
+    readings = reader.read([mission.text for mission in drawn])
     misses = [
         mission.text
         for mission, reading in zip(drawn, readings, strict=True)
         if not is_right(reading, mission)
     ]
-    return {"missions": count, "distinct": len({each.text for each in drawn}), "misses": misses}
+    return {"missions": count, "distinct": len({mission.text for mission in drawn}), "misses": misses}
 
 
 def is_right(reading: Reading, mission: Mission) -> bool:
-    """Either order would do for "and", but this takes only the one written.
+    """Whether the reading matches the mission's tree, in the order written, even for "and".
 
     Two descriptions may be read as one only where nothing but the same thing fits them.
     """
     firsts: dict[int, Described] = {}
-    read = [(step, each) for step in reading.steps for each in (step.target, step.anchor) if each]
-    told = [(instruction, each) for instruction in mission.instructions for each in instruction.things]
+    read = [(step, mention) for step in reading.steps for mention in (step.target, step.anchor) if mention]
+    told = [
+        (instruction, described) for instruction in mission.instructions for described in instruction.things
+    ]
     if reading.avoided or len(reading.steps) != len(mission.instructions) or len(read) != len(told):
         return False
     for (step, mention), (instruction, described) in zip(read, told, strict=True):
         first = firsts.setdefault(mention.number, described)
         names = [
-            each.mention
-            for _, each in told
-            if each is described or (each.only and each.only == described.only)
+            other.mention
+            for _, other in told
+            if other is described or (other.only and other.only == described.only)
         ]
         is_same = first is described or (first.only and first.only == described.only)
         if not (

@@ -9,13 +9,13 @@ from lcn_sen_experiments.scores.levels import EPISODES, SEED
 
 
 def measure_bot() -> dict[str, Any]:
-    """On the same episodes as the agent."""
+    """Score the bot on the same episodes as the agent."""
     seeds = first_seeds(SEED, range(1, EPISODES + 1)).tolist()
     results = {}
     for level in USUAL_LEVELS:
         returns, steps = zip(*(play(level, seed) for seed in seeds), strict=True)
         results[level] = {
-            "successes": sum(each > 0 for each in returns),
+            "successes": sum(reward > 0 for reward in returns),
             "mean_return": fmean(returns),
             "mean_steps": fmean(steps),
         }

@@ -10,9 +10,14 @@ from lcn_sen_env.levels.registry import USUAL_LEVELS
 from lcn_sen_env.levels.suites import suite_ids
 from lcn_sen_experiments.scores import mazes, obstructed_mazes
 
-SEED, EPISODES, SUITE_EPISODES, BABYAI_EPISODES, UNTOLD_EPISODES = 0, 500, 200, 100, 100
+SEED, EPISODES, SUITE_EPISODES, BABYAI_EPISODES, NO_MISSION_EPISODES = 0, 500, 200, 100, 100
 VIEW_LEVELS, VIEW_SIZES = ("BabyAI-Pickup-v0", "MiniGrid-KeyCorridorS4R3-v0"), (3, 5, 7, 9, 11)
-_UNTOLD = ("MiniGrid-MultiRoom-", "MiniGrid-KeyCorridor", "MiniGrid-ObstructedMaze-", "MiniGrid-DoorKey-8x8-")
+_NO_MISSION_FAMILIES = (
+    "MiniGrid-MultiRoom-",
+    "MiniGrid-KeyCorridor",
+    "MiniGrid-ObstructedMaze-",
+    "MiniGrid-DoorKey-8x8-",
+)
 
 
 def measure_levels() -> dict[str, Any]:
@@ -43,13 +48,15 @@ def measure_views() -> dict[str, Any]:
     }
 
 
-def measure_untold(seeds: range) -> dict[str, Any]:
-    """With no mission, each run from an empty memory. Of a level with two versions it takes the later."""
+def measure_no_mission(seeds: range) -> dict[str, Any]:
+    """Score runs with no mission, each from an empty memory, on the latest version of each level."""
     ids = suite_ids("minigrid")
     levels = [
-        each for each in ids if each.startswith(_UNTOLD) and f"{each[:-1]}{int(each[-1]) + 1}" not in ids
+        level
+        for level in ids
+        if level.startswith(_NO_MISSION_FAMILIES) and f"{level[:-1]}{int(level[-1]) + 1}" not in ids
     ]
-    runs = [_evaluate(UNTOLD_EPISODES, *levels, "--no-missions", seed=seed) for seed in seeds]
+    runs = [_evaluate(NO_MISSION_EPISODES, *levels, "--no-missions", seed=seed) for seed in seeds]
     return {level: [run[level] for run in runs] for level in levels}
 
 

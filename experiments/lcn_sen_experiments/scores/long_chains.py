@@ -18,8 +18,10 @@ def chain(length: int, seed: int = 0) -> str:
     """A task file. Each room holds the key to the next, and a key or a ball that is of no use there."""
     rng, rooms, doors, color = Random(seed), [], [], None
     for number in range(length - 1):
-        color = rng.choice([each for each in COLORS if each is not color])
-        spare = f"{rng.choice([each for each in COLORS if each is not color])} {rng.choice(('key', 'ball'))}"
+        color = rng.choice([other for other in COLORS if other is not color])
+        spare = (
+            f"{rng.choice([other for other in COLORS if other is not color])} {rng.choice(('key', 'ball'))}"
+        )
         rooms.append(f'{{ at = [{number}, 0], objects = ["{color} key", "{spare}"] }}')
         doors.append(f'{{ between = [[{number}, 0], [{number + 1}, 0]], color = "{color}", locked = true }}')
     rooms.append(f'{{ at = [{length - 1}, 0], objects = ["purple box"] }}')
@@ -36,7 +38,7 @@ def measure_chains() -> dict[str, Any]:
 
 
 def _run(path: Path, length: int) -> dict[str, Any]:
-    """The whole command, its start included."""
+    """Measure one `lcn-sen run` of a chain, its start-up included."""
     path.write_text(chain(length), "utf-8")
     terms = [
         "--episodes",

@@ -73,7 +73,7 @@ def rooms(width: int, height: int, rng: Random) -> Floor:
     floor = {(x, y) for x, y in product(range(width), range(height)) if x not in columns and y not in rows}
     links = perfect(2 * len(columns) - 1, 2 * len(rows) - 1, rng)
     for (i, (west, east)), (j, (north, south)) in product(
-        *(enumerate(pairwise(each)) for each in (columns, rows))
+        *(enumerate(pairwise(walls)) for walls in (columns, rows))
     ):
         if east < width - 1 and ((2 * i + 2, 2 * j + 1) in links or rng.random() < 0.2):
             floor.add((east, rng.randrange(north + 1, south)))

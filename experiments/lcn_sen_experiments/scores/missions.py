@@ -27,7 +27,9 @@ def measure_languages() -> dict[str, Any]:
     folder = shipped("multilingual", "lcn").parent
     played = {name: measure_free_form(TUNING.with_name(f"{name.lower()}.tsv"), folder) for name in LANGUAGES}
     rows = {
-        f"{name}, {kind}": counts for name, each in played.items() for kind, counts in each["kinds"].items()
+        f"{name}, {kind}": counts
+        for name, results in played.items()
+        for kind, counts in results["kinds"].items()
     }
     return {"weights": played[LANGUAGES[0]]["weights"], "rows": rows}
 

@@ -14,7 +14,7 @@ FAULTY = tuple(f"MiniGrid-ObstructedMaze-{name}-v0" for name in ("2Dlhb", "1Q", 
 
 def count_solvable(level_id: str, seed: int, episodes: int) -> int:
     seeds = first_seeds(seed, range(1, episodes + 1)).tolist()
-    return sum(is_solvable(start(named_level(level_id), each)) for each in seeds)
+    return sum(is_solvable(start(named_level(level_id), level_seed)) for level_seed in seeds)
 
 
 def is_solvable(episode: HostedLevel) -> bool:

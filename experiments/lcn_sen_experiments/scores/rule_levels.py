@@ -25,13 +25,13 @@ _CLASSES = {Kind.KEY: Key, Kind.BALL: Ball, Kind.BOX: Box}
 
 @dataclass
 class Rule:
-    """Things go by their place in `things`. The goal square ends an episode, and pays if all this holds."""
+    """What a level rewards. Numbers index `things`. The goal square is rewarded only if all this holds."""
 
     things: list[Target]
     order: list[int] = field(default_factory=list)
     """To be picked up in this order."""
     mistakes: str = "pass"
-    """What a pickup out of turn does: "pass", "spoil" the episode if it is of the order's, or "end" it."""
+    """What a pickup out of turn does: "pass" (nothing), "spoil" (if the thing is in `order`) or "end"."""
     beside: tuple[int, int] | None = None
     """The first is put next to the second, and stays there."""
     either_way: bool = False
@@ -42,21 +42,21 @@ class Rule:
     key: tuple[Color, int] | None = None
     """A door before the goal square, and what opens it. Trying anything else ends the episode."""
     has_goal: bool = True
-    """If not, the level pays as soon as the rule holds."""
+    """Without a goal square, the reward comes as soon as the rule holds."""
     colors_vary: bool = False
 
     @property
     def sentences(self) -> int:
-        """How many it takes to say."""
-        deeds = len(self.order) + (self.beside is not None) + (self.held is not None)
-        return deeds + 2 * (self.key is not None) + self.has_goal
+        """The fewest sentences that state the solution."""
+        interactions = len(self.order) + (self.beside is not None) + (self.held is not None)
+        return interactions + 2 * (self.key is not None) + self.has_goal
 
 
 def _things(rng: Random) -> Rule:
-    """One rule in four has a thing of each kind, in new colors every episode."""
+    """Draw a rule's things. One rule in four has a thing of each kind, in new colors every episode."""
     if rng.random() < 0.25:
         return Rule([Target(kind, Color.RED) for kind in rng.sample(PORTABLE_KINDS, 3)], colors_vary=True)
-    return Rule(rng.sample([each for each in OBJECTS if each.kind in PORTABLE_KINDS], rng.randint(4, 5)))
+    return Rule(rng.sample([thing for thing in OBJECTS if thing.kind in PORTABLE_KINDS], rng.randint(4, 5)))
 
 
 def _order(rng: Random) -> Rule:
@@ -159,15 +159,15 @@ class RuleLevel(MiniGridEnv):  # type: ignore[misc]
     def _holds(self) -> bool:
         rule = self.rule
         if rule.beside:
-            pair = [self._things[each] for each in rule.beside]
-            is_near = sum(abs(a - b) for a, b in zip(*(each.cur_pos for each in pair), strict=True)) == 1
+            pair = [self._things[index] for index in rule.beside]
+            is_near = sum(abs(a - b) for a, b in zip(*(thing.cur_pos for thing in pair), strict=True)) == 1
             if self.carrying in pair or not (self._was_put and is_near):
                 return False
         is_held = rule.held is None or self.carrying is self._things[rule.held]
         return is_held and self._progress == len(rule.order) and not self._is_spoiled
 
     def _cells_apart(self, count: int) -> list[list[int]]:
-        """So that no thing is out of reach or already in its place, and none blocks the door."""
+        """Draw cells apart, so that no thing is out of reach, already in its place or blocking the door."""
         while True:
             cells: list[list[int]] = self.np_random.integers(
                 1, [SIZE - 1 - bool(self.rule.key), SIZE - 1], (count, 2)

@@ -13,20 +13,20 @@ from lcn_sen_experiments.tables import missions as mission_tables
 
 
 def tables(folder: Path) -> dict[str, str]:
-    """Each under its title."""
+    """Return every table as Markdown, by its title."""
     read = partial(_read, folder)
     default, paper = read("networks-default"), read("networks-paper")
     titled = {
         "MiniGrid": level_tables.scores(read("minigrid-default")),
         "Mazes": level_tables.scores(read("mazes-default")),
         "BabyAI": level_tables.scores(read("babyai-default")),
-        "With no mission": level_tables.untold(read("untold-default")),
+        "With no mission": level_tables.no_mission(read("untold-default")),
         "View sizes": level_tables.views(read("views-default")),
         "Beside the bot": level_tables.beside_the_bot(read("levels-default"), read("bot")),
         "Levels with a rule to find": level_tables.rules(read("rules-default")),
         "Random task files": _generated(read("generated-default")),
         "Long chains": level_tables.chains(read("chains-default")),
-        "Action noise": level_tables.strays(read("strays-default")["cases"]),
+        "Action noise": level_tables.action_noise(read("strays-default")["cases"]),
         "SEN": _sen(default, paper),
         "SEN's verbs": _skills(default["skills"]),
         "LCN on single sentences": _lcn(default, paper),
@@ -41,7 +41,7 @@ def tables(folder: Path) -> dict[str, str]:
             for path in sorted(folder.glob("bench/*.json"))
         },
     }
-    return {title: f"## {title}\n\n{each}" for title, each in titled.items()}
+    return {title: f"## {title}\n\n{text}" for title, text in titled.items()}
 
 
 def in_the_docs(folder: Path) -> dict[str, str]:
@@ -52,7 +52,7 @@ def in_the_docs(folder: Path) -> dict[str, str]:
         "exceptions": level_tables.exceptions(suites),
         "levels": level_tables.beside_the_bot_in_brief(read("levels-default"), read("bot")),
         "rules": level_tables.rules(read("rules-default")),
-        "strays": level_tables.strays(read("strays-default")["cases"]),
+        "strays": level_tables.action_noise(read("strays-default")["cases"]),
         "sen": _sen(read("networks-default"), read("networks-paper")),
         "missions": mission_tables.verdicts({"Total": read("missions-default")["free_form"]["Total"]}, ""),
         "kills": drill_tables.kills(read("kills")),
@@ -94,7 +94,7 @@ def _sen(default: dict[str, Runs], paper: dict[str, Runs]) -> str:
 
 def _skills(scores: Runs) -> str:
     return table(
-        ["Verb", "Success %"], [[verb, percent(each[verb] for each in scores)] for verb in scores[0]]
+        ["Verb", "Success %"], [[verb, percent(score[verb] for score in scores)] for verb in scores[0]]
     )
 
 

@@ -26,10 +26,10 @@ def soak(results: dict[str, Any]) -> str:
     rows = [
         [
             name,
-            *(f"{each[field]:,}" for field in ("calls", "refused", "faults")),
-            *(f"{median(each['mebibytes'][(at - 1) * length : at * length]):.0f}" for at in minutes),
+            *(f"{service[field]:,}" for field in ("calls", "refused", "faults")),
+            *(f"{median(service['mebibytes'][(at - 1) * length : at * length]):.0f}" for at in minutes),
         ]
-        for name, each in results["services"].items()
+        for name, service in results["services"].items()
     ]
     return table(["Service", "Calls", "Refused", "Faults", *(f"MiB in minute {at}" for at in minutes)], rows)
 
@@ -40,7 +40,7 @@ def queries(results: dict[str, Any]) -> str:
         return [f"{few:.2f}", f"{many:.2f}", f"{many / few:.2f}"]
 
     rows = [
-        [label, *(cell for each in results.values() for cell in cells(each[label]))]
+        [label, *(cell for timings in results.values() for cell in cells(timings[label]))]
         for label in next(iter(results.values()))
     ]
     header = [title for name in results for title in (f"{name}, 10,000", "1,000,000", "Ratio")]

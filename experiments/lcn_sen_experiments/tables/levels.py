@@ -20,7 +20,7 @@ _SUITES = {
 
 def totals(suites: dict[str, dict[str, Any]]) -> str:
     def row(name: str, levels: dict[str, Runs]) -> list[object]:
-        runs = [run for each in levels.values() for run in each]
+        runs = [run for level_runs in levels.values() for run in level_runs]
         return [
             _SUITES[name],
             len(levels),
@@ -46,12 +46,12 @@ def exceptions(suites: dict[str, dict[str, Any]]) -> str:
 def beside_the_bot_in_brief(agent: dict[str, Any], bot: dict[str, Any]) -> str:
     def row(title: str, levels: list[str]) -> list[str]:
         sides = [[results[level] for level in levels] for results in (agent, bot)]
-        episodes = sum(each["episodes"] for each in sides[0])
+        episodes = sum(score["episodes"] for score in sides[0])
         return [
             title,
-            *(f"{100 * sum(each['successes'] for each in side) / episodes:.1f}" for side in sides),
-            *(f"{fmean(each['mean_return'] for each in side):.3f}" for side in sides),
-            *(f"{fmean(each['mean_steps'] for each in side):.1f}" for side in sides),
+            *(f"{100 * sum(score['successes'] for score in side) / episodes:.1f}" for side in sides),
+            *(f"{fmean(score['mean_return'] for score in side):.3f}" for side in sides),
+            *(f"{fmean(score['mean_steps'] for score in side):.1f}" for side in sides),
         ]
 
     rows = [row(_short(level), [level]) for level in ("BabyAI-GoToLocal-v0", "BabyAI-BossLevel-v0")]
@@ -64,9 +64,9 @@ def beside_the_bot(agent: dict[str, Any], bot: dict[str, Any]) -> str:
         ours, theirs = agent[level], bot[level]
         return [
             _short(level),
-            *(f"{100 * each['successes'] / ours['episodes']:.1f}" for each in (ours, theirs)),
-            *(f"{each['mean_return']:.3f}" for each in (ours, theirs)),
-            *(f"{each['mean_steps']:.1f}" for each in (ours, theirs)),
+            *(f"{100 * score['successes'] / ours['episodes']:.1f}" for score in (ours, theirs)),
+            *(f"{score['mean_return']:.3f}" for score in (ours, theirs)),
+            *(f"{score['mean_steps']:.1f}" for score in (ours, theirs)),
             f"{ours['actions_per_subgoal']:.1f}",
         ]
 
@@ -79,8 +79,8 @@ def scores(results: dict[str, Any]) -> str:
         solvable = f" of {score['solvable']} solvable" if "solvable" in score else ""
         return [_short(level), f"{score['successes']}{solvable}", *_means(score)]
 
-    rows = [row(*each) for each in results.items() if each[0] != "weights"]
-    (episodes,) = {each["episodes"] for level, each in results.items() if level != "weights"}
+    rows = [row(level, score) for level, score in results.items() if level != "weights"]
+    (episodes,) = {score["episodes"] for level, score in results.items() if level != "weights"}
     return table(["Level", f"Solved of {episodes}", "Return", "Steps", "Actions per subgoal"], rows)
 
 
@@ -94,7 +94,7 @@ def views(results: dict[str, Any]) -> str:
     return table(["Level", "View", "Success %", "Return", "Steps", "Actions per subgoal"], rows)
 
 
-def untold(results: dict[str, Runs]) -> str:
+def no_mission(results: dict[str, Runs]) -> str:
     def row(level: str, runs: Runs) -> list[str]:
         later = (
             (run["successes"] - 1) / (run["episodes"] - run["first_success_episode"])
@@ -111,7 +111,7 @@ def untold(results: dict[str, Runs]) -> str:
         ]
 
     header = ["Level", "First success", "Success after it %", "Return", "Steps", "Actions per subgoal"]
-    return table(header, (row(*each) for each in results.items() if each[0] != "weights"))
+    return table(header, (row(name, runs) for name, runs in results.items() if name != "weights"))
 
 
 def chains(results: dict[str, Any]) -> str:
@@ -153,10 +153,10 @@ def rules(results: dict[str, Runs]) -> str:
         "Later run %",
         "Fewest sentences",
     ]
-    return table(header, (row(*each) for each in results.items() if each[0] != "weights"))
+    return table(header, (row(name, runs) for name, runs in results.items() if name != "weights"))
 
 
-def strays(cases: Runs) -> str:
+def action_noise(cases: Runs) -> str:
     rows = [
         [
             _short(case["level"]),

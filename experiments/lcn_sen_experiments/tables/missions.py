@@ -8,9 +8,9 @@ from lcn_sen_experiments.markdown import table
 
 def verdicts(rows: dict[str, dict[str, int]], title: str) -> str:
     def shares(counts: dict[str, int]) -> list[str]:
-        return [f"{100 * counts[each] / counts['missions']:.1f}" for each in VERDICTS]
+        return [f"{100 * counts[verdict] / counts['missions']:.1f}" for verdict in VERDICTS]
 
-    header = [title, "Missions", *(f"{each.capitalize()} %" for each in VERDICTS)]
+    header = [title, "Missions", *(f"{verdict.capitalize()} %" for verdict in VERDICTS)]
     return table(header, [[name, counts["missions"], *shares(counts)] for name, counts in rows.items()])
 
 

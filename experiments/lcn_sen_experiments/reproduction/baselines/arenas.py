@@ -61,11 +61,11 @@ class TaskArena:
         return Sight(self._levels.views(), self._levels.counts(), self._goals.copy())
 
     def step(self, actions: NDArray[np.int64]) -> Step:
-        paid, out_of_time = self._levels.step(actions)
+        rewarded, out_of_time = self._levels.step(actions)
         counted = self._numbers <= len(self.successes)
-        self.successes[self._numbers[paid & counted] - 1] = True
+        self.successes[self._numbers[rewarded & counted] - 1] = True
         self.steps += int(counted.sum())
-        step = Step(self._levels.views(), paid.astype(np.float32), paid | out_of_time)
+        step = Step(self._levels.views(), rewarded.astype(np.float32), rewarded | out_of_time)
         if step.ended.any():
             self._restart(np.flatnonzero(step.ended))
         return step
@@ -90,9 +90,9 @@ class RoomArena:
 
     def step(self, actions: NDArray[np.int64]) -> Step:
         verdicts = self._rooms.step(actions)
-        paid = verdicts == Verdict.SUCCESS
-        step = Step(self._rooms.views(), paid.astype(np.float32), verdicts != Verdict.PLAYING)
+        rewarded = verdicts == Verdict.SUCCESS
+        step = Step(self._rooms.views(), rewarded.astype(np.float32), verdicts != Verdict.PLAYING)
         rows = np.flatnonzero(step.ended)
         self._rooms.reset(derive(self._seed, Stream.TRAINING, ROWS + self.ended + np.arange(len(rows))), rows)
-        self.ended, self.successes = self.ended + len(rows), self.successes + int(paid.sum())
+        self.ended, self.successes = self.ended + len(rows), self.successes + int(rewarded.sum())
         return step

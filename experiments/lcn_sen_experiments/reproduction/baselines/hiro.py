@@ -1,6 +1,6 @@
 """HIRO (Nachum et al., 2018) for discrete actions.
 
-A manager names a state to reach, and a worker is paid for reaching it. The states are those that change
+A manager names a state to reach, and a worker is rewarded for reaching it. The states are those that change
 the abstract observation: holding one of the 18 objects, or being through one of the six doors. The manager
 learns off-policy from segments whose goals are relabelled to fit the worker as it is now.
 """
@@ -75,11 +75,11 @@ class Hiro:
     def relabel(
         self, views: Tensor, counts: Tensor, actions: Tensor, lengths: Tensor, *goals: Tensor
     ) -> Tensor:
-        """Of `goals` and eight more, that under which the worker's actions are likeliest."""
+        """Pick the goal under which the worker's actions are likeliest, among `goals` and random ones."""
         policy, device, count = self.worker.policy, self._device, len(views)
         lots = torch.rand(count, RANDOM_CANDIDATES, len(OBJECTS), device=device)
         candidates = torch.column_stack([*goals, lots.masked_fill(~_available(counts[:, :1]), -1).argmax(2)])
-        views, counts, actions = (each[:, :LONGEST].transpose(0, 1) for each in (views, counts, actions))
+        views, counts, actions = (tensor[:, :LONGEST].transpose(0, 1) for tensor in (views, counts, actions))
         is_taken = torch.arange(LONGEST, device=device)[:, None] < lengths
         with fast(device):
             hidden = policy.unroll(views, counts, torch.zeros(2, count, WIDTH, device=device), is_taken)
@@ -123,5 +123,5 @@ class Hiro:
 
 
 def _available(counts: Tensor) -> Tensor:
-    """In an empty room, every goal is."""
+    """Mark the goals that are in the room, or all goals if the room is empty."""
     return (counts > 0) | (counts.sum(-1, keepdim=True) == 0)

@@ -21,7 +21,7 @@ class Settings(NamedTuple):
     learning_rate: float
     discount: float
     temperature: float = 0.02
-    """Of the choice of HIRO's manager, which is so uniform while its values are flat."""
+    """The softmax temperature of HIRO's manager. Its choice is uniform while its values are flat."""
 
 
 ONE_ROOM_SETTINGS = Settings(_PAPER.learning_rate, _PAPER.discount)

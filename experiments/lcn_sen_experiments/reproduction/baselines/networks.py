@@ -39,7 +39,7 @@ class Eyes(nn.Module):
         self.counts = nn.Linear(len(OBJECTS), WIDTH, bias=False)
 
     def table(self) -> Tensor:
-        """What `forward` needs to know of every tile. It holds until the weights change."""
+        """Return the features of every tile, for `forward`. They are valid until the weights change."""
         # In float32, since the gradient of a look-up sums over thousands of cells.
         channels: Tensor = self.per_tile(self.tiles.table()).float()
         return (

@@ -8,7 +8,7 @@ from lcn_sen_experiments.reproduction.baselines.segments import WorkerArena
 
 
 def with_room_goals(arena: Arena, seed: int) -> Arena:
-    """The final goal where that is in the room, and else a uniformly drawn thing. Reaching it is paid."""
+    """Name the final goal if it is in the room, and else a random thing there. Reward reaching it."""
     random = np.random.default_rng(seed)
 
     def draw(sight: Sight, rows: NDArray[np.intp]) -> NDArray[np.int64]:

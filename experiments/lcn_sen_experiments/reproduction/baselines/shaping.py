@@ -11,14 +11,14 @@ BONUS = 0.2
 
 
 class Shaped:
-    """Pays for unlocking a door, and for picking up a key of the color of a door in the room.
+    """Rewards unlocking a door, and picking up a key of the color of a door in the room.
 
-    A color's key pays once, and again only after a door of another color has been unlocked.
+    A color's key is rewarded once, and again only after a door of another color has been unlocked.
     """
 
     def __init__(self, arena: Arena, rows: int = ROWS) -> None:
         self._arena, self._monitor = arena, Monitor(rows)
-        self._has_paid = np.zeros((rows, len(COLORS)), bool)
+        self._was_rewarded = np.zeros((rows, len(COLORS)), bool)
 
     def observe(self) -> Sight:
         return self._arena.observe()
@@ -28,12 +28,12 @@ class Shaped:
         rewards = step.rewards.copy()
         for row, event in self._monitor.events(before.views, actions, step.views):
             match event:
-                case Picked(Target(Kind.KEY, color)) if not self._has_paid[row, COLORS.index(color)]:
+                case Picked(Target(Kind.KEY, color)) if not self._was_rewarded[row, COLORS.index(color)]:
                     if before.counts[row, OBJECT_INDEX[Target(Kind.DOOR, color)]]:
                         rewards[row] += BONUS
-                        self._has_paid[row, COLORS.index(color)] = True
+                        self._was_rewarded[row, COLORS.index(color)] = True
                 case Tried(color, was_locked=True, opened=True):
                     rewards[row] += BONUS
-                    self._has_paid[row] = [each is color for each in COLORS]
-        self._has_paid[step.ended] = False
+                    self._was_rewarded[row] = [other is color for other in COLORS]
+        self._was_rewarded[step.ended] = False
         return step._replace(rewards=rewards)
