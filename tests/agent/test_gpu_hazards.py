@@ -43,7 +43,7 @@ def test_an_outer_product_is_noticed():
 
 
 def test_the_branching_lcn_scores_one_word_as_ever_and_without_triton():
-    network = lcn_networks.build_network(LcnConfig(), ["key", "red"])
+    network = lcn_networks.build_network(LcnConfig(network="branching"), ["key", "red"])
     words, counts = torch.tensor([[1, 0], [2, 1]]), torch.ones(2, len(THINGS))
     with NoTriton():
         alone = network(words[:1], counts[:1])

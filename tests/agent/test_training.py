@@ -59,8 +59,8 @@ def test_a_short_run_of_sen_learns(tmp_path, recipe, frames, device):
     assert [event.value for event in log.Scalars("sen/success")] == pytest.approx(rates)
 
 
-def test_a_short_run_of_an_lcn_that_values_subgoals_learns(tmp_path, sen):
-    small = LcnConfig(episodes=30_000, corpus_sentences=5000, width=32, learning_rate=1e-2, envs=48, batch=96)
+def test_a_short_run_of_the_paper_s_lcn_learns(tmp_path, sen):
+    small = LcnConfig(episodes=150_000, corpus_sentences=5000, width=32, learning_rate=1e-2, batch=192)
     learner = LcnLearner(small, OneRoom, 0, CPU)
     before = evaluate_lcn(Lcn(learner.network), sen, OneRoom, 300, 70, held_out=False).exact
     path = checkpoints.train(learner, card_for(learner, "lcn", vocabulary=learner.vocabulary), tmp_path)

@@ -30,9 +30,9 @@ from lcn_sen.training.weights import Card, read_weights
 from lcn_sen.vocabulary import EVERYTHING, OBJECTS, Action
 from lcn_sen_env.practice.one_room import OneRoom
 
-RELEASED = Path(__file__).parent / "released" / "1"
+RELEASED = Path(__file__).parent / "released"
 CPU = torch.device("cpu")
-MODELS = {"sen": (SenConfig, SenLearner), "lcn": (LcnConfig, LcnLearner)}
+RESUMED = {"sen": "1", "lcn": "2/paper"}
 INSERTIONS = [
     ("vocabulary.py", '    DROP = "drop"\n', '    LIFT = "lift"\n    KICK = "kick"\n'),
     ("vocabulary.py", '    FLOOR = "floor"\n', '    PIT = "pit"\n'),
@@ -40,8 +40,8 @@ INSERTIONS = [
     (
         "skills/table.py",
         'phrasings=Phrasings("drop_there", share=2),\n        ),\n',
-        "        Skill(Verb.LIFT, PORTABLE_KINDS, Event.PICKED_UP),\n"
-        '        Skill(Verb.KICK, (Kind.BOX,), Event.UNPACKED, phrasings=Phrasings("kick")),\n',
+        "        Skill(Verb.LIFT, PORTABLE_KINDS, EventType.PICKED_UP),\n"
+        '        Skill(Verb.KICK, (Kind.BOX,), EventType.UNPACKED, phrasings=Phrasings("kick")),\n',
     ),
     ("lcn/grammar/deeds.toml", "Those three are optional.\n", 'kick = ["kick {it}", "boot {it}"]\n'),
 ]
@@ -61,16 +61,19 @@ def played(sen):
 
 
 def resumed(folder, model):
-    path, (config, learner) = checkpoints.checkpoint_in(folder, model), MODELS[model]
+    path = checkpoints.checkpoint_in(folder, model)
     card, _ = read_weights(path, model)
-    learner = learner(card.settings(config, path), OneRoom, card.seed, CPU, card.abilities(path))
+    if model == "sen":
+        learner = SenLearner(card.settings(SenConfig, path), OneRoom, card.seed, CPU, card.abilities(path))
+    else:
+        learner = LcnLearner(card.settings(LcnConfig, path), OneRoom, card.seed, CPU)
     return read_weights(checkpoints.train(learner, card, folder, resume=True), model)[0].version
 
 
 def what_released_weights_do(folder):
     shutil.copytree(RELEASED, folder)
     sentences = ["open a door", "put the key on your left next to a box", "go to the goal", "look around"]
-    found = {model: resumed(folder, model) for model in MODELS}
+    found = {model: resumed(folder / part, model) for model, part in RESUMED.items()}
     for recipe in ("default", "paper"):
         sen, lcn = Sen.pretrained(recipe), Lcn.pretrained(recipe)
         answers = lcn.ground(2 * sentences, [EVERYTHING] * 4 + [OBJECTS[:3]] * 4)

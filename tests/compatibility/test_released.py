@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from click.testing import CliRunner
 
 import user_levels  # noqa: F401
 from json_keys import PRINTS, invoke, json_keys
@@ -19,8 +20,9 @@ from lcn_sen.lcn.reader.pretrained_model import pretrained_model
 from lcn_sen.records import Run, Trajectory
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.training import checkpoints
-from lcn_sen.training.weights import read_weights
+from lcn_sen.training.weights import read_weights, restore
 from lcn_sen.vocabulary import OBJECTS
+from lcn_sen_cli import main
 from lcn_sen_cli.datasets.records import Settings
 from lcn_sen_cli.datasets.writer import open_writer
 from lcn_sen_env import LocalEnvironment, level_reference, load_task, reference
@@ -35,13 +37,13 @@ from surface import surface
 RELEASED = Path(__file__).parent / "released"
 SURFACE = set((RELEASED / "surface.txt").read_text().splitlines())
 KEYS = {line for line in SURFACE if PRINTS in line}
+UNTRAINABLE = RELEASED / "1" / "lcn.checkpoint.safetensors"
 
 
-def every(pattern):
+def every(pattern, but=None):
     """A test for each such path in any release."""
-    return pytest.mark.parametrize(
-        "path", sorted(RELEASED.glob(f"*/{pattern}")), ids=lambda path: str(path.relative_to(RELEASED))
-    )
+    paths = sorted(set(RELEASED.glob(f"*/{pattern}")) - {but})
+    return pytest.mark.parametrize("path", paths, ids=lambda path: str(path.relative_to(RELEASED)))
 
 
 @pytest.fixture(params=sorted(path.name for path in RELEASED.iterdir() if path.is_dir()))
@@ -171,7 +173,7 @@ def test_weights_compute_what_they_did(path, beside):
         assert MEASURES[name](views) == pytest.approx(numbers, abs=1e-4), name
 
 
-@every("**/*.checkpoint.safetensors")
+@every("**/*.checkpoint.safetensors", but=UNTRAINABLE)
 def test_a_checkpoint_resumes_and_weights_load(path, beside):
     model = path.name.partition(".")[0]
     kind, (card, _) = {"sen": Sen, "lcn": Lcn}[model], read_weights(path, model)
@@ -185,10 +187,31 @@ def test_a_checkpoint_resumes_and_weights_load(path, beside):
         torch.testing.assert_close(weights, released.network.get_parameter(name), atol=0.02, rtol=0)
 
 
-@pytest.mark.parametrize("model", ["sen", "lcn"])
-def test_the_command_resumes_with_the_settings_that_the_run_began_with(stored, model):
-    invoke("train", model, "--resume", "--out", stored, "--device=cpu")
-    assert read_weights(stored / f"{model}.checkpoint.safetensors", model)[0].updates == 3
+@every("*.checkpoint.safetensors", but=UNTRAINABLE)
+def test_the_command_resumes_with_the_settings_that_the_run_began_with(path, beside):
+    model = path.name.partition(".")[0]
+    invoke("train", model, "--resume", "--out", Path.cwd(), "--device=cpu")
+    assert read_weights(Path(path.name), model)[0].updates == 3
+
+
+@pytest.mark.parametrize(
+    "flags", ["--resume --out=.", "--resume --out=. --from=shipped", "--from=. --out=new"]
+)
+@pytest.mark.parametrize("path", [UNTRAINABLE], ids=["1"])
+def test_the_first_default_lcn_is_not_trained_further(path, beside, flags):
+    result = CliRunner().invoke(main, ["train", "lcn", "--device=cpu", *flags.split()])
+    assert result.exit_code == 2
+    assert "can be run but not trained further; train in a new --out folder" in result.stderr
+    assert Path(path.name).read_bytes() == path.read_bytes()
+    assert not Path("new").exists()
+
+
+def test_the_first_default_lcn_s_checkpoint_still_fits_its_network():
+    lcn, (_, tensors) = Lcn.load(UNTRAINABLE.with_name("lcn.safetensors")), read_weights(UNTRAINABLE, "lcn")
+    asked = [("open the red door", OBJECTS)]
+    final = lcn.model.values(asked)
+    restore(lcn.network, {name: tensors[name] for name in tensors if "optimizer" not in name}, UNTRAINABLE)
+    assert lcn.model.values(asked) == pytest.approx(final, abs=0.1)
 
 
 def test_the_released_lcn_plays_whole_missions_and_keeps_its_screening(sen):

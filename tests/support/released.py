@@ -23,8 +23,10 @@ from lcn_sen_env.practice.one_room import OneRoom
 
 def learner_of(config, seed, abilities=ALL, vocabulary=()):
     cpu = torch.device("cpu")
-    if kind := {SenConfig: SenLearner, LcnConfig: LcnLearner}.get(type(config)):
-        return kind(config, OneRoom, seed, cpu, abilities)
+    if isinstance(config, SenConfig):
+        return SenLearner(config, OneRoom, seed, cpu, abilities)
+    if isinstance(config, LcnConfig):
+        return LcnLearner(config, OneRoom, seed, cpu)
     return (EncoderLearner if config.encoder else ReaderLearner)(config, seed, cpu, abilities, vocabulary)
 
 

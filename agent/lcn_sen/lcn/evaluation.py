@@ -1,6 +1,5 @@
 """Scores a planner in one-room episodes that no training run draws. A refusal counts as wrong."""
 
-from itertools import product
 from random import Random
 from typing import NamedTuple
 
@@ -9,22 +8,13 @@ import numpy as np
 from lcn_sen.lcn.grammar.missions import write_mission
 from lcn_sen.lcn.planner import Lcn
 from lcn_sen.lcn.tags import Deed
-from lcn_sen.paper.lcn.dataset import SkillDataset
-from lcn_sen.paper.lcn.phrasings import Detail, Instruction, Phrasebook
-from lcn_sen.paper.lcn.skill_phrasings import SkillPhrasebook
+from lcn_sen.paper.lcn.phrasings import Detail, Phrasebook
 from lcn_sen.practice import PracticeFactory, Randomization, Verdict
-from lcn_sen.roles import Executor, Grounding, Planner
+from lcn_sen.roles import Executor
 from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen.sen.evaluation import execute
-from lcn_sen.skills.abilities import ALL, PAPER, UNDECLARED
-from lcn_sen.vocabulary import (
-    EVERYTHING,
-    OBJECTS,
-    PAPER_SUBGOALS,
-    Verb,
-    contents_from_counts,
-    encode_subgoals,
-)
+from lcn_sen.skills.abilities import ALL, PAPER
+from lcn_sen.vocabulary import OBJECTS, PAPER_SUBGOALS, Verb, contents_from_counts, encode_subgoals
 
 
 class LcnScore(NamedTuple):
@@ -105,20 +95,3 @@ def _unsupported(rng: Random) -> str:
         deeds = {word.tags.get("deed") for word in words}
         if deeds.isdisjoint(Verb) or not deeds.isdisjoint((Deed.UNKNOWN, Deed.UNKNOWN_THING)):
             return " ".join(word.text for word in words)
-
-
-def evaluate_requests(planner: Planner, count: int, seed: int, *, held_out: bool) -> float:
-    """How often the subgoals are exactly those that fit a request of release 1's grammar, with any verb."""
-    dataset_seed = int(derive(seed, Stream.EVALUATION)[0])
-    phrasebook = SkillPhrasebook(dataset_seed + 1, UNDECLARED, held_out=held_out)
-    dataset = SkillDataset(dataset_seed, 0, phrasebook)
-    requests = [dataset.request(phrasebook.things) for _ in range(count)]
-    answers = planner.ground([each.sentence for each in requests], [EVERYTHING] * count)
-    return float(np.mean(list(map(_is_understood, requests, answers))))
-
-
-def _is_understood(request: Instruction, answer: Grounding) -> bool:
-    targets = [each._replace(qualifier=request.qualifier) for each in request.fits]
-    anchors = [each._replace(qualifier=request.anchor_qualifier) for each in request.anchors]
-    absent = [None]
-    return set(product([request.verb], targets or absent, anchors or absent)) == set(answer.probabilities)

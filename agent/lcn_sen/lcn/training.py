@@ -14,7 +14,7 @@ from lcn_sen.lcn.reader.pretrained_model import revision_of
 from lcn_sen.paper.lcn.learner import LcnLearner
 from lcn_sen.practice import PracticeFactory
 from lcn_sen.skills.abilities import ALL
-from lcn_sen.training.weights import read_weights
+from lcn_sen.training.weights import Card, read_weights
 
 FINE_TUNING = {"episodes": 50_000, "corpus_sentences": 10_000, "batch": 64, "learning_rate": 2e-3}
 ON_AN_ENCODER = {
@@ -53,7 +53,7 @@ def learner_for(
         config = first.config.model_copy(update=FINE_TUNING)
     if isinstance(config, ReaderConfig) and config.encoder and not config.encoder_revision:
         config = config.model_copy(update={"encoder_revision": revision_of(config.encoder)})
-    if checkpoint and (card := read_weights(checkpoint, "lcn")[0]).recipe == recipe:
+    if checkpoint and (card := _trainable_card(checkpoint)).recipe == recipe:
         saved, abilities, vocabulary = (
             config_of(card, checkpoint),
             card.abilities(checkpoint),
@@ -69,16 +69,25 @@ def learner_for(
             config = config.model_copy(update={"encoder_revision": saved.encoder_revision})
     config = config.model_copy(update={"episodes": episodes or config.episodes})
     if not isinstance(config, ReaderConfig):
-        return LcnLearner(config, practice, seed, device, abilities, vocabulary)
+        return LcnLearner(config, practice, seed, device, vocabulary)
     return (EncoderLearner if config.encoder else ReaderLearner)(
         config, seed, device, abilities, vocabulary, first
     )
 
 
+def _trainable_card(path: Path) -> Card:
+    card, _ = read_weights(path, "lcn")
+    if config_of(card, path).network == "branching":
+        raise InputError(
+            f"{path}: this is the default LCN of release 0.1.0, which can be run but not trained further; "
+            "train in a new --out folder without --resume, either from the start or with --from shipped"
+        )
+    return card
+
+
 def _reader_in(path: Path) -> ReaderNetwork:
+    _trainable_card(path)
     network = Lcn.load(path).network
     if not isinstance(network, ReaderNetwork):
-        raise InputError(
-            f"--from: {path} reads no whole missions, so it cannot be fine-tuned; use --from shipped"
-        )
+        raise InputError(f"--from: {path} is the paper's LCN, which cannot be fine-tuned; leave out --from")
     return network

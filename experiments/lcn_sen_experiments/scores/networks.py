@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lcn_sen.lcn.evaluation import evaluate_lcn, evaluate_requests
+from lcn_sen.lcn.evaluation import evaluate_lcn
 from lcn_sen.sen.evaluation import evaluate_sen, evaluate_skills
 from lcn_sen_env import reference
 from lcn_sen_env.practice.one_room import OneRoom
@@ -26,10 +26,6 @@ def measure_networks(recipe: str, seeds: range) -> dict[str, Any]:
             evaluate_lcn(lcn, sen, OneRoom, ONE_ROOM_EPISODES, seed, held_out=held_out)._asdict()
             for seed in seeds
         ]
-        if recipe == "default":
-            results[f"{name}, every verb"] = [
-                evaluate_requests(lcn, ONE_ROOM_EPISODES, seed, held_out=held_out) for seed in seeds
-            ]
     if sen.skills == "all":
         results["skills"] = [evaluate_skills(sen, OneRoom, 2 * ONE_ROOM_EPISODES, seed) for seed in seeds]
     return results

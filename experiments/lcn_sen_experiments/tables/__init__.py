@@ -112,6 +112,4 @@ def _lcn(default: dict[str, Any], paper: dict[str, Any]) -> str:
         [label, *(percent(score[field] for score in scores) for scores in columns)]
         for field, label in measures.items()
     ]
-    every_verb = (percent(default[f"{part}, every verb"]) for part in ("lcn", "lcn, held-out phrasings"))
-    rows.append(["Any verb, qualifiers, two objects: exactly the subgoals that fit", *every_verb, "", ""])
     return table(["%", "`default`", "`default`, held out", "`paper`", "`paper`, held out"], rows)

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from lcn_sen import Color, InputError, Kind, Lcn, Target
-from lcn_sen.lcn.evaluation import evaluate_lcn, evaluate_requests
+from lcn_sen.lcn.evaluation import evaluate_lcn
 from lcn_sen.paper.lcn.phrasings import Phrasebook
 from lcn_sen.skills import SKILLS
 from lcn_sen.skills.abilities import SIDES
@@ -41,7 +41,6 @@ def test_the_shipped_default_lcn_meets_its_targets(lcn, sen, held_out):
     assert score.absent_refused >= 0.999
     assert score.unsupported_refused >= 0.97
     assert score.executed >= 0.995
-    assert evaluate_requests(lcn, 2000, seed=70, held_out=held_out) >= 0.995
 
 
 def test_the_shipped_paper_lcn_has_learned(sen):

@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field
 class LcnConfig(BaseModel, frozen=True, extra="forbid"):
     """For the networks that value subgoals: the paper's, and the default of release 1."""
 
-    network: Literal["branching", "paper"] = "branching"
+    network: Literal["branching", "paper"] = "paper"
+    """Release 1's `branching` network can be loaded, but not trained."""
     word_size: int = Field(default=32, ge=4, le=256)
     width: int = Field(default=96, ge=8, le=1024)
 

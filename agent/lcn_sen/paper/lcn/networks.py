@@ -56,9 +56,6 @@ class LcnNetwork(nn.Module, ABC):
     @abstractmethod
     def values(self, scores: Tensor) -> Tensor: ...
 
-    @abstractmethod
-    def loss(self, scores: Tensor, targets: Tensor) -> Tensor: ...
-
 
 class BranchingNetwork(LcnNetwork):
     """Scores each of the `Parts` of a subgoal. A thing is as good as the least of its kind, its color and
@@ -102,9 +99,6 @@ class BranchingNetwork(LcnNetwork):
     def values(self, scores: Tensor) -> Tensor:
         return scores.sigmoid()
 
-    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
-        return nn.functional.binary_cross_entropy_with_logits(scores, targets)
-
 
 class PaperNetwork(LcnNetwork):
     """The LSTM's last state and a dense layer over the counts, joined, then dense layers."""
@@ -129,9 +123,6 @@ class PaperNetwork(LcnNetwork):
 
     def values(self, scores: Tensor) -> Tensor:
         return scores
-
-    def loss(self, scores: Tensor, targets: Tensor) -> Tensor:
-        return nn.functional.mse_loss(scores, targets)
 
 
 def _lesser(first: Tensor, second: Tensor) -> Tensor:
