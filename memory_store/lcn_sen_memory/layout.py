@@ -38,7 +38,7 @@ from typing import NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from lcn_sen.errors import InputError, explain
-from lcn_sen.language.words import search_words
+from lcn_sen.language.words import words_of
 from lcn_sen.records import Cause, Run, RunState, Summary, Trajectory
 from lcn_sen_memory.backend import Reader
 
@@ -149,7 +149,7 @@ def word_shelf(word: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _said(task: str, success: bool, sentence: str) -> Said:
-    words = tuple(map(word_shelf, sorted(set(search_words(sentence)))))
+    words = tuple(map(word_shelf, sorted(set(words_of(sentence)))))
     return Said(f"said/{tag(task)}/{outcome(success)}/{tag(''.join(words))}", words)
 
 

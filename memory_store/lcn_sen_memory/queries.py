@@ -8,7 +8,7 @@ from itertools import groupby, islice
 
 from lcn_sen.errors import InputError
 from lcn_sen.language.search_terms import forms_of, sentence_about
-from lcn_sen.language.words import search_words
+from lcn_sen.language.words import words_of
 from lcn_sen.limits import MAX_PAGE
 from lcn_sen.records import Run, Summary, Trajectory
 from lcn_sen.storage import Matches, Page, Query, RunQuery, TaskStatistics
@@ -118,7 +118,7 @@ def _entries(reader: Reader, query: Query) -> Iterator[str]:
     low = layout.stamp(query.since) if query.since else ""
     high = min(layout.stamp(query.until) if query.until else END, _resume_at(query.page))
     task, shelves = _scope(reader, query)
-    searches = [[{word} for word in search_words(query.words)]] if query.words and query.words.strip() else []
+    searches = [[{word} for word in words_of(query.words)]] if query.words and query.words.strip() else []
     searches += [forms_of(query.about)] if query.about and query.about.strip() else []
     if not (searches and shelves):
         return newest_first(reader, shelves, low, high)

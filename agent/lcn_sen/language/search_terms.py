@@ -4,7 +4,7 @@ its thing, and articles do not count. The agent makes no use of this.
 
 from functools import lru_cache
 
-from lcn_sen.language.words import plural, search_words
+from lcn_sen.language.words import plural, words_of
 from lcn_sen.records import Trajectory
 from lcn_sen.vocabulary import THING_KINDS, Color
 
@@ -18,14 +18,14 @@ def singular(word: str) -> str:
 
 def forms_of(text: str) -> list[set[str]]:
     """For each word but the articles, those that count as it."""
-    stems = dict.fromkeys(map(singular, search_words(text)))
+    stems = dict.fromkeys(map(singular, words_of(text)))
     return [{stem, plural(stem)} for stem in stems if stem not in _ARTICLES]
 
 
 @lru_cache(maxsize=4096)
 def terms_of(text: str) -> frozenset[str]:
     """Its words, and each color with the next thing. Where an article or the end comes first, the last."""
-    words = list(map(singular, search_words(text)))
+    words = list(map(singular, words_of(text)))
     terms, colors, noun = set(words), list[str](), ""
     for word in (*words, "the"):
         if word in _COLORS:

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from functools import lru_cache
 
 import regex
@@ -20,7 +19,8 @@ KIND_NOUNS = {
 """The usual noun comes first."""
 GENERAL_NOUNS = frozenset({"object", "objects", "thing", "things", "item", "items", "something", "anything"})
 
-_WORD = r"[^\W_]+"
+_WORD = regex.compile(r"[^\W_]+")
+"""`re` would split at combining marks. Stored search indexes and LCN's vocabularies hold these words."""
 APOSTROPHES = "'`\u2018\u2019\u02bc"
 # These are deleted rather than split on, so that "don't" and "dont" are one word.
 _APOSTROPHES = dict.fromkeys(map(ord, APOSTROPHES))
@@ -50,19 +50,7 @@ def normalized(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def words_of(sentence: str) -> tuple[str, ...]:
-    text = plain(sentence)
-    # nltk takes two seconds to import, and the agent's own sentences are only letters and spaces.
-    return _respelt(text.split() if text.replace(" ", "").isalpha() else tokenize(text))
-
-
-@lru_cache(maxsize=4096)
-def search_words(text: str) -> tuple[str, ...]:
-    """The same words, for a store, which has no other use for nltk. `re` would split at combining marks."""
-    return _respelt(regex.findall(_WORD, plain(text)))
-
-
-def _respelt(words: Iterable[str]) -> tuple[str, ...]:
-    return tuple("grey" if word == "gray" else word for word in words)
+    return tuple("grey" if word == "gray" else word for word in _WORD.findall(plain(sentence)))
 
 
 def length_fault(sentence: str) -> str:
@@ -70,9 +58,3 @@ def length_fault(sentence: str) -> str:
     if len(sentence) > MAX_CHARACTERS or len(words := words_of(sentence)) > MAX_WORDS:
         return f"the sentence is too long: the limit is {MAX_WORDS} words and {MAX_CHARACTERS} characters"
     return "" if words else "the sentence has no words"
-
-
-def tokenize(text: str) -> list[str]:
-    from nltk.tokenize import regexp_tokenize
-
-    return list(regexp_tokenize(text, _WORD))

@@ -83,8 +83,8 @@ class LcnServicer(Servicer):
 
 
 def _tried(model: Lcn) -> Lcn:
-    # The full stop has nltk loaded before the first call.
-    model.ground(["Open the red door."], [OBJECTS])
+    # The typo has nltk, which is slow to import, loaded before the first call.
+    model.ground(["Open the red door.", "Open the rde door."], [OBJECTS] * 2)
     model.read(["Pick up the red key, then open the red door."])
     return model
 

@@ -5,8 +5,9 @@ from random import Random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from nltk.tokenize import regexp_tokenize
 
-from lcn_sen.language.words import plain, search_words, tokenize, words_of
+from lcn_sen.language.words import plain, words_of
 from lcn_sen.lcn.grammar.missions import with_words, write_mission
 from lcn_sen.lcn.grammar.noise import garbled
 from lcn_sen.lcn.reader import reader
@@ -259,15 +260,11 @@ def test_the_grammar_writes_what_the_tokenizer_reads():
         assert all(other in words for word in words for other in word.links.values() if other)
 
 
-@given(st.text(st.characters(categories=["L", "Zs"]), max_size=12))
-def test_the_quick_way_to_split_a_sentence_gives_nltk_s_words(text):
-    assert list(words_of(text)) == [word.replace("gray", "grey") for word in tokenize(plain(text))]
-
-
-def test_a_store_indexes_nltk_s_words_whatever_the_characters():
+def test_words_are_nltk_s_whatever_the_characters():
+    """The paper splits sentences with nltk."""
     for first in range(0, 0x32000, 0x1000):
         text = "Gray " + "a".join(map(chr, range(first, first + 0x1000)))
-        assert search_words(text) == words_of(text)
+        assert words_of(text) == ("grey", *regexp_tokenize(plain(text), r"[^\W_]+")[1:])
 
 
 def test_new_words_do_not_fill_the_memory():
