@@ -35,7 +35,7 @@ def test_the_example_teaches_both_networks_a_new_verb(tmp_path):
         shutil.copytree(Path(package.__file__).parent, tmp_path / package.__name__)
     insert("vocabulary.py", r'class Verb\(.*?"\n(?=\n\nclass)', verb)
     insert("skills/table.py", r"\nSKILLS = .*\n(?=    \)\n}\n)", skill)
-    insert("lcn/grammar/deeds.toml", r"\n(?=pick_up = )", words)
+    insert("lcn/grammar/verbs.toml", r"\n(?=pick_up = )", words)
 
     *_, reading = (run("-m", "lcn_sen_cli", *shlex.split(command)) for command in commands)
     assert reading.splitlines()[0] == "1. nudge the red door"

@@ -61,7 +61,7 @@ class Mention(NamedTuple):
     amount: int = 1
     """How many different things the step is done to, or `EVERY`."""
     is_other: bool = False
-    """Whether what earlier steps used will not do."""
+    """Whether it must differ from the things that earlier steps used."""
 
     def __str__(self) -> str:
         return " ".join(filter(None, (self._name(), self.qualifier, self._relation(), self._exceptions())))
@@ -106,7 +106,7 @@ class Reading(NamedTuple):
     """A mission's steps, or else the reason why there are none."""
 
     steps: tuple[Step, ...] = ()
-    """In the order of doing."""
+    """In the order in which they are to be done."""
     avoided: tuple[Mention, ...] = ()
     """What the mission forbids, unless one of its steps asks for it."""
     confidence: float = 1.0
@@ -134,26 +134,28 @@ class Reading(NamedTuple):
                 words += ["on" if step.anchor.kind in PLACE_KINDS else "next to", name(step.anchor)]
             if step.is_alternative and sentences:
                 words = [f"{sentences.pop()}, or", *words]
-                chosen |= {each.target.number for each in (before, step) if each.target}
+                chosen |= {option.target.number for option in (before, step) if option.target}
             sentences.append(" ".join(words))
-            used |= {each.number for each in (step.target, step.anchor) if each}
+            used |= {mention.number for mention in (step.target, step.anchor) if mention}
             before = step
-        return sentences + [f"leave {re.sub('^an? ', 'every ', str(each))} alone" for each in self.avoided]
+        return sentences + [
+            f"leave {re.sub('^an? ', 'every ', str(mention))} alone" for mention in self.avoided
+        ]
 
 
 def unclear_amount(steps: Sequence[Step]) -> str:
-    """Why the steps' things cannot be taken one by one, or ""."""
+    """Say why steps about several things cannot be done one thing at a time, or return ""."""
     counted: set[int] = set()
     for before, step in zip((None, *steps), steps, strict=False):
-        own = [each for each in (step.target, step.anchor) if each]
+        own = [mention for mention in (step.target, step.anchor) if mention]
         rivals = (
-            {each for each in (before.target, before.anchor) if each}
+            {mention for mention in (before.target, before.anchor) if mention}
             if before and step.is_alternative
             else set(own)
         )
-        if any(each.amount != 1 for each in rivals.symmetric_difference(own)):
+        if any(mention.amount != 1 for mention in rivals.symmetric_difference(own)):
             return "I cannot choose between alternatives of which one is several things"
-        counted |= {each.number for each in own}
+        counted |= {mention.number for mention in own}
         for mention in own:
             while mention.related:
                 mention = mention.related

@@ -69,7 +69,7 @@ def test_no_sen_needs_triton(recipe, rows):
     facts = situations(subgoals, np.zeros((rows, FIELDS), np.float32), *network.codes)
     memory = torch.zeros(rows, 2 * network.width, device="meta")
     for seen in (views, tiles.to_pixels(views)):
-        inputs = (torch.as_tensor(each[None]).to("meta") for each in (seen, subgoals, facts))
+        inputs = (torch.as_tensor(tensor[None]).to("meta") for tensor in (seen, subgoals, facts))
         with NoTriton():
             network(*inputs, memory, memory.new_ones(1, rows))[0].sum().backward()
 
@@ -98,12 +98,12 @@ def test_a_recording_has_the_gpu_to_itself_and_no_garbage_is_collected(monkeypat
 
 @pytest.mark.parametrize("is_gpu", [False, True])
 def test_on_a_gpu_the_sen_server_loads_weights_and_acts_in_turns(monkeypatch, is_gpu):
-    def noting(work):
+    def recording(work):
         return lambda *arguments, **settings: turns.append(others_must_wait()) or work(*arguments, **settings)
 
     turns = []
     for name in ("load", "act"):
-        monkeypatch.setattr(Sen, name, noting(getattr(Sen, name)))
+        monkeypatch.setattr(Sen, name, recording(getattr(Sen, name)))
     if is_gpu:
         monkeypatch.setattr(sen_service, "gpu_turn", lambda _: cuda_graphs.gpu_turn(CUDA))
     servicer = sen_service.SenServicer(None, "cpu", 0)

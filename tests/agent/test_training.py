@@ -161,11 +161,11 @@ def test_a_network_that_starts_from_older_weights_acts_as_they_do():
     assert len(grown.abilities.verbs) > len(older.abilities.verbs)
     inputs = rooms.views(), rooms.subgoals(), [b""] * 500, np.linspace(0, 0.99, 500)
     both = Sen(grown), older
-    for each in both:
-        each.states = StateFormat(each.network.state_size, each.version, is_compact=False)
-    (ours, our_states), (theirs, their_states) = (each.act(*inputs) for each in both)
+    for executor in both:
+        executor.states = StateFormat(executor.network.state_size, executor.version, is_compact=False)
+    (ours, our_states), (theirs, their_states) = (executor.act(*inputs) for executor in both)
     assert ours.tolist() == theirs.tolist()
     memories = (
-        [np.frombuffer(state[:64], np.float32) for state in each] for each in (our_states, their_states)
+        [np.frombuffer(state[:64], np.float32) for state in states] for states in (our_states, their_states)
     )
     np.testing.assert_allclose(*memories, atol=1e-5)

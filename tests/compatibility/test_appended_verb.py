@@ -43,7 +43,7 @@ INSERTIONS = [
         "        Skill(Verb.LIFT, PORTABLE_KINDS, EventType.PICKED_UP),\n"
         '        Skill(Verb.KICK, (Kind.BOX,), EventType.UNPACKED, phrasings=Phrasings("kick")),\n',
     ),
-    ("lcn/grammar/deeds.toml", "Those three are optional.\n", 'kick = ["kick {it}", "boot {it}"]\n'),
+    ("lcn/grammar/verbs.toml", "Those three are optional.\n", 'kick = ["kick {it}", "boot {it}"]\n'),
 ]
 
 

@@ -17,14 +17,17 @@ def singular(word: str) -> str:
 
 
 def forms_of(text: str) -> list[set[str]]:
-    """For each word but the articles, those that count as it."""
+    """For each word but the articles, return its singular and its plural."""
     stems = dict.fromkeys(map(singular, words_of(text)))
     return [{stem, plural(stem)} for stem in stems if stem not in _ARTICLES]
 
 
 @lru_cache(maxsize=4096)
 def terms_of(text: str) -> frozenset[str]:
-    """Its words, and each color with the next thing. Where an article or the end comes first, the last."""
+    """Return the text's words in the singular, and pairs such as "red door".
+
+    A color pairs with the next thing or, if an article or the end comes first, with the previous one.
+    """
     words = list(map(singular, words_of(text)))
     terms, colors, noun = set(words), list[str](), ""
     for word in (*words, "the"):
@@ -38,6 +41,6 @@ def terms_of(text: str) -> frozenset[str]:
 
 
 def sentence_about(trajectory: Trajectory, text: str) -> str:
-    """The first that has all of the text's terms, or ""."""
+    """Return the episode's first sentence that has all of the text's terms, or ""."""
     wanted = terms_of(text)
-    return next((each for each in trajectory.all_sentences if wanted <= terms_of(each)), "")
+    return next((sentence for sentence in trajectory.all_sentences if wanted <= terms_of(sentence)), "")

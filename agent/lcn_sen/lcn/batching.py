@@ -1,4 +1,4 @@
-"""Grounds many sentences a few at a time. LCN and its client cut alike, so that their answers are equal."""
+"""Grounds many sentences in batches. LCN and its client batch alike, so that their answers are equal."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -35,7 +35,7 @@ def ground_in_parts(
     sentences: Sequence[str],
     rooms: Sequence[Contents],
 ) -> list[Grounding]:
-    """`ground` gets each pair of a sentence and its room once."""
+    """Check the arguments, and call `ground` on batches of the distinct pairs of a sentence and its room."""
     sentences, rooms = checked_texts("sentences", sentences), _checked_rooms(rooms)
     if len(rooms) != len(sentences):
         raise InputError(f"rooms: {len(rooms)} for {len(sentences)} sentences; they must be equally many")

@@ -7,7 +7,7 @@ import numpy as np
 
 from lcn_sen.lcn.grammar.missions import write_mission
 from lcn_sen.lcn.planner import Lcn
-from lcn_sen.lcn.tags import Deed
+from lcn_sen.lcn.tags import SpecialVerb
 from lcn_sen.paper.lcn.phrasings import Detail, Phrasebook
 from lcn_sen.practice import PracticeFactory, Randomization, Verdict
 from lcn_sen.roles import Executor
@@ -66,7 +66,7 @@ def evaluate_lcn(
     vague = [phrasebook.instruction(target, random.choices(details, (4, 4, 1))[0]) for target in targets]
     masses, even = [], []
     for instruction, room, answer in zip(
-        vague, rooms, planner.ground([each.sentence for each in vague], rooms), strict=True
+        vague, rooms, planner.ground([instruction.sentence for instruction in vague], rooms), strict=True
     ):
         fitting = [goal for goal in PAPER_SUBGOALS if goal.target in instruction.fits and goal.target in room]
         got = np.array([answer.probabilities.get(goal, 0.0) for goal in fitting])
@@ -76,7 +76,7 @@ def evaluate_lcn(
     absent = [random.choice([target for target in OBJECTS if target not in room]) for room in rooms]
     is_paper = planner.abilities == PAPER
     unsupported = [
-        phrasebook.unsupported(each).sentence if is_paper else _unsupported(random) for each in targets
+        phrasebook.unsupported(target).sentence if is_paper else _unsupported(random) for target in targets
     ]
     return LcnScore(
         exact=float(np.mean(right)),
@@ -89,9 +89,9 @@ def evaluate_lcn(
 
 
 def _unsupported(rng: Random) -> str:
-    """The default LCN reads much that the paper's grammar lists as unsupported, so this is from its own."""
+    """Draw an unsupported request from the default grammar. The default LCN reads many of the paper's."""
     while True:
-        words, _ = write_mission(rng, ALL, most_deeds=1)
-        deeds = {word.tags.get("deed") for word in words}
-        if deeds.isdisjoint(Verb) or not deeds.isdisjoint((Deed.UNKNOWN, Deed.UNKNOWN_THING)):
+        words, _ = write_mission(rng, ALL, most_clauses=1)
+        verbs = {word.tags.get("verb") for word in words}
+        if verbs.isdisjoint(Verb) or not verbs.isdisjoint((SpecialVerb.UNKNOWN, SpecialVerb.UNKNOWN_THING)):
             return " ".join(word.text for word in words)

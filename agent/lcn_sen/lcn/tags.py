@@ -1,7 +1,7 @@
 """What the network says of a word: its tags, and its links to other words.
 
-A deed is tagged on its verb or, where that is left out, on its thing. A thing is tagged on its noun.
-A pronoun has no tag: the deed is linked to the noun that it stands for.
+A clause's `verb` tag is on its verb or, where that is left out, on its thing. A thing is tagged on its noun.
+A pronoun has no tag: the verb is linked to the noun that it stands for.
 """
 
 from enum import StrEnum
@@ -16,13 +16,13 @@ Tagset: TypeAlias = dict[str, tuple[Tag, ...]]
 """The values that each tag takes. The first is that of a word which does not have it."""
 
 
-class Deed(StrEnum):
-    """The values of the tag `deed` other than verbs."""
+class SpecialVerb(StrEnum):
+    """The values of the tag `verb` that name no skill."""
 
     AVOID = "avoid"
     MOTION = "motion"
     """A turn or a few steps. On the way to something else, it is only advice."""
-    UNKNOWN = "unknown deed"
+    UNKNOWN = "unknown verb"
     UNKNOWN_THING = "unknown thing"
 
 
@@ -31,26 +31,26 @@ class Noun(StrEnum):
 
     OBJECT = "object"
     ONE = "one"
-    """Of the kind of the word that it is `like`."""
+    """As in "the red one", whose kind is that of the noun that its link `like` points to."""
 
 
-DEED_TAGS = ("is_alternative", "is_given", "unlocks", "carries")
-"""A deed `is_given` where it may only repeat an earlier one, as in "once you have the key".
+VERB_TAGS = ("is_alternative", "is_given", "unlocks", "carries")
+"""A verb `is_given` where it may only repeat an earlier one, as in "once you have the key".
 
-One `carries` where the words leave it open whether a thing is put down, as in "bring the key to the door".
+A verb `carries` where it is left open whether a thing is put down, as in "bring the key to the door".
 """
-DEED_LINKS = ("target", "anchor", "before")
-"""A deed is done after all that precede it in the text, unless it comes `before` one of them."""
+VERB_LINKS = ("target", "anchor", "before")
+"""A clause is done after all that precede it in the text, unless its verb links `before` to one of them."""
 NOUN_LINKS = ("related", "excepted", "like")
-LINKS = (*DEED_LINKS, *NOUN_LINKS)
+LINKS = (*VERB_LINKS, *NOUN_LINKS)
 
 
 def tagset_for(abilities: Abilities) -> Tagset:
     flag = (False, True)
     return {
-        "deed": (None, *Deed, *abilities.verbs),
+        "verb": (None, *SpecialVerb, *abilities.verbs),
         "noun": (None, *Noun, *abilities.kinds),
-        **dict.fromkeys((*DEED_TAGS, "is_other", "is_definite"), flag),
+        **dict.fromkeys((*VERB_TAGS, "is_other", "is_definite"), flag),
         "color": (None, *Color),
         "qualifier": (None, *abilities.qualifiers),
         "state": (None, *State),

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from lcn_sen.language.words import APOSTROPHES, plain
 
 LONGEST_WORD = 24
-"""The rest of a longer one is not read."""
+"""A longer word is cut to this many letters."""
 MARKS = {
     "?": "?",
     ".": ".!;\u3002",
@@ -16,12 +16,12 @@ MARKS = {
     "/": "/",
     ",": ",:()[]*-\u2013\u2014\u2022\u3001",
 }
-"""Each with the characters that count as it. A run of marks counts as the first of these that it holds."""
+"""Each mark, with the characters that count as it. A run of marks counts as the first of these in it."""
 
 _MARK_OF = {character: mark for mark, characters in MARKS.items() for character in characters}
 _RANKS = {mark: rank for rank, mark in enumerate(MARKS)}
 IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
-"""They are written without spaces, so each is a token."""
+"""These scripts are written without spaces, so each character is a token."""
 _LETTERS = rf"[^\W\d_{IDEOGRAPHS}]++"
 _TOKEN = re.compile(
     rf"[{IDEOGRAPHS}]|{_LETTERS}(?:[{APOSTROPHES}]{_LETTERS})?|\d+|(?!(?<=\w)-\w)[{re.escape(''.join(_MARK_OF))}]"

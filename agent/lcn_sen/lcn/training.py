@@ -1,4 +1,4 @@
-"""Sets up a run of `lcn-sen train lcn`: a new one, one from earlier weights, or one that goes on."""
+"""Sets up a run of `lcn-sen train lcn`: a new one, one from earlier weights, or a resumed one."""
 
 from pathlib import Path
 
@@ -38,7 +38,7 @@ def learner_for(
     source: Path | None = None,
     checkpoint: Path | None = None,
 ) -> ReaderLearner | LcnLearner:
-    """A run that goes on keeps its checkpoint's settings, its verbs and its words."""
+    """Build the learner. A resumed run keeps its checkpoint's settings, verbs and vocabulary."""
     config, abilities, vocabulary = LCN_RECIPES[recipe], ALL, tuple[str, ...]()
     first = _reader_in(source) if source else None
     if encoder:
@@ -59,7 +59,7 @@ def learner_for(
             card.abilities(checkpoint),
             card.vocabulary,
         )
-        # What was asked for anew is held against the checkpoint later.
+        # Settings from --from or --encoder stay, so that resuming can refuse those that differ.
         config = config if (first or encoder) and type(saved) is type(config) else saved
         if (
             isinstance(saved, ReaderConfig)

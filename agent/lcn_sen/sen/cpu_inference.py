@@ -63,7 +63,7 @@ class _Film:
         inputs, count = (views, subgoals, situations, memory), len(views) // _ROWS_AT_ONCE
         if count < 2 or (count := min(count, torch.get_num_threads())) < 2:
             return self._on_one_thread(*inputs)
-        own, *others = zip(*(np.array_split(each, count) for each in inputs), strict=True)
+        own, *others = zip(*(np.array_split(array, count) for array in inputs), strict=True)
         with ThreadPoolExecutor(len(others)) as threads:
             futures = [threads.submit(self._on_one_thread, *share) for share in others]
             return np.concatenate([self._on_one_thread(*own), *(future.result() for future in futures)])

@@ -145,7 +145,10 @@ def _count_within(numbers: NDArray[np.floating], low: float, high: float) -> int
 
 @kernel
 def _act(outputs: Floats, draws: NDArray[np.float64], odometers: Floats) -> tuple[NDArray[np.int64], Floats]:
-    """Take the action in whose share of [0, 1) each draw falls. With the actions come the shares."""
+    """Sample an action from each row's logits with its draw, and advance the odometers.
+
+    Return the actions and all actions' probabilities.
+    """
     logits = outputs[:, :-1]
     actions, shares = np.zeros(len(logits), np.int64), np.empty(logits.shape[1])
     probabilities = np.empty(logits.shape, np.float32)

@@ -103,7 +103,7 @@ class SenLearner:
         return rates | losses | {"episode_steps": sum(verdicts) / ended}
 
     def _penalties(self, rollout: Rollout) -> NDArray[np.float32]:
-        """For a failure, by the verb's code."""
+        """Return each verb's penalty for a failure, which grows with the verb's recent success rate."""
         verbs, verdicts = rollout.subgoals[..., 0].numpy(), rollout.verdicts.numpy()
         self._endings[:] *= 0.9
         for row, is_counted in zip(self._endings, (verdicts == Verdict.SUCCESS, verdicts > 0), strict=True):
@@ -153,7 +153,7 @@ class SenLearner:
     def _forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         if self._frozen:
             memory = self._memory * inputs[-1][:, None]
-            outputs = torch.from_numpy(self._frozen(*(each.numpy() for each in (*inputs[:-1], memory))))
+            outputs = torch.from_numpy(self._frozen(*(tensor.numpy() for tensor in (*inputs[:-1], memory))))
             return outputs[:, :-1], outputs[:, -1], memory
         views, subgoals, situations, continues = (field.unsqueeze(0) for field in inputs)
         logits, values, memory = self._unroll(views, subgoals, situations, self._memory, continues)
@@ -215,7 +215,7 @@ class SenLearner:
 
 
 def adam(parameters: list[Parameter]) -> torch.optim.Adam:
-    """One that a CUDA graph can record. Its learning rate is to be set before each step."""
+    """An Adam that a CUDA graph can record. Its learning rate is to be set before each step."""
     return torch.optim.Adam(parameters, fused=True, capturable=parameters[0].is_cuda)
 
 

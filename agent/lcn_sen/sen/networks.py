@@ -49,7 +49,7 @@ class SenNetwork(nn.Module, ABC):
         super().__init__()
         self.width, self.abilities = width, abilities
         self.codes = abilities.slot_sizes[0], abilities.slot_sizes[1]
-        """How many a verb's slot and a kind's can hold."""
+        """How many codes a subgoal's verb and its kind can take."""
         self.state_size = 2 * width + odometry.FIELDS
         self.from_features = nn.Linear(width, 4 * width)
         self.from_hidden = nn.Linear(width, 4 * width, bias=False)
@@ -139,8 +139,8 @@ class FilmNetwork(SenNetwork):
     def start_from(self, other: SenNetwork) -> None:
         ours, theirs = self.state_dict(), other.state_dict()
         groups = (
-            each["situation.weight"].T.split(odometry.fact_counts(network.abilities))
-            for each, network in ((ours, self), (theirs, other))
+            tensors["situation.weight"].T.split(odometry.fact_counts(network.abilities))
+            for tensors, network in ((ours, self), (theirs, other))
         )
         for grown, old in (*zip(*groups, strict=True), (ours["kinds"], theirs["kinds"])):
             grown[: len(old)] = old[: len(grown)]
@@ -192,7 +192,7 @@ class FilmNetwork(SenNetwork):
 
 
 def _distinct(situations: Tensor) -> tuple[Tensor, Tensor]:
-    """Where each distinct row first stands, and which of those each row is."""
+    """Return the first index of each distinct row, and for every row which of those it equals."""
     as_numbers = np.pad(situations.numpy(), [(0, 0), (0, 8 - situations.shape[1])]).view(np.int64)[:, 0]
     _, firsts, which = np.unique(as_numbers, return_index=True, return_inverse=True)
     return torch.from_numpy(firsts), torch.from_numpy(which)

@@ -19,7 +19,7 @@ _FARTHEST = 5
 _OFFSETS = 2 * _FARTHEST + 1
 _DOOR = list(Kind).index(Kind.DOOR) + 1
 _TURNS_TOWARD = np.array([0, 3, 1, 0, 2])
-"""For each encoded qualifier that names a side. Each later one is a fact of its own, after all others."""
+"""The right turns to the side that each qualifier's code names. Later codes name no side."""
 _STEPS = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
 _OWN_FACTS = _ACTIONS + 1 + 4 + 1 + 4 * (1 + _OFFSETS)
 
@@ -47,11 +47,11 @@ def advance(odometers: NDArray[np.float32], actions: NDArray[np.int64]) -> None:
 
 @kernel
 def situations(subgoals: Bytes, odometers: NDArray[np.float32], verb_codes: int, kind_codes: int) -> Bytes:
-    """Which facts hold for each row, in a network with these many codes for verbs and kinds.
+    """Return six indices of one-hot inputs ("facts") for each row, given the network's counts of codes.
 
-    They are the verb, the last target's kind, the last action, the turns, and the qualifier by now: the side
-    to which it points after the turns and, unless it names a door's wall, how far the agent has gone that
-    way. The last two may be the same fact.
+    They are the verb, the last target's kind, the last action, the turns, the qualifier's side after those
+    turns joined with how far the agent has gone that way, and that side alone. A door's wall has no such
+    distance, so the last two may be equal. A qualifier that names no side takes the last place.
     """
     actions_start = verb_codes + kind_codes
     turns_start = actions_start + _ACTIONS + 1

@@ -19,7 +19,7 @@ _HALF, _ONE, _UNIT = map(np.float32, (0.5, 1, 2**15 - 1))
 
 
 class StateFormat:
-    """A compact one takes 16 bits for each number, and otherwise they are float32."""
+    """Packs states into bytes and back. A compact format has 16 bits a number, and any other float32."""
 
     def __init__(self, size: int, version: str, *, is_compact: bool) -> None:
         self._size, self._version, self._is_compact = size, version, is_compact
@@ -52,7 +52,7 @@ def version_in(state: bytes) -> str:
 
 @kernel
 def _compress(numbers: Floats, stored: NDArray[np.int16]) -> None:
-    """An output lies within 1 of 0. A cell has no bound, so it is squeezed to that, and is finest near 0."""
+    """Store states in 16 bits. An LSTM's cell has no bound, so it is first squashed by x / (1 + |x|)."""
     width = (numbers.shape[1] - odometry.FIELDS) // 2
     for row in range(len(numbers)):
         cells, squeezed = numbers[row, width:], stored[row, width:]

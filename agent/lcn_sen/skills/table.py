@@ -53,7 +53,7 @@ class Rooms(NamedTuple):
 
 class Phrasings(NamedTuple):
     entry: str
-    """The list of the verb's wordings, in `lcn/grammar/deeds.toml`."""
+    """The list of the verb's wordings, in `lcn/grammar/verbs.toml`."""
     share: int = 10
     """How often LCN is asked for the verb, against the other verbs' shares."""
 

@@ -14,7 +14,7 @@ from torch import Tensor
 Outputs = TypeVar("Outputs", bound=tuple[Tensor, ...] | None)
 
 PLAIN_CALLS = 2
-"""Libraries and optimizers set themselves up in these, which a recording must not do."""
+"""How many calls run before a graph is recorded. Libraries and optimizers set themselves up in these."""
 
 
 _is_wanted = ContextVar("is_wanted", default=True)
@@ -22,7 +22,7 @@ _gpu_lock = threading.RLock()
 
 
 def gpu_turn(device: torch.device) -> AbstractContextManager[object]:
-    """Keeps other threads' turns out. Torch allows one recording in a process, and no GPU work beside it."""
+    """Lock the GPU. Torch allows one recording in a process, and no other GPU work beside it."""
     return _gpu_lock if device.type == "cuda" else nullcontext()
 
 
@@ -38,7 +38,7 @@ def without_graphs() -> Iterator[None]:
 
 @contextmanager
 def _no_garbage_collection() -> Iterator[None]:
-    """It could destroy the graphs of replaced weights, which would spoil a recording."""
+    """Pause garbage collection, which could spoil a recording by destroying replaced weights' graphs."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -67,16 +67,16 @@ class Graphed(Generic[Outputs]):
         self._stream = torch.cuda.Stream(device) if device.type == "cuda" and _is_wanted.get() else None
 
     def __call__(self, *inputs: Tensor | ArrayLike) -> Outputs:
-        tensors = [torch.as_tensor(each) for each in inputs]
+        tensors = [torch.as_tensor(given) for given in inputs]
         if self._stream is None:
-            return self._function(*(each.to(self._device) for each in tensors))
+            return self._function(*(tensor.to(self._device) for tensor in tensors))
         with gpu_turn(self._device):
             return self._call_on_gpu(tensors, self._stream)
 
     def _call_on_gpu(self, tensors: list[Tensor], stream: "torch.cuda.Stream") -> Outputs:
-        shapes = tuple(each.shape for each in tensors)
+        shapes = tuple(tensor.shape for tensor in tensors)
         if shapes not in self._recordings:
-            kept = [each.to(self._device, copy=True) for each in tensors]
+            kept = [tensor.to(self._device, copy=True) for tensor in tensors]
             self._calls[shapes] = self._calls.get(shapes, 0) + 1
             if self._calls[shapes] <= PLAIN_CALLS:
                 return self._call_plainly(kept, stream)
@@ -90,10 +90,10 @@ class Graphed(Generic[Outputs]):
         for place, tensor in zip(kept, tensors, strict=True):
             place.copy_(tensor, non_blocking=True)
         graph.replay()
-        return cast(Outputs, outputs and tuple(each.clone() for each in outputs))
+        return cast(Outputs, outputs and tuple(output.clone() for output in outputs))
 
     def _call_plainly(self, inputs: list[Tensor], stream: "torch.cuda.Stream") -> Outputs:
-        """On the stream that will record, since autograd remembers where a weight was first used."""
+        """Call with no graph, on the stream that will record: autograd remembers a weight's first stream."""
         torch.cuda.synchronize(self._device)
         with torch.cuda.stream(stream):
             outputs = self._function(*inputs)

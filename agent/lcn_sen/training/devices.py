@@ -12,7 +12,7 @@ def choose_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cuda":
-        # By default cuDNN rounds to TensorFloat-32, and its results stray from a CPU's.
+        # By default cuDNN rounds to TensorFloat-32, and its results differ from a CPU's.
         torch.backends.cudnn.allow_tf32 = False
     return torch.device(name)
 

@@ -71,7 +71,7 @@ def shipped(recipe: str, model: str) -> Path:
 
 
 def weights_file(folder: Path | None, recipe: str, model: str) -> Path:
-    """A network that the folder lacks is the shipped one."""
+    """Return the folder's weights file for `model`, or the shipped one if the folder lacks it."""
     if folder is None:
         return shipped(recipe, model)
     if not any((folder / f"{name}.safetensors").exists() for name in ("sen", "lcn")):

@@ -61,7 +61,9 @@ def test_it_understands_all_that_it_says_even_in_a_room_that_holds_everything(lc
         places = [Target(kind, Color.GREY, side) for kind in kinds if kind in PLACE_KINDS for side in SIDES]
         things = [thing for thing in lcn.abilities.things if thing.kind in kinds]
         return places + [
-            thing._replace(qualifier=each) for thing in things for each in (None, *lcn.abilities.qualifiers)
+            thing._replace(qualifier=qualifier)
+            for thing in things
+            for qualifier in (None, *lcn.abilities.qualifiers)
         ]
 
     goals = [

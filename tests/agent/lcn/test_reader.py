@@ -134,7 +134,13 @@ def test_what_people_write_is_read(lcn, kind):
     wanted = dict(line.strip().split(" = ") for line in KINDS[kind].strip().splitlines())
     readings = lcn.read([mission.replace("\\n", "\n") for mission in wanted])
     assert (
-        dict(zip(wanted, ("; ".join(each.sentences()) or each.refusal for each in readings), strict=True))
+        dict(
+            zip(
+                wanted,
+                ("; ".join(reading.sentences()) or reading.refusal for reading in readings),
+                strict=True,
+            )
+        )
         == wanted
     )
 
@@ -154,7 +160,7 @@ def test_what_people_write_is_read(lcn, kind):
         "Hello! Here are a few things to do. Thank you very much.",
     ],
 )
-def test_questions_prohibitions_and_chatter_start_no_deed(lcn, mission):
+def test_questions_prohibitions_and_chatter_start_no_step(lcn, mission):
     reading = read(lcn, mission)
     assert (reading.steps, bool(reading.refusal)) == ((), True)
 
@@ -195,7 +201,9 @@ def test_how_a_mission_was_typed_or_saved_makes_no_difference(lcn):
         "GET THE GRAY KEY. Open a door",
         "\ufeffget  the \u201cgrey\u201d key!!\r\nopen\ta\u00a0do\u200bor\n",
     ]
-    assert {each.steps for each in lcn.read(forms)} == {read(lcn, "get the grey key. open a door").steps}
+    assert {reading.steps for reading in lcn.read(forms)} == {
+        read(lcn, "get the grey key. open a door").steps
+    }
 
 
 def test_a_long_paragraph(lcn):
@@ -221,8 +229,8 @@ def test_babyais_missions_are_read_as_their_trees(lcn):
 
 
 def test_another_missions_reading_does_not_pass_for_a_tree(lcn):
-    drawn = [each for each in missions(40, 70_000) if " after you " in each.text]
-    changed = [each.text.replace(" after you ", ", then ") for each in drawn]
+    drawn = [mission for mission in missions(40, 70_000) if " after you " in mission.text]
+    changed = [mission.text.replace(" after you ", ", then ") for mission in drawn]
     assert drawn
     assert not any(map(is_right, lcn.read(changed), drawn))
 

@@ -67,7 +67,7 @@ def test_a_row_gets_the_same_answer_in_any_batch_and_on_any_number_of_threads(se
 def test_a_compact_state_is_half_the_size_and_keeps_what_the_lstm_can_tell_apart():
     outputs, cells = np.linspace(-1, 1, 101), np.sinh(np.linspace(-8, 8, 101))
     numbers = np.concatenate([outputs, cells, np.arange(odometry.FIELDS) - 3], dtype=np.float32)[None]
-    compact, exact = (StateFormat(numbers.size, "v", is_compact=each) for each in (True, False))
+    compact, exact = (StateFormat(numbers.size, "v", is_compact=flag) for flag in (True, False))
     (small,), (large,) = compact.write(numbers), exact.write(numbers)
     assert len(large) - len(small) == 2 * numbers.size
     (back,) = compact.read([small])
@@ -89,8 +89,8 @@ def test_the_hand_written_gradients_are_autograd_s(monkeypatch, kind, skills):
         odometers = np.zeros((30, odometry.FIELDS), np.float32)
         situations = odometry.situations(rooms.subgoals(), odometers, *network.codes)
         inputs = (
-            torch.from_numpy(each).unflatten(0, (6, 5))
-            for each in (rooms.views(), rooms.subgoals(), situations)
+            torch.from_numpy(array).unflatten(0, (6, 5))
+            for array in (rooms.views(), rooms.subgoals(), situations)
         )
         outputs = network(*inputs, torch.randn(5, 40), torch.rand(6, 5) > 0.3)
         (outputs[0] * torch.randn_like(outputs[0])).sum().backward()
@@ -119,7 +119,9 @@ def test_every_call_of_a_graph_takes_effect_once_and_keeps_its_output():
 
     graphed = Graphed(add, total.device)
     sums = [graphed(np.full(1 + call % 2, call, np.float32))[0] for call in range(10)]
-    assert [each.item() for each in sums] == np.cumsum([call * (1 + call % 2) for call in range(10)]).tolist()
+    assert [total.item() for total in sums] == np.cumsum(
+        [call * (1 + call % 2) for call in range(10)]
+    ).tolist()
     assert len(traced) == 6
 
 

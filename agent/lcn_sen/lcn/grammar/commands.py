@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from lcn_sen.lcn.grammar.nouns import Thing, noun_of
 from lcn_sen.lcn.grammar.templates import LISTS, Templates, Word, Words, marked
 from lcn_sen.lcn.grammar.things import Things
-from lcn_sen.lcn.tags import Deed, Noun, kinds_for
+from lcn_sen.lcn.tags import Noun, SpecialVerb, kinds_for
 from lcn_sen.readings import State
 from lcn_sen.skills import SKILLS
 from lcn_sen.skills.abilities import SIDES
@@ -54,18 +54,18 @@ class Act:
     anchor: Thing | None = None
     unlocks: bool = False
     key: Thing | None = None
-    """What it is done with."""
+    """The key or other thing that the agent holds while doing it."""
     carries: bool = False
 
 
 class Clause(NamedTuple):
     words: Words
-    deeds: Words
-    """In the order of doing."""
+    verb_words: Words
+    """The words that are tagged as verbs, in the order in which they are to be done."""
 
 
 def joined(first: Clause, link: Words, second: Clause) -> Clause:
-    return Clause(first.words + link + second.words, first.deeds + second.deeds)
+    return Clause(first.words + link + second.words, first.verb_words + second.verb_words)
 
 
 class Commands:
@@ -82,14 +82,14 @@ class Commands:
             entry, form = f"{entry}_{form}", "base"
         elif self._may_go_unnamed(act, entry):
             entry = f"{entry}_alone"
-        deed, more = Word(""), list[Word]()
-        target = partial(self._target, act, deed, more, may_omit=may_omit)
+        verb_word, more = Word(""), list[Word]()
+        target = partial(self._target, act, verb_word, more, may_omit=may_omit)
         first = target() if form == "last" and act.target and not entry.endswith("_alone") else []
         words = self._say(
             entry,
             it=list if first else target,
-            anchor=lambda: self._anchor(act, deed, more),
-            way=lambda: self._way(deed),
+            anchor=lambda: self._anchor(act, verb_word, more),
+            way=lambda: self._way(verb_word),
         )
         own = marked(words) or words[0]
         # With no "it", "get to the door" asks only to go there.
@@ -100,27 +100,27 @@ class Commands:
             words.remove(spare)
         if entry.endswith("_alone"):
             expected = self.expected(act.verb)
-            deed.links["target"] = noun_of(expected)
+            verb_word.links["target"] = noun_of(expected)
         if not words[0].tags:
             words[0].text = inflected(words[0].text, form)
         if entry == "go_to_tersely" and words[1].text in ("open", "close"):
             words.insert(1, Word("to"))
         # People often say twice over that a door is to be passed, and mean once.
         is_given = verb is Verb.PASS and {"back", "again", "return"}.isdisjoint(word.text for word in words)
-        for each in (own, *more):
-            each.tags = {
-                "deed": verb,
+        for word in (own, *more):
+            word.tags = {
+                "verb": verb,
                 "unlocks": act.unlocks,
                 "is_given": is_given,
                 "carries": entry == "carry",
-                **each.tags,
+                **word.tags,
             }
-            each.links = deed.links | each.links
+            word.links = verb_word.links | word.links
         self._note(act, own)
         return Clause((self._fill("you") if form == "done" else first) + words, [own, *more])
 
     def elided(self, act: Act, share_with_to: float = 0.5) -> Clause:
-        """With no verb, as in "and then the blue door"."""
+        """Write a clause that leaves out its verb, as in "and then the blue door"."""
         assert act.target is not None
         words = self.things.name(act.target, self.expected(act.verb), is_placing=bool(act.anchor))
         head = act.target.word
@@ -129,7 +129,7 @@ class Commands:
         if act.verb is Verb.GO_TO and self._chance(share_with_to):
             own = Word("to")
             words.insert(0, own)
-        own.tags, own.links["target"] = {"deed": act.verb, "unlocks": act.unlocks, **own.tags}, head
+        own.tags, own.links["target"] = {"verb": act.verb, "unlocks": act.unlocks, **own.tags}, head
         if act.anchor:
             words += self._say("link") + self._anchor(act, own, [])
         self._note(act, own)
@@ -137,7 +137,7 @@ class Commands:
 
     def unknown(self) -> Clause:
         """A request that the agent cannot carry out."""
-        name = self._rng.choice(["unknown_deed"] * 5 + ["unknown_alone", "unknown_place", "unknown_place"])
+        name = self._rng.choice(["unknown_verb"] * 5 + ["unknown_alone", "unknown_place", "unknown_place"])
         kinds = PORTABLE_KINDS if name == "unknown_place" else OBJECT_KINDS
         thing = (self._chance(0.5) and self.things.latest(kinds)) or self.things.new(kinds)
         thing.is_plain = True
@@ -146,14 +146,14 @@ class Commands:
             it=lambda: self.things.name(thing, self.things.latest(kinds), is_placing=True),
             anchor=lambda: self.things.name(self.things.new([Kind.BALL, Kind.BOX, Kind.GOAL])),
         )
-        (marked(words, "!") or words[0]).tags["deed"] = Deed.UNKNOWN
+        (marked(words, "!") or words[0]).tags["verb"] = SpecialVerb.UNKNOWN
         if name == "unknown_place":
-            words[0].tags["deed"], words[0].links["target"] = Verb.PUT_NEXT_TO, thing.word
+            words[0].tags["verb"], words[0].links["target"] = Verb.PUT_NEXT_TO, thing.word
         return Clause(words, [])
 
     def motion(self) -> Clause:
         words = self._say("motion")
-        words[0].tags["deed"] = Deed.MOTION
+        words[0].tags["verb"] = SpecialVerb.MOTION
         return Clause(words, words[:1])
 
     def expected(self, verb: Verb) -> Thing | None:
@@ -162,10 +162,10 @@ class Commands:
         if SKILLS[verb].holds_target and things.held:
             return things.held
         latest = things.latest(_OPENING if verb in (Verb.OPEN, Verb.UNPACK) else kinds_for(verb))
-        return latest or next((each for each in things.named[-1:] if each.kind is None), None)
+        return latest or next((thing for thing in things.named[-1:] if thing.kind is None), None)
 
     def _entry(self, act: Act, form: Form) -> tuple[str, Verb]:
-        """The list of wordings, and the verb that they are tagged as."""
+        """Return the name of the list of wordings to use, and the verb that they are tagged as."""
         verb, phrasings = act.verb, SKILLS[act.verb].phrasings
         assert phrasings is not None
         if act.unlocks or act.carries:
@@ -198,31 +198,31 @@ class Commands:
         share = {Verb.PASS: 0.45 * is_door, Verb.OPEN: 0.02}.get(act.verb, 0.1)
         return f"{entry}_alone" in LISTS and is_clear and not self.templates.is_plain and self._chance(share)
 
-    def _target(self, act: Act, deed: Word, more: Words, *, may_omit: bool) -> Words:
+    def _target(self, act: Act, verb_word: Word, more: Words, *, may_omit: bool) -> Words:
         things, thing, expected = self.things, act.target, self.expected(act.verb)
         assert thing is not None
         skill, is_plain = SKILLS[act.verb], self.templates.is_plain
         if thing.kind is Kind.FLOOR:
-            return self._side(thing.kind, deed, "target")
+            return self._side(thing.kind, verb_word, "target")
         may_omit &= act.verb not in (Verb.GO_TO, Verb.PASS, Verb.MOVE_ASIDE) and not is_plain
         if thing is expected and may_omit and self._chance(0.4 if things.is_terse else 0.12):
             things.note(thing)
-            deed.links["target"] = thing.word
+            verb_word.links["target"] = thing.word
             return [Word("it", _SPARE)]
         if not (expected or thing.word or is_plain) and self._chance(0.1 if skill.holds_target else 0.05):
             return [Word("it", _SPARE * (may_omit and self._chance(0.3)))]
         if skill.holds_target and not (thing.word or is_plain) and self._chance(0.04 if act.anchor else 0.2):
-            return self._in_hand(thing, deed)
+            return self._in_hand(thing, verb_word)
         if expected and not (expected.is_plural or is_plain) and self._chance(0.004):
-            return [Word(self._rng.choice(["them", "both"]), tags={"deed": Deed.UNKNOWN_THING})]
+            return [Word(self._rng.choice(["them", "both"]), tags={"verb": SpecialVerb.UNKNOWN_THING})]
         is_new, is_placing = thing.word is None, skill.holds_target
         if is_new and not (is_plain or thing.is_plain or thing.kind in PLACE_KINDS) and self._chance(0.11):
-            return self._coordinated(act, thing, deed, more)
+            return self._coordinated(act, thing, verb_word, more)
         words = things.name(thing, expected, is_placing=is_placing)
-        deed.links["target"] = thing.word
+        verb_word.links["target"] = thing.word
         return words
 
-    def _in_hand(self, thing: Thing, deed: Word) -> Words:
+    def _in_hand(self, thing: Thing, verb_word: Word) -> Words:
         if self._chance(0.5):
             words = self._say("in_hand")
             thing.kind, thing.word = None, marked(words)
@@ -231,11 +231,11 @@ class Commands:
             words = self.things.name(thing, is_placing=True) + self._say("held")
         assert thing.word is not None
         thing.word.tags = {"noun": Noun.OBJECT} | thing.word.tags | {"state": State.HELD}
-        deed.links["target"] = thing.word
+        verb_word.links["target"] = thing.word
         self.things.note(thing)
         return words
 
-    def _coordinated(self, act: Act, first: Thing, deed: Word, more: Words) -> Words:
+    def _coordinated(self, act: Act, first: Thing, verb_word: Word, more: Words) -> Words:
         """Several things for one verb: both, either, or the second in place of the first."""
         things, draw, is_placing = self.things, self._rng.random(), SKILLS[act.verb].holds_target
         is_either, is_corrected = draw < 0.45, draw > 0.9
@@ -244,7 +244,9 @@ class Commands:
             things.new([first.kind] if first.kind and self._chance(0.6) else kinds)
             for _ in range(1 + self._chance(0.12))
         ]
-        is_shared = not is_corrected and all(each.kind is first.kind for each in others) and self._chance(0.4)
+        is_shared = (
+            not is_corrected and all(other.kind is first.kind for other in others) and self._chance(0.4)
+        )
         words = self._fill("(either|||)" if is_either else "(both|||||)" if not is_corrected else "")
         for index, thing in enumerate((first, *others)):
             is_last, thing.is_plain = index == len(others), True
@@ -275,22 +277,22 @@ class Commands:
             ):
                 head.text += "es" if head.text == Kind.BOX else "s"
             if not index or is_corrected:
-                deed.links["target"] = head
+                verb_word.links["target"] = head
             else:
                 head.tags["is_alternative"], head.links["target"] = is_either, head
                 more.append(head)
         act.target = others[-1]
         return words + (self._say("or_after") if is_either and self._chance(0.15) else [])
 
-    def _anchor(self, act: Act, deed: Word, more: Words) -> Words:
+    def _anchor(self, act: Act, verb_word: Word, more: Words) -> Words:
         things, anchor = self.things, act.anchor
         assert anchor is not None
         if anchor.kind in PLACE_KINDS:
-            return self._side(anchor.kind, deed, "anchor")
+            return self._side(anchor.kind, verb_word, "anchor")
         if anchor is act.target:
             anchor = things.new(OBJECT_KINDS)
         words = things.name(anchor, things.latest(OBJECT_KINDS, act.target))
-        deed.links["anchor"] = anchor.word
+        verb_word.links["anchor"] = anchor.word
         if not self.templates.is_plain and not more and self._chance(0.04):
             other = things.new(OBJECT_KINDS)
             words += self._say("or") + things.name(other, anchor)
@@ -301,25 +303,25 @@ class Commands:
             things.note(act.target)
         return words
 
-    def _side(self, kind: Kind, deed: Word, link: str) -> Words:
+    def _side(self, kind: Kind, verb_word: Word, link: str) -> Words:
         side, noun = self._rng.choice(SIDES), self._say(kind)
-        noun[0].tags, deed.links[link] = {"noun": kind, "qualifier": side, "is_definite": True}, noun[0]
+        noun[0].tags, verb_word.links[link] = {"noun": kind, "qualifier": side, "is_definite": True}, noun[0]
         return self._fill("the") + noun + self._say(f"after.{side}")
 
-    def _way(self, deed: Word) -> Words:
+    def _way(self, verb_word: Word) -> Words:
         turns = self._rng.randrange(len(SIDES))
         words = self._fill(_WAYS[turns])
-        words[-1].tags, deed.links["target"] = {"noun": Kind.FLOOR, "qualifier": SIDES[turns]}, words[-1]
+        words[-1].tags, verb_word.links["target"] = {"noun": Kind.FLOOR, "qualifier": SIDES[turns]}, words[-1]
         return words
 
     def _with_key(self, act: Act, key: Thing, door: Thing) -> Clause:
-        """Using a key takes having it, which an earlier clause may have seen to."""
+        """Write "open the door with the key", which also asks to pick the key up unless that is done."""
         things, opening = self.things, list[Word]()
         held = self.expected(Verb.PUT_DOWN)
 
         def opens() -> Words:
             clause = self.clause(Act(act.verb, door, unlocks=act.unlocks))
-            opening.extend(clause.deeds)
+            opening.extend(clause.verb_words)
             return clause.words
 
         names: dict[str, float] = {"having": 1} if act.verb is Verb.GO_TO else {"instrument": 8}
@@ -335,21 +337,21 @@ class Commands:
             door=lambda: things.name(door, things.latest([Kind.DOOR])),
         )
         if unlocking := marked(words, "^"):
-            unlocking.tags["deed"], unlocking.links["target"] = Verb.OPEN, door.word
+            unlocking.tags["verb"], unlocking.links["target"] = Verb.OPEN, door.word
             opening.append(unlocking)
         taking = marked(words) or (key.word if key.word in words else None)
         for word in opening:
-            word.tags["unlocks"] = word.tags["deed"] is Verb.OPEN
+            word.tags["unlocks"] = word.tags["verb"] is Verb.OPEN
         if taking:
             taking.tags, taking.links["target"] = (
-                {"deed": Verb.PICK_UP, "is_given": True, **taking.tags},
+                {"verb": Verb.PICK_UP, "is_given": True, **taking.tags},
                 key.word,
             )
         things.held = key
         return Clause(words, [taking, *opening] if taking else opening)
 
-    def _note(self, act: Act, deed: Word) -> None:
-        is_finding = deed.text in ("find", "locate") and act.target and act.target.kind is not Kind.DOOR
+    def _note(self, act: Act, verb_word: Word) -> None:
+        is_finding = verb_word.text in ("find", "locate") and act.target and act.target.kind is not Kind.DOOR
         if act.verb is Verb.PICK_UP or act.carries:
             self.things.held = act.target if act.target and act.target.word else None
         elif is_finding or SKILLS[act.verb].holds_target or act.verb is Verb.MOVE_ASIDE:

@@ -1,17 +1,17 @@
-"""Whole missions: sentences and asides, joined in many styles."""
+"""Whole missions: sentences and filler, joined in many styles."""
 
 from itertools import count
 from random import Random
 from typing import NamedTuple
 
-from lcn_sen.lcn.grammar.asides import Asides
 from lcn_sen.lcn.grammar.commands import Act, Clause, Commands, Form, joined
+from lcn_sen.lcn.grammar.filler import Filler
 from lcn_sen.lcn.grammar.official import Official
 from lcn_sen.lcn.grammar.sentences import Sentences
 from lcn_sen.lcn.grammar.stories import Stories
 from lcn_sen.lcn.grammar.templates import LISTS, Templates, Word, Words, marked
 from lcn_sen.lcn.grammar.things import Things
-from lcn_sen.lcn.tags import Deed, kinds_for
+from lcn_sen.lcn.tags import SpecialVerb, kinds_for
 from lcn_sen.skills import SKILLS, Abilities
 from lcn_sen.vocabulary import (
     PLACE_KINDS,
@@ -20,15 +20,21 @@ from lcn_sen.vocabulary import (
     Verb,
 )
 
+OFFICIAL_SHARE = 0.13
+"""The share of missions in the wording of BabyAI, MiniGrid or the agent, which LCN must never misread."""
 _BARE_NOUNS = {Kind.DOOR: Verb.OPEN, Kind.GOAL: Verb.GO_TO, Kind.KEY: Verb.PICK_UP}
-"""What is done to a thing that has no verb which suits it."""
+"""The verb that a noun implies when it stands alone."""
 _NUMBERINGS = (*["123456789"] * 3, "abcdefghi", ("i", "ii", "iii", "iv"))
 
 
 def with_words(abilities: Abilities) -> Abilities:
-    """Those that the grammar can ask for, which are all that LCN can learn."""
+    """The abilities that the grammar has words for, which are all that LCN can learn."""
     return Abilities(
-        tuple(verb for verb in abilities.verbs if (each := SKILLS[verb].phrasings) and each.entry in LISTS),
+        tuple(
+            verb
+            for verb in abilities.verbs
+            if (phrasings := SKILLS[verb].phrasings) and phrasings.entry in LISTS
+        ),
         tuple(kind for kind in abilities.kinds if kind in LISTS),
         tuple(qualifier for qualifier in abilities.qualifiers if f"after.{qualifier}" in LISTS),
     )
@@ -37,32 +43,37 @@ def with_words(abilities: Abilities) -> Abilities:
 class Mission(NamedTuple):
     words: Words
     is_plain: bool
+    """Whether it is in the wording of the official levels or of the agent itself."""
 
 
-def write_mission(rng: Random, abilities: Abilities, most_deeds: int = 12) -> Mission:
+def write_mission(rng: Random, abilities: Abilities, most_clauses: int = 12) -> Mission:
     templates = Templates(rng)
-    templates.is_plain = rng.random() < 0.13
+    templates.is_plain = rng.random() < OFFICIAL_SHARE
     writer = Official if templates.is_plain else _Free
-    words, deeds = writer(Commands(templates, Things(templates, abilities))).mission(most_deeds)
+    words, verb_words = writer(Commands(templates, Things(templates, abilities))).mission(most_clauses)
     places = {word: place for place, word in enumerate(words)}
-    for index, deed in enumerate(deeds):
-        deed.links["before"] = next((each for each in deeds[index:] if places[each] < places[deed]), None)
+    for index, verb_word in enumerate(verb_words):
+        verb_word.links["before"] = next(
+            (later for later in verb_words[index:] if places[later] < places[verb_word]), None
+        )
     return Mission(words, templates.is_plain)
 
 
 class _Free(Stories):
+    """Writes missions as people do."""
+
     def __init__(self, commands: Commands) -> None:
         super().__init__(commands)
-        self._sentences, self._asides = Sentences(commands), Asides(commands)
+        self._sentences, self._filler = Sentences(commands), Filler(commands)
         self._form: Form = (
             self._rng.choice(["s", "s", "s", "ing", "past", "last"]) if self._chance(0.06) else "base"
         )
-        """That of every verb: some people describe what the agent does."""
+        """The form of every verb. Some people describe what the agent does, rather than command it."""
 
-    def mission(self, most_deeds: int) -> Clause:
+    def mission(self, most_clauses: int) -> Clause:
         draw = self._rng.random()
         if draw < 0.08:
-            parts = [self._asides.no_request() for _ in range(1 + self._chance(0.2))]
+            parts = [self._filler.no_request() for _ in range(1 + self._chance(0.2))]
             whole = Clause([word for words in parts for word in words], [])
         elif draw < 0.115:
             whole = self._commands.unknown() if self._chance(0.85) else self._commands.motion()
@@ -70,21 +81,21 @@ class _Free(Stories):
         elif draw < 0.12:
             whole = self._bare_nouns()
         elif draw > 0.97:
-            whole = self._about_things_shown(most_deeds)
+            whole = self._about_things_shown(most_clauses)
         else:
-            whole = self._told((self.subgoal() if draw < 0.29 else list(self.story()))[:most_deeds])
-        while whole.deeds and (fault := marked(whole.words, "!")):
-            fault.tags["deed"] = Deed.UNKNOWN
-        return Clause(whole.words + self._say("stop"), whole.deeds)
+            whole = self._told((self.subgoal() if draw < 0.29 else list(self.story()))[:most_clauses])
+        while whole.verb_words and (fault := marked(whole.words, "!")):
+            fault.tags["verb"] = SpecialVerb.UNKNOWN
+        return Clause(whole.words + self._say("stop"), whole.verb_words)
 
-    def _about_things_shown(self, most_deeds: int) -> Clause:
+    def _about_things_shown(self, most_clauses: int) -> Clause:
         """As in "you see the red door. Open it", which is also how the agent recalls earlier instructions."""
         shown, words = [self._things.new(THING_KINDS) for _ in range(self._rng.randint(1, 2))], list[Word]()
         for thing in shown:
             words += self._fill("(you see|you see|there is) {it} .", it=self._things.plainly(thing))
             self._things.note(thing)
         acts = [self.act(self.verb(), shown, 0.8) for _ in range(self._rng.choice([1, 1, 2]))]
-        return joined(Clause(words, []), [], self._told(acts[:most_deeds]))
+        return joined(Clause(words, []), [], self._told(acts[:most_clauses]))
 
     def _told(self, acts: list[Act]) -> Clause:
         numbers = self._rng.choice(_NUMBERINGS) if len(acts) > 1 and self._chance(0.05) else ()
@@ -93,9 +104,9 @@ class _Free(Stories):
             self._chance(0.45 if self._things.is_terse else 0.08),
         )
         whole = (
-            self._asides.pointing()
+            self._filler.pointing()
             if self._chance(0.025)
-            else Clause(self._asides.no_request() if self._chance(0.08) else [], [])
+            else Clause(self._filler.no_request() if self._chance(0.08) else [], [])
         )
         before: Act | None = None
         for number in count():
@@ -109,7 +120,7 @@ class _Free(Stories):
                 is_unlinked = before is None or (link == "then" and is_run_on and self._chance(0.85))
                 words = [] if is_unlinked else self._say(link)
             whole, before = (
-                joined(whole, words, self._asides.around(clause, is_last=not acts)),
+                joined(whole, words, self._filler.around(clause, is_last=not acts)),
                 left[-len(acts) - 1],
             )
             if not acts:
@@ -117,7 +128,7 @@ class _Free(Stories):
         return whole
 
     def _next(self, acts: list[Act], before: Act | None) -> tuple[str, Clause]:
-        """Takes one or two of `acts`. With their words comes the list of links that may go before them."""
+        """Pop one or two `acts`. Return the name of the list of links that suit them, and their clause."""
         act, commands, sentences = acts.pop(0), self._commands, self._sentences
         if before and self._may_elide(before, act):
             return "then_also" if self._chance(0.85) else "then_plainly", commands.elided(act)
@@ -143,7 +154,7 @@ class _Free(Stories):
             thing.is_plain = True
             link = (
                 self._fill("(then|, then|and then|,|>|first then|first , then|next|||before)")
-                if whole.deeds
+                if whole.verb_words
                 else []
             )
             whole = joined(whole, link, self._commands.elided(Act(_BARE_NOUNS[kind], thing)))

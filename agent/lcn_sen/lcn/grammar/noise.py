@@ -14,8 +14,8 @@ _NEIGHBORS = {
     for row, letters in enumerate(_KEYBOARD)
     for column, letter in enumerate(letters)
 }
-_SPARED = {"the", "to", "a", "up", "is", "of"}
-"""Words that can be left out."""
+_OMISSIBLE = {"the", "to", "a", "up", "is", "of"}
+"""Words that a hasty typist may leave out."""
 _SOUNDS = re.findall(
     r"(\w+)>(\w+)",
     "x>ks x>cks ck>k ck>c ke>ck c>k k>c ee>ea ee>i ey>ee ey>y oo>o oo>ou or>our or>ore ll>l ow>o le>el "
@@ -46,14 +46,14 @@ _SLIPS = {
 
 
 def garbled(words: Words, rng: Random, known: Container[str], haste: float) -> Words:
-    """`haste` is about the share of words that go wrong. A slip seldom gives another `known` word."""
+    """Add typing errors to about the share `haste` of the words. An error seldom gives a `known` word."""
     templates, typed = Templates(rng), list[Word]()
     for word in words:
         draw = rng.random() / haste if haste else 1
         is_tagged, is_mark = word.is_tagged, word.text in MARKS
         if draw >= 1:
             pass
-        elif is_mark or (draw < 0.25 and word.text in _SPARED and not is_tagged):
+        elif is_mark or (draw < 0.25 and word.text in _OMISSIBLE and not is_tagged):
             if not is_mark or draw < 0.3:
                 continue
         elif draw < 0.62:
@@ -106,11 +106,11 @@ def misspelt(word: str, rng: Random, known: Container[str]) -> str:
 
 
 def _run_together(typed: Words, word: Word) -> None:
-    """A verb and a noun can share a word, but two of either cannot."""
+    """Append `word` with no space before it. A verb and a noun can merge, but two of either cannot."""
     last = typed[-1]
     if not word.is_tagged:
         last.text += word.text
-    elif not last.is_tagged or not (last.tags.get("noun") or word.tags.get("deed")):
+    elif not last.is_tagged or not (last.tags.get("noun") or word.tags.get("verb")):
         word.text = typed.pop().text + word.text
         if last.is_tagged:
             word.tags, word.links = word.tags | last.tags, word.links | last.links

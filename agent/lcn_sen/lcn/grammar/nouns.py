@@ -18,7 +18,7 @@ class Thing:
     kind: Kind | None
     color: Color | None = None
     word: Word | None = None
-    """Its latest noun."""
+    """The noun that last named it."""
     is_plural: bool = False
     is_plain: bool = False
     """Whether its description mostly holds no more than its color and kind."""
@@ -51,18 +51,18 @@ class Nouns:
         self._templates, self._rng, self.abilities = templates, templates.rng, abilities
         self._say, self._fill, self._chance = templates.say, templates.fill, templates.chance
         self.named: list[Thing] = []
-        """The latest comes last."""
+        """The things named so far, the latest last."""
         self.held: Thing | None = None
         self.is_terse = not templates.is_plain and self._chance(0.35)
         """Whether articles are mostly left out."""
         self.share_as_for_subgoals = 0.04
-        """Of the first descriptions."""
+        """The share of first descriptions that use the paper's noun phrases."""
         self.is_comparing = False
         """Whether things are mostly named by their likeness to another."""
         self._is_placing = False
 
     def new(self, kinds: Sequence[Kind]) -> Thing:
-        kind: Kind | None = self._rng.choice([each for each in kinds if each in self.abilities.kinds])
+        kind: Kind | None = self._rng.choice([option for option in kinds if option in self.abilities.kinds])
         if len(kinds) > 1 and kind in PORTABLE_KINDS and self._chance(0.12):
             kind = None
         has_color = kind not in PLACE_KINDS and self._chance(0.62)
@@ -70,11 +70,11 @@ class Nouns:
 
     def latest(self, kinds: Sequence[Kind], other_than: Thing | None = None) -> Thing | None:
         """What "it" stands for, where the verb takes these kinds."""
-        suiting = (each for each in reversed(self.named) if (each.kind or Kind.BALL) in kinds)
-        return next((each for each in suiting if each is not other_than), None)
+        suiting = (thing for thing in reversed(self.named) if (thing.kind or Kind.BALL) in kinds)
+        return next((thing for thing in suiting if thing is not other_than), None)
 
     def note(self, thing: Thing) -> None:
-        self.named = [*(each for each in self.named if each is not thing), thing]
+        self.named = [*(other for other in self.named if other is not thing), thing]
 
     def color_alone(self, thing: Thing) -> Words:
         """The first of "the red and the blue key"."""
@@ -90,7 +90,7 @@ class Nouns:
         return [] if self._chance(0.85 if self.is_terse else 0.04) else self._say(name)
 
     def plainly(self, thing: Thing) -> Words:
-        """As BabyAI and the agent itself write."""
+        """Name the thing as BabyAI and the agent itself do."""
         is_place = thing.kind in PLACE_KINDS
         sides = SIDES if is_place or self._chance(0.9) else self.abilities.qualifiers
         qualifier = self._rng.choice(sides) if is_place or self._chance(0.35) else None
@@ -99,7 +99,7 @@ class Nouns:
         return [*self._fill(f"{article} {thing.color or ''}"), head, *self._fill(qualifier or "")]
 
     def _as_for_subgoals(self, thing: Thing) -> Words:
-        """In the words that the networks which value subgoals train on."""
+        """Name the thing with a noun phrase from the paper's grammar."""
         detail = ("exact" if thing.color else "kind") if thing.kind else "color" if thing.color else "any"
         noun = self._say(thing.kind or "object")
         head, template = marked(noun) or noun[0], self._rng.choice(GRAMMAR["nouns"][detail])
@@ -140,7 +140,7 @@ class Nouns:
         return phrase.words()
 
     def _phrase(self, thing: Thing, article: str, expected: Thing | None) -> Phrase:
-        """Its article, color and noun."""
+        """Start a noun phrase with the thing's article, color and noun."""
         is_like = expected.kind is thing.kind if expected else thing.kind is None and not self.named
         is_one = is_like and thing.kind not in PLACE_KINDS and self._chance(0.4)
         is_pronoun = not is_one and thing.kind is None and article == "a" and self._chance(0.4)

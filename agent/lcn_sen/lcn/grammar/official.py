@@ -17,10 +17,10 @@ _TO_GOAL = (Verb.GO_TO, Kind.GOAL, Color.GREEN)
 
 
 class Official(Stories):
-    def mission(self, most_deeds: int) -> Clause:
+    def mission(self, most_clauses: int) -> Clause:
         if self._chance(0.1):
             return self._minigrid()
-        if self._chance(0.35) or most_deeds < 4:
+        if self._chance(0.35) or most_clauses < 4:
             return self._commands.clause(self.act(self.verb(), []))
         first = self._babyai_part()
         if self._chance(0.25):
@@ -28,7 +28,9 @@ class Official(Stories):
         second = self._babyai_part()
         if self._chance(0.5):
             return joined(first, self._fill(", then"), second)
-        return Clause(first.words + self._fill("after you") + second.words, second.deeds + first.deeds)
+        return Clause(
+            first.words + self._fill("after you") + second.words, second.verb_words + first.verb_words
+        )
 
     def _babyai_part(self) -> Clause:
         first, *more = (
@@ -38,7 +40,7 @@ class Official(Stories):
         return joined(first, self._fill("and"), more[0]) if more else first
 
     def _minigrid(self) -> Clause:
-        """Those that the rest of the grammar would seldom hit on."""
+        """Write one of MiniGrid's fixed missions, which the rest of the grammar would seldom produce."""
         color, other = self._rng.choices(COLORS, k=2)
         missions: dict[str, list[tuple[Verb, Kind | None, Color | None]]] = {
             f"(avoid the lava and|) {_GOAL}": [_TO_GOAL],
@@ -54,18 +56,18 @@ class Official(Stories):
             ],
         }
         self._templates.is_plain = False
-        template, deeds = self._rng.choice(list(missions.items()))
+        template, steps = self._rng.choice(list(missions.items()))
         room = Word("room", tags={"noun": Kind.DOOR, "color": other, "is_definite": True})
         words, order = self._fill(template, room=[*self._fill(f"from the {other}"), room]), []
-        for verb, kind, hue in deeds:
-            deed, noun = marked(words), marked(words, "^")
-            assert deed is not None
+        for verb, kind, hue in steps:
+            verb_word, noun = marked(words), marked(words, "^")
+            assert verb_word is not None
             assert noun is not None
-            deed.tags, deed.links["target"] = {"deed": verb, "unlocks": verb is Verb.OPEN}, noun
+            verb_word.tags, verb_word.links["target"] = {"verb": verb, "unlocks": verb is Verb.OPEN}, noun
             noun.tags = {"noun": kind or Noun.OBJECT, "color": hue, "is_definite": kind is not Kind.BALL}
             if kind in (None, Kind.KEY):
                 noun.tags["relation"], noun.links["related"] = (
                     (Relation.BEHIND, room) if kind else (Relation.MATCHES, None)
                 )
-            order.append(deed)
+            order.append(verb_word)
         return Clause(words, order)

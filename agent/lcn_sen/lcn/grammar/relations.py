@@ -22,7 +22,7 @@ class Relations(Nouns, ABC):
     def _state(self, phrase: Phrase) -> None: ...
 
     def _relate(self, phrase: Phrase, relation: Relation, name: str, kinds: Sequence[Kind]) -> Words:
-        """The words of list `name`, whose other thing is of one of `kinds`."""
+        """Tag the phrase with `relation` to a thing of one of `kinds`, and word that from the list `name`."""
 
         def other() -> Words:
             thing = self.latest(kinds, phrase.thing)
@@ -134,7 +134,7 @@ class Relations(Nouns, ABC):
         return other.words()
 
     def _replace(self, phrase: Phrase, words: Words, otherwise: Thing | None) -> None:
-        """By words whose own noun holds the relation, such as "its twin"."""
+        """Replace the phrase by words whose own noun holds the relation, such as "its twin"."""
         head, old = marked(words) or words[0], phrase.head
         phrase.thing.kind = phrase.thing.color = None
         self._tag(phrase.thing, head, relation=old.tags["relation"], is_definite=True)
@@ -152,7 +152,7 @@ class Relations(Nouns, ABC):
             phrase.after += self._room_of(phrase.head)
 
     def _room_of(self, head: Word) -> Words:
-        """A room goes by the color of its door."""
+        """Write "in the red room", which means behind the red door."""
         door = Thing(Kind.DOOR, self._rng.choice(COLORS))
         words = self._say("behind_color", c=self._say(str(door.color)))
         self._tag(door, marked(words) or words[-1], is_definite=True)

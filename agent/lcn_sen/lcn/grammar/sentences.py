@@ -1,4 +1,4 @@
-"""A clause in its frame, or two deeds in one sentence."""
+"""Sentences: one clause in a frame such as "please ...", or two clauses joined."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -82,14 +82,14 @@ class Sentences(Stories):
         return self._around(f"fronted_{relation.name.lower()}", inner, it=named, other=place)
 
     def within(self, name: str, clause: Clause) -> Clause:
-        return Clause(self._say(name, do=clause.words), clause.deeds)
+        return Clause(self._say(name, do=clause.words), clause.verb_words)
 
     def _around(self, name: str, inner: Callable[[], Clause], **slots: Callable[[], Words]) -> Clause:
-        deeds: Words = []
-        return Clause(self._say(name, do=partial(_collect, inner, deeds), **slots), deeds)
+        verb_words: Words = []
+        return Clause(self._say(name, do=partial(_collect, inner, verb_words), **slots), verb_words)
 
     def pair(self, first: Act, second: Act, *, is_first: bool) -> Clause:
-        """Two deeds in one sentence."""
+        """Write two acts as one sentence."""
         commands, draw = self._commands, self._rng.random()
         if (
             first.target
@@ -99,22 +99,22 @@ class Sentences(Stories):
         ):
             return self._sharing(first, second)
         name = self._joint(first, second)
-        deeds: dict[str, Words] = {"a": [], "b": []}
+        verb_words: dict[str, Words] = {"a": [], "b": []}
         slots = {
-            letter + suffix: partial(_collect, partial(commands.clause, act, form), deeds[letter])
+            letter + suffix: partial(_collect, partial(commands.clause, act, form), verb_words[letter])
             for letter, act in (("a", first), ("b", second))
             for suffix, form in _FORMS.items()
         }
         for letter, act in (("a", first), ("b", second)):
             for suffix, share in (("_bare", 0), ("_to", 1)):
                 slots[letter + suffix] = partial(
-                    _collect, partial(commands.elided, act, share), deeds[letter]
+                    _collect, partial(commands.elided, act, share), verb_words[letter]
                 )
-        clause = Clause(self._say(name, **slots), deeds["a"] + deeds["b"])
-        for deed in deeds["a"] if name == "given" else ():
-            deed.tags["is_given"] = True
-        for deed in deeds["b"][:1] if name == "either" else ():
-            deed.tags["is_alternative"] = True
+        clause = Clause(self._say(name, **slots), verb_words["a"] + verb_words["b"])
+        for verb_word in verb_words["a"] if name == "given" else ():
+            verb_word.tags["is_given"] = True
+        for verb_word in verb_words["b"][:1] if name == "either" else ():
+            verb_word.tags["is_alternative"] = True
         return (
             self.within("more_frames", clause)
             if is_first and name != "given" and self._chance(0.15)
@@ -127,13 +127,13 @@ class Sentences(Stories):
         phrasings = SKILLS[first.verb].phrasings
         assert phrasings is not None
         words = self._say("unlock" if first.unlocks else phrasings.entry, it=[], anchor=[], way=[])
-        deed, clause = marked(words) or words[0], self._commands.clause(second)
-        deed.tags = {"deed": first.verb, "unlocks": first.unlocks}
-        deed.links["target"] = clause.deeds[0].links.get("target")
-        return joined(Clause(words, [deed]), self._fill("(and|and|and|and then|then|,|&|/)"), clause)
+        verb_word, clause = marked(words) or words[0], self._commands.clause(second)
+        verb_word.tags = {"verb": first.verb, "unlocks": first.unlocks}
+        verb_word.links["target"] = clause.verb_words[0].links.get("target")
+        return joined(Clause(words, [verb_word]), self._fill("(and|and|and|and then|then|,|&|/)"), clause)
 
     def _joint(self, first: Act, second: Act) -> str:
-        """The list of sentences for the two."""
+        """Choose the list of templates that joins the two acts, and return its name."""
         one, other = first.target, second.target
         shares = {"given": 30, "in_order": 25, "reversed": 30}
         if one and other and one is not other and not (first.key or second.key):
@@ -153,18 +153,18 @@ class Sentences(Stories):
 
     def recap(self, act: Act) -> Clause:
         """As in "once you have the key", after the key has been asked for."""
-        again, deeds = replace(act, key=None), list[Word]()
+        again, verb_words = replace(act, key=None), list[Word]()
         slots = {
-            f"a{suffix}": partial(_collect, partial(self._commands.clause, again, form), deeds)
+            f"a{suffix}": partial(_collect, partial(self._commands.clause, again, form), verb_words)
             for suffix, form in _FORMS.items()
         }
         words = self._say("given", b=[], **slots)
-        for deed in deeds:
-            deed.tags["is_given"] = True
-        return Clause(words, deeds)
+        for verb_word in verb_words:
+            verb_word.tags["is_given"] = True
+        return Clause(words, verb_words)
 
 
-def _collect(write: Callable[[], Clause], deeds: Words) -> Words:
+def _collect(write: Callable[[], Clause], verb_words: Words) -> Words:
     clause = write()
-    deeds += clause.deeds
+    verb_words += clause.verb_words
     return clause.words

@@ -20,7 +20,7 @@ BABYAI_VERBS = (Verb.GO_TO, Verb.PICK_UP, Verb.OPEN, Verb.PUT_NEXT_TO)
 
 
 class Stories:
-    """The writers of a mission's parts build on this, and share one `Commands`."""
+    """Draws the acts of a mission. Its subclasses put them into words, and share one `Commands`."""
 
     def __init__(self, commands: Commands) -> None:
         self._commands, self._things, self._templates = commands, commands.things, commands.templates
@@ -32,14 +32,14 @@ class Stories:
         )
 
     def verb(self) -> Verb:
-        shares = [each.share for verb in self._abilities.verbs if (each := SKILLS[verb].phrasings)]
+        shares = [phrasings.share for verb in self._abilities.verbs if (phrasings := SKILLS[verb].phrasings)]
         return self._rng.choices(self._abilities.verbs, shares)[0]
 
     def act(self, verb: Verb, earlier: list[Thing], share_again: float = 0.35) -> Act:
-        """`share_again` of the targets are `earlier` things."""
+        """Draw the things for a verb. With probability `share_again`, the target is an `earlier` thing."""
 
         def thing(kinds: tuple[Kind, ...], share_again: float) -> Thing | None:
-            suiting = [each for each in earlier if (each.kind or Kind.BALL) in kinds]
+            suiting = [known for known in earlier if (known.kind or Kind.BALL) in kinds]
             if suiting and self._chance(share_again):
                 return suiting[-1] if self._chance(0.75) else self._rng.choice(suiting)
             if suiting and suiting[-1].kind and self._chance(0.35):
@@ -71,7 +71,7 @@ class Stories:
         return self._rng.choices([self._key_and_door, self._go_to_and_act, self._any_acts], [30, 16, 54])[0]()
 
     def subgoal(self) -> list[Act]:
-        """One deed, in the words that callers of `ground` use, perhaps with one that leads up to it."""
+        """One act, in the words that callers of `ground` use, perhaps with one that leads up to it."""
         self._things.share_as_for_subgoals, self._things.is_terse = 0.9, False
         act = self.act(
             self._rng.choice([self.verb(), *self._abilities.verbs[:7], Verb.PASS, Verb.PUT_NEXT_TO]), []
@@ -111,10 +111,10 @@ class Stories:
         for _ in range(count):
             verb = self.verb() if self._chance(0.6) else self._rng.choice(BABYAI_VERBS[:3])
             act = self.act(verb, things)
-            things += [each for each in (act.anchor, act.target) if each and each.kind not in PLACE_KINDS]
-            for each in (act.target, act.anchor):
-                if each and count > 2 and self._chance(0.6):
-                    each.is_plain = True
+            things += [thing for thing in (act.anchor, act.target) if thing and thing.kind not in PLACE_KINDS]
+            for thing in (act.target, act.anchor):
+                if thing and count > 2 and self._chance(0.6):
+                    thing.is_plain = True
             yield act
 
     def _key_and_door(self) -> Iterator[Act]:

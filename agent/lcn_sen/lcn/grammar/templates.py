@@ -28,17 +28,17 @@ class Word:
 
     @property
     def is_tagged(self) -> bool:
-        return bool(self.tags.get("deed") or self.tags.get("noun"))
+        return bool(self.tags.get("verb") or self.tags.get("noun"))
 
 
 Words: TypeAlias = list[Word]
 Slot: TypeAlias = Words | Callable[[], Words]
-"""A function is called when its place is reached, so it knows what has been said before."""
+"""What fills a `{name}`. A function is called when its place is reached, so it knows what came before."""
 _Part: TypeAlias = tuple[str, Any]
-"""A word with its mark, or "(" with its choices, or "<" or "{" with a name."""
+"""A parsed piece of a template: (mark, word), ("(", choices), ("<", list name) or ("{", slot name)."""
 
 _ORDERING = re.compile(r"\b(first|start|begin|step one)\b")
-_DEEDS = re.compile(r"(go forward|move over|look around) and")
+_ACTIONS = re.compile(r"(go forward|move over|look around) and")
 
 
 def _read_lists() -> dict[str, Any]:
@@ -46,11 +46,11 @@ def _read_lists() -> dict[str, Any]:
     for path in sorted(Path(__file__).parent.glob("*.toml")):
         for name, entry in tomllib.loads(path.read_text("utf-8")).items():
             lists |= (
-                {f"{name}.{key}": each for key, each in entry.items()}
+                {f"{name}.{key}": templates for key, templates in entry.items()}
                 if isinstance(entry, dict)
                 else {name: entry}
             )
-    frames = [frame for frame in GRAMMAR["frames"] if not _DEEDS.match(frame)]
+    frames = [frame for frame in GRAMMAR["frames"] if not _ACTIONS.match(frame)]
     lists["frames"] = [frame for frame in frames if not _ORDERING.search(frame)]
     lists["opening_frames"] += [frame for frame in frames if _ORDERING.search(frame)]
     lists["doing_frames"] += GRAMMAR["ing_frames"]
@@ -78,7 +78,7 @@ class Templates:
         return self._expand(_parse(template), slots, [])
 
     def odd_word(self) -> str:
-        """One that looks English, and that the network does not know."""
+        """Make up a word that looks English, and that the network does not know."""
         first, second = self.rng.choices(all_words(), k=2)
         return first[: self.rng.randint(2, 4)] + second[-self.rng.randint(2, 5) :]
 
@@ -102,7 +102,7 @@ class Templates:
 
 
 def marked(words: Words, sign: str = "*") -> Word | None:
-    """The word with that mark, which it loses, so that an outer template does not take it for its own."""
+    """Return the first word marked with `sign`, and unmark it so that no outer template takes it too."""
     for word in words:
         if word.mark == sign:
             word.mark = ""

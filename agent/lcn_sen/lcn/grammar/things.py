@@ -5,7 +5,7 @@ from collections.abc import Callable
 from lcn_sen.lcn.grammar.nouns import Phrase, Thing, noun_of
 from lcn_sen.lcn.grammar.relations import Relations
 from lcn_sen.lcn.grammar.templates import Word, Words, marked
-from lcn_sen.lcn.tags import Deed, Noun
+from lcn_sen.lcn.tags import Noun, SpecialVerb
 from lcn_sen.readings import EVERY, Relation, State
 from lcn_sen.skills.abilities import SIDES
 from lcn_sen.vocabulary import OBJECT_KINDS, PLACE_KINDS, Kind, Qualifier
@@ -15,7 +15,11 @@ _DOOR_STATES = (State.LOCKED, State.LOCKED, State.UNLOCKED, State.CLOSED, State.
 
 class Things(Relations):
     def name(self, thing: Thing, expected: Thing | None = None, *, is_placing: bool = False) -> Words:
-        """`expected` is what "it" would stand for here. Where one `is_placing`, "by the box" is no trait."""
+        """Write a noun phrase for the thing.
+
+        `expected` is what "it" would stand for here. `is_placing` rules out traits such as "by the box",
+        which would read as where to put the thing.
+        """
         self._is_placing = is_placing
         if self._templates.is_plain:
             words = self.plainly(thing)
@@ -173,9 +177,9 @@ class Things(Relations):
             self._doubt(phrase, words[-1])
 
     def _doubt(self, phrase: Phrase, word: Word) -> None:
-        """A trait that the map cannot check is passed over only where the thing is likely clear anyway."""
+        """Tag a trait that the map cannot check as unknown, unless the thing is likely clear without it."""
         if not phrase.thing.color and phrase.thing.kind not in (Kind.KEY, Kind.DOOR, Kind.GOAL):
-            word.tags["deed"] = Deed.UNKNOWN_THING
+            word.tags["verb"] = SpecialVerb.UNKNOWN_THING
 
     def _unknown(self, phrase: Phrase) -> None:
         draw = self._rng.random()
@@ -191,4 +195,4 @@ class Things(Relations):
         else:
             words = self._say("unknown_relation", other=self._describe(self.new(OBJECT_KINDS), None, 2))
             phrase.after += words
-        (marked(words, "!") or words[0]).tags["deed"] = Deed.UNKNOWN_THING
+        (marked(words, "!") or words[0]).tags["verb"] = SpecialVerb.UNKNOWN_THING

@@ -1,1 +1,1 @@
-"""The default LCN. It tags a mission's words as deeds and things, and links them into a reading."""
+"""The default LCN. It tags a mission's words as verbs and nouns, and links them into a reading."""

@@ -32,7 +32,7 @@ class Encoder(nn.Module):
         self.edge = nn.Parameter(torch.randn(size))
 
     def check(self, tensors: dict[str, Tensor]) -> None:
-        """A reader's weights hold what their own encoder made of a few words."""
+        """Refuse weights trained on another encoder. They store their own encoder's vectors of a few words."""
         probe = tensors.get("words.probe")
         if (
             probe is None
@@ -45,7 +45,7 @@ class Encoder(nn.Module):
             )
 
     def tokens_of(self, mission: str) -> list[str]:
-        """Capitals stay, for German. In a script with no spaces, the encoder's pieces are the words."""
+        """Split a mission, keeping capitals for German. Unspaced scripts split into the encoder's pieces."""
         text = normalized(mission)
         tokens = split(text.casefold() if text.isupper() else text)
         text, starts = _written(tokens)
@@ -101,7 +101,7 @@ class Encoder(nn.Module):
 
 
 def _written(tokens: Sequence[str]) -> tuple[str, list[int]]:
-    """As text, with where each token starts."""
+    """Join tokens into text. Return it, and where each token starts."""
     spaced = [
         token.replace("\n", ".")
         + " " * (following not in MARKS and not _UNSPACED.fullmatch(token + following))

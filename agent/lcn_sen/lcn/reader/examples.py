@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 from lcn_sen.lcn.grammar.templates import Word, Words
 from lcn_sen.lcn.reader.network import NO_LINK, REACH
-from lcn_sen.lcn.tags import DEED_LINKS, DEED_TAGS, LINKS, Tagset
+from lcn_sen.lcn.tags import LINKS, VERB_LINKS, VERB_TAGS, Tagset
 
 FREE = -100
-"""A tag or link that may be anything."""
+"""The target of a tag or link that may be anything. torch's cross-entropy ignores this value."""
 
 
 class Examples(NamedTuple):
-    """A place counts through all the missions, each padded as the network's input is."""
+    """A batch with its targets. A place is an index into the padded missions, laid end to end."""
 
     tokens: list[list[str]]
     plain: list[int]
-    """The places of the words that are neither deeds nor things."""
+    """The places of the words that are neither verbs nor nouns."""
     tagged: list[int]
     tags: list[list[int]]
     links: list[list[int]]
@@ -36,7 +36,7 @@ def examples_of(missions: Sequence[Words], tagset: Tagset) -> Examples:
 
 def _tags(word: Word, tagset: Tagset) -> list[int]:
     def choice(name: str) -> int:
-        if name not in ("deed", "noun") and not word.tags.get("deed" if name in DEED_TAGS else "noun"):
+        if name not in ("verb", "noun") and not word.tags.get("verb" if name in VERB_TAGS else "noun"):
             return FREE
         value, values = word.tags.get(name), tagset[name]
         return values.index(value) if value in values else 0
@@ -46,7 +46,7 @@ def _tags(word: Word, tagset: Tagset) -> list[int]:
 
 def _links(word: Word, ranks: dict[Word, int]) -> list[int]:
     def choice(name: str) -> int:
-        if not word.tags.get("deed" if name in DEED_LINKS else "noun"):
+        if not word.tags.get("verb" if name in VERB_LINKS else "noun"):
             return FREE
         if (other := word.links.get(name)) is None:
             return NO_LINK

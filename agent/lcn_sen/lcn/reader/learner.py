@@ -26,9 +26,11 @@ from lcn_sen.training.muon import Muon
 from lcn_sen.training.word_vectors import word_vectors
 
 HASTES = (0, 0, 0.03, 0.08, 0.2)
+"""Each mission draws its rate of typing errors from these. Official wordings take only the first three."""
 SORTED_BATCHES = 16
-"""So many are written at once and sorted by length, which spares the LSTM most of the padding."""
+"""This many batches are written at once and sorted by length, which spares the LSTM most of the padding."""
 WARM_UP = 50
+"""The learning rate rises over this many updates."""
 MAX_GRADIENT_NORM = 5.0
 
 
@@ -49,7 +51,7 @@ class _TypedMissions(IterableDataset[Examples]):
 
     def __iter__(self) -> Iterator[Examples]:
         tagset = tagset_for(self.abilities)
-        return (examples_of(each, tagset) for each in in_batches(self._mission, self.batch, self.rng))
+        return (examples_of(batch, tagset) for batch in in_batches(self._mission, self.batch, self.rng))
 
     def _mission(self) -> Words:
         words, is_plain = write_mission(self.rng, self.abilities)
@@ -88,9 +90,12 @@ class ReaderLearner:
             network.start_from(first)
         network.to(device)
         matrices = {
-            each: None for part in self._dense_layers() for each in part.parameters() if each.ndim == 2
+            weights: None
+            for part in self._dense_layers()
+            for weights in part.parameters()
+            if weights.ndim == 2
         }
-        others = [each for each in network.parameters() if each not in matrices]
+        others = [weights for weights in network.parameters() if weights not in matrices]
         self.optimizers: list[torch.optim.Optimizer] = [
             torch.optim.Adam(others, betas=(0.9, 0.98), fused=True),
             Muon(list(matrices)),
@@ -112,18 +117,18 @@ class ReaderLearner:
         del self._stream
 
     def _dense_layers(self) -> list[nn.Module]:
-        """Muon trains their matrices."""
+        """The layers whose matrices Muon trains."""
         return [self.network.lstm, self.network.hidden, self.network.ends]
 
     def _word_vectors(self) -> dict[str, Tensor]:
         rng = Random(self.seed)
         missions = (write_mission(rng, self.abilities) for _ in range(self.config.corpus_sentences))
-        corpus = [[word.text for word in each.words] for each in missions]
+        corpus = [[word.text for word in mission.words] for mission in missions]
         words, vectors = word_vectors(corpus, self.config.word_size, self.seed, min_count=2)
         return dict(zip(words, torch.from_numpy(vectors), strict=True))
 
     def _batches(self, rng: Random) -> Iterator[tuple[Examples, Tensor]]:
-        """Writing missions is a third of the work, so a second process does that."""
+        """Yield examples with their word vectors. Writing them is a third of the work, so a worker does it."""
         missions = _TypedMissions(rng, self.abilities, frozenset(self.vocabulary), self.config.batch)
         loader = DataLoader(
             missions,
@@ -136,12 +141,14 @@ class ReaderLearner:
         return ((examples, self.network.words(examples.tokens)) for examples in loader)
 
     def _loss(self, examples: Examples, vectors: Tensor) -> tuple[Tensor, float]:
-        """With the share of missions in which every choice is right."""
+        """Return the loss, and the share of missions in which every choice is right."""
         network, (missions, plain, tagged, tags, links) = self.network, examples
         with torch.autocast("cpu", enabled=has_fast_bfloat16(self.device)):
             states, scores = network(vectors)
         length, states, scores = states.shape[1], states.flatten(0, 1), scores.flatten(0, 1)
-        at, elsewhere = (torch.tensor(each, dtype=torch.long, device=self.device) for each in (tagged, plain))
+        at, elsewhere = (
+            torch.tensor(places, dtype=torch.long, device=self.device) for places in (tagged, plain)
+        )
         parts = [
             (network.by_tag(scores.index_select(0, elsewhere), 2), [[0, 0]] * len(plain), elsewhere),
             (network.by_tag(scores.index_select(0, at)), tags, at),

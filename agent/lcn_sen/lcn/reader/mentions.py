@@ -5,13 +5,16 @@ from itertools import pairwise
 from typing import Any
 
 from lcn_sen.lcn.reader.tagging import Doubt, Tagged
-from lcn_sen.lcn.tags import Deed, Noun
+from lcn_sen.lcn.tags import Noun, SpecialVerb
 from lcn_sen.readings import Mention, Relation, State
 from lcn_sen.vocabulary import PLACE_KINDS, PORTABLE_KINDS, Kind, Verb
 
 MAX_DEPTH = 3
 MAX_EXCEPTIONS = 6
 _LOOKING_BACK = 200
+"""How many earlier things a noun may refer to, which keeps the time linear in a mission's length."""
+_SHARED_LINK = 0.3
+"""A link to a thing with several nouns splits its probability among them, so this much counts as sure."""
 _COUNTERPARTS = {Kind.KEY: Kind.DOOR, Kind.DOOR: Kind.KEY}
 _CONTAINERS = {Relation.BEHIND: Kind.DOOR, Relation.INSIDE: Kind.BOX}
 
@@ -29,27 +32,27 @@ class Mentions:
         self.doubt = doubt
         """The least certain choice of those that have been used."""
         self.used: set[Tagged] = set()
-        """The nouns that a deed or another noun has led to."""
+        """The nouns that a verb or another noun has linked to."""
         self._kinds: dict[Tagged, Kind | None] = {}
         self._firsts: dict[Tagged, Tagged] = {}
-        """For each noun, that which first named its thing."""
+        """For each noun, the noun that first named its thing."""
         self._mentions: dict[Tagged, Mention] = {}
         self._unnamed: dict[Kind, Mention] = {}
         self._count = 0
         self._find_firsts(words)
 
     def use(self, word: Tagged, name: str) -> Any:
-        """One of the word's tags or links."""
+        """Return one of the word's tags or links, and count its probability toward `doubt`."""
         self.doubt = min(self.doubt, Doubt(word.chances[name], word.place, name))
         return word.tags[name] if name in word.tags else word.links[name]
 
     def new(self, kind: Kind | None, state: State | None = None) -> Mention:
-        """For a thing that is meant but not named."""
+        """Make a mention of a thing that is meant but not named."""
         self._count += 1
         return Mention(self._count, kind, state=state)
 
     def unnamed(self, kind: Kind) -> Mention:
-        """As in "unlock and walk through", where both are about one door."""
+        """Return the one unnamed thing of this kind, such as the door in "unlock and walk through"."""
         if kind not in self._unnamed:
             self._unnamed[kind] = self.new(kind)
         return self._unnamed[kind]
@@ -57,7 +60,7 @@ class Mentions:
     def linked(self, word: Tagged, link: str, depth: int = 1) -> Mention | None:
         noun: Tagged | None = word.links[link]
         # Which of a thing's nouns the link leads to makes no difference.
-        if not (noun and self._is_named_twice(noun) and word.chances[link] > 0.3):
+        if not (noun and self._is_named_twice(noun) and word.chances[link] > _SHARED_LINK):
             self.use(word, link)
         if noun is None:
             return None
@@ -92,9 +95,10 @@ class Mentions:
         mention, exceptions = self._with_related(mention, noun, depth), self._exceptions(noun, depth)
         # "Except that one" tells no more than "another".
         told = tuple(
-            each
-            for each in exceptions
-            if each._replace(kind=each.kind or mention.kind) != Mention(each.number, mention.kind)
+            exception
+            for exception in exceptions
+            if exception._replace(kind=exception.kind or mention.kind)
+            != Mention(exception.number, mention.kind)
         )
         return mention._replace(exceptions=told, is_other=mention.is_other or told != exceptions)
 
@@ -118,7 +122,7 @@ class Mentions:
         return mention
 
     def _exceptions(self, noun: Tagged, depth: int) -> tuple[Mention, ...]:
-        """Each is linked to the next."""
+        """Return the noun's exceptions, which form a chain of `excepted` links."""
         exceptions: list[Mention] = []
         if noun in self._excepted:
             return ()
@@ -131,17 +135,22 @@ class Mentions:
         return tuple(exceptions)
 
     def _find_firsts(self, words: Sequence[Tagged]) -> None:
-        """A definite noun that says nothing new means the latest thing that fits it."""
+        """Find for each noun the one that first named its thing.
+
+        A definite noun that says nothing new means the latest thing that fits it.
+        """
         nouns = [word for word in words if word.tags["noun"]]
         self._excepted = {word.links["excepted"] for word in nouns}
-        shunned = self._excepted | {word.links["target"] for word in words if word.tags["deed"] is Deed.AVOID}
-        deeds = [word for word in words if word.tags["deed"]]
+        shunned = self._excepted | {
+            word.links["target"] for word in words if word.tags["verb"] is SpecialVerb.AVOID
+        }
+        verb_words = [word for word in words if word.tags["verb"]]
         # Of things to choose from, only a pronoun means the one that was chosen.
-        choices = [word for pair in pairwise(deeds) if pair[1].tags["is_alternative"] for word in pair]
+        choices = [word for pair in pairwise(verb_words) if pair[1].tags["is_alternative"] for word in pair]
         shunned |= {word.links[name] for word in choices for name in ("target", "anchor")}
-        opened = {word.links["target"] for word in words if word.tags["deed"] in (Verb.OPEN, Verb.PASS)}
+        opened = {word.links["target"] for word in words if word.tags["verb"] in (Verb.OPEN, Verb.PASS)}
         apart = {word.links["related"]: word for word in nouns if word.tags["relation"]} | {
-            word.links["anchor"]: word.links["target"] for word in words if word.tags["deed"]
+            word.links["anchor"]: word.links["target"] for word in words if word.tags["verb"]
         }
         recent: dict[Tagged, bool] = {}
         """First nouns, the latest named last, each with whether it has been opened."""
@@ -151,12 +160,18 @@ class Mentions:
             inherited = self._kinds.get(like) if like and kind is Noun.ONE else None
             self._kinds[noun] = kind if isinstance(kind, Kind) else inherited
             other = apart.get(noun)
-            earlier = (each for each in reversed(recent) if not other or each is not self._firsts.get(other))
+            earlier = (
+                previous
+                for previous in reversed(recent)
+                if not other or previous is not self._firsts.get(other)
+            )
             is_new = noun in self._excepted or not _says_little(noun)
             first = (
                 noun
                 if is_new
-                else next((each for each in earlier if self._fits(noun, each, recent[each])), noun)
+                else next(
+                    (previous for previous in earlier if self._fits(noun, previous, recent[previous])), noun
+                )
             )
             self._firsts[noun] = first
             if first is not noun:
@@ -186,4 +201,4 @@ def _says_little(noun: Tagged) -> bool:
 
 
 def _height(mention: Mention) -> int:
-    return 1 + max((_height(each) for each in (mention.related, *mention.exceptions) if each), default=0)
+    return 1 + max((_height(inner) for inner in (mention.related, *mention.exceptions) if inner), default=0)

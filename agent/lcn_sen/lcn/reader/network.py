@@ -17,7 +17,7 @@ REACH = 14
 NO_LINK = 2 * REACH + 1
 """A link's choices are the tagged words from REACH before its own to REACH after, and then this."""
 _GAP = 12
-"""Words that are farther apart are not told from those that are this far."""
+"""Distances between words are clipped to this."""
 
 
 class ReaderNetwork(nn.Module):
@@ -48,7 +48,7 @@ class ReaderNetwork(nn.Module):
         self.register_buffer("_columns", columns.masked_fill(self._is_spare, 0).flatten(), persistent=False)
 
     def forward(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        """From what `words` gives to each token's state, and its scores for all values of all tags."""
+        """From word vectors, return each token's state and its scores for every value of every tag."""
         states, _ = self.lstm(vectors)
         return states.float(), self.tags(self.hidden(states).relu()).float()
 
@@ -82,7 +82,7 @@ class ReaderNetwork(nn.Module):
         return scores.mT
 
     def start_from(self, other: "ReaderNetwork") -> None:
-        """Words and values of tags that the other lacks keep their random weights."""
+        """Copy the other's weights. Words and values of tags that it lacks keep their random ones."""
         if isinstance(self.words, Spelling) and isinstance(other.words, Spelling):
             self.words.start_from(other.words)
         else:
@@ -90,8 +90,8 @@ class ReaderNetwork(nn.Module):
         for name in ("lstm", "hidden", "ends", "ranks", "gaps", "links"):
             self.get_submodule(name).load_state_dict(other.get_submodule(name).state_dict())
         ours, theirs = (
-            [(name, value) for name, values in each.tagset.items() for value in values]
-            for each in (self, other)
+            [(name, value) for name, values in network.tagset.items() for value in values]
+            for network in (self, other)
         )
         for row, tag in enumerate(ours):
             if tag in theirs:

@@ -9,7 +9,7 @@ from lcn_sen.lcn.reader.network import ReaderNetwork
 from lcn_sen.lcn.reader.readings import clauses_of, reading_of
 from lcn_sen.lcn.reader.subgoals import grounding_of
 from lcn_sen.lcn.reader.tagging import Doubt, Ranks, Scored, Tagged, score, tag
-from lcn_sen.lcn.tags import Deed, Tag
+from lcn_sen.lcn.tags import SpecialVerb, Tag
 from lcn_sen.lcn.tokens import MARKS
 from lcn_sen.limits import MAX_MISSION
 from lcn_sen.readings import Reading
@@ -20,17 +20,17 @@ REMEMBERED = 2048
 """How many readings are kept."""
 TOKENS_AT_ONCE = 2048
 SURE_OF_A_SENTENCE = 0.5
-"""`ground` answers whatever is likelier than not, as it does with the networks that value subgoals."""
+"""`ground` accepts a reading that is likelier than not, as the paper's LCN does."""
 _TOO_LONG = Reading(refusal=f"the mission is too long: the limit is {MAX_MISSION:,} characters")
-_STAND_INS: dict[Tag, str] = {Deed.UNKNOWN: "grab", Deed.UNKNOWN_THING: "thing"}
-"""The network learns the order only of deeds that it knows."""
+_STAND_INS: dict[Tag, str] = {SpecialVerb.UNKNOWN: "grab", SpecialVerb.UNKNOWN_THING: "thing"}
+"""Known words to put in place of unknown ones, since the network can order only clauses that it knows."""
 
 
 class MissionReader:
     def __init__(self, network: ReaderNetwork) -> None:
         self._network = network
         self._known: dict[tuple[str, bool], Reading] = {}
-        """By the text, and whether it was read as a single sentence."""
+        """Cached readings, by the text and whether it was read as a single sentence."""
 
     def read(self, missions: Sequence[str]) -> list[Reading]:
         readings = self._read(dict.fromkeys(missions), is_sentence=False)
@@ -41,25 +41,32 @@ class MissionReader:
         return [grounding_of(readings[text], room) for text, room in asked]
 
     def strange_clauses(self, mission: str) -> list[str]:
-        """Implements `lcn_sen.lcn.rewriting.Rewriter`. A text of unknown words with no deed is one clause."""
+        """Return the clauses of a mission with unknown words, for another planner to try.
+
+        A text of many unknown words and at most one verb is one clause.
+        """
         tokens = self._network.words.tokens_of(mission) if len(mission) <= MAX_MISSION else []
         if _fault_in(tokens):
             return []
         words = self._tagged(tokens)
-        known = {word.place: _STAND_INS[deed] for word in words if (deed := word.tags["deed"]) in _STAND_INS}
+        known = {
+            word.place: _STAND_INS[verb_word]
+            for word in words
+            if (verb_word := word.tags["verb"]) in _STAND_INS
+        }
         if known:
-            return clauses_of(tokens, self._tagged([known.get(*each) for each in enumerate(tokens)]))
-        if any(word.tags["deed"] is Deed.AVOID for word in words):
+            return clauses_of(tokens, self._tagged([known.get(*numbered) for numbered in enumerate(tokens)]))
+        if any(word.tags["verb"] is SpecialVerb.AVOID for word in words):
             return []
         unknown = set(tokens).difference(self._network.vocabulary, MARKS)
-        is_one = sum(bool(word.tags["deed"]) for word in words) <= 1
+        is_one = sum(bool(word.tags["verb"]) for word in words) <= 1
         return [mission] * (is_one and (len(tokens) == 1 or 3 * len(unknown) >= len(set(tokens))))
 
     def _tagged(self, tokens: list[str]) -> list[Tagged]:
         return tag(self._network, score(self._network, [tokens])[0])[0]
 
     def _read(self, texts: Iterable[str], *, is_sentence: bool) -> dict[str, Reading]:
-        """Those of one length go through the network together."""
+        """Read each text, from the cache or in a batch of texts with as many tokens."""
         network, readings = self._network, dict[str, Reading]()
         groups = defaultdict[int, dict[str, list[str]]](dict)
         for text in texts:
@@ -81,7 +88,7 @@ class MissionReader:
             entries, size = list(group.items()), max(1, TOKENS_AT_ONCE // length)
             for part in (entries[start : start + size] for start in range(0, len(entries), size)):
                 for (text, tokens), scored in zip(
-                    part, score(network, [each for _, each in part]), strict=True
+                    part, score(network, [tokens for _, tokens in part]), strict=True
                 ):
                     readings[text] = self._known[text, is_sentence] = reading_of(
                         tokens, partial(tagger, scored), sure

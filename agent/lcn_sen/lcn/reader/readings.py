@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lcn_sen.lcn.reader.mentions import Mentions, UnreadableError
 from lcn_sen.lcn.reader.steps import ABILITIES, CANNOT, BeyondAbilityError, steps_of
 from lcn_sen.lcn.reader.tagging import Doubt, Ranks, Tagged
-from lcn_sen.lcn.tags import Deed, Tag
+from lcn_sen.lcn.tags import SpecialVerb, Tag
 from lcn_sen.lcn.tokens import MARKS, quoted
 from lcn_sen.limits import MAX_CLAUSES
 from lcn_sen.readings import Mention, Reading, Step, unclear_amount
@@ -20,8 +20,8 @@ DOUBTFUL = 0.9
 NO_REQUEST = f"it asks for nothing that I can do; {ABILITIES}"
 _TOO_LONG = f"the mission is too long: the limit is {MAX_CLAUSES} clauses"
 _FAULTS: dict[Tag, str] = {
-    Deed.UNKNOWN: CANNOT,
-    Deed.UNKNOWN_THING: "I cannot tell which thing is meant by {words}",
+    SpecialVerb.UNKNOWN: CANNOT,
+    SpecialVerb.UNKNOWN_THING: "I cannot tell which thing is meant by {words}",
 }
 
 
@@ -29,7 +29,7 @@ class _Guess(NamedTuple):
     reading: Reading
     doubt: Doubt
     spare_nouns: int = 0
-    """How many are no part of it."""
+    """How many of the mission's nouns the reading leaves unused."""
     is_senseless: bool = False
     """Whether its tags and links do not go together."""
 
@@ -37,8 +37,10 @@ class _Guess(NamedTuple):
 def reading_of(
     tokens: Sequence[str], tag: Callable[[Ranks], tuple[list[Tagged], Doubt]], sure: float
 ) -> Reading:
-    """Where a choice is in doubt, the other is tried too. That settles it if the two come to the same, if
-    only one makes sense, or if only the other accounts for a thing that the mission names.
+    """Build the reading from `tag`'s choices, and refuse it if one is less likely than `sure`.
+
+    For a doubtful choice, the second likeliest is tried too. That settles the doubt if the two read alike, if
+    only one makes sense, or if only the second accounts for a thing that the mission names.
     """
     ranks: dict[tuple[int, str], int] = {}
     guess = _guess(tokens, *tag(ranks))
@@ -66,17 +68,17 @@ def reading_of(
 
 
 def _guess(tokens: Sequence[str], words: Sequence[Tagged], doubt: Doubt) -> _Guess:
-    deeds = [word for word in words if word.tags["deed"]]
-    # Half may be recalled, forbidden or only on the way.
-    if len(deeds) > 2 * MAX_CLAUSES:
+    verb_words = [word for word in words if word.tags["verb"]]
+    # Up to half of the verbs may give no step: repetitions, prohibitions and advice on the way.
+    if len(verb_words) > 2 * MAX_CLAUSES:
         return _Guess(Reading(refusal=_TOO_LONG), doubt)
-    for word in sorted(deeds, key=lambda word: -word.chances["deed"]):
-        if fault := _FAULTS.get(word.tags["deed"]):
+    for word in sorted(verb_words, key=lambda word: -word.chances["verb"]):
+        if fault := _FAULTS.get(word.tags["verb"]):
             return _Guess(Reading(refusal=fault.format(words=_around(tokens, word.place))), doubt)
     mentions = Mentions(words, doubt)
     try:
-        steps = steps_of(_in_order(deeds, mentions), mentions)
-        avoided = _avoided(deeds, steps, mentions) if steps else ()
+        steps = steps_of(_in_order(verb_words, mentions), mentions)
+        avoided = _avoided(verb_words, steps, mentions) if steps else ()
     except UnreadableError as error:
         refusal = str(error).format(words=_around(tokens, error.place))
         return _Guess(
@@ -89,7 +91,7 @@ def _guess(tokens: Sequence[str], words: Sequence[Tagged], doubt: Doubt) -> _Gue
 
 
 def _are_alike(first: Reading, second: Reading) -> bool:
-    """To go to a thing is part of whatever is done with it next."""
+    """Whether the readings are equal, apart from going to a thing just before doing something with it."""
 
     def gist(reading: Reading) -> list[str]:
         steps = [
@@ -103,31 +105,31 @@ def _are_alike(first: Reading, second: Reading) -> bool:
 
 
 def clauses_of(tokens: Sequence[str], words: Sequence[Tagged]) -> list[str]:
-    """Each runs from its verb to its last noun. A mission with a choice or a prohibition has none."""
-    deeds = [word for word in words if word.tags["deed"] not in (None, Deed.UNKNOWN_THING)]
-    if len(deeds) > MAX_CLAUSES or any(
-        word.tags["deed"] is Deed.AVOID or word.tags["is_alternative"] for word in deeds
+    """Cut a mission into clauses, each from its verb to its last noun. A choice or prohibition has none."""
+    verb_words = [word for word in words if word.tags["verb"] not in (None, SpecialVerb.UNKNOWN_THING)]
+    if len(verb_words) > MAX_CLAUSES or any(
+        word.tags["verb"] is SpecialVerb.AVOID or word.tags["is_alternative"] for word in verb_words
     ):
         return []
     clauses, places = {}, [word.place for word in words]
-    for word, following in pairwise([*deeds, None]):
+    for word, following in pairwise([*verb_words, None]):
         assert word is not None
         end = places[bisect_left(places, following.place) - 1] + 1 if following else len(tokens)
-        own = tokens[0 if word is deeds[0] else word.place : end]
+        own = tokens[0 if word is verb_words[0] else word.place : end]
         clauses[word] = " ".join(token for token in own if token not in MARKS)
     try:
-        return [clauses[word] for word in _in_order(deeds, Mentions(words, Doubt(1, 0)))]
+        return [clauses[word] for word in _in_order(verb_words, Mentions(words, Doubt(1, 0)))]
     except UnreadableError:
         return []
 
 
-def _avoided(deeds: Sequence[Tagged], steps: Sequence[Step], mentions: Mentions) -> tuple[Mention, ...]:
-    """A step that handles a thing overrules what is forbidden about it, unless later ones may break that."""
+def _avoided(verb_words: Sequence[Tagged], steps: Sequence[Step], mentions: Mentions) -> tuple[Mention, ...]:
+    """Return the things to avoid, less those that a step handles. A door opened on the way is refused."""
     handled = {step.target.number for step in steps if step.target and step.verb is not Verb.GO_TO}
     opened = {step.target.number for step in steps[:-1] if step.target and step.verb is Verb.OPEN}
     avoided = []
-    for word in deeds:
-        if word.tags["deed"] is Deed.AVOID and (thing := mentions.linked(word, "target")):
+    for word in verb_words:
+        if word.tags["verb"] is SpecialVerb.AVOID and (thing := mentions.linked(word, "target")):
             if thing.number in opened:
                 raise UnreadableError("I cannot both open a door and leave it alone, as {words} asks", word)
             avoided += [thing] if thing.number not in handled and thing.kind not in PLACE_KINDS else []
@@ -139,10 +141,10 @@ def _around(tokens: Sequence[str], place: int) -> str:
     return context if word in (context, "''") else f"{word} in {context}"
 
 
-def _in_order(deeds: Sequence[Tagged], mentions: Mentions) -> list[Tagged]:
+def _in_order(verb_words: Sequence[Tagged], mentions: Mentions) -> list[Tagged]:
     order: list[Tagged] = []
-    for word in deeds:
-        if word.tags["deed"] is not Deed.AVOID:
+    for word in verb_words:
+        if word.tags["verb"] is not SpecialVerb.AVOID:
             later = mentions.use(word, "before")
             if later and later not in order:
                 raise UnreadableError("I cannot tell when to do {words}", word)

@@ -1,4 +1,4 @@
-"""Word vectors that bear typos: a word's own, or those of the words spelt most like it, and its letters'."""
+"""Word vectors that tolerate typos. Each sums vectors for its letters and for it or words spelt like it."""
 
 import zlib
 from collections import defaultdict
@@ -38,8 +38,8 @@ class Spelling(nn.Module):
         missions = [[EDGE, *tokens, *[EDGE] * (length - len(tokens))] for tokens in missions]
         numbers = [[places.setdefault(token, len(places)) for token in tokens] for tokens in missions]
         features, device = list(map(self._features, places)), self.table.weight.device
-        rows = torch.tensor([row for each in features for row in each], device=device)
-        weights = torch.tensor([weight for each in features for weight in each.values()], device=device)
+        rows = torch.tensor([row for feature in features for row in feature], device=device)
+        weights = torch.tensor([weight for feature in features for weight in feature.values()], device=device)
         starts = torch.tensor([0, *accumulate(map(len, features[:-1]))], device=device)
         return nn.functional.embedding(
             torch.tensor(numbers, device=device), self.table(rows, starts, weights)
@@ -59,7 +59,7 @@ class Spelling(nn.Module):
         )
 
     def _find_features(self, word: str) -> dict[int, float]:
-        """Rows of the table, each with its weight."""
+        """Return the rows of the table that add up to the word's vector, each with its weight."""
         if word == EDGE:
             return {_EDGE_ROW: 1.0}
         marked = f"<{word}>"
@@ -69,7 +69,7 @@ class Spelling(nn.Module):
         if word in self.rows:
             return features | {self.rows[word]: 1.0}
         if alike := self._spelt_like(word):
-            return features | {self.rows[each]: 1 / len(alike) for each in alike} | {_MISSPELT_ROW: 1.0}
+            return features | {self.rows[similar]: 1 / len(alike) for similar in alike} | {_MISSPELT_ROW: 1.0}
         halves = ((word[:cut], word[cut:]) for cut in range(1, len(word) - 1))
         if known := [pair for pair in halves if all(half in self.rows for half in pair)]:
             # The vocabulary begins with the commonest words.
@@ -78,21 +78,21 @@ class Spelling(nn.Module):
         return features | {_UNKNOWN_ROW: 1.0}
 
     def _spelt_like(self, word: str) -> list[str]:
-        """Up to three, the commonest first."""
+        """Return up to three known words that are a typo away, the commonest first."""
         from nltk.metrics import edit_distance
 
-        alike = {each for variant in _shortened(word) for each in self._by_shortened.get(variant, ())}
+        alike = {similar for variant in _shortened(word) for similar in self._by_shortened.get(variant, ())}
         commonest = sorted(alike, key=self.rows.__getitem__)[:6]
         near = [
-            each
-            for each in commonest
-            if len(each) != len(word) or edit_distance(word, each, transpositions=True) == 1
+            similar
+            for similar in commonest
+            if len(similar) != len(word) or edit_distance(word, similar, transpositions=True) == 1
         ]
         return (near or commonest * (len(word) > 4))[:3]
 
     @cached_property
     def _by_shortened(self) -> dict[str, list[str]]:
-        """Two words that are one slip apart are the same with at most one letter left out of each."""
+        """Known words, by their spellings with at most one letter left out. Words a typo apart share one."""
         index = defaultdict(list)
         for word in self.rows:
             for variant in _shortened(word) if len(word) > 2 else ():

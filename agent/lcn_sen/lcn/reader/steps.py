@@ -1,10 +1,10 @@
-"""The steps that a mission's deeds ask for. What is said twice over is done once."""
+"""The steps that a mission's clauses ask for. What is said twice over is done once."""
 
 from collections.abc import Iterator, Sequence
 
 from lcn_sen.lcn.reader.mentions import Mentions, UnreadableError
 from lcn_sen.lcn.reader.tagging import Tagged
-from lcn_sen.lcn.tags import Deed, kinds_for
+from lcn_sen.lcn.tags import SpecialVerb, kinds_for
 from lcn_sen.readings import Mention, State, Step
 from lcn_sen.skills import SKILLS
 from lcn_sen.vocabulary import OBJECT_KINDS, PLACE_KINDS, PORTABLE_KINDS, Kind, Verb
@@ -21,8 +21,8 @@ _BY_KIND = {
     (Verb.UNPACK, Kind.BALL): Verb.GO_TO,
     (Verb.PASS, Kind.GOAL): Verb.GO_TO,
 }
-"""The same words ask for another skill with such a thing."""
-_PASSING = (Verb.GO_TO, Verb.PASS)
+"""The skill that a verb means with a kind of thing: "open" unpacks a box."""
+_SHORT_LIVED = (Verb.GO_TO, Verb.PASS)
 """What these bring about lasts only until the next step."""
 
 
@@ -30,14 +30,16 @@ class BeyondAbilityError(UnreadableError):
     """The tags make sense, but ask for what the agent cannot do."""
 
 
-def steps_of(deeds: Sequence[Tagged], mentions: Mentions) -> list[Step]:
-    """`deeds` are in the order of doing."""
+def steps_of(verb_words: Sequence[Tagged], mentions: Mentions) -> list[Step]:
+    """Return the steps for `verb_words`, which are in the order in which they are to be done."""
     steps: list[Step] = []
     named: Tagged | None = None
     taken: Tagged | None = None
-    for noun, step, is_given in _asked(deeds, mentions):
+    for noun, step, is_given in _asked(verb_words, mentions):
         last = steps[-1] if steps else None
-        is_known = is_given and any(_sees_to(each, step) for each in steps[-(step.verb in _PASSING) :])
+        is_known = is_given and any(
+            _achieves(earlier, step) for earlier in steps[-(step.verb in _SHORT_LIVED) :]
+        )
         if last and (noun is named or named is None) and _repeats(last, step):
             target = step.target if named is None else last.target
             steps[-1] = last._replace(target=target, unlocks=last.unlocks or step.unlocks)
@@ -58,16 +60,16 @@ def steps_of(deeds: Sequence[Tagged], mentions: Mentions) -> list[Step]:
     ]
 
 
-def _asked(deeds: Sequence[Tagged], mentions: Mentions) -> Iterator[tuple[Tagged | None, Step, bool]]:
+def _asked(verb_words: Sequence[Tagged], mentions: Mentions) -> Iterator[tuple[Tagged | None, Step, bool]]:
     """Each step with its target's noun, and whether it may only repeat an earlier one.
 
     The agent finds its own way, so what only shows the way to a later step is left out.
     """
-    for word in deeds:
-        step = None if word.tags["deed"] is Deed.MOTION else _step(word, mentions)
+    for word in verb_words:
+        step = None if word.tags["verb"] is SpecialVerb.MOTION else _step(word, mentions)
         place = step.target if step and step.target and step.target.kind in PLACE_KINDS else None
         if step is None or (place and step.verb is Verb.GO_TO):
-            if word is deeds[-1]:
+            if word is verb_words[-1]:
                 raise BeyondAbilityError(CANNOT, word)
         elif _arrives_holding(word, step.target, step.anchor):
             yield word.links["target"], Step(Verb.PICK_UP, step.target), True
@@ -76,19 +78,19 @@ def _asked(deeds: Sequence[Tagged], mentions: Mentions) -> Iterator[tuple[Tagged
                 Step(Verb.GO_TO, step.anchor, is_alternative=step.is_alternative),
                 False,
             )
-        elif word is deeds[-1] or not (step.verb is Verb.FOLLOW and place and not place.qualifier):
+        elif word is verb_words[-1] or not (step.verb is Verb.FOLLOW and place and not place.qualifier):
             yield word.links["target"], step, bool(word.tags["is_given"])
 
 
 def _arrives_holding(word: Tagged, target: Mention | None, anchor: Mention | None) -> bool:
-    """A key is of use at a door only in hand, and nothing is put next to a goal square."""
+    """Whether "bring X to Y" means holding X there, as for a key to a door, or anything to a goal."""
     if not (word.tags["carries"] and target and anchor):
         return False
     return anchor.kind is Kind.GOAL or (target.kind, anchor.kind) == (Kind.KEY, Kind.DOOR)
 
 
 def _repeats(last: Step, step: Step) -> bool:
-    """As in "unlock it and open it", or "carry it to the box and leave it there"."""
+    """Whether `step` only restates `last`, as in "unlock it and open it"."""
     if step.verb is Verb.PASS or step.is_alternative or not _may_be_one(last.target, step.target):
         return False
     is_put_down = (last.verb, step.verb) == (Verb.PUT_NEXT_TO, Verb.PUT_DOWN)
@@ -96,7 +98,7 @@ def _repeats(last: Step, step: Step) -> bool:
 
 
 def _following(last: Step | None, step: Step) -> Step:
-    """What is put down on reaching an object is meant to lie next to it."""
+    """Adapt `step` to the one before it. After "go to the box", "put it down" means next to the box."""
     if last is None:
         return step._replace(is_alternative=False)
     place = last.target if last.verb is Verb.GO_TO and not last.is_alternative else None
@@ -111,7 +113,7 @@ def _following(last: Step | None, step: Step) -> Step:
     return step
 
 
-def _sees_to(earlier: Step, step: Step) -> bool:
+def _achieves(earlier: Step, step: Step) -> bool:
     """Whether the earlier step brings about what the other takes as given."""
     if earlier.verb is not step.verb and (earlier.verb, step.verb) != (Verb.PASS, Verb.OPEN):
         return False
@@ -126,7 +128,7 @@ def _may_be_one(first: Mention | None, second: Mention | None) -> bool:
 
 
 def _step(word: Tagged, mentions: Mentions) -> Step:
-    verb: Verb = mentions.use(word, "deed")
+    verb: Verb = mentions.use(word, "verb")
     skill, kinds = SKILLS[verb], kinds_for(verb)
     target = _target(word, mentions, verb) if kinds else None
     verb = _BY_KIND.get((verb, target.kind), verb) if target and target.kind else verb
@@ -147,7 +149,7 @@ def _step(word: Tagged, mentions: Mentions) -> Step:
 
 
 def _target(word: Tagged, mentions: Mentions, verb: Verb) -> Mention:
-    """Where no kind is named, the verb may leave only one."""
+    """Return the verb's target. Where no kind is named, the verb may imply one."""
     target, kinds = mentions.linked(word, "target"), kinds_for(verb)
     implied = None if set(PORTABLE_KINDS) <= set(kinds) else kinds[0]
     if target:

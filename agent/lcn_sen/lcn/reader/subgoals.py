@@ -25,15 +25,15 @@ class _NoSubgoalError(Exception):
 
 
 def grounding_of(reading: Reading, room: Contents) -> Grounding:
-    """All that fit get equal shares."""
+    """Give equal probability to each subgoal that fits the reading and the room, or say why there is none."""
     if reading.refusal:
         return Grounding({}, reading.refusal)
     *earlier, step = reading.steps
-    if reading.avoided or step.is_alternative or not all(_leads_up(each, step) for each in earlier):
+    if reading.avoided or step.is_alternative or not all(_leads_up(before, step) for before in earlier):
         return Grounding({}, "the sentence asks for more than one subgoal; ask for one at a time")
     try:
         targets, anchors = (
-            [None] if each is None else _fitting(each, room) for each in (step.target, step.anchor)
+            [None] if mention is None else _fitting(mention, room) for mention in (step.target, step.anchor)
         )
     except _NoSubgoalError as error:
         return Grounding({}, str(error))
@@ -64,10 +64,10 @@ def _fitting(mention: Mention, room: Contents) -> list[Target | None]:
     if mention.kind in PLACE_KINDS:
         return [Target(mention.kind, Color.GREY, mention.qualifier)]
     present = [
-        each
-        for each in room
-        if _has_name(each, mention) and (mention.kind or each.kind in PORTABLE_KINDS)
-        if not any(_has_name(each, other) and not _needs_map(other) for other in mention.exceptions)
+        thing
+        for thing in room
+        if _has_name(thing, mention) and (mention.kind or thing.kind in PORTABLE_KINDS)
+        if not any(_has_name(thing, other) and not _needs_map(other) for other in mention.exceptions)
     ]
     if not present:
         color, other = f"{mention.color} " if mention.color else "", "other " * bool(mention.exceptions)
@@ -83,7 +83,7 @@ def _fitting(mention: Mention, room: Contents) -> list[Target | None]:
         raise _NoSubgoalError(
             f"a room's contents do not show which is {mention}; name one thing by its color and kind"
         )
-    return [each._replace(qualifier=mention.qualifier) for each in dict.fromkeys(present)]
+    return [thing._replace(qualifier=mention.qualifier) for thing in dict.fromkeys(present)]
 
 
 def _has_name(thing: Target, mention: Mention) -> bool:

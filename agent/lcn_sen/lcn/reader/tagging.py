@@ -13,20 +13,22 @@ from lcn_sen.lcn.tags import LINKS, Tag
 
 @dataclass(eq=False, slots=True)
 class Tagged:
-    """A word that is a deed, a thing or both."""
+    """A word that is tagged as a verb, a noun or both."""
 
     place: int
     tags: dict[str, Tag]
     links: "dict[str, Tagged | None]"
     chances: dict[str, float]
-    """Of each tag and link."""
+    """The probability of each chosen tag and link."""
 
 
 class Doubt(NamedTuple):
+    """One of the network's choices, with its probability and its word's place."""
+
     chance: float
     place: int
-    name: str = "deed"
-    """Of the tag or link."""
+    name: str = "verb"
+    """The tag or link that was chosen."""
 
 
 Ranks: TypeAlias = Mapping[tuple[int, str], int]
@@ -34,7 +36,7 @@ Ranks: TypeAlias = Mapping[tuple[int, str], int]
 
 
 class Scored(NamedTuple):
-    """Of one mission's tokens."""
+    """The LSTM's states and the tags' probabilities for one mission's tokens."""
 
     states: Tensor
     probabilities: Tensor
@@ -42,15 +44,15 @@ class Scored(NamedTuple):
 
 @torch.inference_mode()
 def score(network: ReaderNetwork, missions: Sequence[Sequence[str]]) -> list[Scored]:
-    """The missions have one length, since padding would change their states."""
-    states, scores = (each[:, 1:-1] for each in network(network.words(missions)))
+    """Run the network on missions of one length. Padding would change their states."""
+    states, scores = (output[:, 1:-1] for output in network(network.words(missions)))
     probabilities = network.by_tag(scores.flatten(0, 1)).softmax(2).unflatten(0, scores.shape[:2])
     return list(map(Scored, states, probabilities))
 
 
 @torch.inference_mode()
 def tag(network: ReaderNetwork, scored: Scored, ranks: Ranks | None = None) -> tuple[list[Tagged], Doubt]:
-    """With the least certain of the choices which words are deeds, and which deeds."""
+    """Return the tagged words, and the least certain choice of any word's `verb` tag."""
     states, probabilities = scored
     chances, choices = probabilities.max(2)
     for column in (0, 1) if network.config.encoder else ():
@@ -97,7 +99,7 @@ def _take(
     places: Sequence[int],
     names: Sequence[str],
 ) -> None:
-    """The choice gets the other's chance too, since that has been ruled out."""
+    """Force the choices in `ranks`. Each gets its rival's probability too, since that has been ruled out."""
     for (place, name), rank in ranks.items():
         if place in places and name in names:
             at = places.index(place), names.index(name)
@@ -106,7 +108,7 @@ def _take(
 
 
 def _counted(probabilities: Tensor) -> tuple[Tensor, Tensor]:
-    """Each word's chance and choice for one tag, which as many words get as are expected to have it.
+    """Give one tag to as many words as are expected to bear it. Return each word's chance and choice.
 
     In another language a verb or a noun may be two words. It is then unsure which bears the tag, but not
     that one does.

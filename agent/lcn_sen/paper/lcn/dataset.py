@@ -1,4 +1,4 @@
-"""What LCN is told to do in a one-room episode, and which of its choices pay."""
+"""What the paper's LCN is told to do in a one-room episode, and which of its choices are rewarded."""
 
 from random import Random
 
@@ -15,7 +15,7 @@ PRESENT_SHARE = 0.75
 
 
 class PaperDataset:
-    """The choice is one of the 24 subgoals."""
+    """Draws instructions and exploring choices. A choice is the index of one of the 24 subgoals."""
 
     def __init__(self, seed: int, exploration: float) -> None:
         self._random, self._exploration = Random(seed), exploration
@@ -28,7 +28,7 @@ class PaperDataset:
             return self._phrasebook.unsupported(target)
         return self._phrasebook.instruction(target, random.choices(DETAILS, DETAIL_WEIGHTS)[0])
 
-    def paying(self, instruction: Instruction, room: Contents) -> list[int]:
+    def rewarded(self, instruction: Instruction, room: Contents) -> list[int]:
         return [THING_INDEX[target] for target in instruction.fits if target in room]
 
     def tried(self, greedy: int, room: Contents) -> int:

@@ -87,7 +87,10 @@ class LcnLearner:
         dataset = self._dataset
         rooms = [contents_from_counts(row) for row in self._practice.counts()]
         instructions = list(map(dataset.instruct, rooms))
-        words, counts = self.network.number([each.sentence for each in instructions]), counts_of(rooms)
+        words, counts = (
+            self.network.number([instruction.sentence for instruction in instructions]),
+            counts_of(rooms),
+        )
         with torch.no_grad():
             scores = self.network(*(torch.tensor(array, device=self.device) for array in (words, counts)))
         rewards = np.full(scores.shape, _UNTRIED, np.int8)
@@ -95,7 +98,7 @@ class LcnLearner:
         for room, instruction, greedy, row in zip(
             rooms, instructions, scores.argmax(1).tolist(), rewards, strict=True
         ):
-            if rewarded := dataset.paying(instruction, room):
+            if rewarded := dataset.rewarded(instruction, room):
                 successes.append(greedy in rewarded)
             choice = dataset.tried(greedy, room)
             row[choice] = choice in rewarded

@@ -58,8 +58,10 @@ class LcnNetwork(nn.Module, ABC):
 
 
 class BranchingNetwork(LcnNetwork):
-    """Scores each of the `Parts` of a subgoal. A thing is as good as the least of its kind, its color and
-    its presence, so the network holds in rooms fuller than any it trained in.
+    """Release 1's default LCN, which scores each of the `Parts` of a subgoal.
+
+    A thing scores as the least of its kind, its color and its presence, so the network also works in rooms
+    fuller than any it trained in.
     """
 
     skills = "all"
@@ -87,7 +89,9 @@ class BranchingNetwork(LcnNetwork):
         shares = (3 * self.attention(states)).masked_fill(is_padding, -torch.inf).softmax(1).mT
         # Over one word `@` is an outer product, for which torch on CUDA needs Triton and a C compiler.
         attended = shares @ states if states.shape[1] > 1 else shares * states
-        mentions = [3 * trait(each) for trait, each in zip(self.traits, attended.unbind(1), strict=True)]
+        mentions = [
+            3 * trait(summary) for trait, summary in zip(self.traits, attended.unbind(1), strict=True)
+        ]
         # Scaled so that these two numbers keep pace with the layers.
         presence = 10 * self.presence[counts[:, : len(self.parts.targets)].clamp(max=1).long()]
         targets, anchors = (
@@ -126,7 +130,7 @@ class PaperNetwork(LcnNetwork):
 
 
 def _lesser(first: Tensor, second: Tensor) -> Tensor:
-    """The greater counts a little too, or else one that is wrongly high would never be corrected."""
+    """The minimum plus a little of the maximum, which gave the greater score a gradient in training."""
     return torch.minimum(first, second) + 0.2 * torch.maximum(first, second)
 
 

@@ -25,7 +25,7 @@ _IDIOMS = re.compile(
     r"\b(why dont you|dont (care|mind|forget)|doesnt matter|no matter|sorry but|all right|right (now|away)"
     r"|throw open)\b"
 )
-"""These negate nothing and name no place."""
+"""Phrases that only look like a negation, a place or another action."""
 _COMPARISONS = {"nearest", "closest", "farthest", "furthest"}
 _PLACES = {
     "all": _COMPARISONS,

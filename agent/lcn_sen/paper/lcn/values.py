@@ -28,7 +28,9 @@ class ValueGrounder:
 
     def ground(self, asked: Sequence[tuple[str, Contents]]) -> list[Grounding]:
         network, sentences = self.network, {sentence for sentence, _ in asked}
-        objections = {each: objection(each, network.word_numbers, network.skills) for each in sentences}
+        objections = {
+            sentence: objection(sentence, network.word_numbers, network.skills) for sentence in sentences
+        }
         answers = {pair: Grounding({}, objections[pair[0]]) for pair in asked}
         readable = [pair for pair, answer in answers.items() if not answer.refusal]
         unmet = []
@@ -49,7 +51,7 @@ class ValueGrounder:
         if not isinstance(self.network, BranchingNetwork):
             return _distribution(PAPER_SUBGOALS, values)
         verbs, targets, qualifiers, anchors, anchor_qualifiers = (
-            values[each.start : each.stop] for each in self.network.parts
+            values[part.start : part.stop] for part in self.network.parts
         )
         if verbs.max() < LIKELY:
             return {}
@@ -79,7 +81,7 @@ class ValueGrounder:
 
 
 def _distribution(options: Sequence[_Option], values: NDArray[np.float32]) -> dict[_Option, float]:
-    """A soft threshold, so that options which all pay get equal shares despite small errors."""
+    """Probabilities from a soft threshold, so that all right options share equally despite small errors."""
     if values.max() < LIKELY:
         return {}
     weights = 1 + np.tanh(SHARPNESS / 2 * (values.astype(np.float64) - LIKELY))
@@ -94,8 +96,8 @@ def _mention(things: NDArray[np.float32], qualifiers: NDArray[np.float32]) -> di
 
 
 def _absence(meanings: Collection[Subgoal], room: Contents) -> str:
-    """What the room lacks for any of these, or ""."""
-    for named in ([each.target for each in meanings], [each.second for each in meanings]):
+    """Say which thing that these subgoals name is missing from the room, or return ""."""
+    for named in ([subgoal.target for subgoal in meanings], [subgoal.second for subgoal in meanings]):
         meant = [target._replace(qualifier=None) for target in named if target]
         if meant and not any(target in room for target in meant):
             kinds, colors = {target.kind for target in meant}, {target.color for target in meant}

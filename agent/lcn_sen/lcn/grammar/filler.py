@@ -1,4 +1,4 @@
-"""What is said beside a request, or in place of one: hints, prohibitions, questions and chatter."""
+"""Filler, which is said beside a request or in place of one: hints, prohibitions, questions and chatter."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +7,7 @@ from lcn_sen.lcn.grammar.commands import Act, Clause, Form, joined
 from lcn_sen.lcn.grammar.nouns import Thing
 from lcn_sen.lcn.grammar.stories import BABYAI_VERBS, Stories
 from lcn_sen.lcn.grammar.templates import Word, Words, marked
-from lcn_sen.lcn.tags import Deed
+from lcn_sen.lcn.tags import SpecialVerb
 from lcn_sen.vocabulary import (
     PORTABLE_KINDS,
     THING_KINDS,
@@ -15,7 +15,7 @@ from lcn_sen.vocabulary import (
 )
 
 
-class Asides(Stories):
+class Filler(Stories):
     def around(self, clause: Clause, *, is_last: bool) -> Clause:
         draw = self._rng.random()
         if draw < 0.06 or (self._things.is_terse and draw > 0.93):
@@ -33,11 +33,11 @@ class Asides(Stories):
         elif draw < 0.125:
             clause = joined(clause, self._fill("(,|.|but|and|, but|)"), self._prohibition())
         elif draw < 0.14:
-            clause = Clause(clause.words + self._say("because"), clause.deeds)
+            clause = Clause(clause.words + self._say("because"), clause.verb_words)
         elif draw < 0.145 and is_last:
             clause = joined(clause, self._say("then"), self._commands.motion())
         elif draw < (0.22 if is_last else 0.16):
-            clause = Clause(clause.words + self._fill("(.|.|,|)") + self.no_request(), clause.deeds)
+            clause = Clause(clause.words + self._fill("(.|.|,|)") + self.no_request(), clause.verb_words)
         return clause
 
     def pointing(self) -> Clause:
@@ -46,7 +46,7 @@ class Asides(Stories):
         model.is_plain = True
         words = self._say("pointing", it=lambda: self._things.name(model) + self._fill("(<at_first>|)"))
         for word in words:
-            word.tags["deed"] = None
+            word.tags["verb"] = None
         self._things.is_comparing = True
         return Clause(words + self._say("then"), [])
 
@@ -55,7 +55,7 @@ class Asides(Stories):
         thing = things.new(THING_KINDS)
         if draw < 0.25 and not things.named:
             acts = list(self.story())[:2]
-            words = self._say("about_a_deed", **self._forms(acts[0]))
+            words = self._say("about_an_action", **self._forms(acts[0]))
             if len(acts) > 1 and words[0].text in ("did", "should", "how", "why", "do", "what"):
                 words += self._fill("(and|or)") + self._words(acts[1], "base")
         elif draw < 0.38 and not things.named:
@@ -71,7 +71,7 @@ class Asides(Stories):
             for _ in range(self._rng.choice([0, 0, 0, 1, 2])):
                 words.insert(self._rng.randint(0, len(words)), Word(self._templates.odd_word()))
         for word in words:
-            word.tags["deed"] = None
+            word.tags["verb"] = None
         things.held = held
         return words + self._fill("(.|.|?|,|!|)")
 
@@ -89,8 +89,8 @@ class Asides(Stories):
             name = "avoid_door" if target.kind is Kind.DOOR and self._chance(0.3) else "avoid"
             name = "avoid_whole" if self._chance(0.15) else name
             words = self._say(name, it=lambda: things.name(target, things.latest(THING_KINDS)))
-            deed = marked(words) or words[0]
-            deed.tags["deed"], deed.links["target"] = Deed.AVOID, target.word
+            verb_word = marked(words) or words[0]
+            verb_word.tags["verb"], verb_word.links["target"] = SpecialVerb.AVOID, target.word
             words += self._fill("and") if is_followed and self._chance(0.35) else []
         else:
             acts = list(self.story()) if not things.named and self._chance(0.4) else [act]
@@ -99,10 +99,10 @@ class Asides(Stories):
             if len(acts) > 1 and self._chance(0.6):
                 words += self._fill("(and|and|or|nor|to)") + self._words(acts[1], "base")
         for word in words:
-            if word.tags.get("deed"):
-                is_fault = word.tags["deed"] is Deed.UNKNOWN_THING
+            if word.tags.get("verb"):
+                is_fault = word.tags["verb"] is SpecialVerb.UNKNOWN_THING
                 word.tags |= {
-                    "deed": None if is_fault else Deed.AVOID,
+                    "verb": None if is_fault else SpecialVerb.AVOID,
                     "unlocks": False,
                     "is_alternative": False,
                 }
