@@ -32,7 +32,7 @@ class Encoder(nn.Module):
         self.edge = nn.Parameter(torch.randn(size))
 
     def check(self, tensors: dict[str, Tensor]) -> None:
-        """Refuse weights trained on another encoder. They store their own encoder's vectors of a few words."""
+        """Refuse weights trained on another encoder. They store their encoder's vectors of a few words."""
         probe = tensors.get("words.probe")
         if (
             probe is None

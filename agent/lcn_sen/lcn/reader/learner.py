@@ -128,7 +128,7 @@ class ReaderLearner:
         return dict(zip(words, torch.from_numpy(vectors), strict=True))
 
     def _batches(self, rng: Random) -> Iterator[tuple[Examples, Tensor]]:
-        """Yield examples with their word vectors. Writing them is a third of the work, so a worker does it."""
+        """Yield examples with word vectors. Writing them is a third of the work, so a worker does it."""
         missions = _TypedMissions(rng, self.abilities, frozenset(self.vocabulary), self.config.batch)
         loader = DataLoader(
             missions,
