@@ -59,8 +59,8 @@ def test_a_short_run_of_sen_learns(tmp_path, recipe, frames, device):
     assert [event.value for event in log.Scalars("sen/success")] == pytest.approx(rates)
 
 
-def test_a_short_run_of_an_lcn_that_values_subgoals_learns(tmp_path, sen):
-    small = LcnConfig(episodes=30_000, corpus_sentences=5000, width=32, learning_rate=1e-2, envs=48, batch=96)
+def test_a_short_run_of_the_paper_s_lcn_learns(tmp_path, sen):
+    small = LcnConfig(episodes=150_000, corpus_sentences=5000, width=32, learning_rate=1e-2, batch=192)
     learner = LcnLearner(small, OneRoom, 0, CPU)
     before = evaluate_lcn(Lcn(learner.network), sen, OneRoom, 300, 70, held_out=False).exact
     path = checkpoints.train(learner, card_for(learner, "lcn", vocabulary=learner.vocabulary), tmp_path)
@@ -161,11 +161,11 @@ def test_a_network_that_starts_from_older_weights_acts_as_they_do():
     assert len(grown.abilities.verbs) > len(older.abilities.verbs)
     inputs = rooms.views(), rooms.subgoals(), [b""] * 500, np.linspace(0, 0.99, 500)
     both = Sen(grown), older
-    for each in both:
-        each.states = StateFormat(each.network.state_size, each.version, is_compact=False)
-    (ours, our_states), (theirs, their_states) = (each.act(*inputs) for each in both)
+    for executor in both:
+        executor.states = StateFormat(executor.network.state_size, executor.version, is_compact=False)
+    (ours, our_states), (theirs, their_states) = (executor.act(*inputs) for executor in both)
     assert ours.tolist() == theirs.tolist()
     memories = (
-        [np.frombuffer(state[:64], np.float32) for state in each] for each in (our_states, their_states)
+        [np.frombuffer(state[:64], np.float32) for state in states] for states in (our_states, their_states)
     )
     np.testing.assert_allclose(*memories, atol=1e-5)

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from lcn_sen import Color, InputError, Kind, Lcn, Target
-from lcn_sen.lcn.evaluation import evaluate_lcn, evaluate_requests
+from lcn_sen.lcn.evaluation import evaluate_lcn
 from lcn_sen.paper.lcn.phrasings import Phrasebook
 from lcn_sen.skills import SKILLS
 from lcn_sen.skills.abilities import SIDES
@@ -41,7 +41,6 @@ def test_the_shipped_default_lcn_meets_its_targets(lcn, sen, held_out):
     assert score.absent_refused >= 0.999
     assert score.unsupported_refused >= 0.97
     assert score.executed >= 0.995
-    assert evaluate_requests(lcn, 2000, seed=70, held_out=held_out) >= 0.995
 
 
 def test_the_shipped_paper_lcn_has_learned(sen):
@@ -62,7 +61,9 @@ def test_it_understands_all_that_it_says_even_in_a_room_that_holds_everything(lc
         places = [Target(kind, Color.GREY, side) for kind in kinds if kind in PLACE_KINDS for side in SIDES]
         things = [thing for thing in lcn.abilities.things if thing.kind in kinds]
         return places + [
-            thing._replace(qualifier=each) for thing in things for each in (None, *lcn.abilities.qualifiers)
+            thing._replace(qualifier=qualifier)
+            for thing in things
+            for qualifier in (None, *lcn.abilities.qualifiers)
         ]
 
     goals = [

@@ -5,8 +5,9 @@ from random import Random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from nltk.tokenize import regexp_tokenize
 
-from lcn_sen.language.words import plain, search_words, tokenize, words_of
+from lcn_sen.language.words import plain, words_of
 from lcn_sen.lcn.grammar.missions import with_words, write_mission
 from lcn_sen.lcn.grammar.noise import garbled
 from lcn_sen.lcn.reader import reader
@@ -133,7 +134,13 @@ def test_what_people_write_is_read(lcn, kind):
     wanted = dict(line.strip().split(" = ") for line in KINDS[kind].strip().splitlines())
     readings = lcn.read([mission.replace("\\n", "\n") for mission in wanted])
     assert (
-        dict(zip(wanted, ("; ".join(each.sentences()) or each.refusal for each in readings), strict=True))
+        dict(
+            zip(
+                wanted,
+                ("; ".join(reading.sentences()) or reading.refusal for reading in readings),
+                strict=True,
+            )
+        )
         == wanted
     )
 
@@ -153,7 +160,7 @@ def test_what_people_write_is_read(lcn, kind):
         "Hello! Here are a few things to do. Thank you very much.",
     ],
 )
-def test_questions_prohibitions_and_chatter_start_no_deed(lcn, mission):
+def test_questions_prohibitions_and_chatter_start_no_step(lcn, mission):
     reading = read(lcn, mission)
     assert (reading.steps, bool(reading.refusal)) == ((), True)
 
@@ -194,7 +201,9 @@ def test_how_a_mission_was_typed_or_saved_makes_no_difference(lcn):
         "GET THE GRAY KEY. Open a door",
         "\ufeffget  the \u201cgrey\u201d key!!\r\nopen\ta\u00a0do\u200bor\n",
     ]
-    assert {each.steps for each in lcn.read(forms)} == {read(lcn, "get the grey key. open a door").steps}
+    assert {reading.steps for reading in lcn.read(forms)} == {
+        read(lcn, "get the grey key. open a door").steps
+    }
 
 
 def test_a_long_paragraph(lcn):
@@ -220,8 +229,8 @@ def test_babyais_missions_are_read_as_their_trees(lcn):
 
 
 def test_another_missions_reading_does_not_pass_for_a_tree(lcn):
-    drawn = [each for each in missions(40, 70_000) if " after you " in each.text]
-    changed = [each.text.replace(" after you ", ", then ") for each in drawn]
+    drawn = [mission for mission in missions(40, 70_000) if " after you " in mission.text]
+    changed = [mission.text.replace(" after you ", ", then ") for mission in drawn]
     assert drawn
     assert not any(map(is_right, lcn.read(changed), drawn))
 
@@ -259,15 +268,11 @@ def test_the_grammar_writes_what_the_tokenizer_reads():
         assert all(other in words for word in words for other in word.links.values() if other)
 
 
-@given(st.text(st.characters(categories=["L", "Zs"]), max_size=12))
-def test_the_quick_way_to_split_a_sentence_gives_nltk_s_words(text):
-    assert list(words_of(text)) == [word.replace("gray", "grey") for word in tokenize(plain(text))]
-
-
-def test_a_store_indexes_nltk_s_words_whatever_the_characters():
+def test_words_are_nltk_s_whatever_the_characters():
+    """The paper splits sentences with nltk."""
     for first in range(0, 0x32000, 0x1000):
         text = "Gray " + "a".join(map(chr, range(first, first + 0x1000)))
-        assert search_words(text) == words_of(text)
+        assert words_of(text) == ("grey", *regexp_tokenize(plain(text), r"[^\W_]+")[1:])
 
 
 def test_new_words_do_not_fill_the_memory():
