@@ -114,9 +114,8 @@ def reproduce(
     (out / "report.md").write_text(text + "\n", encoding="utf-8")
     files = [out / "report.md", *plots.draw_plots(report, out)]
     if as_json:
-        cells = [
-            job.cell._asdict() | results.figures[job.cell] for job in chosen if job.cell in results.figures
-        ]
+        rows = {job.cell[:2] for job in chosen}
+        cells = [cell._asdict() | results.figures[cell] for cell in results.figures if cell[:2] in rows]
         options.echo_json({"cells": cells, "files": list(map(str, files))})
     else:
         click.echo(text)

@@ -7,9 +7,10 @@ from PIL import Image
 from lcn_sen.training.weights import read_weights, shipped
 from lcn_sen_experiments.reproduction import plots
 from lcn_sen_experiments.reproduction.cells import Results
-from lcn_sen_experiments.reproduction.grid import FULL, jobs, shipped_weights
+from lcn_sen_experiments.reproduction.grid import FULL, ONE_ROOM, jobs, shipped_weights
 from lcn_sen_experiments.reproduction.methods import PRETRAINED, TUNED
 from lcn_sen_experiments.reproduction.report import Report
+from lcn_sen_experiments.reproduction.runner import unfinished
 from lcn_sen_experiments.reproduction.tuning import CANDIDATES, TASKS_OF
 from lcn_sen_experiments.shipped import versions
 from lcn_sen_experiments.tables import in_the_docs, tables
@@ -64,9 +65,18 @@ def test_the_reproduction_page_shows_the_raw_results(reproduced):
 
 
 def test_the_reproduced_cells_are_the_full_grid_with_the_shipped_weights(reproduced):
-    assert set(reproduced.figures) == {job.cell for job in jobs(FULL)}
+    # As docs/reproduction.md says, `elements` was measured on the paper's subgoals alone.
+    assert set(reproduced.figures) == {
+        cell._replace(task=ONE_ROOM) if cell.experiment == "elements" else cell for cell, _ in jobs(FULL)
+    }
     for cell, figures in reproduced.figures.items():
         assert figures.get("weights", {}) == shipped_weights(cell)
+
+
+def test_elements_trained_on_the_paper_s_subgoals_are_not_taken_for_those_on_every_verb(reproduced):
+    planned = [job for job in jobs(FULL) if job.cell.experiment == "elements"]
+    assert unfinished(planned, reproduced) == planned
+    assert not any(Report(planned, reproduced).runs("elements").values())
 
 
 def test_a_cell_depends_only_on_the_weights_that_it_uses():

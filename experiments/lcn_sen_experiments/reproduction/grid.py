@@ -25,7 +25,7 @@ from lcn_sen_experiments.reproduction.published import TEST_EPISODES
 from lcn_sen_experiments.reproduction.trials import Method, Trial, score
 from lcn_sen_experiments.shipped import versions
 
-ONE_ROOM = "one-room"
+ONE_ROOM, EVERY_VERB = "one-room", "one-room, every verb"
 TUNING_SEED, PRETRAINING_SEED = 70, 1001
 
 
@@ -80,7 +80,7 @@ def jobs(scale: Scale, own_methods: Sequence[str] = ()) -> Iterator[Job]:
             yield from (Job(Cell("parts", method, task, seed, episodes)) for method in methods)
     for seed in seeds(3, PRETRAINING_SEED):
         for method in one_room.FIXED:
-            yield Job(Cell("elements", method, ONE_ROOM, seed, scale.element_frames))
+            yield Job(Cell("elements", method, EVERY_VERB, seed, scale.element_frames))
 
 
 def run_cell(cell: Cell, weights: bytes | None, device: str = "cpu") -> Product:

@@ -49,9 +49,10 @@ def learning_curve(cell: Cell, device: str) -> Product:
 
 
 def with_elements_fixed(cell: Cell, device: str) -> Product:
-    """The default learner on the paper's 24 subgoals. It is tested with every element randomized."""
+    """A small default SEN learns every verb. It is tested on the paper's 24 subgoals, fully randomized."""
     randomization = Randomization(**dict.fromkeys(FIXED[cell.method], False))
-    sen, rates = _train_sen(SenConfig(frames=cell.budget, randomization=randomization), cell.seed, device)
+    config = SenConfig(skills="all", frames=cell.budget, randomization=randomization)
+    sen, rates = _train_sen(config, cell.seed, device)
     rooms, episodes = (-(-cell.budget // each) for each in (FRAMES_PER_TEST_ROOM, FRAMES_PER_TEST_EPISODE))
     figures = {
         "own_rooms": _thinned(rates)[-1],

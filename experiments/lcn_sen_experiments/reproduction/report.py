@@ -8,7 +8,7 @@ from statistics import fmean, median
 from lcn_sen_experiments.markdown import NOT_RUN, Runs, percent, spread, success, table
 from lcn_sen_experiments.reproduction import published, tuning
 from lcn_sen_experiments.reproduction.cells import Job, Results
-from lcn_sen_experiments.reproduction.grid import ONE_ROOM
+from lcn_sen_experiments.reproduction.grid import EVERY_VERB, ONE_ROOM
 from lcn_sen_experiments.reproduction.methods import ONLY_ON
 from lcn_sen_experiments.reproduction.published import TEST_EPISODES
 from lcn_sen_experiments.reproduction.trials import EARLY_EPISODES
@@ -31,7 +31,8 @@ class Report:
 
     def runs(self, experiment: str) -> dict[str, Runs]:
         """By method, for an experiment on the one-room tasks."""
-        return {method: self._runs[experiment, method, ONE_ROOM] for method in self._methods[experiment]}
+        task = EVERY_VERB if experiment == "elements" else ONE_ROOM
+        return {method: self._runs[experiment, method, task] for method in self._methods[experiment]}
 
     def tables(self) -> dict[str, str]:
         return {
