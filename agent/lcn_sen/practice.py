@@ -31,7 +31,7 @@ class Randomization(BaseModel, frozen=True, extra="forbid"):
     beyond: bool = True
     """Off: the rooms beyond the doors are empty."""
 
-    # The paper's rooms lack these four, and so do those for weights that take no directions.
+    # The paper's rooms lack these four.
     terrain: bool = True
     """Off: there is no lava, inner wall or colored floor, but for corridors that a verb needs."""
     motion: bool = True

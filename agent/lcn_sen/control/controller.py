@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.control.detours import Detours
 from lcn_sen.control.directions import Direction
 from lcn_sen.control.navigation import Navigator
 from lcn_sen.control.qualifiers import point_at, rivals_among, twins_of
@@ -25,7 +24,7 @@ from lcn_sen.world.cells import FREE, STEPS, Pose, distance
 PATIENCE = 24
 """The steps that SEN gets for a subgoal, and one more for every three cells of floor."""
 SLACK = 14
-"""The steps that it gets beyond a thing's distance, where directions are there to fall back on."""
+"""The steps that it gets for a thing on the map, beyond that thing's distance."""
 
 _FAILURES = (Outcome.MISSED, Outcome.LOCKED, Outcome.TIMED_OUT)
 
@@ -40,7 +39,7 @@ class _Effort:
     floor_cell: int
     """Any cell of the room in which it began."""
     purpose: Intent | None
-    """What it is a direction or a detour for."""
+    """What it is a direction for."""
     direction: Direction | None = None
     is_search: bool = False
     """Whether it looks around for its own sake. With nothing left to do, it looks until its time is up."""
@@ -61,12 +60,7 @@ class Controller:
         self._world, self._goals, self._locks, self._abilities = world, goals, locks, abilities
         self._difficulty = difficulty = Difficulty(world, abilities)
         self._selector = Selector(world, goals, locks, avoided, boxes, difficulty)
-        approach = self._selector.approach
-        self._guide = (
-            Navigator(world, approach, difficulty)
-            if abilities.can_navigate
-            else Detours(world, approach, difficulty, avoided)
-        )
+        self._navigator = Navigator(world, self._selector.approach, difficulty)
         self._effort: _Effort | None = None
         self._next: Intent | None = None
         """What was found better than the last subgoal."""
@@ -78,27 +72,28 @@ class Controller:
         """Whether the last action was not SEN's, which puts SEN's reckoning out."""
 
     def begin(self) -> Subgoal:
-        world, wish, self._next = self._world, self._next or self._choose(), None
+        world, wish, self._next = self._world, self._next or self._selector.choose(), None
         self.is_interrupted = False
-        intent, is_detour = self._step_toward(wish)
+        intent = self._navigator.step_toward(wish)
+        is_direction = intent.heading is not None
         named, pose = self._name(intent), Pose(world.cell, world.heading)
         floor_cell = world.floor_cell() if intent.inward is None else world.cell + STEPS[intent.inward]
         self._effort = effort = _Effort(
-            intent, named, pose, world.step, floor_cell, wish if is_detour else None
+            intent, named, pose, world.step, floor_cell, wish if is_direction else None
         )
-        effort.is_search = not (is_detour or self._selector.is_idle)
+        effort.is_search = not (is_direction or self._selector.is_idle)
         cell = intent.thing.cell if intent.thing else None
-        if intent.heading is not None:
+        if is_direction:
             effort.direction = Direction(world, intent)
-        elif self._difficulty.can_navigate and cell is not None:
+        elif cell is not None:
             effort.deadline = world.step + distance(world.cell, cell) + SLACK
         self.is_direct = (
             self._selector.is_direct
             and intent.verb is not Verb.GO_TO
-            and not is_detour
+            and not is_direction
             and self._is_alone(intent)
         )
-        self.due = world.step if is_detour or named is None else effort.deadline or world.step + PATIENCE
+        self.due = world.step if is_direction or named is None else effort.deadline or world.step + PATIENCE
         if SKILLS[intent.verb].anchors and world.carried:
             return Subgoal(intent.verb, world.carried.target, named)
         if intent.verb not in self._abilities.verbs:
@@ -156,23 +151,9 @@ class Controller:
             self._selector.stuck_since = None
         return has_advanced
 
-    def _choose(self) -> Intent:
-        wish = self._selector.choose()
-        return self._guide.unloaded(wish) if isinstance(self._guide, Detours) else wish
-
-    def _step_toward(self, wish: Intent) -> tuple[Intent, bool]:
-        """With whether that only leads toward the wish."""
-        if isinstance(self._guide, Navigator):
-            step = self._guide.step_toward(wish)
-            return step, step.heading is not None
-        was_detour = self._effort is not None and self._effort.purpose is not None
-        detour = None if was_detour else self._guide.detour_for(wish)
-        return detour or wish, detour is not None
-
     def _keep_direction(self, effort: _Effort, direction: Direction, has_advanced: bool) -> Outcome | None:
         """SEN goes on for as long as that is still the way."""
-        world, navigator, wish = self._world, self._guide, effort.purpose
-        assert isinstance(navigator, Navigator)
+        world, navigator, wish = self._world, self._navigator, effort.purpose
         if wish is None or has_advanced or world.news or world.events or not self._selector.is_direct:
             wish = effort.purpose = self._selector.choose()
         if direction.serves(navigator.passage(navigator.step_toward(wish))):
@@ -182,7 +163,7 @@ class Controller:
 
     def _keep_opening(self, effort: _Effort) -> Outcome | None:
         """A door that was only to be unlocked mostly turns out to be the way on."""
-        wish = self._choose()
+        wish = self._selector.choose()
         if wish.verb is Verb.OPEN and wish.thing is effort.intent.thing and wish.until is None:
             effort.intent = effort.intent._replace(until=None)
             return None
@@ -226,11 +207,9 @@ class Controller:
         """Whether what has just been seen or done calls for another subgoal, or for other words."""
         world, intent = self._world, effort.intent
         if intent.thing is None and self._difficulty.needs_directions():
-            return self._step_toward(intent)[1]
+            return self._navigator.step_toward(intent).heading is not None
         if world.is_in_doorway:
             return False
-        if effort.purpose and isinstance(self._guide, Detours):
-            return world.cell != effort.pose.cell and self._guide.has_served(effort.purpose)
         if intent.verb is Verb.MOVE_ASIDE:
             return (
                 bool(world.moving)
@@ -247,17 +226,14 @@ class Controller:
         has_opened = bool(world.events) and world.events[0].event is EventType.OPENED
         if not (has_advanced or (not self.is_direct and (world.news or has_opened))):
             return False
-        better = self._choose()
+        better = self._selector.choose()
         is_same_verb = better.verb is intent.verb or (better.verb, intent.verb) == (
             Verb.MOVE_ASIDE,
             Verb.PICK_UP,
         )
         if is_same_verb and (better.thing is None or intent.means(better.thing)):
             effort.intent = intent._replace(also_fine=better.also_fine)
-            doubts = self._doubts(effort.intent, effort.named, effort.pose)
-            if not doubts or (
-                not self._difficulty.can_navigate and self._doubts(better, self._name(better), now) >= doubts
-            ):
+            if not self._has_rivals(effort):
                 return False
         self._next = better
         return True
@@ -279,8 +255,10 @@ class Controller:
         twins = twins_of(intent.thing, intent.also_fine, self._world)
         return point_at(intent.thing, twins, self._abilities.qualifiers, self._world)
 
-    def _doubts(self, intent: Intent, named: Target | None, pose: Pose) -> int:
+    def _has_rivals(self, effort: _Effort) -> bool:
+        """Whether the words that SEN was given also fit a twin that would not do."""
+        intent, named, world = effort.intent, effort.named, self._world
         if intent.thing is None or named is None or intent.verb is Verb.PUT_DOWN:
-            return 0
-        twins = twins_of(intent.thing, intent.also_fine, self._world)
-        return len(rivals_among(intent.thing, twins, named.qualifier, pose, self._world))
+            return False
+        twins = twins_of(intent.thing, intent.also_fine, world)
+        return bool(rivals_among(intent.thing, twins, named.qualifier, effort.pose, world))

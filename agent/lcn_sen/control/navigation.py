@@ -1,6 +1,7 @@
 """Where SEN cannot find its own way to a thing, it is given directions until the thing is at hand.
 
 That is so in mazes, in halls, among lava, with a small view, among twins, and after it has failed.
+A direction is given only if SEN knows its verb. Otherwise the intent is passed on as it is.
 """
 
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from lcn_sen.planning.approach import Approach
 from lcn_sen.planning.difficulty import Difficulty
 from lcn_sen.planning.intents import LOOK, NEED_FREE_HANDS, Intent
 from lcn_sen.planning.walks import Walk, place_to_drop, walk_to, walk_to_look
+from lcn_sen.skills.abilities import SIDES
 from lcn_sen.skills.table import CLOSE_BY
 from lcn_sen.vocabulary import Qualifier, Verb
 from lcn_sen.world import Thing, World
@@ -27,6 +29,7 @@ class _Drop(NamedTuple):
 class Navigator:
     def __init__(self, world: World, approach: Approach, difficulty: Difficulty) -> None:
         self._world, self._approach, self._difficulty = world, approach, difficulty
+        self._abilities = difficulty.abilities
         self._drop: _Drop | None = None
         """It holds until it is done, since it may lead to a room from which all looks different."""
 
@@ -55,7 +58,7 @@ class Navigator:
             return (difficulty.needs_directions() and self._direction(walk_to_look(world))) or LOOK
         if thing.cell is None:
             return wish
-        if inward not in (None, world.heading):
+        if inward is not None and inward != world.heading and self._knows_side(inward):
             wish = wish._replace(inward=inward)
         if is_easy and self._can_be_named(wish, thing, thing.cell):
             return wish
@@ -79,7 +82,11 @@ class Navigator:
         return step._replace(walk=walk) if len(set(walk)) == 1 else step
 
     def _direction(self, walk: Walk) -> Intent | None:
-        return direction_for(self._world, walk, self._difficulty)
+        direction = direction_for(self._world, walk, self._difficulty)
+        return direction if direction and direction.verb in self._abilities.verbs else None
+
+    def _knows_side(self, heading: int) -> bool:
+        return SIDES[(heading - self._world.heading) % 4] in self._abilities.qualifiers
 
     def _dropping(self, wish: Intent, carried: Thing) -> Intent | None:
         approach, may_block = self._approach, wish.is_last and wish.verb is Verb.PICK_UP
@@ -87,6 +94,8 @@ class Navigator:
         return place and self._begin_drop(carried, *place)
 
     def _begin_drop(self, thing: Thing, cell: int, heading: int) -> Intent | None:
+        if Verb.DROP not in self._abilities.verbs:
+            return None
         world = self._world
         walk = walk_to(world, cell, past_doors=True, heading=heading) if world.code_at(cell) == EMPTY else []
         self._drop = _Drop(thing, cell, walk[-1]) if walk else None
@@ -118,7 +127,7 @@ class Navigator:
             return False
         if not (twins := twins_of(thing, wish.also_fine, world)):
             return True
-        qualifier = point_at(thing, twins, self._difficulty.abilities.qualifiers, world).qualifier
+        qualifier = point_at(thing, twins, self._abilities.qualifiers, world).qualifier
         if qualifier is Qualifier.NEAREST and len(walk_to(world, cell)) != distance(world.cell, cell):
             return False
         return not rivals_among(thing, twins, qualifier, Pose(world.cell, world.heading), world)

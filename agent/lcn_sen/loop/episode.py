@@ -14,12 +14,10 @@ from lcn_sen.goals.unguided import Unguided
 from lcn_sen.knowledge.boxes import Boxes
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.limits import MAX_CHARACTERS
-from lcn_sen.observation.tiles import GOAL, HANDS
 from lcn_sen.records import Attempt, Outcome
 from lcn_sen.skills import Abilities
 from lcn_sen.vocabulary import Subgoal
 from lcn_sen.world import World
-from lcn_sen.world.grid_map import TARGETS
 
 
 class EpisodeState:
@@ -79,15 +77,6 @@ class EpisodeState:
         """Whether it has a mission, and has seen all of it done."""
         return isinstance(self.goals, Mission) and self.goals.is_done
 
-    def hidden_squares(self) -> list[int]:
-        """The codes of the goal squares that would end the episode too soon, unless SEN shuns them."""
-        goals = self.goals.next_goals() if self._avoided_squares else ()
-        return [
-            code
-            for code in self._avoided_squares
-            if not any(TARGETS[code] in each.target.targets for each in goals)
-        ]
-
     def begin(self) -> Subgoal:
         self.subgoal, self._first_step = self.controller.begin(), self.world.step
         return self.subgoal
@@ -110,11 +99,8 @@ class EpisodeState:
             self.goals.note_success(is_terminated)
 
     def _pursue(self, goals: GoalSource, avoided: NDArray[np.bool_], boxes: Boxes) -> None:
-        self.goals, self._boxes, abilities = goals, boxes, self._abilities
-        self._avoided_squares: list[int] = (
-            [] if abilities.can_navigate else (GOAL + avoided[GOAL:HANDS].nonzero()[0]).tolist()
-        )
-        self.controller = Controller(self.world, goals, self.locks, avoided, boxes, abilities)
+        self.goals, self._boxes = goals, boxes
+        self.controller = Controller(self.world, goals, self.locks, avoided, boxes, self._abilities)
         self.has_answered = False
         """Whether it has said `done`, or is about to."""
 

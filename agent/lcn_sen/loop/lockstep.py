@@ -1,7 +1,6 @@
 """Plays a batch of episodes in lockstep. Python runs for an episode only when something happens in it."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,15 +14,12 @@ from lcn_sen.records import Outcome
 from lcn_sen.roles import Episodes, Executor, probabilities_in
 from lcn_sen.runtime.seeding import uniform
 from lcn_sen.success import Judgement, LastStep, SuccessRule
-from lcn_sen.vocabulary import SLOT_SIZES, Action, Subgoal, encode_subgoals
+from lcn_sen.vocabulary import SLOT_SIZES, Action, encode_subgoals
 from lcn_sen.world import GridMaps, World
-from lcn_sen.world.cells import PORTABLE
-from lcn_sen.world.grid_map import IS_THING, TARGETS, Ints
+from lcn_sen.world.grid_map import IS_THING, Ints
 
 Begin: TypeAlias = Callable[[int, World], EpisodeState]
 """Makes a row's episode, once its world has had the first view."""
-
-_CODES = np.arange(tiles.TILE_COUNT, dtype=np.uint8)
 
 
 class Ended(NamedTuple):
@@ -45,8 +41,6 @@ class Lockstep:
         self._is_idle, self._is_direct = np.zeros(count, bool), np.zeros(count, bool)
         self._is_answering = np.zeros(count, bool)
         """Whether the row has finished its mission, and so says `done`."""
-        self._shown: Bytes | None = None
-        """What SEN sees in place of each tile code, for each row."""
 
     def start_all(self, views: Bytes, seeds: NDArray[np.uint64], begin: Begin) -> None:
         self.start(np.arange(len(views)), views, seeds, begin)
@@ -94,9 +88,10 @@ class Lockstep:
             self._begin_subgoals(idle)
         if not len(rows := rows[~self._is_answering[rows]]):
             return actions
-        views = views[rows] if self._shown is None else self._shown[rows[:, None, None], views[rows]]
         draws = uniform(self._seeds[rows], self._steps[rows])
-        answer = self.executor.act(for_sen(views), self._subgoals[rows], self._states[rows].tolist(), draws)
+        answer = self.executor.act(
+            for_sen(views[rows]), self._subgoals[rows], self._states[rows].tolist(), draws
+        )
         actions[rows], states = answer
         self._states[rows] = np.array(states, object)
         if probabilities is not None:
@@ -135,8 +130,7 @@ class Lockstep:
         self._subgoals[idle], self._states[idle], self._is_idle[idle] = encode_subgoals(subgoals), b"", False
         self._due[idle] = [episode.controller.due for episode in episodes]
         self._is_direct[idle] = [episode.controller.is_direct for episode in episodes]
-        for row, episode, subgoal in zip(idle, episodes, subgoals, strict=True):
-            self._hide_squares(row, episode.hidden_squares(), subgoal)
+        for row, episode in zip(idle, episodes, strict=True):
             # That nothing is left to search may be all that a mission lacked.
             if episode.is_finished and not episode.has_answered:
                 self._answer(row, Outcome.ABANDONED)
@@ -161,18 +155,3 @@ class Lockstep:
     ) -> tuple[list[list[int]], list[int]]:
         # A copy, since kernels are compiled anew for an array that is read-only or has gaps.
         return self._maps.advance(rows, actions, np.array(views, np.uint8, order="C"), due, self._is_direct)
-
-    def _hide_squares(self, row: int, codes: list[int], subgoal: Subgoal) -> None:
-        """Weights that take no directions walk over squares, but round objects. So they are shown those."""
-        if codes and self._shown is None:
-            self._shown = np.tile(_CODES, (len(self._steps), 1))
-        if self._shown is not None:
-            self._shown[row] = _CODES
-            self._shown[row, codes] = _stand_in(subgoal)
-
-
-@cache
-def _stand_in(subgoal: Subgoal) -> int:
-    """An object of a kind and a color that the subgoal does not name."""
-    named = {part for target in subgoal[1:] if target for part in target}
-    return next(code for code in reversed(PORTABLE) if named.isdisjoint(TARGETS[code][:2]))

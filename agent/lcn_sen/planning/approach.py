@@ -59,30 +59,18 @@ class Approach:
         self._clearing = _Chore(thing, thing.cell) if thing and thing.cell is not None else None
 
     def from_doorway(self, intent: Intent) -> Intent:
-        """Where an object blocks the way in, the only free floor is behind the agent."""
+        """Before looking around, move aside an object that blocks the way into the room."""
         world = self._world
         blocker = world.things.get(world.ahead)
-        if blocker is None or blocker.code not in PORTABLE or blocker in world.moving:
+        if intent is not LOOK or blocker is None or blocker.code not in PORTABLE or blocker in world.moving:
             return intent
-        if self._difficulty.can_navigate:
-            self.aim = world.ahead if intent is LOOK else self.aim
-            return Intent(Verb.MOVE_ASIDE, blocker) if intent is LOOK else intent
-        if intent.thing is blocker and intent.verb in (Verb.GO_TO, Verb.PUT_NEXT_TO):
-            return intent
-        if self._can_put_down():
-            self.chores.append(_Chore(blocker, world.ahead))
-            return Intent(Verb.PUT_DOWN, world.carried)
-        return intent if intent.thing is blocker else Intent(Verb.MOVE_ASIDE, blocker)
+        self.aim = world.ahead
+        return Intent(Verb.MOVE_ASIDE, blocker)
 
     def to(self, cell: int, on_arrival: Intent) -> Intent:
         world, path = self._world, self.paths.path(cell)
         self.aim = cell
-        if world.is_in_doorway and path[:1] != [world.ahead] and not self._difficulty.can_navigate:
-            # SEN cannot see the door underfoot, so it has to step in before it can turn back.
-            return LOOK
-        gates = [
-            gate for gate in self.paths.gates(path) if gate[1].code < GOAL or self._difficulty.can_navigate
-        ]
+        gates = self.paths.gates(path)
         if not gates:
             is_behind = world.is_in_doorway and on_arrival is LOOK and path and path[0] != world.ahead
             return Intent(Verb.WALK, cell=path[0]) if is_behind else on_arrival
@@ -100,11 +88,7 @@ class Approach:
             return self.take_on(locked, lock)
         beyond = path[path.index(place) + 1]
         is_straight = beyond - place == place - [world.cell, *path][path.index(place)]
-        if (
-            self._difficulty.can_navigate
-            and first.code in OPEN
-            and (not is_straight or world.code_at(beyond) in DOORS)
-        ):
+        if first.code in OPEN and (not is_straight or world.code_at(beyond) in DOORS):
             # SEN has practiced only on doors that lead straight into a room.
             return Intent(Verb.WALK, cell=beyond)
         if self._can_put_down() and not locked and (code := world.code_at(beyond)):
@@ -114,8 +98,7 @@ class Approach:
             is_cramped = beyond == cell or (
                 room.is_whole and len(room.floor) <= CLOSET_CELLS and cell in room.floor
             )
-            may_block = self._difficulty.can_navigate and on_arrival.is_last
-            if is_cramped and SKILLS[on_arrival.verb].frees_hands and not may_block:
+            if is_cramped and SKILLS[on_arrival.verb].frees_hands and not on_arrival.is_last:
                 return Intent(Verb.PUT_DOWN, world.carried)
         return Intent(Verb.OPEN, first)
 
@@ -147,12 +130,7 @@ class Approach:
     def _may_find_way_round(self) -> bool:
         """Picking up the wrong thing ends some levels, so it looks before it clears a way."""
         world = self._world
-        if (
-            not self._difficulty.can_navigate
-            or world.room().is_whole
-            or world.is_in_doorway
-            or self._difficulty.needs_directions()
-        ):
+        if world.room().is_whole or world.is_in_doorway or self._difficulty.needs_directions():
             return False
         return bool(walk_to_look(world))
 

@@ -17,7 +17,7 @@ CLOSET_CELLS = 4
 
 class Difficulty:
     def __init__(self, world: World, abilities: Abilities) -> None:
-        self._world, self.abilities, self.can_navigate = world, abilities, abilities.can_navigate
+        self._world, self.abilities = world, abilities
         self.failures: Counter[int] = Counter()
         """By the cell of a thing or a gap, or of the floor where looking around failed."""
         self.failed_directions: Counter[Verb] = Counter()
@@ -60,8 +60,6 @@ class Difficulty:
     def needs_directions(self) -> bool:
         """To look around the agent's room."""
         world = self._world
-        if not self.can_navigate:
-            return False
         faces_wall = world.is_in_doorway and world.code_at(world.ahead) in BARRIERS
         return faces_wall or not self.is_easy(world.room()) or world.floor_cell() in self.failures
 

@@ -235,7 +235,7 @@ class Selector:
             return cost + OPEN_DOOR_COST, lambda: self.approach.to(cell, Intent(Verb.CLOSE, thing, wanted))
         if verb is Verb.CLOSE and thing.code not in OPEN:
             return None
-        if event is EventType.CROSSED and thing.code in OPEN and self._difficulty.can_navigate:
+        if event is EventType.CROSSED and thing.code in OPEN:
             return self._crossing(wish, cell, cost)
         until = event if event is EventType.OPENED else None
         return cost, lambda: self.approach.to(cell, wish._replace(until=until))

@@ -32,11 +32,6 @@ class Abilities(NamedTuple):
         return verb in self.verbs and kind in self.kinds
 
     @property
-    def can_navigate(self) -> bool:
-        """Whether it takes directions. Such weights also know lava, moving things and small views."""
-        return Verb.DROP in self.verbs
-
-    @property
     def things(self) -> tuple[Target, ...]:
         return tuple(thing for thing in THINGS if thing.kind in self.kinds)
 

@@ -58,14 +58,15 @@ class OneRoom:
         skills: Skills | Abilities = "paper",
     ) -> None:
         abilities = {"paper": PAPER, "all": ALL}[skills] if isinstance(skills, str) else skills
-        side = (GREAT_HALL if abilities.can_navigate else HALL) + 2 * RIM
+        is_paper = abilities == PAPER
+        side = (HALL if is_paper else GREAT_HALL) + 2 * RIM
         self.grids, self._randoms = Grids(count, side, side), np.zeros((count, 1), np.uint64)
         self._episodes = np.zeros((count, disturbances.FIELDS), np.int64)
         self._episodes[:, VERDICT] = Verdict.TIMED_OUT
         self._subgoals = np.zeros((count, len(SLOT_SIZES)), np.uint8)
         self._vary = np.array(list((randomization or Randomization()).model_dump().values()))
-        self._vary[TERRAIN:] &= abilities.can_navigate
-        self._verbs = by_share(() if abilities == PAPER else abilities.verbs)
+        self._vary[TERRAIN:] &= not is_paper
+        self._verbs = by_share(() if is_paper else abilities.verbs)
         self._strict, self._slot_sizes = strict, np.array(abilities.slot_sizes)
 
     def reset(self, seeds: NDArray[np.uint64], rows: NDArray[np.intp] | None = None) -> None:
