@@ -57,9 +57,14 @@ class Selector:
         thing = intent.thing if intent.verb is Verb.MOVE_ASIDE else None
         if thing and self.approach.moves[thing] >= MAX_MOVES and self._may_unpack(thing):
             return Intent(Verb.UNPACK, thing)
-        if intent.verb in self._verbs:
+        if self._is_known(intent):
             return intent
         return intent._replace(verb=Verb.PICK_UP) if thing else LOOK
+
+    def _is_known(self, intent: Intent) -> bool:
+        """Whether SEN knows the intent's verb and the kind of its thing."""
+        kinds = self._difficulty.abilities.kinds
+        return intent.verb in self._verbs and (intent.thing is None or intent.thing.target.kind in kinds)
 
     def _wish(self) -> Intent:
         """With nothing to do or to search, try boxes, less likely keys, other goals, and any key at all."""
