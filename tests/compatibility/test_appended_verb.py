@@ -40,8 +40,8 @@ INSERTIONS = [
     (
         "skills/table.py",
         'phrasings=Phrasings("drop_there", share=2),\n        ),\n',
-        "        Skill(Verb.LIFT, PORTABLE_KINDS, Event.PICKED_UP),\n"
-        '        Skill(Verb.KICK, (Kind.BOX,), Event.UNPACKED, phrasings=Phrasings("kick")),\n',
+        "        Skill(Verb.LIFT, PORTABLE_KINDS, EventType.PICKED_UP),\n"
+        '        Skill(Verb.KICK, (Kind.BOX,), EventType.UNPACKED, phrasings=Phrasings("kick")),\n',
     ),
     ("lcn/grammar/deeds.toml", "Those three are optional.\n", 'kick = ["kick {it}", "boot {it}"]\n'),
 ]

@@ -26,7 +26,8 @@ PATIENCE = 24
 SLACK = 14
 """The steps that it gets for a thing on the map, beyond that thing's distance."""
 
-_FAILURES = (Outcome.MISSED, Outcome.LOCKED, Outcome.TIMED_OUT)
+_SETBACKS = (Outcome.MISSED, Outcome.LOCKED, Outcome.TIMED_OUT)
+"""After these the planner prefers other ways. A locked door is one, though it is no mistake of SEN's."""
 
 
 @dataclass(slots=True)
@@ -119,7 +120,7 @@ class Controller:
             return Outcome.ABANDONED
         if outcome is Outcome.DONE and effort.intent.until is EventType.OPENED and not has_advanced:
             return self._keep_opening(effort)
-        if outcome in _FAILURES:
+        if outcome in _SETBACKS:
             self._difficulty.note_failure(effort.intent)
             self._selector.approach.chores.clear()
         elif outcome is None and effort.direction:
@@ -179,7 +180,7 @@ class Controller:
                 return Outcome.DONE
         for event, thing, _ in world.events:
             if event is EventType.DID_NOT_OPEN:
-                return Outcome.LOCKED if intent.means(thing) else Outcome.MISSED
+                return Outcome.LOCKED if skill.tries_lock and intent.means(thing) else Outcome.MISSED
             is_allowed = event in skill.on_the_way and intent.means(thing)
             if event in HANDLING and not (is_allowed or (event is EventType.PUT_DOWN and skill.frees_hands)):
                 return Outcome.MISSED

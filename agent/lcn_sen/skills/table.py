@@ -77,6 +77,14 @@ class Skill(NamedTuple):
     """Without any, only SEN learns the verb."""
 
     @property
+    def tries_lock(self) -> bool:
+        """Whether it may end by finding its target locked, since SEN cannot tell what opens a door.
+
+        That is no mistake, though the door stays shut. For any other skill, trying a locked door is one.
+        """
+        return EventType.OPENED in (self.event, *self.on_the_way)
+
+    @property
     def is_directed(self) -> bool:
         """Whether its last target is only a direction, which one of the four sides must give."""
         return not {Kind.CORRIDOR, Kind.FLOOR}.isdisjoint(self.anchors or self.targets)

@@ -7,7 +7,7 @@ from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.practice import targets
 from lcn_sen_env.practice.one_room_levels import GREAT_HALL
-from lcn_sen_env.practice.rules import EVENT, FREES_HANDS, HOLDS_TARGET, IS_DIRECTED, allows
+from lcn_sen_env.practice.rules import EVENT, FREES_HANDS, HOLDS_TARGET, IS_DIRECTED, TRIES_LOCK, allows
 from lcn_sen_env.practice.targets import DIRECTION, SUBGOAL_FIELDS, TARGET, is_meant
 from lcn_sen_env.simulator import grid, rooms
 from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, SIGHT, Ints
@@ -53,7 +53,7 @@ def play(cells: Bytes, agent: Ints, room: Room, episode: Ints, skill: Ints, acti
             return _verdict_on(
                 skill, EventType.CLOSED.value if effect == grid.CLOSED else EventType.OPENED.value
             )
-        if not allows(skill, EventType.OPENED.value):
+        if not skill[TRIES_LOCK]:
             return Verdict.WRONG_OBJECT
         # Trying a lock with what the agent brought is all that can be asked.
         return Verdict.SUCCESS if agent[CARRIED] == episode[FIRST_CARRIED] else Verdict.PLAYING

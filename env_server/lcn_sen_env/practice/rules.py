@@ -14,8 +14,8 @@ from lcn_sen_env.simulator.grid import Ints
 
 # A row's fields. EVENTS, TARGETS, ANCHORS and IN_ROOM are sets, as bits: the events that are no mistake, the
 # kinds of each target, and those of the last target if it stands in the room.
-EVENT, EVENTS, TARGETS, ANCHORS, IN_ROOM, FREES_HANDS, HOLDS_TARGET, IS_DIRECTED = range(8)
-LOADED, BLOCKED, BLOCKED_AHEAD, ROUGH = range(8, 12)
+EVENT, EVENTS, TARGETS, ANCHORS, IN_ROOM, FREES_HANDS, HOLDS_TARGET, IS_DIRECTED, TRIES_LOCK = range(9)
+LOADED, BLOCKED, BLOCKED_AHEAD, ROUGH = range(9, 13)
 
 
 def _bits(kinds: Iterable[Kind]) -> int:
@@ -36,6 +36,7 @@ def _row(skill: Skill) -> list[int]:
         skill.frees_hands,
         skill.holds_target,
         skill.is_directed,
+        skill.tries_lock,
         skill.rooms.loaded,
         skill.rooms.blocked,
         skill.rooms.blocked_ahead,

@@ -95,7 +95,7 @@ def draw_subgoal(
             return False
     if subgoal[DIRECTION] != NEAREST and not rooms.is_inside(room, start):
         _turn_in_doorway(agent, room, subgoal, place, can_search, random)
-    may_unlock = rules.allows(skill, EventType.OPENED.value) and LOCKED_DOOR <= code < OPEN_DOOR
+    may_unlock = skill[rules.TRIES_LOCK] > 0 and LOCKED_DOOR <= code < OPEN_DOOR
     if may_unlock and vary[HANDS] and chance(random, 70):
         agent[CARRIED] = KEY + code - LOCKED_DOOR
     if has_anchor:
