@@ -118,8 +118,12 @@ def test_play_takes_an_image_with_its_shape(stack, lcn, sen, name):
     _, actions = play(Agent(lcn, sen), env)
     seen = [env.reset(seed=70_000)[0], *(env.step(action)[0] for action in actions[:-1])]
     requests = (
-        PlayRequest(image=each["image"].tobytes(), shape=each["image"].shape, mission=each["mission"])
-        for each in seen
+        PlayRequest(
+            image=observation["image"].tobytes(),
+            shape=observation["image"].shape,
+            mission=observation["mission"],
+        )
+        for observation in seen
     )
     with channel_to(stack["orchestrator"].address) as channel:
         assert [answer.action for answer in OrchestratorServiceStub(channel).Play(requests)] == actions

@@ -22,8 +22,8 @@ def test_every_verb_and_qualifier_is_drawn_about_things_that_are_there():
     practice = OneRoom(2000, skills="all")
     practice.reset(derive(1, np.arange(2000)))
     subgoals = [decode_subgoal(tuple(row)) for row in practice.subgoals().tolist()]
-    assert {each.verb for each in subgoals} == set(Verb)
-    assert {each.target.qualifier for each in subgoals if each.target} == {None, *Qualifier}
+    assert {subgoal.verb for subgoal in subgoals} == set(Verb)
+    assert {subgoal.target.qualifier for subgoal in subgoals if subgoal.target} == {None, *Qualifier}
     for subgoal, counts in zip(subgoals, practice.counts(), strict=True):
         ALL.check(subgoal)
         last = subgoal.second or subgoal.target
@@ -36,7 +36,7 @@ def test_rooms_ask_for_nothing_beyond_the_abilities_given():
     practice = OneRoom(1000, skills=few)
     practice.reset(derive(1, np.arange(1000)))
     subgoals = {decode_subgoal(tuple(row)) for row in practice.subgoals().tolist()}
-    assert {each.verb for each in subgoals} == set(few.verbs)
+    assert {subgoal.verb for subgoal in subgoals} == set(few.verbs)
     for subgoal in subgoals:
         few.check(subgoal)
 
@@ -50,7 +50,7 @@ def test_each_new_element_is_drawn_unless_it_is_switched_off(element):
         "terrain": (practice.grids.cells[needs_none] == tiles.LAVA).any(),
         "motion": practice._episodes[:, disturbances.MOVER_COUNT].any(),
         "view": (practice.grids.agents[:, grid.SIGHT] < tiles.VIEW).any(),
-        "strays": practice._episodes[:, disturbances.STRAY_PERCENT].any(),
+        "strays": practice._episodes[:, disturbances.NOISE_PERCENT].any(),
     }
     assert [name for name, is_drawn in drawn.items() if not is_drawn] == [element] * bool(element)
 

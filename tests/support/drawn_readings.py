@@ -99,7 +99,7 @@ class Drawn(MiniGridEnv):
             self.deeds.append(f"take {self.letters[faced]}")
         elif held and not self.carrying:
             around = [self.grid.get(*cell) for cell in [(x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)]]
-            self.deeds += [f"{self.letters[held]} by {self.letters[each]}" for each in around if each]
+            self.deeds += [f"{self.letters[held]} by {self.letters[piece]}" for piece in around if piece]
             self.deeds.append(f"drop {self.letters[held]}")
         elif was_open != getattr(faced, "is_open", None):
             self.deeds.append(f"{'close' if was_open else 'open'} {self.letters[faced]}")
@@ -129,7 +129,7 @@ def play(env, planner, executor, seed=0):
 
 def thing(number, name="", **traits):
     words = name.split()
-    kind, color = (next((each for each in enum if each in words), None) for enum in (Kind, Color))
+    kind, color = (next((member for member in enum if member in words), None) for enum in (Kind, Color))
     return Mention(number, kind, color, **traits)
 
 

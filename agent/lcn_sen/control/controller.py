@@ -73,14 +73,14 @@ class Controller:
         """Whether the last action was not SEN's, which puts SEN's reckoning out."""
 
     def begin(self) -> Subgoal:
-        world, wish, self._next = self._world, self._next or self._selector.choose(), None
+        world, purpose, self._next = self._world, self._next or self._selector.choose(), None
         self.is_interrupted = False
-        intent = self._navigator.step_toward(wish)
+        intent = self._navigator.step_toward(purpose)
         is_direction = intent.heading is not None
         named, pose = self._name(intent), Pose(world.cell, world.heading)
         floor_cell = world.floor_cell() if intent.inward is None else world.cell + STEPS[intent.inward]
         self._effort = effort = _Effort(
-            intent, named, pose, world.step, floor_cell, wish if is_direction else None
+            intent, named, pose, world.step, floor_cell, purpose if is_direction else None
         )
         effort.is_search = not (is_direction or self._selector.is_idle)
         cell = intent.thing.cell if intent.thing else None
@@ -109,20 +109,20 @@ class Controller:
         world, effort = self._world, self._effort
         if self.is_direct and world.news and not self._is_alone(effort.intent):
             self.is_direct = False
-        is_upset = has_ended or world.is_astray or self.is_interrupted or world.has_left_doorway
+        is_upset = has_ended or world.is_action_replaced or self.is_interrupted or world.has_left_doorway
         if not world.events and self.is_direct and world.step < self.due and not is_upset:
             return None
         has_advanced = self._take_in()
         outcome = effort.direction.judge() if effort.direction else self._judge(effort)
         if has_ended:
             return outcome or Outcome.CUT_SHORT
-        if (world.is_astray or self.is_interrupted) and outcome is not Outcome.DONE:
+        if (world.is_action_replaced or self.is_interrupted) and outcome is not Outcome.DONE:
             return Outcome.ABANDONED
         if outcome is Outcome.DONE and effort.intent.until is EventType.OPENED and not has_advanced:
             return self._keep_opening(effort)
         if outcome in _SETBACKS:
             self._difficulty.note_failure(effort.intent)
-            self._selector.approach.chores.clear()
+            self._selector.approach.prerequisites.clear()
         elif outcome is None and effort.direction:
             return self._keep_direction(effort, effort.direction, has_advanced)
         elif outcome is None and self._is_outdated(effort, has_advanced):
@@ -146,7 +146,7 @@ class Controller:
         has_advanced = self._goals.observe()
         if self._selector.stuck_since is not None and (
             has_advanced
-            or any(each.event is EventType.OPENED for each in world.events)
+            or any(event.type is EventType.OPENED for event in world.events)
             or any(map(world.has, set(world.news) - world.moving))
         ):
             self._selector.stuck_since = None
@@ -154,21 +154,21 @@ class Controller:
 
     def _keep_direction(self, effort: _Effort, direction: Direction, has_advanced: bool) -> Outcome | None:
         """SEN goes on for as long as that is still the way."""
-        world, navigator, wish = self._world, self._navigator, effort.purpose
-        if wish is None or has_advanced or world.news or world.events or not self._selector.is_direct:
-            wish = effort.purpose = self._selector.choose()
-        if direction.serves(navigator.passage(navigator.step_toward(wish))):
+        world, navigator, purpose = self._world, self._navigator, effort.purpose
+        if purpose is None or has_advanced or world.news or world.events or not self._selector.is_direct:
+            purpose = effort.purpose = self._selector.choose()
+        if direction.serves(navigator.passage(navigator.step_toward(purpose))):
             return None
-        self._next = wish
+        self._next = purpose
         return Outcome.ABANDONED if world.news else Outcome.DONE
 
     def _keep_opening(self, effort: _Effort) -> Outcome | None:
         """A door that was only to be unlocked mostly turns out to be the way on."""
-        wish = self._selector.choose()
-        if wish.verb is Verb.OPEN and wish.thing is effort.intent.thing and wish.until is None:
+        purpose = self._selector.choose()
+        if purpose.verb is Verb.OPEN and purpose.thing is effort.intent.thing and purpose.until is None:
             effort.intent = effort.intent._replace(until=None)
             return None
-        self._next = wish
+        self._next = purpose
         return Outcome.DONE
 
     def _judge(self, effort: _Effort) -> Outcome | None:
@@ -224,7 +224,7 @@ class Controller:
             if intent.thing:
                 self._difficulty.confusing.add(intent.thing)
             return intent.verb is not Verb.PUT_DOWN
-        has_opened = bool(world.events) and world.events[0].event is EventType.OPENED
+        has_opened = bool(world.events) and world.events[0].type is EventType.OPENED
         if not (has_advanced or (not self.is_direct and (world.news or has_opened))):
             return False
         better = self._selector.choose()

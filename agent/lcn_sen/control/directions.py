@@ -29,7 +29,7 @@ class Direction:
     def judge(self) -> Outcome | None:
         """Take in the world's update."""
         world = self._world
-        if handled := [each.event for each in world.events if each.event in HANDLING]:
+        if handled := [event.type for event in world.events if event.type in HANDLING]:
             is_put = (
                 self._verb is Verb.DROP and handled == [EventType.PUT_DOWN] and world.heading == self._heading
             )
@@ -107,7 +107,7 @@ def _gap_on(world: World, walk: Walk) -> tuple[int, int] | None:
         if (onward := world.way_on(cell, heading)) is not None:
             aside = STEPS[(heading + 1) % 4]
             is_in_wall = any(
-                world.code_at(each - STEPS[heading]) in FREE for each in (cell + aside, cell - aside)
+                world.code_at(flank - STEPS[heading]) in FREE for flank in (cell + aside, cell - aside)
             )
             is_gap = is_in_wall and world.code_at(cell) == EMPTY and onward == heading
             return (cell, heading) if is_gap else None

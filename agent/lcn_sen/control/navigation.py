@@ -33,40 +33,40 @@ class Navigator:
         self._drop: _Drop | None = None
         """It holds until it is done, since it may lead to a room from which all looks different."""
 
-    def step_toward(self, wish: Intent) -> Intent:
-        """The wish itself, if SEN can do it from here."""
-        world, difficulty, thing = self._world, self._difficulty, wish.thing
+    def step_toward(self, intent: Intent) -> Intent:
+        """The intent itself, if SEN can do it from here."""
+        world, difficulty, thing = self._world, self._difficulty, intent.thing
         if self._drop and self._drop.thing is world.carried and (step := self._begin_drop(*self._drop)):
             return step
         self._drop = None
-        heading = -1 if wish.heading is None else wish.heading
-        if wish.verb is Verb.WALK and wish.cell is not None:
-            return self._direction(walk_to(world, wish.cell, past_doors=True, heading=heading)) or LOOK
-        if wish.verb is Verb.DROP and wish.cell is not None and world.carried:
-            return self._begin_drop(world.carried, wish.cell, heading) or LOOK
+        heading = -1 if intent.heading is None else intent.heading
+        if intent.verb is Verb.WALK and intent.cell is not None:
+            return self._direction(walk_to(world, intent.cell, past_doors=True, heading=heading)) or LOOK
+        if intent.verb is Verb.DROP and intent.cell is not None and world.carried:
+            return self._begin_drop(world.carried, intent.cell, heading) or LOOK
         inward = (
             self._way_in(thing.cell) if world.is_in_doorway and thing and thing.cell is not None else None
         )
         room = world.room() if inward is None else world.room_of(world.cell + STEPS[inward])
         is_easy = difficulty.is_easy(room) and not (thing and difficulty.is_hard(thing))
-        is_exact = wish.verb in NEED_FREE_HANDS and not (is_easy and difficulty.has_space(room))
-        if world.carried and is_exact and (dropping := self._dropping(wish, world.carried)):
+        is_exact = intent.verb in NEED_FREE_HANDS and not (is_easy and difficulty.has_space(room))
+        if world.carried and is_exact and (dropping := self._dropping(intent, world.carried)):
             return dropping
-        if wish.verb is Verb.MOVE_ASIDE and is_exact:
-            wish = wish._replace(verb=Verb.PICK_UP)
+        if intent.verb is Verb.MOVE_ASIDE and is_exact:
+            intent = intent._replace(verb=Verb.PICK_UP)
         if thing is None:
             return (difficulty.needs_directions() and self._direction(walk_to_look(world))) or LOOK
         if thing.cell is None:
-            return wish
+            return intent
         if inward is not None and inward != world.heading and self._knows_side(inward):
-            wish = wish._replace(inward=inward)
-        if is_easy and self._can_be_named(wish, thing, thing.cell):
-            return wish
+            intent = intent._replace(inward=inward)
+        if is_easy and self._can_be_named(intent, thing, thing.cell):
+            return intent
         walk = walk_to(world, thing.cell) or walk_to(world, thing.cell, past_doors=True)
-        is_at_hand = self._is_at_hand(wish, thing, thing.cell, walk)
-        if wish.cell is not None and world.carried and not is_at_hand:
-            return self._begin_drop(world.carried, wish.cell, -1) or wish
-        return wish if is_at_hand or thing.cell == world.ahead else self._direction(walk) or wish
+        is_at_hand = self._is_at_hand(intent, thing, thing.cell, walk)
+        if intent.cell is not None and world.carried and not is_at_hand:
+            return self._begin_drop(world.carried, intent.cell, -1) or intent
+        return intent if is_at_hand or thing.cell == world.ahead else self._direction(walk) or intent
 
     def passage(self, step: Intent) -> Intent:
         """With its walk, if the step only leads straight through an open door."""
@@ -88,8 +88,8 @@ class Navigator:
     def _knows_side(self, heading: int) -> bool:
         return SIDES[(heading - self._world.heading) % 4] in self._abilities.qualifiers
 
-    def _dropping(self, wish: Intent, carried: Thing) -> Intent | None:
-        approach, may_block = self._approach, wish.is_last and wish.verb is Verb.PICK_UP
+    def _dropping(self, intent: Intent, carried: Thing) -> Intent | None:
+        approach, may_block = self._approach, intent.is_last and intent.verb is Verb.PICK_UP
         place = place_to_drop(self._world, approach.aim, approach.cleared, may_block=may_block)
         return place and self._begin_drop(carried, *place)
 
@@ -114,30 +114,30 @@ class Navigator:
             None,
         )
 
-    def _can_be_named(self, wish: Intent, thing: Thing, cell: int) -> bool:
+    def _can_be_named(self, intent: Intent, thing: Thing, cell: int) -> bool:
         world = self._world
-        if wish.inward is not None:
+        if intent.inward is not None:
             # Its side tells SEN which of the two rooms is meant, so it cannot tell twins apart as well.
-            room = world.room_of(world.cell + STEPS[wish.inward])
+            room = world.room_of(world.cell + STEPS[intent.inward])
             return (
-                not twins_of(thing, wish.also_fine, world, room)
-                and room.doors.get(cell, wish.inward) == wish.inward
+                not twins_of(thing, intent.also_fine, world, room)
+                and room.doors.get(cell, intent.inward) == intent.inward
             )
         if world.is_in_doorway and distance_along(world.heading, world.cell, cell) <= 0:
             return False
-        if not (twins := twins_of(thing, wish.also_fine, world)):
+        if not (twins := twins_of(thing, intent.also_fine, world)):
             return True
         qualifier = point_at(thing, twins, self._abilities.qualifiers, world).qualifier
         if qualifier is Qualifier.NEAREST and len(walk_to(world, cell)) != distance(world.cell, cell):
             return False
         return not rivals_among(thing, twins, qualifier, Pose(world.cell, world.heading), world)
 
-    def _is_at_hand(self, wish: Intent, thing: Thing, cell: int, walk: Walk) -> bool:
+    def _is_at_hand(self, intent: Intent, thing: Thing, cell: int, walk: Walk) -> bool:
         world = self._world
         return (
             (is_in_view(cell, world.cell, world.heading, world.sight) or len(walk) <= CLOSE_BY)
             and len(walk) == distance(world.cell, cell) > 0
             and not self._difficulty.is_hard(thing)
             and is_open_up_to(world, cell - STEPS[walk[-1]])
-            and self._can_be_named(wish, thing, cell)
+            and self._can_be_named(intent, thing, cell)
         )

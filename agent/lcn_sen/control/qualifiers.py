@@ -15,7 +15,7 @@ def twins_of(
     if (alike := world.alike[thing.target]) == [thing]:
         return []
     room = room or world.room()
-    return [each for each in alike if room.holds(each.cell) and each is not thing and each not in also_fine]
+    return [twin for twin in alike if room.holds(twin.cell) and twin is not thing and twin not in also_fine]
 
 
 def rivals_among(
@@ -55,7 +55,7 @@ def point_at(thing: Thing, twins: list[Thing], known: Collection[Qualifier], wor
     choices.insert(0 if is_plain else len(choices), None)
     choices += [Qualifier.NEAREST] * (is_seen and Qualifier.NEAREST in known)
     best = (
-        min(choices, key=lambda each: len(rivals_among(thing, twins, each, pose, world)))
+        min(choices, key=lambda qualifier: len(rivals_among(thing, twins, qualifier, pose, world)))
         if twins
         else choices[0]
     )

@@ -89,7 +89,7 @@ class Explorer:
         )
         seen = Counter(thing.target for thing in world.origins.values())
         seen.update(
-            each.second.target for each in world.history if each.event is EventType.UNPACKED and each.second
+            each.second.target for each in world.history if each.type is EventType.UNPACKED and each.second
         )
         return Trace(
             tuple(map(Interaction.of, world.history[:length][-MAX_DEEDS:])),

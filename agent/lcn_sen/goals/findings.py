@@ -12,18 +12,19 @@ from lcn_sen.vocabulary import Kind, Target
 def findings(known: Knowledge) -> Iterator[str]:
     if known.rule:
         doubt = "" if known.is_settled else " It is still testing which of these it needs."
-        yield f"What pays: {', then '.join(map(plain_sentence, known.rule))}.{doubt}"
-    opening = [each for each in known.locks if each.opened]
-    usual = [each for each in opening if each.thing == Target(Kind.KEY, each.door)]
+        yield f"What is rewarded: {', then '.join(map(plain_sentence, known.rule))}.{doubt}"
+    opening = [count for count in known.locks if count.opened]
+    usual = [count for count in opening if count.thing == Target(Kind.KEY, count.door)]
     if usual:
-        yield f"A key of the door's own color opens these doors: {', '.join(each.door for each in usual)}."
+        yield f"A key of the door's own color opens these doors: {', '.join(count.door for count in usual)}."
     for door, thing, opened, _ in known.locks:
         is_own_key = thing == Target(Kind.KEY, door)
         if bool(opened) != is_own_key:
             yield f"The {thing} {'opens' if opened else 'does not open'} the {door} door."
     endings = Endings(known.traces, Patterns(known.traces))
-    for deed in endings.final_deeds():
-        yield f"What ends an episode unpaid: {plain_sentence(deed)}{' out of turn' * (deed in known.rule)}."
+    for interaction in endings.final_deeds():
+        when = " out of turn" if interaction in known.rule else ""
+        yield f"What ends an episode unrewarded: {plain_sentence(interaction)}{when}."
     if endings.step_limit:
         yield f"An episode ends after {endings.step_limit:,} steps."
     if known.drops:

@@ -35,7 +35,9 @@ class Description(NamedTuple):
         return cls(frozenset(thing.target for thing in things), only=frozenset(things))
 
     def in_any_color(self) -> "Description":
-        return Description(frozenset().union(*(fitting(each.kind) for each in self.targets)), self.qualifier)
+        return Description(
+            frozenset().union(*(fitting(target.kind) for target in self.targets)), self.qualifier
+        )
 
     def matches(self, world: World) -> list[Thing]:
         """The things on the map that fit it."""
@@ -114,13 +116,15 @@ SURVEY = SEARCH._replace(is_survey=True)
 
 
 @cache
-def goal_for(deed: Interaction) -> Goal:
-    target, anchor = (Description(fitting(each)) for each in deed[1:])
-    return Goal(verb_for(deed.event), deed.event, target, anchor)
+def goal_for(interaction: Interaction) -> Goal:
+    target, anchor = (Description(fitting(pattern)) for pattern in interaction[1:])
+    return Goal(verb_for(interaction.event), interaction.event, target, anchor)
 
 
 def named_by(goals: Iterable[Goal]) -> frozenset[Target]:
-    return frozenset().union(*(each.targets for goal in goals for each in (goal.target, goal.anchor)))
+    return frozenset().union(
+        *(description.targets for goal in goals for description in (goal.target, goal.anchor))
+    )
 
 
 def looking_around(place: int | None = None) -> Goal:
@@ -130,7 +134,7 @@ def looking_around(place: int | None = None) -> Goal:
 def suggest_key(goal: Goal, world: World, locks: Locks) -> None:
     """A key that has just been picked up is tried first on a door that is named next."""
     key, events, doors = world.carried, world.events, goal.target.targets
-    is_new_key = key and key.target.kind is Kind.KEY and events and events[0].event is EventType.PICKED_UP
+    is_new_key = key and key.target.kind is Kind.KEY and events and events[0].type is EventType.PICKED_UP
     if key and is_new_key and goal.verb is Verb.OPEN and len(doors) == 1:
         locks.suggest(min(doors).color, key.target)
 

@@ -33,20 +33,20 @@ def _first_done(step: Step, since: int, referents: Referents) -> int | None:
     for when, (event, *things) in referents.scene.world.timeline:
         if when < since or event is not wanted:
             continue
-        deed = {
+        interaction = {
             mention: thing
             for mention, thing in zip(fitting, things, strict=False)
             if thing and thing in fitting[mention]
         }
-        if len(deed) < len(fitting):
+        if len(interaction) < len(fitting):
             continue
-        for mention, thing in deed.items():
+        for mention, thing in interaction.items():
             used[mention].add(thing)
         if all(
             len(used[mention]) >= (len(fitting[mention]) if mention.amount == EVERY else mention.amount)
             for mention in used
         ):
-            for mention, thing in deed.items():
+            for mention, thing in interaction.items():
                 referents.bound[mention.number] = [thing] if mention.amount == 1 else list(used[mention])
             return when
     return None

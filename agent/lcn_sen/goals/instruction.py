@@ -58,7 +58,7 @@ def read_instruction(
         earlier = [*earlier, held] if held else earlier
     reading = alone
     if earlier and (held or all(step.anchor for step in placings)):
-        recalled = "".join(f"you see {_plain(each)}. " for each in _latest(earlier))
+        recalled = "".join(f"you see {_plain(subject)}. " for subject in _latest(earlier))
         (in_context,) = read_missions(planner, abilities, [recalled + text])
         if not isinstance(in_context, InputError) and (not steps or _only_adds_to(alone, in_context)):
             reading = in_context
@@ -119,11 +119,11 @@ class Instruction(Mission):
 
     def _begin(self) -> None:
         super()._begin()
-        self._referents.used.update(each for each in self._earlier if isinstance(each, Thing))
+        self._referents.used.update(subject for subject in self._earlier if isinstance(subject, Thing))
         things = {
-            _plain(each): each
-            for each in _latest(self._earlier)
-            if isinstance(each, Thing) and self._world.has(each)
+            _plain(subject): subject
+            for subject in _latest(self._earlier)
+            if isinstance(subject, Thing) and self._world.has(subject)
         }
         for step in self.reading.steps:
             for mention in _within(step.target, step.anchor):
@@ -162,7 +162,7 @@ def _within(*mentions: Mention | None) -> Iterator[Mention]:
 
 
 def _only_adds_to(alone: Reading | InputError, in_context: Reading) -> bool:
-    """Earlier things may show what a step is about, but change neither its deed nor a color that it names."""
+    """Whether reading in context kept every step's verb and colors, and so only filled in what was meant."""
     assert isinstance(alone, Reading)
     return (len(alone.steps), len(alone.avoided)) == (len(in_context.steps), len(in_context.avoided)) and all(
         (step.verb is other.verb or (step.verb, other.verb) == (Verb.OPEN, Verb.UNPACK))

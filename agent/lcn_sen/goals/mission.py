@@ -73,7 +73,7 @@ class Mission:
         """All that can change the goals by coming into view. None if anything can."""
         self._begin()
         named = [[targets_in(*role) for role in roles_of(step)] for step in self._foreseen]
-        self.named = frozenset().union(*(each for roles in named for each in roles))
+        self.named = frozenset().union(*(targets for roles in named for targets in roles))
         # A goal square mostly ends an episode, so one that a later step names must wait its turn.
         not_due = (roles[0] for roles in named[len(self._progress.due) :] if roles)
         waiting = frozenset().union(*not_due, *map(targets_of, reading.avoided))
@@ -87,8 +87,8 @@ class Mission:
 
     def observe(self) -> bool:
         world, before, goals = self._world, self.next_goals(), self._goals
-        # A deed may change what fits, so it is judged by the goals that led to it.
-        has_handled = any(each.event is not EventType.REACHED for each in world.events)
+        # A interaction may change what fits, so it is judged by the goals that led to it.
+        has_handled = any(event.type is not EventType.REACHED for event in world.events)
         done = self._find_done(world.events) if has_handled else None
         if not done:
             if has_handled or self._may_have_changed(before):
@@ -118,7 +118,7 @@ class Mission:
     def subjects(self) -> list[Subject]:
         """What it has been about, the latest last. A step's target counts as later than its anchor."""
         bound, left = self._referents.bound, self._steps[len(self.met_at) :]
-        mentions = (each for step in left for each in (step.anchor, step.target) if each)
+        mentions = (mention for step in left for mention in (step.anchor, step.target) if mention)
         subjects: list[Subject] = [*self._subjects]
         for mention in mentions:
             subjects += bound.get(mention.number, [])
@@ -162,7 +162,7 @@ class Mission:
     def _may_have_changed(self, goals: Sequence[Goal]) -> bool:
         """Whether other things may fit them, after a step that only showed more of the level."""
         world, sought = self._world, self._sought
-        if sought is None or world.is_astray:
+        if sought is None or world.is_action_replaced:
             return bool(world.news) or not all(goal.target.only and not goal.pose for goal in goals)
         return any(thing.target in sought for thing in world.news)
 

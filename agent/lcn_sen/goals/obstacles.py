@@ -24,7 +24,7 @@ def obstacle_to(step: Step, goal: Goal | None, world: World) -> tuple[Cause, str
             continue
         if mention.state is State.HELD:
             return Cause.NOT_FOUND, f"I am holding no {_bare(mention._replace(state=None))}"
-        if any(mention.kind is each.kind and mention.color in (None, each.color) for each in gone):
+        if any(mention.kind is target.kind and mention.color in (None, target.color) for target in gone):
             return (
                 Cause.NOT_FOUND,
                 f"I can find no {_bare(mention)} now, since what I saw has moved or is gone",

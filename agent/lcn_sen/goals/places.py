@@ -89,5 +89,7 @@ def _opening(scene: Scene, side: int | None) -> Pose | None:
         and (side is None or distance_along(side, start, cell) > 0)
     ]
     return min(
-        openings, key=lambda each: (side not in (None, each.heading), steps(each.cell), each), default=None
+        openings,
+        key=lambda opening: (side not in (None, opening.heading), steps(opening.cell), opening),
+        default=None,
     )

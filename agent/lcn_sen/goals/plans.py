@@ -10,7 +10,7 @@ from lcn_sen.world import World
 
 
 class _Plan:
-    """A rule's deeds. It may be about what is held at the end, so the last pickup is kept for a last walk."""
+    """Goals in a fixed order. What is picked up just before a final walk is carried to its end."""
 
     def __init__(self, goals: Sequence[Goal], world: World, locks: Locks) -> None:
         self._goals, self._world, self._locks = goals, world, locks
@@ -79,8 +79,8 @@ class Replay(_Plan):
         goal = self._goal
         present = {thing.target for thing in (*self._world.things.values(), self._world.carried) if thing}
         target, anchor = (
-            each.in_any_color() if present.isdisjoint(each.targets) else each
-            for each in (goal.target, goal.anchor)
+            description.in_any_color() if present.isdisjoint(description.targets) else description
+            for description in (goal.target, goal.anchor)
         )
         if self.is_done or (target, anchor) == (goal.target, goal.anchor):
             return False

@@ -64,7 +64,9 @@ def _keys_for(keys: list[Thing], openings: list[Step], referents: Referents, loc
     doors = [step.target for step in openings if step.target and step.target.kind in (None, Kind.DOOR)]
     for door in doors:
         colors = _locks_of(door, referents)
-        fitted = fitted or [key for key in keys if any(locks.is_likely(each, key.target) for each in colors)]
+        fitted = fitted or [
+            key for key in keys if any(locks.is_likely(color, key.target) for color in colors)
+        ]
     if not fitted and any(step.unlocks for step in openings):
         scene.need_survey()
     return _first_choice(keys, fitted, scene, None) if doors else keys

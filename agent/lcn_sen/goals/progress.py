@@ -56,7 +56,7 @@ class Progress:
         if not (plural and self._done) or self._stage:
             return False
         is_open_ended = plural.amount == EVERY or plural.number in self._bound_before
-        return is_open_ended and any(each.number == plural.number for each in empty)
+        return is_open_ended and any(mention.number == plural.number for mention in empty)
 
     def end_block(self) -> None:
         if plural := self._block.plural:
@@ -83,7 +83,7 @@ class Progress:
             return False
         # The way to one door may have led through another that had been closed.
         is_closing = steps[-1].verb is Verb.CLOSE
-        self._done = [each for each in self._done + things[:1] if not (is_closing and each.code in OPEN)]
+        self._done = [thing for thing in self._done + things[:1] if not (is_closing and thing.code in OPEN)]
         if plural.amount != EVERY and len(self._done) >= plural.amount:
             return False
         for mention, _ in (role for step in steps for role in roles_of(step)):
@@ -95,7 +95,7 @@ class Progress:
 
 
 def _is_about(mention: Mention, plural: Mention) -> bool:
-    return any(each.number == plural.number for each in nested(mention))
+    return any(part.number == plural.number for part in nested(mention))
 
 
 def _blocks_of(steps: Sequence[Step]) -> list[_Block]:
@@ -107,6 +107,8 @@ def _blocks_of(steps: Sequence[Step]) -> list[_Block]:
         elif plural and any(_is_about(mention, plural) for mention in mentions):
             blocks[-1].stages.append([index])
         else:
-            plurals = (each for each in mentions if each.amount != 1 and not drops_whatever_is_held(step))
+            plurals = (
+                mention for mention in mentions if mention.amount != 1 and not drops_whatever_is_held(step)
+            )
             blocks.append(_Block([[index]], next(plurals, None)))
     return blocks

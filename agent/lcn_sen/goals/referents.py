@@ -30,7 +30,7 @@ _RELATED_KINDS = {
 
 @cache
 def targets_for(kinds: tuple[Kind, ...], color: Color | None) -> frozenset[Target]:
-    return frozenset(each for each in THINGS if each.kind in kinds and color in (None, each.color))
+    return frozenset(target for target in THINGS if target.kind in kinds and color in (None, target.color))
 
 
 def targets_of(mention: Mention, kinds: tuple[Kind, ...] = PORTABLE_KINDS) -> frozenset[Target]:
@@ -66,20 +66,22 @@ class Referents:
         spent = self.spent.get(mention.number, ())
         if mention.number in self.bound:
             return [
-                each
+                current
                 for thing in self.bound[mention.number]
                 if thing not in spent
-                for each in self._now(thing)
+                for current in self._now(thing)
             ]
         if mention.amount == EVERY:
             self.scene.need_survey()
         # The two nearest are the nearest and then the next. All that are near stay the same few.
         skipped = () if mention.amount == EVERY else spent
-        things = [each for each in self._described(mention, targets) if each not in skipped]
-        things = self._without(things, (each for each in self._avoided if not _asks_for(mention, each)))
+        things = [thing for thing in self._described(mention, targets) if thing not in skipped]
+        things = self._without(
+            things, (avoided for avoided in self._avoided if not _asks_for(mention, avoided))
+        )
         if self._is_other_than_nearest(mention, targets):
-            things = [each for each in things if each not in relations.nearest(self.scene, things)[:1]]
-        return [each for each in self._narrowed(mention, targets, things, True) if each not in spent]
+            things = [thing for thing in things if thing not in relations.nearest(self.scene, things)[:1]]
+        return [thing for thing in self._narrowed(mention, targets, things, True) if thing not in spent]
 
     def bind(self, mention: Mention, thing: Thing) -> None:
         self.bound[mention.number] = [thing]
@@ -102,7 +104,7 @@ class Referents:
         """Where no step has used one, "the other red ball" is not the one at hand, if there are two."""
         return (
             mention == Mention(mention.number, mention.kind, mention.color, is_other=True)
-            and not any(each.target.kind in {target.kind for target in targets} for each in self.used)
+            and not any(thing.target.kind in {target.kind for target in targets} for thing in self.used)
             and self.scene.effort is not Effort.EXHAUSTED
         )
 
@@ -163,7 +165,7 @@ class Referents:
         kinds = _RELATED_KINDS.get(relation, PORTABLE_KINDS if related else THING_KINDS)
         others = self._meant(related or Mention(-1), kinds, is_sought)
         if relation is Relation.MATCHES:
-            return relations.matching(scene, things, others, {each.kind for each in targets})
+            return relations.matching(scene, things, others, {target.kind for target in targets})
         if not others:
             scene.need_survey()
         if relation in (Relation.BEHIND, Relation.INSIDE):
@@ -199,7 +201,9 @@ class Referents:
         world = self._world
         if world.has(thing):
             return [thing]
-        is_unpacked = any(each.event is EventType.UNPACKED and each.thing is thing for each in world.history)
+        is_unpacked = any(
+            event.type is EventType.UNPACKED and event.thing is thing for event in world.history
+        )
         return [] if is_unpacked else world.alike[thing.target]
 
 
@@ -211,6 +215,6 @@ def _asks_for(mention: Mention, avoided: Mention) -> bool:
         or bool(mention.kind and mention.color and not avoided.color)
         or (
             not avoided.exceptions
-            and all(getattr(avoided, each) in (None, getattr(mention, each)) for each in traits)
+            and all(getattr(avoided, trait) in (None, getattr(mention, trait)) for trait in traits)
         )
     )

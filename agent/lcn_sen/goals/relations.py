@@ -101,7 +101,7 @@ def within(scene: Scene, things: list[Thing], others: list[Thing], *, is_sought:
     ]
     if found or not is_sought:
         return found
-    if boxes := [each for each in others if each.target.kind is Kind.BOX and world.has(each)]:
+    if boxes := [other for other in others if other.target.kind is Kind.BOX and world.has(other)]:
         raise UndecidedError(Goal(Verb.UNPACK, EventType.UNPACKED, Description.of_things(boxes)))
     for door in doors:
         scene.need_room(scene.beyond(door))
@@ -142,7 +142,7 @@ def _rank_match(scene: Scene, pair: Pair, choices: list[Thing]) -> tuple[int, ..
     """
     thing, model = pair
     room, distances = scene.room_of(model), scene.distances(scene.cell_of(model))
-    rivals = [scene.cell_of(each) for each in choices if each not in pair]
+    rivals = [scene.cell_of(choice) for choice in choices if choice not in pair]
     between = distances.to(scene.cell_of(thing))
     unevenness = min((abs(distances.to(rival) - between) for rival in rivals), default=0)
     return (

@@ -28,9 +28,9 @@ class ReplayStep(NamedTuple):
 
 
 class _Progress(NamedTuple):
-    cue: int
+    number: int
     place: int
-    """A cell of that cue's room."""
+    """A cell of that step's room."""
     palettes: Palettes
     key: Thing | None = None
     """What the sentences picked up last."""
@@ -42,13 +42,13 @@ class RouteReplay:
 
     def __init__(
         self,
-        cues: Sequence[ReplayStep],
+        steps: Sequence[ReplayStep],
         world: World,
         locks: Locks,
         colors_vary: bool,
         allowed: Palettes = ANY,
     ) -> None:
-        self._cues, self._world, self._locks, self._colors_vary = cues, world, locks, colors_vary
+        self._steps, self._world, self._locks, self._colors_vary = steps, world, locks, colors_vary
         self._now: _Progress | None = _Progress(0, 0, allowed)
         self._alternatives: list[_Progress] = []
         self._visited: set[tuple[int, int, Palettes]] = set()
@@ -56,7 +56,7 @@ class RouteReplay:
         self._beyond = 0
         """The cell behind the goal's door."""
         self._tried: set[Thing] = set()
-        """For the last cue."""
+        """For the last step."""
         self._crossed: set[Thing] = set()
         self._taken: list[Thing] = []
         self._chosen: dict[Target, Color] = {}
@@ -69,7 +69,7 @@ class RouteReplay:
 
     @property
     def fits_route(self) -> bool | None:
-        if self.is_done or not any(cue.room for cue in self._cues):
+        if self.is_done or not any(step.room for step in self._steps):
             return self.is_done or None
         return False if self._now is None and not self._world.was_lost else None
 
@@ -80,7 +80,7 @@ class RouteReplay:
 
     def observe(self) -> bool:
         world, goal, now = self._world, self._goal, self._now
-        if world.has_left_doorway and world.events and world.events[0].event is EventType.CROSSED:
+        if world.has_left_doorway and world.events and world.events[0].type is EventType.CROSSED:
             self._crossed.add(world.events[0].thing)
         if goal is None or now is None:
             return False
@@ -97,7 +97,7 @@ class RouteReplay:
             self._advance(now, goal.things[0])
         elif (
             now.key
-            and not world.has_strayed
+            and not world.has_action_noise
             and (EventType.DID_NOT_OPEN, goal.things[0], now.key) in world.events
         ):
             self.give_up()
@@ -109,12 +109,12 @@ class RouteReplay:
 
     def _choose(self, now: _Progress) -> None:
         """Set the goal, or else move on or back."""
-        world, cue = self._world, self._cues[now.cue]
+        world, step = self._world, self._steps[now.number]
         room, palettes = world.room_of(now.place), now.palettes
-        if cue.room is not None:
-            palettes &= matching(cue.room, frozenset([thing.target for thing in room.things]), room.is_whole)
+        if step.room is not None:
+            palettes &= matching(step.room, frozenset([thing.target for thing in room.things]), room.is_whole)
         things = self._candidates(now, room, palettes) if palettes else []
-        sending = SENDING[cue.example.color, things[0].target.color] if things and cue.example else palettes
+        sending = SENDING[step.example.color, things[0].target.color] if things and step.example else palettes
         is_literal = palettes & sending & UNCHANGED and not self._colors_vary
         if palettes and not room.is_whole and not (things and (is_literal or not palettes & ~sending)):
             self._goal = looking_around(now.place)
@@ -129,8 +129,8 @@ class RouteReplay:
         """Take the first of `things`, and keep other colors and its twins to come back to."""
         thing, (_, example, contents), is_last = (
             things[0],
-            self._cues[now.cue],
-            now.cue + 1 == len(self._cues),
+            self._steps[now.number],
+            now.number + 1 == len(self._steps),
         )
         if others := now.palettes & ~sending:
             self._alternatives.append(now._replace(palettes=others))
@@ -148,41 +148,41 @@ class RouteReplay:
 
     def _candidates(self, now: _Progress, room: Room, palettes: Palettes) -> list[Thing]:
         """The likeliest first."""
-        world, (goal, example, contents) = self._world, self._cues[now.cue]
-        excluded = now.excluded | self._tried if now.cue + 1 == len(self._cues) else now.excluded
+        world, (goal, example, contents) = self._world, self._steps[now.number]
+        excluded = now.excluded | self._tried if now.number + 1 == len(self._steps) else now.excluded
         # Earlier sentences may have brought the thing, unless the room is known to begin with it.
         is_putting = goal.event is EventType.PUT_BESIDE
         is_native = example in contents if contents else not room.is_whole
         brought = [
-            each
-            for each in self._taken
-            if (is_putting and each is world.carried) or (not is_native and room.holds(each.cell))
+            thing
+            for thing in self._taken
+            if (is_putting and thing is world.carried) or (not is_native and room.holds(thing.cell))
         ]
         things = [
             thing
-            for thing in room.things + [each for each in brought if each not in room.things]
+            for thing in room.things + [thing for thing in brought if thing not in room.things]
             if (thing.target.kind is example.kind if example else thing.target in goal.target.targets)
             and thing not in excluded
             and (thing.cell is not None or thing is world.carried)
             and (example is None or palettes & SENDING[example.color, thing.target.color])
         ]
         if len(things) > 1:
-            things.sort(key=lambda each: (each.target != example, each in self._crossed))
+            things.sort(key=lambda thing: (thing.target != example, thing in self._crossed))
         return things
 
     def _is_needless(self, now: _Progress, thing: Thing, room: Room) -> bool:
         """The planner finds its way through a door passed before, and fetches a key that has been moved."""
-        event, following = self._cues[now.cue].goal.event, self._cues[now.cue + 1].goal.event
+        event, following = self._steps[now.number].goal.event, self._steps[now.number + 1].goal.event
         if event is EventType.CROSSED:
             return thing in self._crossed
         return event is EventType.PICKED_UP and following is EventType.CROSSED and not room.holds(thing.cell)
 
     def _is_blocked(self, door: Thing, now: _Progress) -> bool:
         """Whether it is open with something just behind it. The way to the next goal will deal with that."""
-        return door.code in OPEN and now.cue + 1 < len(self._cues) and self._beyond in self._world.things
+        return door.code in OPEN and now.number + 1 < len(self._steps) and self._beyond in self._world.things
 
     def _pursue(self, now: _Progress, thing: Thing) -> None:
-        goal, example, _ = self._cues[now.cue]
+        goal, example, _ = self._steps[now.number]
         if now.key and thing.code in LOCKED and example:
             self._locks.suggest(thing.target.color, now.key.target)
         is_recolored = (
@@ -191,14 +191,14 @@ class RouteReplay:
             and goal.anchor.targets.isdisjoint(self._world.alike)
         )
         anchor = goal.anchor.in_any_color() if is_recolored else goal.anchor
-        is_last = now.cue + 1 == len(self._cues)
+        is_last = now.number + 1 == len(self._steps)
         holding = now.key if goal.event is EventType.REACHED and is_last else None
         self._goal = Goal(
             goal.verb, goal.event, goal.target, anchor, (thing,), holding=holding, is_last=is_last
         )
 
     def _advance(self, now: _Progress, thing: Thing) -> None:
-        goal, example, _ = self._cues[now.cue]
+        goal, example, _ = self._steps[now.number]
         place = now.place
         if goal.event is EventType.CROSSED:
             place = self._beyond
@@ -211,8 +211,8 @@ class RouteReplay:
             if goal.anchor.targets
             else now.key
         )
-        self._goal, self._now = None, _Progress(now.cue + 1, place, now.palettes, key)
-        if now.cue + 1 == len(self._cues):
+        self._goal, self._now = None, _Progress(now.number + 1, place, now.palettes, key)
+        if now.number + 1 == len(self._steps):
             self.is_done = True
             self._tried.add(thing)
             self.give_up()

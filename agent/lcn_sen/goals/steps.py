@@ -29,9 +29,9 @@ def roles_of(step: Step) -> Sequence[tuple[Mention, tuple[Kind, ...]]]:
     """Its target and its anchor, each with the kinds that the verb takes there."""
     skill = SKILLS[skill_for(step)[0]]
     return [
-        (each, kinds)
-        for each, kinds in ((step.target, skill.targets), (step.anchor, skill.anchors))
-        if each and kinds
+        (mention, kinds)
+        for mention, kinds in ((step.target, skill.targets), (step.anchor, skill.anchors))
+        if mention and kinds
     ]
 
 
@@ -44,19 +44,19 @@ def is_possible(step: Step, abilities: Abilities) -> bool:
     verb, roles = skill_for(step)[0], roles_of(step)
     places = [mention for mention, kinds in roles if _is_place(kinds)]
     opens_box = any(
-        each.relation is Relation.INSIDE and not (each.related and each.related.kind is Kind.DOOR)
+        part.relation is Relation.INSIDE and not (part.related and part.related.kind is Kind.DOOR)
         for mention, _ in roles
-        for each in nested(mention)
+        for part in nested(mention)
     )
     return (
         verb in abilities.verbs
         and len(roles) == bool(SKILLS[verb].targets) + bool(SKILLS[verb].anchors)
         and all(
-            each.kind is None or (each.kind in kinds and each.kind in abilities.kinds)
-            for each, kinds in roles
+            mention.kind is None or (mention.kind in kinds and mention.kind in abilities.kinds)
+            for mention, kinds in roles
         )
         # A place is told from others by its side alone.
-        and not any(each.amount != 1 or each.relation or each.exceptions for each in places)
+        and not any(place.amount != 1 or place.relation or place.exceptions for place in places)
         and (Verb.UNPACK in abilities.verbs or not opens_box)
     )
 
@@ -64,7 +64,9 @@ def is_possible(step: Step, abilities: Abilities) -> bool:
 def goal_of(steps: Sequence[Step], referents: Referents, locks: Locks) -> Goal:
     """For the first of `steps`. The others come later, and what they need of its things counts."""
     scene, roles = referents.scene, roles_of(steps[0])
-    goal = Goal(*skill_for(steps[0]), is_last=len(steps) == 1 and all(each.amount == 1 for each, _ in roles))
+    goal = Goal(
+        *skill_for(steps[0]), is_last=len(steps) == 1 and all(mention.amount == 1 for mention, _ in roles)
+    )
     things = [_description(*role, steps, referents, locks) for role in roles if not _is_place(role[1])]
     target, anchor = (*things, Description(), Description())[:2]
     if target.only and anchor.only and len(anchor.only) == 1:
@@ -129,13 +131,13 @@ def _description(
         referents.scene.held,
     )
     if bound:
-        targets = frozenset(each.target for each in bound if each.target.kind in kinds)
+        targets = frozenset(thing.target for thing in bound if thing.target.kind in kinds)
     elif drops_whatever_is_held(steps[0]):
         return Description.of_things([held] if held else [])
     for later in () if bound else steps[1:]:
-        for each, its_kinds in roles_of(later):
-            if each.number == mention.number and not later.is_alternative:
-                targets = targets & targets_of(each, its_kinds) or targets
+        for later_mention, its_kinds in roles_of(later):
+            if later_mention.number == mention.number and not later.is_alternative:
+                targets = targets & targets_of(later_mention, its_kinds) or targets
     things = preferred(referents.find(mention, targets), mention, steps, referents, locks)
     if not things and steps[0].verb is Verb.GO_TO and _may_be_square(mention, referents):
         mention = mention._replace(kind=Kind.GOAL)

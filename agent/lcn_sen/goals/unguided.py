@@ -67,8 +67,8 @@ class Unguided:
 
     def experience(self, ending: Ending, tested: Rule) -> Experience:
         """Once the episode has ended. `tested` is the rule behind the sentences that it replayed."""
-        world, replay, is_paid = self._world, self._replay, ending is Ending.PAID
-        has_replayed, is_done = is_paid and self.has_replayed, replay is not None and replay.is_done
+        world, replay, is_rewarded = self._world, self._replay, ending is Ending.PAID
+        has_replayed, is_done = is_rewarded and self.has_replayed, replay is not None and replay.is_done
 
         def trace() -> Trace:
             length, final, _ = self._success or self._now()

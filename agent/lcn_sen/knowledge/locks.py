@@ -118,7 +118,7 @@ class Locks:
         if not has_opened:
             self._refusals[pair] = self._refusals.get(pair, 0) + 1
             # Where actions go astray, a door may stay shut because it was never toggled.
-            if self._refusals[pair] < (3 if world.has_strayed else 1):
+            if self._refusals[pair] < (3 if world.has_action_noise else 1):
                 return
             self._ruled_out.add(pair)
             self._suggested.pop(pair[0], None)

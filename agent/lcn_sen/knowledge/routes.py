@@ -42,9 +42,9 @@ class Layout(NamedTuple):
         if world.was_lost:
             return None
         opened = {
-            each.thing: each.second for each in reversed(world.history) if each.event is EventType.OPENED
+            each.thing: each.second for each in reversed(world.history) if each.type is EventType.OPENED
         }
-        crossed = {each.thing for each in world.history if each.event is EventType.CROSSED}
+        crossed = {each.thing for each in world.history if each.type is EventType.CROSSED}
         rooms, doors = [world.room_of(0)], {}
 
         def number_of(cell: int | None) -> int | None:

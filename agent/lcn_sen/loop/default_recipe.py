@@ -137,7 +137,7 @@ def concluded(strategy: Strategy, shares: Sequence[Share]) -> Played:
 
 
 def _account(episode: EpisodeState) -> Solution:
-    """A mission's solution fits only its own episode: what was done, and the deed that paid on the way."""
+    """The sentences for a successful mission: the subgoals that were done, and the rewarded interaction."""
     done = [
         attempt.sentence
         for attempt in episode.attempts

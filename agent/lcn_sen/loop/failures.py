@@ -12,7 +12,7 @@ from lcn_sen.success import LastStep
 from lcn_sen.vocabulary import Action
 from lcn_sen.world import World
 
-_DEEDS = {
+_PAST_TENSE = {
     EventType.PICKED_UP: "picked up",
     EventType.PUT_DOWN: "put down",
     EventType.OPENED: "opened",
@@ -41,12 +41,12 @@ def failure_of(episode: EpisodeState, last: LastStep, last_action: int) -> Failu
         return Failure(Cause.REFUSED, episode.refusal, 0)
     if last.terminated and underfoot == LAVA:
         return Failure(Cause.LAVA, "I walked into lava", world.step)
-    is_step = last_action == Action.FORWARD and all(each.event is EventType.REACHED for each in world.events)
+    is_step = last_action == Action.FORWARD and all(event.type is EventType.REACHED for event in world.events)
     if last.terminated and is_step and last.reward < min(0, last.usual_reward) and underfoot < GOAL:
         return Failure(Cause.COLLISION, "I walked into an obstacle", world.step)
     was_rewarded = max([last.reward, *last.earlier_rewards]) > 0
     if last.terminated:
-        how = "without success" if was_rewarded else "unpaid"
+        how = "without success" if was_rewarded else "unrewarded"
         reason = f"the level ended the episode {how}{_when(world, last_action)}"
         return Failure(Cause.ENDED, reason, world.step)
     if isinstance(mission, Instruction) and episode.controller.stuck_since is None:
@@ -54,7 +54,8 @@ def failure_of(episode: EpisodeState, last: LastStep, last_action: int) -> Failu
         doing = "after I had done what was asked" if mission.is_done else f"while {episode.aim()}"
         return Failure(Cause.OUT_OF_STEPS, f"I ran out of steps {doing}", world.step)
     if mission and mission.is_done:
-        reason = f"I did the mission as I read it, but the level did not {'end' if was_rewarded else 'pay'}"
+        lack = "did not end" if was_rewarded else "gave no reward"
+        reason = f"I did the mission as I read it, but the level {lack}"
         return Failure(Cause.NOT_PAID, reason, mission.met_at[-1])
     if mission and (step := episode.controller.stuck_since) is not None:
         return Failure(*mission.obstacle(), step)
@@ -63,6 +64,6 @@ def failure_of(episode: EpisodeState, last: LastStep, last_action: int) -> Failu
 
 def _when(world: World, last_action: int) -> str:
     for event, thing, _ in world.events:
-        if deed := "stepped on" if thing.code >= GOAL else _DEEDS.get(event):
-            return f" when I {deed} the {thing.target}"
+        if interaction := "stepped on" if thing.code >= GOAL else _PAST_TENSE.get(event):
+            return f" when I {interaction} the {thing.target}"
     return " when I said that I was done" if last_action == Action.DONE else ""

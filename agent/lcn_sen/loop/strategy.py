@@ -66,7 +66,7 @@ class Strategy:
         knowledge, locks = self.knowledge, Locks(self.knowledge.locks, self._openers)
         explorer = Explorer(world, knowledge.traces, self._language.abilities, seed)
         replay, fallback = (
-            self._replay(world, locks) if self._cues else None,
+            self._replay(world, locks) if self._replay_steps else None,
             list(map(goal_for, knowledge.fallback)),
         )
         goals = Unguided(world, locks, replay, fallback, explorer, self._experiments(world, explorer, locks))
@@ -89,12 +89,14 @@ class Strategy:
         return Lessons(experiences, [count for episode in episodes for count in episode.locks.counts])
 
     def after(self, *lessons: Lessons) -> Self:
-        batch = [experience for each in lessons for experience in each.experiences]
-        before = self.knowledge.with_locks([count for each in lessons for count in each.locks])
+        batch = [experience for share in lessons for experience in share.experiences]
+        before = self.knowledge.with_locks([count for share in lessons for count in share.locks])
         abilities, had_solution = self._language.abilities, bool(self.solution.lines)
         known = before.after(batch, had_solution, abilities) if batch else before
         unpackings = [
-            deed for deed in known.rule if deed.event is EventType.UNPACKED and known.rule != before.rule
+            interaction
+            for interaction in known.rule
+            if interaction.event is EventType.UNPACKED and known.rule != before.rule
         ]
         if not all(map(self._language.can_say, unpackings)):
             # An older planner has no words for it.
@@ -115,8 +117,8 @@ class Strategy:
 
     def _replay(self, world: World, locks: Locks) -> Replay | RouteReplay:
         if self._is_route:
-            return RouteReplay(self._cues, world, locks, bool(self.knowledge.recolored))
-        return Replay([cue.goal for cue in self._cues], world, locks)
+            return RouteReplay(self._replay_steps, world, locks, bool(self.knowledge.recolored))
+        return Replay([replay_step.goal for replay_step in self._replay_steps], world, locks)
 
     def _written(self, knowledge: Knowledge) -> Solution:
         return self._language.write(knowledge, knowledge.rule)
@@ -130,18 +132,21 @@ class Strategy:
         return self._language.read(solution, knowledge, self._tested)
 
     @cached_property
-    def _cues(self) -> list[ReplayStep]:
+    def _replay_steps(self) -> list[ReplayStep]:
         return [] if isinstance(self._reading, str) else self._reading
 
     @cached_property
     def _is_route(self) -> bool:
         return self.knowledge.has_fixed_rooms and any(
-            cue.goal.event is EventType.CROSSED for cue in self._cues
+            replay_step.goal.event is EventType.CROSSED for replay_step in self._replay_steps
         )
 
     @cached_property
     def _boxes(self) -> Boxes:
-        goals = (*(cue.goal for cue in self._cues), *map(goal_for, self.knowledge.fallback))
+        goals = (
+            *(replay_step.goal for replay_step in self._replay_steps),
+            *map(goal_for, self.knowledge.fallback),
+        )
         return Boxes.after(self.knowledge.traces, named_by(goals))
 
     @cached_property

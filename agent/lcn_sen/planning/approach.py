@@ -17,7 +17,7 @@ MAX_MOVES = 3
 """An object that has been in the way so often has nowhere to go."""
 
 
-class _Chore(NamedTuple):
+class _Prerequisite(NamedTuple):
     """An object to move or a door to unlock. Without it, the agent would take up again what it put down."""
 
     thing: Thing
@@ -30,19 +30,21 @@ class Approach:
 
     def __init__(self, world: World, difficulty: Difficulty) -> None:
         self._world, self._difficulty = world, difficulty
-        self.chores: list[_Chore] = []
+        self.prerequisites: list[_Prerequisite] = []
         self.aim = world.cell
         """Where the latest intent leads."""
         self.cleared: Counter[int] = Counter()
         self.moves: Counter[Thing] = Counter()
         """How often each cell has had to be cleared, and each object moved."""
-        self._clearing: _Chore | None = None
+        self._clearing: _Prerequisite | None = None
 
     def resume(self, paths: Paths) -> Intent | None:
-        """Take in the latest search, and go on with a chore if one is left."""
+        """Take in the latest search, and go on with a prerequisite if one is left."""
         self.paths = paths
-        self.chores = [chore for chore in self.chores if self._is_pending(chore)]
-        return self._do(self.chores[-1]) if self.chores else None
+        self.prerequisites = [
+            prerequisite for prerequisite in self.prerequisites if self._is_pending(prerequisite)
+        ]
+        return self._do(self.prerequisites[-1]) if self.prerequisites else None
 
     def note(self, intent: Intent) -> None:
         """Take in what has been chosen."""
@@ -52,11 +54,13 @@ class Approach:
             if self.moves[self._clearing.thing] >= MAX_MOVES:
                 # It is going round in circles, so other ways should get their turn.
                 self._difficulty.failures.update(
-                    chore.cell for chore in self.chores if chore.thing.code in DOORS
+                    prerequisite.cell
+                    for prerequisite in self.prerequisites
+                    if prerequisite.thing.code in DOORS
                 )
-                self.chores.clear()
+                self.prerequisites.clear()
         thing = intent.thing if intent.verb is Verb.MOVE_ASIDE else None
-        self._clearing = _Chore(thing, thing.cell) if thing and thing.cell is not None else None
+        self._clearing = _Prerequisite(thing, thing.cell) if thing and thing.cell is not None else None
 
     def from_doorway(self, intent: Intent) -> Intent:
         """Before looking around, move aside an object that blocks the way into the room."""
@@ -81,8 +85,8 @@ class Approach:
             return LOOK
         if first.code not in DOORS:
             # A long way to it gives time to change one's mind, and back again.
-            is_chore = world.carried or self._difficulty.needs_directions()
-            return self.take_on(first, place) if is_chore else Intent(Verb.MOVE_ASIDE, first)
+            is_prerequisite = world.carried or self._difficulty.needs_directions()
+            return self.take_on(first, place) if is_prerequisite else Intent(Verb.MOVE_ASIDE, first)
         lock, locked = next((gate for gate in gates if gate[1].code in LOCKED), (0, None))
         if locked and self.paths.key_for(locked) is not world.carried:
             return self.take_on(locked, lock)
@@ -103,17 +107,17 @@ class Approach:
         return Intent(Verb.OPEN, first)
 
     def take_on(self, thing: Thing, cell: int) -> Intent:
-        chore = _Chore(thing, cell)
-        if chore not in self.chores:
-            self.chores.append(chore)
-            return self._do(chore)
+        prerequisite = _Prerequisite(thing, cell)
+        if prerequisite not in self.prerequisites:
+            self.prerequisites.append(prerequisite)
+            return self._do(prerequisite)
         # It is needed for its own sake, as when a key lies in the way to itself.
-        self.chores.clear()
+        self.prerequisites.clear()
         is_movable = thing.code in PORTABLE and self._world.room().holds(cell)
         return Intent(Verb.MOVE_ASIDE, thing) if is_movable else LOOK
 
-    def _do(self, chore: _Chore) -> Intent:
-        thing, cell = chore
+    def _do(self, prerequisite: _Prerequisite) -> Intent:
+        thing, cell = prerequisite
         if thing.code not in DOORS:
             return self.to(cell, Intent(Verb.MOVE_ASIDE, thing))
         key = self.paths.key_for(thing)
@@ -121,8 +125,8 @@ class Approach:
             return self.to(cell, Intent(Verb.OPEN, thing, until=EventType.OPENED))
         return self.to(key.cell, Intent(Verb.PICK_UP, key, self._world.alike[key.target]))
 
-    def _is_pending(self, chore: _Chore) -> bool:
-        thing, cell = chore
+    def _is_pending(self, prerequisite: _Prerequisite) -> bool:
+        thing, cell = prerequisite
         if self.paths.cost(cell) is None or thing.cell != cell:
             return False
         return thing.code not in DOORS or (thing.code in LOCKED and self.paths.key_for(thing) is not None)

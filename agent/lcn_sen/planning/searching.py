@@ -37,4 +37,4 @@ def ways_to_search(world: World, approach: Approach, difficulty: Difficulty) -> 
     floor, is_guided = world.room().floor, difficulty.needs_directions()
     if is_guided and walk_to_look(world):
         return [(0, lambda: LOOK)]
-    return [option(*each) for each in approach.paths.unseen()]
+    return [option(*frontier) for frontier in approach.paths.unseen()]

@@ -45,14 +45,18 @@ class Selector:
         self.approach = Approach(world, difficulty)
         self._latest_goals: Sequence[Goal] = ()
         self.is_idle = False
-        """Whether the latest wish was only for want of any other."""
+        """Whether the latest intent was only for want of any other."""
         self.is_direct = False
-        """Whether the latest wish was the only goal itself, which nothing seen on the way can change."""
+        """Whether the latest intent was the only goal itself, which nothing seen on the way can change."""
         self.stuck_since: int | None = None
         """The step from which nothing has been left to search, and no likely key to try."""
 
     def choose(self) -> Intent:
-        intent = self.approach.from_doorway(self._wish()) if self._world.is_in_doorway else self._wish()
+        intent = (
+            self.approach.from_doorway(self._best_intent())
+            if self._world.is_in_doorway
+            else self._best_intent()
+        )
         self.approach.note(intent)
         thing = intent.thing if intent.verb is Verb.MOVE_ASIDE else None
         if thing and self.approach.moves[thing] >= MAX_MOVES and self._may_unpack(thing):
@@ -66,7 +70,7 @@ class Selector:
         kinds = self._difficulty.abilities.kinds
         return intent.verb in self._verbs and (intent.thing is None or intent.thing.target.kind in kinds)
 
-    def _wish(self) -> Intent:
+    def _best_intent(self) -> Intent:
         """With nothing to do or to search, try boxes, less likely keys, other goals, and any key at all."""
         world, approach = self._world, self.approach
         approach.aim, self.is_idle = world.cell, False
@@ -76,10 +80,10 @@ class Selector:
             self.is_direct = direct is not None
             if direct:
                 return direct
-            if chore := approach.resume(
+            if prerequisite := approach.resume(
                 Paths(world, self._locks.openers(), self._avoided, self._needed(goals))
             ):
-                return chore
+                return prerequisite
             options = [option for goal in goals for option in self._options(goal, goals)]
             if found := _cheapest(_harmless(options)):
                 return found
@@ -110,11 +114,11 @@ class Selector:
 
     def _needed(self, goals: Sequence[Goal]) -> list[int]:
         """The cells whose distance matters, however far they are."""
-        world, cells = self._world, [chore.cell for chore in self.approach.chores]
+        world, cells = self._world, [prerequisite.cell for prerequisite in self.approach.prerequisites]
         for goal in goals:
             things = (*goal.candidates(world), *goal.anchor.matches(world), goal.holding)
             cells += [
-                cell for cell in (goal.place, *(each.cell for each in things if each)) if cell is not None
+                cell for cell in (goal.place, *(thing.cell for thing in things if thing)) if cell is not None
             ]
         return cells
 
@@ -150,7 +154,7 @@ class Selector:
         if (
             goal.things is None
             or len(goal.things) != 1
-            or self.approach.chores
+            or self.approach.prerequisites
             or self._difficulty.failures
             or self._difficulty.is_burdened
             or world.is_in_doorway
@@ -189,8 +193,10 @@ class Selector:
         verb = Verb.PICK_UP if verb in (Verb.PUT_NEXT_TO, Verb.PUT_DOWN, Verb.DROP) else verb
         if goal.holding and self._is_time_to_fetch(goal.holding, wanted):
             verb, wanted = Verb.PICK_UP, [goal.holding]
-        wishes = (Intent(verb, thing, wanted, is_last=goal.is_last and verb is goal.verb) for thing in wanted)
-        options = filter(None, (self._act(wish, goal.event) for wish in wishes))
+        intents = (
+            Intent(verb, thing, wanted, is_last=goal.is_last and verb is goal.verb) for thing in wanted
+        )
+        options = filter(None, (self._act(intent, goal.event) for intent in intents))
         return [(cost + FIRST_THINGS_FIRST * is_early, choice) for cost, choice in options]
 
     def _is_time_to_fetch(self, thing: Thing, ends: list[Thing]) -> bool:
@@ -199,9 +205,7 @@ class Selector:
             return False
         paths = self.approach.paths
         ways = (
-            paths.path(each.cell)
-            for each in ends
-            if each.cell is not None and paths.cost(each.cell) is not None
+            paths.path(end.cell) for end in ends if end.cell is not None and paths.cost(end.cell) is not None
         )
         is_clear = any(
             all(gate.code in DOORS and gate.code not in LOCKED for _, gate in paths.gates(way))
@@ -219,11 +223,11 @@ class Selector:
         if cost is not None and self._world.code_at(pose.cell) in PORTABLE:
             return [(cost, lambda: self.approach.take_on(self._world.things[pose.cell], pose.cell))]
         is_drop = verb is Verb.DROP and self._world.code_at(ahead) == EMPTY
-        wish = Intent(Verb.DROP if is_drop else Verb.WALK, cell=ahead, heading=pose.heading)
-        return [] if cost is None else [(cost, lambda: self.approach.to(pose.cell, wish))]
+        intent = Intent(Verb.DROP if is_drop else Verb.WALK, cell=ahead, heading=pose.heading)
+        return [] if cost is None else [(cost, lambda: self.approach.to(pose.cell, intent))]
 
-    def _act(self, wish: Intent, event: EventType) -> Option | None:
-        verb, thing, wanted = wish.verb, wish.thing, wish.also_fine
+    def _act(self, intent: Intent, event: EventType) -> Option | None:
+        verb, thing, wanted = intent.verb, intent.thing, intent.also_fine
         if thing is None or (cost := self.approach.paths.cost(cell := thing.cell)) is None or cell is None:
             return None
         cost += FAILURE_COST * self._difficulty.failures_at(thing)
@@ -241,11 +245,11 @@ class Selector:
         if verb is Verb.CLOSE and thing.code not in OPEN:
             return None
         if event is EventType.CROSSED and thing.code in OPEN:
-            return self._crossing(wish, cell, cost)
+            return self._crossing(intent, cell, cost)
         until = event if event is EventType.OPENED else None
-        return cost, lambda: self.approach.to(cell, wish._replace(until=until))
+        return cost, lambda: self.approach.to(cell, intent._replace(until=until))
 
-    def _crossing(self, wish: Intent, door: int, cost: int) -> Option | None:
+    def _crossing(self, intent: Intent, door: int, cost: int) -> Option | None:
         """Of an open door, which may have anything behind it."""
         world, approach = self._world, self.approach
         before = (
@@ -257,7 +261,7 @@ class Selector:
             return None
         if not (blocker := world.things.get(far)) or blocker.code in OPEN:
             is_plain = far == beside[0] and not blocker
-            return cost, lambda: approach.to(door, wish if is_plain else Intent(Verb.WALK, cell=far))
+            return cost, lambda: approach.to(door, intent if is_plain else Intent(Verb.WALK, cell=far))
         if self._avoided[blocker.code] and blocker.code < GOAL:
             return None
         if blocker.code >= GOAL:
@@ -298,7 +302,7 @@ class Selector:
 
     def _is_delivering(self, goals: Iterable[Goal]) -> bool:
         world = self._world
-        return any(each.verb is Verb.PUT_NEXT_TO and each.wants(world.carried, world) for each in goals)
+        return any(goal.verb is Verb.PUT_NEXT_TO and goal.wants(world.carried, world) for goal in goals)
 
     def _is_floor(self, cell: int) -> bool:
         code = self._world.code_at(cell)

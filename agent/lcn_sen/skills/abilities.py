@@ -48,11 +48,11 @@ class Abilities(NamedTuple):
                 "these weights are trained to pick up keys, balls and boxes and to open doors, nothing else"
             )
         verb, target, second = subgoal
-        skill, named = SKILLS[verb], [each for each in (target, second) if each]
+        skill, named = SKILLS[verb], [thing for thing in (target, second) if thing]
         uses: list[tuple[str, Sequence[str | None], Sequence[str]]] = [
             ("verbs", [verb], self.verbs),
-            ("kinds", [each.kind for each in named], self.kinds),
-            ("qualifiers", [each.qualifier for each in named], self.qualifiers),
+            ("kinds", [thing.kind for thing in named], self.kinds),
+            ("qualifiers", [thing.qualifier for thing in named], self.qualifiers),
         ]
         for field, words, known in uses:
             if unknown := [str(word) for word in words if word and word not in known]:
@@ -60,11 +60,11 @@ class Abilities(NamedTuple):
                     f"SEN is not trained to {subgoal}: these weights do not know {unknown[0]!r}; "
                     f"their {field} are {', '.join(known) or 'none'}"
                 )
-        for each, kinds in ((target, skill.targets), (second, skill.anchors)):
-            fits = each.kind in kinds if each else not kinds
+        for thing, kinds in ((target, skill.targets), (second, skill.anchors)):
+            fits = thing.kind in kinds if thing else not kinds
             if not fits:
                 raise InputError(f"SEN is not trained to {subgoal}")
-        if any(each.kind in PLACE_KINDS and each.color is not Color.GREY for each in named):
+        if any(thing.kind in PLACE_KINDS and thing.color is not Color.GREY for thing in named):
             raise InputError(
                 f"SEN is not trained to {subgoal} in that color: a {named[-1].kind} is always grey"
             )

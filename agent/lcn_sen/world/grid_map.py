@@ -41,8 +41,8 @@ WIDTH, HEIGHT, _FIELDS = range(12, 15)
 RESTLESS_STEPS = 20
 """For so many steps, what has moved by itself is expected to move again."""
 REPORTED = WEST
-# What a step brought. STRAYED: it was not the action that the map was told. LOST: the map was begun again.
-MOVED, REBUILT, STRAYED, LOST, LEFT_DOORWAY, CROSSED, PICKED, DROPPED, TOGGLED, REFUSED, UNPACKED = (
+# What a step brought. REPLACED: it was not the action that the map was told. LOST: the map was begun again.
+MOVED, REBUILT, REPLACED, LOST, LEFT_DOORWAY, CROSSED, PICKED, DROPPED, TOGGLED, REFUSED, UNPACKED = (
     1 << bit for bit in range(11)
 )
 
@@ -54,7 +54,7 @@ TARGETS = {
 """The thing that each tile code shows."""
 
 _CODES = np.arange(tiles.TILE_COUNT)
-IS_DOOR, IS_PORTABLE, IS_THING = (np.isin(_CODES, list(each)) for each in (DOORS, PORTABLE, TARGETS))
+IS_DOOR, IS_PORTABLE, IS_THING = (np.isin(_CODES, list(codes)) for codes in (DOORS, PORTABLE, TARGETS))
 IS_BARRIER = np.isin(_CODES, list(BARRIERS))
 IS_FREE = np.isin(_CODES, list(FREE))
 _IS_WALKABLE = np.isin(_CODES, [EMPTY, tiles.LAVA, *OPEN, *range(tiles.FLOOR, HANDS)])
@@ -196,7 +196,7 @@ def _advance(
         codes, agent, view, earlier = maps[row], agents[row], views[row], changed
         size = agent[WIDTH], agent[HEIGHT]
         action, conflicts = _likeliest_action(codes, size, agent, view, actions[row])
-        agent[FLAGS] = STRAYED * (action != actions[row])
+        agent[FLAGS] = REPLACED * (action != actions[row])
         _move(codes, size, agent, view, action)
         if conflicts >= 2 * _FIXTURE_CONFLICT or max(_span(agent)) > LARGEST_SIDE:
             _forget(codes, size, agent)
@@ -321,7 +321,7 @@ def _forget(codes: Bytes, size: Size, agent: Ints) -> None:
     codes[:] = tiles.UNSEEN
     codes[index_of(agent[CELL], size)] = EMPTY
     agent[WEST], agent[NORTH] = agent[EAST], agent[SOUTH] = coordinates(agent[CELL])
-    agent[FLAGS], agent[LAST_FLOOR] = STRAYED | LOST | REBUILT, agent[CELL]
+    agent[FLAGS], agent[LAST_FLOOR] = REPLACED | LOST | REBUILT, agent[CELL]
 
 
 @kernel

@@ -16,7 +16,7 @@ from lcn_sen.world.grid_map import (
     PICKED,
     REBUILT,
     REFUSED,
-    STRAYED,
+    REPLACED,
     TARGETS,
     TOGGLED,
     UNPACKED,
@@ -45,7 +45,7 @@ class Thing:
 
 
 class Event(NamedTuple):
-    event: EventType
+    type: EventType
     thing: Thing
     second: Thing | None = None
     """What it was put beside, what was in hand at a locked door, or what a box held."""
@@ -90,7 +90,7 @@ class World:
         self.history: list[Event] = []
         self.timeline: list[tuple[int, Event]] = []
         """The `history` with each event's step, and all else that the agent has faced."""
-        self.has_strayed = self.was_lost = self._was_ever_lost = False
+        self.has_action_noise = self.was_lost = self._was_ever_lost = False
         """Whether any action went astray so far, and whether the map ever had to be begun again."""
 
         # Of the last step:
@@ -99,7 +99,7 @@ class World:
         """The things that came into view, or were found gone."""
         self.reached: Thing | None = None
         """The goal square underfoot, or else the object or door ahead."""
-        self.is_astray = self.has_left_doorway = False
+        self.is_action_replaced = self.has_left_doorway = False
 
         self._last_floor = self._cells_seen = 0
         self._restless: set[Target] = set()
@@ -132,7 +132,7 @@ class World:
     def way_on(self, cell: int, heading: int) -> int | None:
         """The heading in which a corridor goes on from a cell, unless it forks, ends or opens out there."""
         turns = ((heading + turn) % 4 for turn in (3, 0, 1))
-        ways = [each for each in turns if self.code_at(cell + STEPS[each]) not in BARRIERS]
+        ways = [onward for onward in turns if self.code_at(cell + STEPS[onward]) not in BARRIERS]
         return ways[0] if len(ways) == 1 else None
 
     def update(self, step: int, report: list[int], changes: list[int]) -> None:
@@ -142,8 +142,8 @@ class World:
         )
         self.step, self.cell, self.ahead = step, cell, cell + STEPS[self.heading]
         self.events, self.news = [], []
-        self.is_astray, self.has_left_doorway = flags & STRAYED > 0, flags & LEFT_DOORWAY > 0
-        if flags & (STRAYED | REBUILT):
+        self.is_action_replaced, self.has_left_doorway = flags & REPLACED > 0, flags & LEFT_DOORWAY > 0
+        if flags & (REPLACED | REBUILT):
             self._note_surprise(flags)
         if cells_seen != self._cells_seen:
             self._cells_seen = cells_seen
@@ -157,7 +157,7 @@ class World:
         if box:
             self.events.append(Event(EventType.UNPACKED, box, self.things.get(self.ahead)))
         if unrest or self._restless:
-            self._note_motion(unrest > 0, [each for each in self.news if each is not box])
+            self._note_motion(unrest > 0, [thing for thing in self.news if thing is not box])
         if hands != (self.carried.code + _TO_HANDS if self.carried else HANDS):
             self.carried = self._new_thing(hands - _TO_HANDS, None) if hands > HANDS else None
 
@@ -215,7 +215,7 @@ class World:
         things = list(filter(None, map(self.origins.get, cells + exits[::2])))
         room = Room(set(cells), doors, is_whole, things, span)
         # Those that are not whole come first, and go as soon as more is seen.
-        self._rooms.insert(sum(not each.is_whole for each in self._rooms) if is_whole else 0, room)
+        self._rooms.insert(sum(not other.is_whole for other in self._rooms) if is_whole else 0, room)
         return room
 
     def things_in(self, room: Room) -> list[Thing]:
@@ -223,7 +223,7 @@ class World:
         return [thing for cell, thing in self.things.items() if room.holds(cell)]
 
     def _note_surprise(self, flags: int) -> None:
-        self.has_strayed |= self.is_astray
+        self.has_action_noise |= self.is_action_replaced
         if flags & REBUILT:
             self._rooms = []
         if flags & LOST:
@@ -235,7 +235,7 @@ class World:
     def _note_motion(self, is_lately: bool, news: list[Thing]) -> None:
         """Twins of what has moved are taken to move too, until one is seen close by to stay where it is."""
         self._restless = (
-            self._restless | {each.target for each in news if each.cell is None} if is_lately else set()
+            self._restless | {thing.target for thing in news if thing.cell is None} if is_lately else set()
         )
         twins = (
             thing for target in self._restless for thing in self.alike[target] if thing not in self._still

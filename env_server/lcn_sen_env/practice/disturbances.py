@@ -9,7 +9,7 @@ from lcn_sen.runtime.jit import kernel
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.practice import judging
 from lcn_sen_env.practice.judging import EPISODE_FIELDS, IS_FRUGAL, SHUNS_SQUARES
-from lcn_sen_env.practice.one_room_levels import MOTION, SIGHTS, STRAYS, TERRAIN
+from lcn_sen_env.practice.one_room_levels import ACTION_NOISE, MOTION, SIGHTS, TERRAIN
 from lcn_sen_env.practice.targets import ANCHOR, DIRECTION, NONE, TARGET
 from lcn_sen_env.simulator import grid, rooms
 from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, SEES_THROUGH_WALLS, SIGHT, Ints
@@ -18,10 +18,10 @@ from lcn_sen_env.simulator.rooms import Room
 
 MAX_MOVERS = 6
 # Further fields of an episode. MOVER is the tile code of what moves, and their positions begin at MOVERS.
-STRAY_PERCENT, MOVER, MOVER_COUNT, MOVERS = range(EPISODE_FIELDS, EPISODE_FIELDS + 4)
+NOISE_PERCENT, MOVER, MOVER_COUNT, MOVERS = range(EPISODE_FIELDS, EPISODE_FIELDS + 4)
 FIELDS = MOVERS + MAX_MOVERS
 
-_STRAY_ACTIONS = tuple(map(int, (Action.LEFT, Action.RIGHT, Action.DONE)))
+_NOISE_ACTIONS = tuple(map(int, (Action.LEFT, Action.RIGHT, Action.DONE)))
 _FORWARD = int(Action.FORWARD)
 
 
@@ -49,8 +49,8 @@ def draw(
     # SEN cannot tell these from other episodes. If all were so, it would stop trying to pick up and toggle.
     episode[IS_FRUGAL] = vary[MOTION] and (episode[MOVER_COUNT] > 0 or chance(random, 30))
     # A side means nothing after a turn that SEN was not told of. There the agent gives the subgoal anew.
-    if vary[STRAYS] and episode[DIRECTION] == NONE and not episode[IS_FRUGAL] and chance(random, 12):
-        episode[STRAY_PERCENT] = 5 + below(random, 20)
+    if vary[ACTION_NOISE] and episode[DIRECTION] == NONE and not episode[IS_FRUGAL] and chance(random, 12):
+        episode[NOISE_PERCENT] = 5 + below(random, 20)
 
 
 @kernel
@@ -58,8 +58,8 @@ def play(
     cells: Bytes, agent: Ints, room: Room, episode: Ints, skill: Ints, action: int, random: NDArray[np.uint64]
 ) -> Verdict:
     """`judging.play`, disturbed."""
-    if episode[STRAY_PERCENT] and chance(random, episode[STRAY_PERCENT]):
-        action = _STRAY_ACTIONS[below(random, len(_STRAY_ACTIONS))]
+    if episode[NOISE_PERCENT] and chance(random, episode[NOISE_PERCENT]):
+        action = _NOISE_ACTIONS[below(random, len(_NOISE_ACTIONS))]
     ahead = agent[POSITION] + grid.toward(agent[HEADING], room[3])
     if episode[MOVER_COUNT] and action == _FORWARD and cells[ahead] == EMPTY:
         # What moves into the way at the last moment stops the agent, but does no harm.

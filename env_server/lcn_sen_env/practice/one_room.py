@@ -40,7 +40,7 @@ PAPER_PERCENT = 20
 
 _OBJECT_COUNT = len(OBJECTS)
 _PICK_UP, _OPEN = map(list(Verb).index, PAPER.verbs)
-_QUALIFIERS = tuple(list(Qualifier).index(each) + 1 for each in (*SIDES, Qualifier.NEAREST))
+_QUALIFIERS = tuple(list(Qualifier).index(qualifier) + 1 for qualifier in (*SIDES, Qualifier.NEAREST))
 """The encoded qualifier for each number of right turns, and for NEAREST."""
 
 

@@ -31,7 +31,7 @@ RIM = MAX_SIZE - 1
 """The space around the room, for the next ones."""
 
 # In the order of the fields of `Randomization`.
-POSITIONS, DISTRACTORS, DOORS, HANDS, SIZE, BEYOND, TERRAIN, MOTION, SIGHTS, STRAYS = range(10)
+POSITIONS, DISTRACTORS, DOORS, HANDS, SIZE, BEYOND, TERRAIN, MOTION, SIGHTS, ACTION_NOISE = range(10)
 
 
 @kernel

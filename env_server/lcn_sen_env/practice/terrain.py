@@ -84,8 +84,8 @@ def _carve(cells: Bytes, room: Room, material: int, random: NDArray[np.uint64]) 
                 there + step - aside,
             )
             is_solid = rooms.is_inside(room, there)
-            for each in around:
-                is_solid &= cells[each] != EMPTY
+            for neighbor in around:
+                is_solid &= cells[neighbor] != EMPTY
             if is_solid:
                 cells[here + step] = cells[there] = EMPTY
                 trail.append(there)

@@ -100,7 +100,7 @@ class _Literal(Strategy):
     def _replay(self, world: World, locks: Locks) -> Replay | RouteReplay:
         replay = super()._replay(world, locks)
         return (
-            _LiteralRoute(self._cues, world, locks, False, UNCHANGED)
+            _LiteralRoute(self._replay_steps, world, locks, False, UNCHANGED)
             if isinstance(replay, RouteReplay)
             else replay
         )

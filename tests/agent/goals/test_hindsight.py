@@ -11,22 +11,22 @@ from lcn_sen_env import level_reference
 HALLWAY = "###########  #e@.Y.R..r#  ###########"
 
 
-class Paying(Drawn):
+class Rewarding(Drawn):
     """It ends when the agent faces the ball, whatever the mission."""
 
-    def __init__(self, mission, pay, **_):
+    def __init__(self, mission, reward, **_):
         super().__init__(HALLWAY, 0)
-        self.mission, self._pay = mission, pay
+        self.mission, self._reward = mission, reward
         self.observation_space["mission"] = MissionSpace(lambda: mission)
 
     def step(self, action):
         seen, _, _, truncated, info = super().step(action)
         has_ended = "face r" in self.deeds
-        return seen, self._pay * has_ended, has_ended, truncated, info
+        return seen, self._reward * has_ended, has_ended, truncated, info
 
 
 @pytest.mark.parametrize(
-    ("mission", "pay", "deeds"),
+    ("mission", "reward", "interactions"),
     [
         ("go to the ball and open the red door", 1, ["face r", "open R"]),
         ("go to the ball and go to the red door", 1, ["face r", "face R"]),
@@ -36,19 +36,23 @@ class Paying(Drawn):
         ("go to the ball, then open the red door", 0, ["face r", None]),
     ],
 )
-def test_a_goal_is_met_out_of_turn_only_if_the_views_showed_it_and_the_level_paid(loop, mission, pay, deeds):
-    gymnasium.register("Paying-v0", Paying, kwargs={"mission": mission, "pay": pay})
+def test_a_goal_is_met_out_of_turn_only_if_the_views_showed_it_and_the_level_gave_a_reward(
+    loop, mission, reward, interactions
+):
+    gymnasium.register("Rewarding-v0", Rewarding, kwargs={"mission": mission, "reward": reward})
     try:
-        loop.finish(loop.start(level_reference("Paying-v0", missions=True), episodes=1))
+        loop.finish(loop.start(level_reference("Rewarding-v0", missions=True), episodes=1))
     finally:
-        del gymnasium.registry["Paying-v0"]
+        del gymnasium.registry["Rewarding-v0"]
     (episode,) = loop.memory.trajectories(Query()).items
-    level, first_at = Paying(mission, pay), {}
+    level, first_at = Rewarding(mission, reward), {}
     level.reset()
     for action in episode.actions:
         level.step(int(action))
         first_at = dict.fromkeys(level.deeds, level.step_count) | first_at
-    assert [goal.step for goal in episode.goals] == [deed and first_at[deed] for deed in deeds]
+    assert [goal.step for goal in episode.goals] == [
+        interaction and first_at[interaction] for interaction in interactions
+    ]
 
 
 def test_every_goal_of_a_solved_boss_level_has_its_step(loop):

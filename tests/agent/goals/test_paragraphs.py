@@ -67,7 +67,7 @@ def test_a_paragraph_is_carried_out_in_order(lcn, sen, seed):
         observation, _, _, truncated, _ = env.step(action := agent.act(observation))
         events += env.events(action)
     remaining = iter(events)
-    assert [each for each in WANTED if each not in remaining] == []
+    assert [entry for entry in WANTED if entry not in remaining] == []
     assert agent.finished
     assert (env.carrying.color, env.carrying.type) == ("grey", "box")
 

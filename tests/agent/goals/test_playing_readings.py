@@ -44,7 +44,7 @@ def test_several_things_are_done_one_by_one(sen, steps, wanted, heading):
     env = Drawn(ROOMS, heading)
     assert play(env, reader_of(*steps), sen)
     assert set(wanted) <= set(env.deeds)
-    assert not any(deed.startswith("close") for deed in env.deeds)
+    assert not any(interaction.startswith("close") for interaction in env.deeds)
 
 
 @pytest.mark.parametrize("heading", range(4))
@@ -72,7 +72,10 @@ def test_what_is_to_be_avoided_is_left_alone(sen, heading):
     env = Drawn("#########  #p@.Y..r#  #...#...#  #...#...#  #...R...#  #########", heading)
     avoided = thing(2, "purple"), thing(3, "yellow door")
     assert play(env, reader_of(take(thing(1, "ball")), avoided=avoided), sen)
-    assert [deed for deed in env.deeds if not deed.startswith("face")] == ["open R", "take r"]
+    assert [interaction for interaction in env.deeds if not interaction.startswith("face")] == [
+        "open R",
+        "take r",
+    ]
 
 
 def test_a_step_that_names_a_thing_overrules_its_avoidance(sen):
@@ -158,7 +161,7 @@ def test_a_thing_is_dropped_on_the_side_named(sen, side, cell):
 
 
 @pytest.mark.parametrize("size", ["S7", "S9", "S11", "S13", "S13Random", "S17Random"])
-def test_the_memory_levels_pay(sen, size):
+def test_the_memory_levels_reward(sen, size):
     env = gymnasium.make(f"MiniGrid-Memory{size}-v0")
     for seed in range(70_000, 70_008):
         agent, (seen, _), has_ended = Agent(reader_of(MATCHING), sen), env.reset(seed=seed), False

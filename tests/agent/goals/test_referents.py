@@ -24,7 +24,7 @@ from lcn_sen.readings import EVERY, Relation, State, Step
 from lcn_sen.vocabulary import Qualifier, Verb
 
 CASES = {
-    # The drawing, the steps, the deeds that must come in order and end the episode, and those that must not.
+    # The drawing, the steps, what must happen in order and end the episode, and what must not happen.
     "in order": (
         ROOM,
         [take(thing(1, "purple ball")), go(thing(2, "yellow door"))],
@@ -203,9 +203,12 @@ CASES = {
 }
 
 
-def in_order(wanted, deeds):
-    remaining = iter(deeds)
-    return all(any(deed.startswith(each.rstrip(".")) for deed in remaining) for each in wanted)
+def in_order(wanted, interactions):
+    remaining = iter(interactions)
+    return all(
+        any(interaction.startswith(beginning.rstrip(".")) for interaction in remaining)
+        for beginning in wanted
+    )
 
 
 @pytest.mark.parametrize("name", CASES)

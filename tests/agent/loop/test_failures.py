@@ -51,7 +51,7 @@ def played(loop, level, episodes=1):
         (MOAT, "go to the purple key", 80, Cause.NOT_FOUND, "there is no purple key in any room"),
         (LOCKED, "open the door", 80, Cause.NO_KEY, "the green door is locked"),
         (MOAT, "go to the ball", 80, Cause.NO_WAY, "I can find no way to go to a ball"),
-        (ROOM, "go to the purple ball", 80, Cause.NOT_PAID, "the level did not pay"),
+        (ROOM, "go to the purple ball", 80, Cause.NOT_PAID, "the level gave no reward"),
     ],
 )
 def test_a_failure_is_stored_with_its_cause(play, drawing, mission, limit, cause, reason):
@@ -68,7 +68,7 @@ def test_lava_a_collision_and_another_ending_are_told_apart(play, loop, lcn, sto
     assert played(headlong, "MiniGrid-Dynamic-Obstacles-6x6-v0").cause is Cause.COLLISION
     loop.finish(loop.start(level_reference("MiniGrid-Fetch-8x8-N3-v0", missions=False), episodes=6, seed=70))
     (wrong, *_) = store.trajectories(Query(cause=Cause.ENDED)).items
-    assert wrong.reason.startswith("the level ended the episode unpaid when I picked up the ")
+    assert wrong.reason.startswith("the level ended the episode unrewarded when I picked up the ")
 
 
 def test_each_goal_is_stored_with_the_step_that_met_it(play):

@@ -17,26 +17,26 @@ def play(loop, level, episodes, missions=None, **env_args):
 def test_the_stored_actions_earn_the_stored_return_in_minigrid_itself(loop):
     run, trajectories = play(loop, "BabyAI-SynthSeq-v0", 8)
     earned = 0
-    for each in trajectories:
+    for trajectory in trajectories:
         env = gymnasium.make("BabyAI-SynthSeq-v0")
-        observation, _ = env.reset(seed=int(derive(70, Stream.LEVEL, each.episode)[0]))
-        earned += sum(env.step(int(action))[1] for action in each.actions)
-        assert each.mission == observation["mission"]
-        assert bool(each.sentences) == each.success
+        observation, _ = env.reset(seed=int(derive(70, Stream.LEVEL, trajectory.episode)[0]))
+        earned += sum(env.step(int(action))[1] for action in trajectory.actions)
+        assert trajectory.mission == observation["mission"]
+        assert bool(trajectory.sentences) == trajectory.success
     assert run.successes >= 7
     assert not run.solution
     assert run.total_return == pytest.approx(earned)
 
 
 @pytest.mark.parametrize(
-    ("level", "paying"),
+    ("level", "rewarded"),
     [("MiniGrid-DoorKey-8x8-v0", "go to the green goal"), ("MiniGrid-KeyCorridorS6R3-v0", "ball")],
 )
-def test_with_no_mission_it_finds_what_pays_and_replays_that(loop, level, paying):
+def test_with_no_mission_it_finds_what_is_rewarded_and_replays_that(loop, level, rewarded):
     run, trajectories = play(loop, level, 12)
     assert not trajectories[0].replayed
-    assert not any(each.mission for each in trajectories)
-    assert paying in run.solution[-1].sentence
+    assert not any(trajectory.mission for trajectory in trajectories)
+    assert rewarded in run.solution[-1].sentence
     assert run.replays >= 10
     assert play(loop, level, 1)[0].replays == 1
 

@@ -28,10 +28,12 @@ THREE_ROOM = [
 ]
 
 
-def deeds(episode):
+def interactions(episode):
     """What it picked up and opened, leaving out how it told twins apart."""
     subgoals = [
-        (each.subgoal, each.outcome) for each in episode.attempts if each.subgoal and each.subgoal.target
+        (attempt.subgoal, attempt.outcome)
+        for attempt in episode.attempts
+        if attempt.subgoal and attempt.subgoal.target
     ]
     return [
         (str(Subgoal(verb, target._replace(qualifier=None))), outcome)
@@ -75,20 +77,20 @@ def test_a_solution_may_have_more_sentences_than_a_mission_has_clauses(solve, lo
     task = load_task("three-room").model_copy(update={"max_steps": 152 + 2 * MAX_CLAUSES})
     store_sentences(loop, task, ["go to the red key"] * MAX_CLAUSES + THREE_ROOM)
     _, (episode,) = solve(task, 1)
-    assert Outcome.REFUSED not in [each.outcome for each in episode.attempts]
+    assert Outcome.REFUSED not in [attempt.outcome for attempt in episode.attempts]
     assert (episode.success, episode.replayed) == (True, True)
 
 
 def test_editing_a_sentence_changes_what_the_agent_does(solve, loop):
     store_sentences(loop, "three-room", ["pick up the green ball", *THREE_ROOM[1:]])
     run, (first, *later) = solve("three-room", 10)
-    assert deeds(first)[:2] == [
+    assert interactions(first)[:2] == [
         ("pick up the green ball", Outcome.DONE),
         ("open the red door", Outcome.LOCKED),
     ]
     assert not first.replayed
     assert [line.sentence for line in run.solution] == THREE_ROOM
-    assert all(each.replayed for each in later[1:])
+    assert all(trajectory.replayed for trajectory in later[1:])
 
 
 def test_sentences_are_understood_and_not_looked_up(solve, loop):
@@ -102,8 +104,8 @@ def test_sentences_are_understood_and_not_looked_up(solve, loop):
     store_sentences(loop, "three-room", reworded)
     run, trajectories = solve("three-room", 20)
     assert run.replays == 20
-    assert deeds(trajectories[0]) == [
-        (each.replace("go through", "open"), Outcome.DONE) for each in THREE_ROOM
+    assert interactions(trajectories[0]) == [
+        (sentence.replace("go through", "open"), Outcome.DONE) for sentence in THREE_ROOM
     ]
 
 
@@ -165,12 +167,12 @@ def test_replay_notices_a_missed_step_and_recovers(solve, loop, sen, instead, ou
     store_sentences(loop, "three-room", THREE_ROOM)
     wrong = next((Subgoal.on(thing) for thing in OBJECTS if str(thing) == instead), None)
     _, (episode,) = solve("three-room", 1, using=replace(loop, executor=Clumsy(sen, wrong)))
-    assert deeds(episode)[2] == ("pick up the yellow key", outcome)
+    assert interactions(episode)[2] == ("pick up the yellow key", outcome)
     assert episode.success
     assert episode.replayed
     assert len(episode.actions) < 110
     # It frees its hands and, if it had left the room, comes back. Then the solution goes on.
-    later = [deed for deed, _ in deeds(episode)[3:] if not deed.startswith("put")]
+    later = [interaction for interaction, _ in interactions(episode)[3:] if not interaction.startswith("put")]
     assert later == ["open the red door"] * (instead == "red door") + [
-        each.replace("go through", "open") for each in THREE_ROOM[2:]
+        sentence.replace("go through", "open") for sentence in THREE_ROOM[2:]
     ]

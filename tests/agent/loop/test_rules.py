@@ -44,7 +44,7 @@ def said(run):
 def test_a_rule_is_found_stored_as_its_fewest_sentences_and_replayed(loop, family, number, sentences):
     assert play(loop, level(family, number), 40).first_success_episode <= 20
     later = play(loop, level(family, number), 30, seed=71)
-    assert said(later) == [each.format(*draw_rule(family, number).things) for each in sentences]
+    assert said(later) == [sentence.format(*draw_rule(family, number).things) for sentence in sentences]
     assert later.replays >= 29
 
 
@@ -98,8 +98,8 @@ def test_an_agent_keeps_knowledge_only_from_episodes_that_it_was_told_the_end_of
     agent, env = Agent(lcn, sen), gymnasium.make("Rules-Held-v0", rule=70)
     untaught = [episode(agent, env, 0, ends=False) for _ in range(2)]
     assert untaught[0] == untaught[1]
-    paid = [episode(agent, env, seed)[0] for seed in range(30)]
-    assert all(paid[-10:])
+    rewarded = [episode(agent, env, seed)[0] for seed in range(30)]
+    assert all(rewarded[-10:])
     assert agent.solution == [f"pick up the {env.unwrapped.rule.things[2]}", "go to the green goal"]
 
 
@@ -124,8 +124,8 @@ def test_a_bad_ending_is_refused(lcn, sen, reward, cause):
 
 
 class Quirky(RuleLevel):
-    """It pays for holding a ball on the goal square. With `blocked` a box bars the way there, and with
-    `early` the pickup itself pays and the episode goes on.
+    """It rewards holding a ball on the goal square. With `blocked` a box bars the way there, and with
+    `early` the pickup itself is rewarded and the episode goes on.
     """
 
     def __init__(self, blocked=False, early=False):
@@ -135,7 +135,7 @@ class Quirky(RuleLevel):
     def _gen_grid(self, width, height):
         self.grid, self.mission, self._things = Grid(width, height), "", [Ball("red"), Box("blue")]
         self.grid.wall_rect(0, 0, width, height)
-        self._has_paid = False
+        self._has_rewarded = False
         if self.blocked:
             self.grid.vert_wall(5, 0)
             self.put_obj(Door("grey"), 5, 3)
@@ -147,9 +147,9 @@ class Quirky(RuleLevel):
 
     def step(self, action):
         observation, reward, *rest = MiniGridEnv.step(self, action)
-        is_held, has_paid = self.carrying is self._things[0], self._has_paid
-        self._has_paid |= is_held
-        return observation, is_held * (not has_paid if self.early else reward), *rest
+        is_held, has_rewarded = self.carrying is self._things[0], self._has_rewarded
+        self._has_rewarded |= is_held
+        return observation, is_held * (not has_rewarded if self.early else reward), *rest
 
 
 gymnasium.register("Quirky-v0", Quirky)
@@ -173,7 +173,7 @@ def test_a_solution_works_as_a_mission_though_the_goal_square_lies_in_the_way(lc
 
 
 class Parcel(RuleLevel):
-    """It pays for opening the red box, which may hold a key."""
+    """It rewards opening the red box, which may hold a key."""
 
     def __init__(self, is_empty=False):
         super().__init__("Held", 70)
@@ -183,14 +183,14 @@ class Parcel(RuleLevel):
         self.grid, self.mission = Grid(width, height), ""
         self.grid.wall_rect(0, 0, width, height)
         self._parcel = Box("red", None if self.is_empty else Key("grey"))
-        for each in (self._parcel, Box("blue"), Ball("green")):
-            self.place_obj(each)
+        for piece in (self._parcel, Box("blue"), Ball("green")):
+            self.place_obj(piece)
         self.place_agent()
 
     def step(self, action):
-        is_paid = action == self.actions.toggle and self.grid.get(*self.front_pos) is self._parcel
+        is_rewarded = action == self.actions.toggle and self.grid.get(*self.front_pos) is self._parcel
         observation, _, _, *rest = MiniGridEnv.step(self, action)
-        return observation, float(is_paid), is_paid, *rest
+        return observation, float(is_rewarded), is_rewarded, *rest
 
 
 gymnasium.register("Parcel-v0", Parcel)

@@ -10,7 +10,10 @@ from lcn_sen_memory import Query
 
 
 def essence(trajectories):
-    return [(each.episode, each.actions, each.attempts, each.solution) for each in trajectories]
+    return [
+        (trajectory.episode, trajectory.actions, trajectory.attempts, trajectory.solution)
+        for trajectory in trajectories
+    ]
 
 
 def test_a_seed_decides_the_whole_run(solve):
@@ -23,7 +26,7 @@ def test_a_second_run_recalls_the_first_one_s_solution_unless_it_is_fresh(solve)
     second, replays = solve("five-room", 3, seed=1)
     fresh, explored = solve("five-room", 1, seed=1, fresh=True)
     assert (first.recalled, second.recalled, fresh.recalled) == (False, True, False)
-    assert all(each.replayed and each.success for each in replays)
+    assert all(replay.replayed and replay.success for replay in replays)
     assert not explored[0].replayed
     assert solve("five-room", 1)[0].recalled
 

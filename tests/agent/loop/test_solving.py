@@ -24,8 +24,8 @@ def test_a_built_in_task_is_explored_once_and_then_replayed(solve, task, first_s
     assert len(run.solution) == sentences
     assert run.successes >= 396
     assert run.replays >= 393
-    assert run.env_steps == sum(len(each.actions) for each in trajectories)
-    assert [each.episode for each in trajectories] == list(range(1, 401))
+    assert run.env_steps == sum(len(trajectory.actions) for trajectory in trajectories)
+    assert [trajectory.episode for trajectory in trajectories] == list(range(1, 401))
 
 
 def test_the_stored_solution_leaves_out_what_did_not_matter(solve):
@@ -57,12 +57,14 @@ def test_sixteen_rooms_take_thirty_one_sentences(solve):
 def test_replay_backs_out_of_the_dead_end_that_shuffled_colors_hide(solve):
     _, trajectories = solve("random-nine-room", 60, seed=71)
     detours = [
-        each
-        for each in trajectories
-        if each.replayed and each.success and sum("door" in tried.sentence for tried in each.attempts) > 6
+        trajectory
+        for trajectory in trajectories
+        if trajectory.replayed
+        and trajectory.success
+        and sum("door" in tried.sentence for tried in trajectory.attempts) > 6
     ]
     assert 15 < len(detours) < 45
-    assert all(len(each.solution) == 13 for each in detours)
+    assert all(len(detour.solution) == 13 for detour in detours)
 
 
 def test_the_goal_is_found_while_carrying_its_twin(solve):
@@ -117,7 +119,7 @@ def test_which_key_opens_a_door_is_learned(solve, swapped):
             f"pick up the {'blue' if swapped else 'red'} key",
             "go through the red door",
         ]
-        refusals = sum(each.outcome is Outcome.LOCKED for each in episode.attempts)
+        refusals = sum(attempt.outcome is Outcome.LOCKED for attempt in episode.attempts)
         assert 1 <= refusals <= 2 if swapped else refusals == 0
 
 
@@ -142,7 +144,7 @@ def test_exploring_goes_on_across_episodes_and_runs(solve):
     picked = []
     for seed in range(12):
         run, (episode,) = solve(task, 1, seed=seed)
-        picked.append(len({str(each) for trace in run.knowledge["traces"] for each in trace[6]}))
+        picked.append(len({str(entry) for trace in run.knowledge["traces"] for entry in trace[6]}))
         if episode.success:
             break
     assert episode.success
@@ -244,7 +246,9 @@ def test_weights_that_only_pick_up_and_open_are_asked_for_nothing_else(solve, lo
     run, trajectories = solve(
         "three-room", 30, using=replace(loop, executor=Sen.pretrained("paper")), seed=70
     )
-    assert {each.subgoal for episode in trajectories for each in episode.attempts} <= set(PAPER_SUBGOALS)
+    assert {attempt.subgoal for episode in trajectories for attempt in episode.attempts} <= set(
+        PAPER_SUBGOALS
+    )
     assert run.successes >= 24
 
 

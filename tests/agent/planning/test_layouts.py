@@ -63,7 +63,7 @@ def drawn(drawing, **fields):
 
 
 def verbs(trajectories):
-    return {attempt.subgoal.verb for each in trajectories for attempt in each.attempts}
+    return {attempt.subgoal.verb for trajectory in trajectories for attempt in trajectory.attempts}
 
 
 def played(loop, task, episodes):
@@ -88,7 +88,7 @@ def test_the_example_is_solved_with_the_new_verbs(solve):
 def test_a_maze_is_solved_with_three_actions_to_a_subgoal(loop, family):
     run, trajectories = played(loop, level_reference(family), 8)
     assert run.successes == 8
-    assert run.env_steps >= 3 * sum(len(each.attempts) for each in trajectories)
+    assert run.env_steps >= 3 * sum(len(trajectory.attempts) for trajectory in trajectories)
     assert Verb.PASS in verbs(trajectories) or "Rooms" not in family
 
 
@@ -123,7 +123,10 @@ def test_a_box_that_the_mission_names_is_never_opened(solve):
     later = task.model_copy(update={"mission": "open the red door, then pick up the yellow box"})
     run, trajectories = solve(later, 8)
     opened = {
-        str(a.subgoal.target) for each in trajectories for a in each.attempts if a.subgoal.verb is Verb.UNPACK
+        str(a.subgoal.target)
+        for trajectory in trajectories
+        for a in trajectory.attempts
+        if a.subgoal.verb is Verb.UNPACK
     }
     assert run.successes == 8
     assert {name.split()[0] for name in opened} == {"grey"}
@@ -177,7 +180,7 @@ def test_a_mission_that_does_not_pay_is_tried_on_a_twin(solve):
 def test_an_anchor_with_no_free_side_is_moved(lcn, sen):
     task = drawn("######  #@o._#  #.._E#  ######", goal="yellow box")
     episodes, agent = LocalEnvironment().open(reference(task), 0, range(1, 2)), Agent(lcn, sen)
-    episodes.levels._tracked[:] = 0  # Nothing pays, so that the box can be picked up.
+    episodes.levels._tracked[:] = 0  # Nothing is rewarded, so that the box can be picked up.
     seen = episodes.observe()
     for _ in range(60):
         action = agent.act(

@@ -24,13 +24,13 @@ class Mapper:
         self.world.update(self.steps, report, changes)
 
 
-def wander(level, seed, strays):
+def wander(level, seed, noise):
     """Act at random, and tell the map of another action than the one taken in a share of the steps."""
     env, observation = generate(level, seed)
     start, forward, right = np.array(env.agent_pos), env.dir_vec, env.right_vec
     mapper, rng = Mapper(observation["image"]), np.random.default_rng(seed)
     for action in rng.choice([0, 1, 2, 2, 2, 3, 4, 5], 1000).tolist():
-        mapper.see(int(rng.integers(7)) if rng.random() < strays else action, env.step(action)[0]["image"])
+        mapper.see(int(rng.integers(7)) if rng.random() < noise else action, env.step(action)[0]["image"])
 
     def place(cell):
         return tuple(start + distance_along(0, 0, cell) * forward + distance_along(1, 0, cell) * right)
@@ -39,7 +39,7 @@ def wander(level, seed, strays):
 
 
 @pytest.mark.parametrize(
-    ("level", "strays"),
+    ("level", "noise"),
     [
         ("BabyAI-BossLevel-v0", 0),
         ("BabyAI-KeyInBox-v0", 0),
@@ -49,8 +49,8 @@ def wander(level, seed, strays):
     ],
 )
 @pytest.mark.parametrize("seed", range(3))
-def test_after_random_actions_the_map_is_the_level(level, seed, strays):
-    env, world, place = wander(level, seed, strays)
+def test_after_random_actions_the_map_is_the_level(level, seed, noise):
+    env, world, place = wander(level, seed, noise)
     truth = tiles.cells_from_symbolic(env.grid.encode())
     cells = {*world.things, *world.room().floor}
     assert len(cells) > 3
@@ -60,7 +60,7 @@ def test_after_random_actions_the_map_is_the_level(level, seed, strays):
     }.items()
     assert place(world.cell) == tuple(env.agent_pos)
     assert (world.carried and world.carried.target.kind) == (env.carrying and env.carrying.type)
-    assert world.has_strayed == bool(strays)
+    assert world.has_action_noise == bool(noise)
 
 
 def floor(*things):
