@@ -22,7 +22,8 @@ from lcn_sen.world import World
 from lcn_sen.world.cells import FREE, STEPS, Pose, distance
 
 PATIENCE = 24
-"""The steps that SEN gets for a subgoal, and one more for every three cells of floor."""
+"""The steps that SEN gets for a subgoal, and one more for every `CELLS_PER_STEP` cells of floor."""
+CELLS_PER_STEP = 3
 SLACK = 14
 """The steps that it gets for a thing on the map, beyond that thing's distance."""
 
@@ -32,18 +33,20 @@ _SETBACKS = (Outcome.MISSED, Outcome.LOCKED, Outcome.TIMED_OUT)
 
 @dataclass(slots=True)
 class _Effort:
+    """The subgoal that is under way."""
+
     intent: Intent
     named: Target | None
-    """How the intent's thing was put to SEN."""
+    """The words in which SEN was told the intent's thing."""
     pose: Pose
     first_step: int
     floor_cell: int
     """Any cell of the room in which it began."""
     purpose: Intent | None
-    """What it is a direction for."""
+    """For a direction, the intent that it leads to."""
     direction: Direction | None = None
     is_search: bool = False
-    """Whether it looks around for its own sake. With nothing left to do, it looks until its time is up."""
+    """Whether looking around ends once the room has been seen. An idle agent looks until time is up."""
     deadline: int = 0
     """The step by which it must be done, if PATIENCE does not apply."""
 
@@ -64,15 +67,16 @@ class Controller:
         self._navigator = Navigator(world, self._selector.approach, difficulty)
         self._effort: _Effort | None = None
         self._next: Intent | None = None
-        """What was found better than the last subgoal."""
+        """The intent that displaced the last subgoal, and so comes next."""
         self.due = 0
         """From this step on, `observe` needs calling even if nothing happens."""
         self.is_direct = False
-        """Whether the subgoal is all that matters. What the agent merely faces then needs no `observe`."""
+        """Whether nothing seen on the way can change the subgoal, so facing a thing needs no `observe`."""
         self.is_interrupted = False
-        """Whether the last action was not SEN's, which puts SEN's reckoning out."""
+        """Whether the last action was not SEN's, so that its count of turns and steps is wrong."""
 
     def begin(self) -> Subgoal:
+        """Choose the next subgoal."""
         world, purpose, self._next = self._world, self._next or self._selector.choose(), None
         self.is_interrupted = False
         intent = self._navigator.step_toward(purpose)
@@ -139,7 +143,7 @@ class Controller:
         return self._selector.stuck_since
 
     def _take_in(self) -> bool:
-        """Return whether the goals have changed."""
+        """Pass the world's update to the locks and the goals. Return whether the goals have changed."""
         world = self._world
         if world.events:
             self._locks.observe(world)
@@ -153,7 +157,7 @@ class Controller:
         return has_advanced
 
     def _keep_direction(self, effort: _Effort, direction: Direction, has_advanced: bool) -> Outcome | None:
-        """SEN goes on for as long as that is still the way."""
+        """End the direction if it is not the way to the best intent any more."""
         world, navigator, purpose = self._world, self._navigator, effort.purpose
         if purpose is None or has_advanced or world.news or world.events or not self._selector.is_direct:
             purpose = effort.purpose = self._selector.choose()
@@ -163,7 +167,7 @@ class Controller:
         return Outcome.ABANDONED if world.news else Outcome.DONE
 
     def _keep_opening(self, effort: _Effort) -> Outcome | None:
-        """A door that was only to be unlocked mostly turns out to be the way on."""
+        """A door has been opened. If the next intent is to go through it, let the same subgoal run on."""
         purpose = self._selector.choose()
         if purpose.verb is Verb.OPEN and purpose.thing is effort.intent.thing and purpose.until is None:
             effort.intent = effort.intent._replace(until=None)
@@ -172,6 +176,7 @@ class Controller:
         return Outcome.DONE
 
     def _judge(self, effort: _Effort) -> Outcome | None:
+        """How a subgoal that is no direction has ended, or None if it goes on."""
         world, intent = self._world, effort.intent
         skill = SKILLS[intent.verb]
         until = intent.until or skill.event
@@ -197,7 +202,7 @@ class Controller:
         if effort.deadline:
             return Outcome.TIMED_OUT if world.step >= effort.deadline else None
         overtime = world.step - effort.first_step - PATIENCE
-        is_late = overtime >= 0 and overtime >= len(world.room_of(effort.floor_cell).floor) // 3
+        is_late = overtime >= 0 and overtime >= len(world.room_of(effort.floor_cell).floor) // CELLS_PER_STEP
         return Outcome.TIMED_OUT if is_late else None
 
     def _way_out(self, effort: _Effort) -> int | None:
@@ -244,6 +249,7 @@ class Controller:
         return thing is not None and thing.cell is not None and not twins_of(thing, (), self._world)
 
     def _name(self, intent: Intent) -> Target | None:
+        """The intent's thing or direction in SEN's words."""
         skill, heading = SKILLS[intent.verb], self._world.heading
         if intent.heading is not None:
             return Target(

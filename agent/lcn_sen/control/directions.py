@@ -15,7 +15,7 @@ SPARE_STEPS = 6
 
 
 class Direction:
-    """One that is under way."""
+    """Judges a direction that SEN is carrying out."""
 
     def __init__(self, world: World, intent: Intent) -> None:
         self._world, self._verb, self._gap = world, intent.verb, intent.cell
@@ -27,7 +27,7 @@ class Direction:
         )
 
     def judge(self) -> Outcome | None:
-        """Take in the world's update."""
+        """Take in the world's update. Return how the direction ended, if it did."""
         world = self._world
         if handled := [event.type for event in world.events if event.type in HANDLING]:
             is_put = (
@@ -44,7 +44,7 @@ class Direction:
         return Outcome.TIMED_OUT if world.step >= self._deadline else None
 
     def serves(self, step: Intent) -> bool:
-        """Whether SEN, left alone, does what `step` begins with."""
+        """Whether this direction is also the beginning of the walk in `step`."""
         if not step.walk or (step.verb is Verb.DROP) != (self._verb is Verb.DROP):
             return False
         if self._gap is None:
@@ -62,7 +62,7 @@ class Direction:
 
 
 def direction_for(world: World, walk: Walk, difficulty: Difficulty) -> Intent | None:
-    """The one that covers the most of the walk."""
+    """The direction that covers the most of the walk: pass a gap, follow a corridor, or walk straight."""
     if not walk:
         return None
     straight = next((steps for steps, heading in enumerate(walk) if heading != walk[0]), len(walk) - 1)

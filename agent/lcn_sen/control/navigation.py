@@ -31,10 +31,10 @@ class Navigator:
         self._world, self._approach, self._difficulty = world, approach, difficulty
         self._abilities = difficulty.abilities
         self._drop: _Drop | None = None
-        """It holds until it is done, since it may lead to a room from which all looks different."""
+        """The chosen place to drop something. It is kept, or a new one might be chosen from each room."""
 
     def step_toward(self, intent: Intent) -> Intent:
-        """The intent itself, if SEN can do it from here."""
+        """The next direction toward the intent, or the intent itself if SEN can do it from here."""
         world, difficulty, thing = self._world, self._difficulty, intent.thing
         if self._drop and self._drop.thing is world.carried and (step := self._begin_drop(*self._drop)):
             return step
@@ -69,7 +69,7 @@ class Navigator:
         return intent if is_at_hand or thing.cell == world.ahead else self._direction(walk) or intent
 
     def passage(self, step: Intent) -> Intent:
-        """With its walk, if the step only leads straight through an open door."""
+        """If the step only leads straight through an open door, add its walk, so a direction can run on."""
         door = step.thing
         if (
             step.verb is not Verb.OPEN

@@ -11,7 +11,7 @@ from lcn_sen.world.cells import DOORS, STEPS, Pose, distance, distance_along, is
 def twins_of(
     thing: Thing, also_fine: Collection[Thing], world: World, room: Room | None = None
 ) -> list[Thing]:
-    """Those in the room, or else in the agent's, that would not do."""
+    """The things that look like `thing` but would not do, in `room` or else in the agent's."""
     if (alike := world.alike[thing.target]) == [thing]:
         return []
     room = room or world.room()
@@ -21,7 +21,7 @@ def twins_of(
 def rivals_among(
     thing: Thing, twins: list[Thing], qualifier: Qualifier | None, pose: Pose, world: World
 ) -> list[Thing]:
-    """What SEN may wrongly take for a thing that it was told with that qualifier in that pose."""
+    """The twins that also fit the qualifier, as seen from `pose`."""
     if qualifier is None:
         return twins
     if qualifier is Qualifier.NEAREST:
@@ -63,7 +63,7 @@ def point_at(thing: Thing, twins: list[Thing], known: Collection[Qualifier], wor
 
 
 def _prominence(thing: Thing, start: int, heading: int, room: Room) -> int:
-    """Above 0 if a door is in that wall, or another thing in that half of the room."""
+    """How far a thing lies in that heading. For a door, 1 if it is in that wall and 0 if not."""
     if thing.cell is None:
         return 0
     if thing.code in DOORS and distance(start, thing.cell) == 1:

@@ -17,7 +17,7 @@ TURNS = {side: turns for turns, side in enumerate(SIDES)}
 
 
 class Description(NamedTuple):
-    """Any of the `targets` will do."""
+    """Which things a goal is about. Any of the `targets` will do."""
 
     targets: frozenset[Target] = frozenset()
     qualifier: Qualifier | None = None
@@ -58,7 +58,7 @@ class Description(NamedTuple):
 class Goal(NamedTuple):
     verb: Verb
     event: EventType
-    """What meets it."""
+    """The event that meets the goal."""
     target: Description = Description()
     anchor: Description = Description()
     things: tuple[Thing, ...] | None = None
@@ -86,7 +86,7 @@ class Goal(NamedTuple):
         return [thing for thing in self.target.matches(world) if thing not in self.excluded]
 
     def is_met(self, world: World) -> bool:
-        """By the last step."""
+        """Whether the last step met the goal."""
         return self.met_by(world, world.events) is not None
 
     def met_by(self, world: World, events: Iterable[Event]) -> list[Thing] | None:
@@ -132,7 +132,7 @@ def looking_around(place: int | None = None) -> Goal:
 
 
 def suggest_key(goal: Goal, world: World, locks: Locks) -> None:
-    """A key that has just been picked up is tried first on a door that is named next."""
+    """Have a key that was just picked up tried first on the door that `goal` names."""
     key, events, doors = world.carried, world.events, goal.target.targets
     is_new_key = key and key.target.kind is Kind.KEY and events and events[0].type is EventType.PICKED_UP
     if key and is_new_key and goal.verb is Verb.OPEN and len(doors) == 1:
@@ -140,13 +140,13 @@ def suggest_key(goal: Goal, world: World, locks: Locks) -> None:
 
 
 class GoalSource(Protocol):
-    """Made for one episode's world."""
+    """Gives one episode its goals."""
 
     def next_goals(self) -> Sequence[Goal]:
-        """Those that may be pursued now, in any order. Empty once it has none left."""
+        """The goals that may be pursued now, in any order. Empty once none is left."""
 
     def observe(self) -> bool:
         """Take in the world's update. Return whether the goals have changed."""
 
     def give_up(self) -> bool:
-        """The goals cannot be met, and nothing is left to search. Return whether there are others now."""
+        """Drop the goals, which cannot be met though all has been searched. Return whether others follow."""

@@ -23,7 +23,7 @@ def shown_at(alternatives: Sequence[Step], earlier: Sequence[int], referents: Re
 
 
 def _first_done(step: Step, since: int, referents: Referents) -> int | None:
-    """Counting from action `since`. Later steps are then about the things that it used."""
+    """When the step was first done, from action `since` on. Its mentions are bound to the things used."""
     roles, wanted = roles_of(step), skill_for(step)[1]
     try:
         fitting = {mention: referents.find(mention, targets_in(mention, kinds)) for mention, kinds in roles}

@@ -16,11 +16,13 @@ from lcn_sen.world import Event, Thing, World
 from lcn_sen.world.cells import OPEN
 
 RECALLED = 3
-"""An instruction is read after the latest things of so many kinds."""
+"""So many kinds of earlier things are named to LCN before an instruction, so that it can resolve "it"."""
 _HANDLING = (Verb.PICK_UP, Verb.PUT_NEXT_TO, Verb.PUT_DOWN, Verb.MOVE_ASIDE, Verb.DROP)
 
 
 class Part(NamedTuple):
+    """The place of an instruction within the level's own mission."""
+
     later: tuple[Step, ...]
     """The mission's steps that come after it."""
     passed: int
@@ -28,6 +30,8 @@ class Part(NamedTuple):
 
 
 class Told(NamedTuple):
+    """An instruction as it was read, with what the conversation had established by then."""
+
     reading: Reading
     earlier: Sequence[Subject] = ()
     """What earlier missions were about, the latest last."""
@@ -48,9 +52,10 @@ def read_instruction(
     mission: str = "",
     passed: int = 0,
 ) -> Told:
-    """LCN reads it alone, and again after sentences that name the earlier things. That shows what "it" is.
+    """Read an instruction alone, and again after sentences that name the earlier things, to resolve "it".
 
-    It may turn out to be a part of `mission`, the level's own, of which `passed` sentences are done.
+    The instruction may turn out to be a part of `mission`, the level's own, of which `passed` sentences are
+    done.
     """
     (alone,) = read_missions(planner, abilities, [text])
     steps = () if isinstance(alone, InputError) else alone.steps
@@ -87,9 +92,9 @@ def _part_of(mission: Reading, sentences: list[str], passed: int) -> Part | None
 
 
 class Instruction(Mission):
-    """Its sides are as the agent stands now. What is so already counts as done.
+    """A mission whose sides count from where the agent stands, and in which what already holds is done.
 
-    Neither holds for a part of the level's own mission, since the level judges that as a `Mission` does.
+    Neither applies to a part of the level's own mission, since the level judges that as a `Mission` does.
     """
 
     def __init__(self, told: Told, world: World, locks: Locks) -> None:
@@ -112,7 +117,7 @@ class Instruction(Mission):
         return list(reversed(dict.fromkeys(reversed([*self._earlier, *super().subjects()]))))
 
     def taken_as_held(self) -> Thing | None:
-        """What it was told to take, even if it has since put that down by itself, as to try a key."""
+        """What the speaker takes to be in hand, even if the agent put it down by itself, as to try a key."""
         held, is_handling = self._held, any(step.verb in _HANDLING for step in self.reading.steps)
         is_kept = held and not is_handling and held in self._earlier and self._world.has(held)
         return held if is_kept else self._world.carried

@@ -45,10 +45,11 @@ class Done(NamedTuple):
 
 
 class Mission:
-    """If the episode outlasts its last step, the agent must have misjudged one, so it begins again.
+    """The goals of a mission's steps, in order.
 
-    From the third time on, it tries the last step on the twins of what it has used.
-    `later` are steps that will be asked for afterwards. It spares their things and does not hinder them.
+    If the episode outlasts the last step, the agent must have misjudged one, so it begins again. From the
+    third time on, it tries the last step on the twins of what it has used. `later` are steps that will be
+    asked for afterwards, whose things it spares.
     """
 
     def __init__(self, reading: Reading, world: World, locks: Locks, later: tuple[Step, ...] = ()) -> None:
@@ -64,11 +65,11 @@ class Mission:
         self._uses: Counter[Thing] = Counter()
         """How often each thing has met the last step."""
         self._handled: set[Thing] = set()
-        """What a step has had opened or taken. To go to a thing is no leave to touch it."""
+        """What a step has opened or taken, and so may be touched though it is forbidden."""
         self._goals: dict[int, Goal] = {}
-        """By their places, those of the due steps whose things are decided."""
+        """The goals of the due steps whose things are decided, by the step's index."""
         self._inquiries: list[Goal] = []
-        """What would decide the others."""
+        """Goals, such as looking around, that would decide the things of the other due steps."""
         self._sought: frozenset[Target] | None = None
         """All that can change the goals by coming into view. None if anything can."""
         self._begin()
@@ -126,11 +127,11 @@ class Mission:
         return subjects
 
     def sentence(self) -> str:
-        """That of the steps which are due."""
+        """The sentence of the steps that are due."""
         return next((text for first, text in reversed(self._sentences) if first <= self._progress.due[0]), "")
 
     def goals(self, is_success: bool) -> tuple[MissionGoal, ...]:
-        """Once the episode is over. Only a success shows that the level allowed steps out of their order."""
+        """Each sentence, and when it was met. A step done out of order counts only in a success."""
         met_at, firsts = dict(enumerate(self.met_at)), first_steps(self._steps)
         for first, end in pairwise([*firsts, len(self._steps)]) if is_success else ():
             if first not in met_at and (
@@ -140,7 +141,7 @@ class Mission:
         return tuple(MissionGoal(text[:MAX_CHARACTERS], met_at.get(first)) for first, text in self._sentences)
 
     def obstacle(self) -> tuple[Cause, str]:
-        """To the first step that is due."""
+        """Why the first step that is due cannot be done."""
         index = self._progress.due[0]
         cause, reason = obstacle_to(self._steps[index], self._goals.get(index), self._world)
         forbidden = " and ".join(map(str, self.reading.avoided))
@@ -148,7 +149,7 @@ class Mission:
 
     @cached_property
     def _sentences(self) -> list[tuple[int, str]]:
-        """Each with the place of its first step."""
+        """The mission's sentences, each with the index of its first step."""
         return list(zip(first_steps(self._steps), self.reading.sentences(), strict=False))
 
     def _begin(self) -> None:
@@ -184,7 +185,7 @@ class Mission:
             self.avoided[self._squares + codes] = True
 
     def _go_on(self, done: Done | None) -> bool:
-        """Past that step, and those after it that are met already. Return whether there was any."""
+        """Advance past the step that is done, and any after it that are met. Return whether it moved."""
         progress, has_advanced = self._progress, False
         while not progress.is_over and (done or self._has_run_out()):
             has_advanced = True
@@ -232,7 +233,10 @@ class Mission:
         return None
 
     def _open_already(self, step: Step, goal: Goal) -> list[Thing]:
-        """Opening takes a toggle, but not to unlock, to have all open, or after one during the search."""
+        """The open doors that meet the step without being closed and opened again.
+
+        That is so for "unlock", for "all doors", and for a door that was opened during this step's search.
+        """
         doors = [door for door in goal.target.only or () if door.code in OPEN]
         if doors and not (step.unlocks or (step.target and step.target.amount == EVERY)):
             since = self._world.history[self._referents.scene.first_event :]
@@ -240,7 +244,7 @@ class Mission:
         return sorted(doors, key=lambda door: door.cell or 0)
 
     def _lasting(self, done: Done | None) -> list[Event]:
-        """What the step before brought about, if this one names a very thing. A crossing does not last."""
+        """The last step's event, unless a crossing. It also counts for a step that names a kind and color."""
         is_exact = all(len(goal.target.targets) == 1 for goal in self._goals.values())
         if done and done.things and done.event is not EventType.CROSSED and is_exact:
             return [Event(done.event, *done.things)]
@@ -248,5 +252,5 @@ class Mission:
 
 
 def _outline(goals: Sequence[Goal]) -> list[object]:
-    """Without the things found so far. The controller sees those come into view by itself."""
+    """The goals without the things found so far, which the controller notices by itself."""
     return [(goal.verb, goal.target.targets) for goal in goals]

@@ -14,7 +14,7 @@ _OWN_VOICE = {"that you hold": "that I hold", "your": "my", "you": "me"}
 
 
 def obstacle_to(step: Step, goal: Goal | None, world: World) -> tuple[Cause, str]:
-    """`goal` is None if it never became clear which thing is meant."""
+    """The cause and the reason in words. `goal` is None if it never became clear which thing is meant."""
     fitting = (goal.target, goal.anchor) if goal else (Description(), Description())
     locked = [thing for thing in world.things.values() if thing.code in LOCKED]
     no_key = f", and I have found no key that opens the {locked[0].target}" if locked else ""
@@ -38,7 +38,7 @@ def obstacle_to(step: Step, goal: Goal | None, world: World) -> tuple[Cause, str
 
 
 def in_own_voice(sentence: str) -> str:
-    """Of the agent's own sentences, which speak to it as "you"."""
+    """Turn "you" and "your" into the first person."""
     return re.sub(rf"\b({'|'.join(_OWN_VOICE)})\b", lambda found: _OWN_VOICE[found[0]], sentence)
 
 

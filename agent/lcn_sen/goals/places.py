@@ -10,7 +10,7 @@ from lcn_sen.world.cells import BARRIERS, FREE, STEPS, Pose, distance_along
 
 
 def destination(scene: Scene, place: Mention) -> Pose | None:
-    """None if there is no such place. A side is as the agent stood when the step began."""
+    """The pose in which the step ends, if there is one. A side is as the agent stood when the step began."""
     world, (start, facing) = scene.world, scene.pose
     side = _side(scene, place)
     if place.kind is Kind.FLOOR:
@@ -65,7 +65,7 @@ def _leads_along_corridor(world: World, pose: Pose) -> bool:
 
 
 def _corridor_end(world: World, pose: Pose) -> Pose:
-    """Where it forks, ends or opens out, or something lies in it. A ring ends where it began."""
+    """Where the corridor forks, ends or opens out, or something lies in it. A ring ends where it began."""
     passed = set()
     while pose.cell not in passed and (onward := world.way_on(*pose)) is not None:
         if world.code_at(pose.cell + STEPS[onward]) not in FREE:

@@ -45,7 +45,7 @@ class _Plan:
 
 
 class Experiment(_Plan):
-    """It leaves out what cannot be done."""
+    """A plan that skips the goals that cannot be met."""
 
     def give_up(self) -> bool:
         self._begin(self._index + 1)
@@ -53,9 +53,10 @@ class Experiment(_Plan):
 
 
 class Replay(_Plan):
-    """A solution whose things may lie anywhere. One that is nowhere is sought in any color.
+    """Replays a solution whose things may lie anywhere.
 
-    If the last goal does not pay, it is tried on whatever else fits.
+    A thing that is not found is sought in any color. If the last goal is not rewarded, it is tried on
+    whatever else fits.
     """
 
     fits_route = None

@@ -16,7 +16,7 @@ _DOOR = (Kind.DOOR,)
 def preferred(
     things: list[Thing], mention: Mention, steps: Sequence[Step], referents: Referents, locks: Locks
 ) -> list[Thing]:
-    """`steps` are the one that the mention is in, and all after it."""
+    """Narrow `things` down to those that suit `steps`: the mention's own step, and all after it."""
     scene = referents.scene
     if not things or mention.number in referents.bound:
         return things
@@ -42,7 +42,10 @@ def preferred(
 def _first_choice(
     things: list[Thing], better: list[Thing], scene: Scene, mention: Mention | None
 ) -> list[Thing]:
-    """A preference is worth a look round the room, unless a color is named. It lapses if it leads nowhere."""
+    """The `better` things if there are any and they have not led nowhere, or else all `things`.
+
+    With none yet and no color named, the room is searched first.
+    """
     if not (better or (mention and mention.color)):
         scene.need_room()
     return better if better and scene.effort is not Effort.EXHAUSTED else things
@@ -59,7 +62,7 @@ def _to_unlock(doors: list[Thing], mention: Mention, scene: Scene) -> list[Thing
 
 
 def _keys_for(keys: list[Thing], openings: list[Step], referents: Referents, locks: Locks) -> list[Thing]:
-    """Those for the first of the doors that any of them opens."""
+    """The keys for the first of the doors to be opened that any of them fits."""
     scene, fitted = referents.scene, list[Thing]()
     doors = [step.target for step in openings if step.target and step.target.kind in (None, Kind.DOOR)]
     for door in doors:

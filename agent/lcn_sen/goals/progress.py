@@ -1,4 +1,4 @@
-"""Which steps of a mission are due. Those in a row about one plural mention are done thing by thing."""
+"""Which steps of a mission are due. Steps in a row about "all balls" are done for one ball at a time."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -13,9 +13,9 @@ from lcn_sen.world.cells import OPEN
 
 class _Block(NamedTuple):
     stages: list[list[int]]
-    """Each holds a step and its alternatives, by their places in the mission."""
+    """Each stage holds the indices of a step and its alternatives."""
     plural: Mention | None
-    """With none, there is one stage."""
+    """The mention of several things for which the stages are repeated. With none, there is one stage."""
 
 
 class Progress:
@@ -38,7 +38,7 @@ class Progress:
         return len(self._steps) if self.is_over else self._block.stages[0][0]
 
     def advance(self, step: Step, things: list[Thing]) -> None:
-        """The step has been done, to those things."""
+        """Record that the step has been done to those things, and move on."""
         referents, (stages, plural) = self._referents, self._block
         for (mention, _), thing in zip(roles_of(step), things, strict=False):
             referents.bind(mention, thing)
@@ -51,7 +51,7 @@ class Progress:
             self.end_block()
 
     def has_run_out(self, empty: Iterable[Mention]) -> bool:
-        """Whether the plural has had all that it stands for. Nothing more fits the `empty` mentions."""
+        """Whether the plural's last thing is done. `empty` are the mentions that nothing more fits."""
         plural = self._block.plural
         if not (plural and self._done) or self._stage:
             return False
@@ -76,7 +76,7 @@ class Progress:
             self._referents.spent[block.plural.number] = set()
 
     def _next_round(self, plural: Mention) -> bool:
-        """Free the plural, and what is named after it, for another thing. Return whether one is due."""
+        """Unbind the plural and the mentions that depend on it. Return whether another thing is due."""
         bound = self._referents.bound
         steps = [self._steps[index] for stage in self._block.stages for index in stage]
         if not (things := bound.get(plural.number)):

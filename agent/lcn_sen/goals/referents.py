@@ -34,26 +34,27 @@ def targets_for(kinds: tuple[Kind, ...], color: Color | None) -> frozenset[Targe
 
 
 def targets_of(mention: Mention, kinds: tuple[Kind, ...] = PORTABLE_KINDS) -> frozenset[Target]:
-    """`kinds` stand in where it names none."""
+    """The kinds and colors that fit a mention. `kinds` apply if it names none."""
     return targets_for((mention.kind,) if mention.kind else kinds, mention.color)
 
 
 def nested(mention: Mention | None) -> Iterator[Mention]:
-    """It, and those that it is related to in turn."""
+    """The mention, the one that it is related to, and so on."""
     while mention:
         yield mention
         mention = mention.related
 
 
 class Referents:
-    """For one pass through a mission. Where more has to be seen first, `find` raises `UndecidedError`."""
+    """Resolves mentions in one pass of a mission. `find` raises `UndecidedError` until enough is seen."""
 
     def __init__(self, world: World, locks: Locks, avoided: tuple[Mention, ...]) -> None:
         self._world, self._locks, self._avoided = world, locks, avoided
         self.scene = Scene(world)
         self.bound: dict[int, list[Thing]] = {}
+        """By the mention's number: the things that it has been settled to stand for."""
         self.spent: dict[int, set[Thing]] = {}
-        """Both by the mention's number: what it stands for, and what has had its turn."""
+        """By the mention's number, like `bound`: the things that a plural is already done with."""
         self.used: set[Thing] = set()
         self._partners: dict[tuple[int, Thing], Thing] = {}
         """What each thing was found to be related to, for the mention of that number."""
@@ -62,7 +63,7 @@ class Referents:
         self.scene = Scene(self._world)
 
     def find(self, mention: Mention, targets: frozenset[Target]) -> list[Thing]:
-        """What a step may use now."""
+        """The things that the mention may stand for now."""
         spent = self.spent.get(mention.number, ())
         if mention.number in self.bound:
             return [
@@ -73,7 +74,7 @@ class Referents:
             ]
         if mention.amount == EVERY:
             self.scene.need_survey()
-        # The two nearest are the nearest and then the next. All that are near stay the same few.
+        # For "the two nearest", rank again without the first. For "all near", the set must not grow.
         skipped = () if mention.amount == EVERY else spent
         things = [thing for thing in self._described(mention, targets) if thing not in skipped]
         things = self._without(
@@ -91,7 +92,7 @@ class Referents:
             self.bind(mention.related, partner)
 
     def forbidden(self) -> set[Thing]:
-        """While it is undecided which thing is meant, all that may be."""
+        """The things that the mission forbids. Where that is still undecided, all that it may mean."""
         things: set[Thing] = set()
         for mention in self._avoided:
             try:
@@ -109,7 +110,7 @@ class Referents:
         )
 
     def _meant(self, mention: Mention, kinds: tuple[Kind, ...], is_sought: bool) -> list[Thing]:
-        """For a mention that only helps to describe another. That may be of a box which is gone."""
+        """The things of a mention that only describes another. They include boxes that have been opened."""
         if mention.number in self.bound:
             return self.bound[mention.number]
         targets = targets_of(mention, kinds)
@@ -119,7 +120,7 @@ class Referents:
     def _described(
         self, mention: Mention, targets: frozenset[Target], gone: Iterable[Thing] = ()
     ) -> list[Thing]:
-        """By the traits that a thing has by itself."""
+        """The things that fit the mention's kind, color, side and state, whatever its relation."""
         world, description = self._world, Description(targets, mention.qualifier)
         return [
             thing
@@ -131,7 +132,7 @@ class Referents:
         ]
 
     def _is_in(self, state: State, thing: Thing) -> bool:
-        """As the step began. If nothing was, a door that the agent has changed counts as it was found."""
+        """Whether the thing was in that state when the step began or, as a last resort, at first sight."""
         scene = self.scene
         if state is State.HELD:
             return thing is scene.held or (scene.effort is Effort.EXHAUSTED and thing in self.used)
@@ -144,7 +145,7 @@ class Referents:
     def _narrowed(
         self, mention: Mention, targets: frozenset[Target], things: list[Thing], is_sought: bool
     ) -> list[Thing]:
-        """By how they stand to others."""
+        """Narrow `things` down by the mention's relation, exceptions and "nearest"."""
         relation, things = mention.relation, self._without(things, mention.exceptions)
         is_of_agent = mention.related is None and relation in (Relation.NEAR, Relation.FAR)
         if relation and not is_of_agent:
@@ -197,7 +198,7 @@ class Referents:
         return things
 
     def _now(self, thing: Thing) -> list[Thing]:
-        """What moves by itself, or was on a map that is lost, comes back as a new thing."""
+        """The thing, or its twins if it moved or the map was lost: it then comes back as a new `Thing`."""
         world = self._world
         if world.has(thing):
             return [thing]

@@ -17,7 +17,7 @@ _Item = TypeVar("_Item")
 
 
 def least(items: Iterable[_Item], key: Callable[[_Item], Any]) -> list[_Item]:
-    """All that tie for it."""
+    """All items that share the lowest key."""
     ranked = [(key(item), item) for item in items]
     lowest = min((rank for rank, _ in ranked), default=None)
     return [item for rank, item in ranked if rank == lowest]
@@ -28,7 +28,7 @@ def pairs_of(things: list[Thing], others: list[Thing]) -> list[Pair]:
 
 
 def nearest(scene: Scene, things: list[Thing]) -> list[Thing]:
-    """To the agent, in steps. One in its room is not weighed against what the other rooms may hide."""
+    """The things fewest steps from the agent. One in its room wins without a search of other rooms."""
     scene.need_room()
     distances = scene.distances(scene.pose.cell)
     found = least(things, lambda thing: (thing is scene.held, distances.to(scene.cell_of(thing))))
@@ -47,7 +47,7 @@ def farthest(scene: Scene, things: list[Thing]) -> list[Thing]:
 
 
 def near(scene: Scene, pairs: list[Pair]) -> list[Pair]:
-    """Those side by side or else the closest, and rather in one room than with a wall between."""
+    """The pairs that lie side by side, or else the closest, preferring those in one room."""
 
     def is_apart(pair: Pair) -> bool:
         return not scene.room_of(pair[1]).holds(scene.cell_of(pair[0]))
@@ -109,7 +109,7 @@ def within(scene: Scene, things: list[Thing], others: list[Thing], *, is_sought:
 
 
 def matching(scene: Scene, things: list[Thing], models: list[Thing], kinds: Iterable[Kind]) -> list[Pair]:
-    """Of one color, and of one kind unless the model's is none of the `kinds` that may be chosen."""
+    """Pair things with models of their color, and of their kind if the model's is among `kinds`."""
     pairs = [
         (thing, model)
         for thing, model in pairs_of(things, models)
@@ -124,7 +124,7 @@ def matching(scene: Scene, things: list[Thing], models: list[Thing], kinds: Iter
 
 
 def with_model(scene: Scene, pairs: list[Pair], things: list[Thing], models: list[Thing]) -> list[Pair]:
-    """Of pairs that are alike, those in which the second is the model and the first is to be chosen."""
+    """Of matching pairs, keep those whose second thing is the model and whose first is the one to choose."""
     if certain := [pair for pair in pairs if pair[0] not in models]:
         return certain
     if scene.effort is Effort.BEGUN:
@@ -137,8 +137,10 @@ def with_model(scene: Scene, pairs: list[Pair], things: list[Thing], models: lis
 
 
 def _rank_match(scene: Scene, pair: Pair, choices: list[Thing]) -> tuple[int, ...]:
-    """Either of two twins could be the model. It is the one that stands apart from the other choices: alone
-    in its room, or in the first room, or near the start and about equally far from them all.
+    """Rank a pair by how likely its second thing is the model, lowest first.
+
+    The model stands apart from the choices: alone in its room, or in the first room, or near the start and
+    about equally far from them all.
     """
     thing, model = pair
     room, distances = scene.room_of(model), scene.distances(scene.cell_of(model))

@@ -22,7 +22,7 @@ class ReplayStep(NamedTuple):
 
     goal: Goal
     example: Target | None
-    """The thing that it was in the episode that paid, if that is known."""
+    """The thing that the sentence was about in the rewarded episode, if that is known."""
     room: Contents | None
     """What its room held in that episode."""
 
@@ -30,7 +30,7 @@ class ReplayStep(NamedTuple):
 class _Progress(NamedTuple):
     number: int
     place: int
-    """A cell of that step's room."""
+    """A cell of the room in which step `number` takes place."""
     palettes: Palettes
     key: Thing | None = None
     """What the sentences picked up last."""
@@ -56,7 +56,7 @@ class RouteReplay:
         self._beyond = 0
         """The cell behind the goal's door."""
         self._tried: set[Thing] = set()
-        """For the last step."""
+        """The things on which the last step has been tried."""
         self._crossed: set[Thing] = set()
         self._taken: list[Thing] = []
         self._chosen: dict[Target, Color] = {}
@@ -147,7 +147,7 @@ class RouteReplay:
             self._advance(now, thing)
 
     def _candidates(self, now: _Progress, room: Room, palettes: Palettes) -> list[Thing]:
-        """The likeliest first."""
+        """The things that the current sentence may mean, the likeliest first."""
         world, (goal, example, contents) = self._world, self._steps[now.number]
         excluded = now.excluded | self._tried if now.number + 1 == len(self._steps) else now.excluded
         # Earlier sentences may have brought the thing, unless the room is known to begin with it.
@@ -171,14 +171,14 @@ class RouteReplay:
         return things
 
     def _is_needless(self, now: _Progress, thing: Thing, room: Room) -> bool:
-        """The planner finds its way through a door passed before, and fetches a key that has been moved."""
+        """Whether the step can be left to the planner: a door passed before, or a key that was moved."""
         event, following = self._steps[now.number].goal.event, self._steps[now.number + 1].goal.event
         if event is EventType.CROSSED:
             return thing in self._crossed
         return event is EventType.PICKED_UP and following is EventType.CROSSED and not room.holds(thing.cell)
 
     def _is_blocked(self, door: Thing, now: _Progress) -> bool:
-        """Whether it is open with something just behind it. The way to the next goal will deal with that."""
+        """Whether the door is open but blocked. The way to the next goal will clear it."""
         return door.code in OPEN and now.number + 1 < len(self._steps) and self._beyond in self._world.things
 
     def _pursue(self, now: _Progress, thing: Thing) -> None:

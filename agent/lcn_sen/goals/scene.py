@@ -28,7 +28,7 @@ class UndecidedError(Exception):
 
 
 class Scene:
-    """A thing found later counts as at first sight, so what the agent does on the way changes nothing."""
+    """What the agent does during the step changes nothing here. A thing found later counts as first seen."""
 
     def __init__(self, world: World) -> None:
         self.world, self.effort = world, Effort.BEGUN
@@ -39,7 +39,7 @@ class Scene:
         self._measured_at = world.step
 
     def cell_of(self, thing: Thing) -> int:
-        """For what was in hand, where it first lay."""
+        """Where the thing lay when the step began. For what was in hand, where it first lay."""
         cell = self._then[thing][0] if thing in self._then else thing.origin
         return self.pose.cell if cell is None else cell
 
@@ -57,7 +57,7 @@ class Scene:
         return self.distances(self.world.start.cell)
 
     def before(self, door: Thing) -> int:
-        """The cell on its near side, from where the mission was given."""
+        """The cell on the door's near side, from where the mission was given."""
         return min((self.cell_of(door) + step for step in STEPS), key=self.from_start().to)
 
     def beyond(self, door: Thing) -> int:

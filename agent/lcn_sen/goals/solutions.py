@@ -53,8 +53,10 @@ class Language(NamedTuple):
         return Solution(tuple(Line(sentence, rooms.get(step.room)) for sentence, step in sentences), 2)
 
     def sentences(self, interactions: Sequence[Interaction]) -> list[str]:
-        """A planner describes subgoals, which have no "any color" and no "go through". Those words are
-        edited in where it still reads the result.
+        """The planner's sentence for each interaction.
+
+        Subgoals cannot say "any color" or "go through", so those words are edited in where the planner still
+        reads the result.
         """
         described = self.planner.describe(list(map(subgoal_for, interactions)))
         pairs = [
@@ -66,7 +68,7 @@ class Language(NamedTuple):
     def read(self, solution: Solution, knowledge: Knowledge, rule: Rule) -> list[ReplayStep] | str:
         """The sentences as LCN reads them, or else the first that it refuses.
 
-        Where they are those of `rule`, knowledge adds which thing each was about when it paid.
+        Where they are those of `rule`, `knowledge` adds which thing each was about in the rewarded episode.
         """
         lines, steps, replay_steps = solution.lines, knowledge.steps(rule), []
         goals = read_sentences(self.planner, self.abilities, [line.sentence for line in lines])
@@ -109,7 +111,7 @@ def subgoal_for(interaction: Interaction) -> Subgoal:
 
 
 def plain_sentence(interaction: Interaction) -> str:
-    """For people, with no planner."""
+    """The interaction in plain words, written without a planner."""
     return _edited(str(subgoal_for(interaction)), interaction)
 
 

@@ -36,7 +36,7 @@ def roles_of(step: Step) -> Sequence[tuple[Mention, tuple[Kind, ...]]]:
 
 
 def targets_in(mention: Mention, kinds: tuple[Kind, ...]) -> frozenset[Target]:
-    """With no kind, it is something to carry, unless the verb takes no such thing."""
+    """The kinds and colors that fit. With no kind named, portable things are meant if the verb takes any."""
     return targets_of(mention, tuple(kind for kind in kinds if kind in PORTABLE_KINDS) or kinds)
 
 
@@ -62,7 +62,7 @@ def is_possible(step: Step, abilities: Abilities) -> bool:
 
 
 def goal_of(steps: Sequence[Step], referents: Referents, locks: Locks) -> Goal:
-    """For the first of `steps`. The others come later, and what they need of its things counts."""
+    """The goal of the first of `steps`. Its things are chosen to suit the later ones too."""
     scene, roles = referents.scene, roles_of(steps[0])
     goal = Goal(
         *skill_for(steps[0]), is_last=len(steps) == 1 and all(mention.amount == 1 for mention, _ in roles)
@@ -84,7 +84,7 @@ def goal_of(steps: Sequence[Step], referents: Referents, locks: Locks) -> Goal:
 
 @lru_cache(1024)
 def deciding_targets(step: Step) -> frozenset[Target] | None:
-    """What bears on its choice of things, if it names them by color and kind alone. Otherwise None."""
+    """The things whose sight can change the step's goal. None unless it names only colors and kinds."""
     targets = frozenset[Target]()
     for mention, kinds in roles_of(step):
         if _is_place(kinds) or mention != Mention(mention.number, mention.kind, mention.color):
@@ -115,7 +115,7 @@ def _is_place(kinds: tuple[Kind, ...]) -> bool:
 
 
 def _may_be_square(mention: Mention, referents: Referents) -> bool:
-    """People call a goal square a green box or a green thing. It is meant where nothing else fits."""
+    """Whether "green box" or "green thing" means a goal square, since nothing else fits."""
     scene, met = referents.scene, referents.scene.world.alike
     if not (mention.color and mention.kind in (None, Kind.BOX) and scene.effort is Effort.EXHAUSTED):
         return False

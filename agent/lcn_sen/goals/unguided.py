@@ -1,4 +1,4 @@
-"""The goals of an episode with no mission: the stored solution, then what else paid, then experiments."""
+"""The goals of an episode with no mission: the stored solution, other rewarded plans, then experiments."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from lcn_sen.world import World
 
 class _Moment(NamedTuple):
     events: int
-    """How many there had been by then."""
+    """How many events there had been by then."""
     final_events: int
     was_replaying: bool
 
@@ -66,7 +66,7 @@ class Unguided:
         return self._current is not None and (self._current.give_up() or self._move_on())
 
     def experience(self, ending: Ending, tested: Rule) -> Experience:
-        """Once the episode has ended. `tested` is the rule behind the sentences that it replayed."""
+        """What the ended episode showed. `tested` is the rule behind the sentences that it replayed."""
         world, replay, is_rewarded = self._world, self._replay, ending is Ending.PAID
         has_replayed, is_done = is_rewarded and self.has_replayed, replay is not None and replay.is_done
 

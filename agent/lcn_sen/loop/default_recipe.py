@@ -28,10 +28,14 @@ from lcn_sen.world import World
 LARGEST_LEVEL_BATCH = 128
 LARGEST_BATCH_STEPS = 400_000
 """Long episodes make smaller batches, so that memory does not grow with them."""
+GROWTH = 3
+"""Once the agent succeeds reliably, a batch is so many times its successes so far."""
+LEARNING_SHARE, EXPLORING_SHARE = 8, 32
+"""Until then it is the episodes so far divided by one of these, so that few miss what the others learn."""
 
 
 class Share(NamedTuple):
-    """Consecutive episodes of a batch."""
+    """The results of some consecutive episodes of a batch."""
 
     results: list[Result]
     lessons: Lessons
@@ -45,7 +49,10 @@ class DefaultRecipe:
 
     @staticmethod
     def recall(memory: Memory, run: Run) -> tuple[Solution, JsonValue]:
-        """An earlier run's. If that one neither found nor dropped a solution, the shortest stored one."""
+        """An earlier run's solution and knowledge.
+
+        If that run neither found nor dropped a solution, the shortest stored one is taken.
+        """
         latest = run_to_recall(earlier_runs(memory, run))
         if latest and (latest.solution or Knowledge.read(latest.knowledge).drops):
             return Solution(latest.solution, latest.solution_version), latest.knowledge
@@ -59,12 +66,13 @@ class DefaultRecipe:
         if known.trial or known.seeks_shortcut:
             return 1
         if known.is_reliable:
-            size = 3 * min(run.replays, known.wins)
+            size = GROWTH * min(run.replays, known.wins)
         elif known.rule:
-            size = min(run.episodes, known.wins + known.losses) // 8
+            size = min(run.episodes, known.wins + known.losses) // LEARNING_SHARE
         else:
+            share = EXPLORING_SHARE if known.traces else LEARNING_SHARE
             # Only missions succeed and leave no rule.
-            size = max(3 * run.successes * (not known.traces), run.episodes // (32 if known.traces else 8))
+            size = max(GROWTH * run.successes * (not known.traces), run.episodes // share)
         size = min(size, LARGEST_BATCH_STEPS * run.episodes // max(1, run.env_steps))
         return max(1, min(size, LARGEST_LEVEL_BATCH) if run.task.is_level else size)
 
@@ -79,7 +87,7 @@ class DefaultRecipe:
         )
 
     def play_share(self, strategy: Strategy, run: Run, episodes: Episodes, numbers: range) -> Share:
-        """An episode goes the same way whichever others are played with it."""
+        """Play some episodes of a batch. Each goes the same way whichever others are played with it."""
         abilities, seen = abilities_of(self._executor), episodes.observe()
         texts = seen.missions or ("",) * len(numbers)
         given = [text for text in texts if text.strip()]

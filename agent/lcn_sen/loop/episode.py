@@ -35,9 +35,9 @@ class EpisodeState:
         self.world, self.locks, self._abilities = world, locks, abilities
         self._pursue(goals, avoided, boxes)
         self.attempts: list[Attempt] = []
-        """Those that have ended."""
+        """The subgoals that have ended."""
         self.subgoal: Subgoal | None = None
-        """The one under way."""
+        """The subgoal under way."""
         self._first_step = 0
         self.success = self.is_terminated = False
         """Both are set when it has ended."""
@@ -46,14 +46,14 @@ class EpisodeState:
         self.waits_if_refused = False
 
     def follow(self, instruction: Instruction) -> None:
-        """In place of its goals so far. The boxes that those named are still spared."""
+        """Replace the episode's goals with the instruction. Boxes that earlier goals named stay unopened."""
         self.end(Outcome.ABANDONED)
         self._pursue(instruction, instruction.avoided, Boxes(instruction.named.union(self._boxes.named)))
         self.refusal = ""
 
     @property
     def is_waiting(self) -> bool:
-        """For an instruction. Until one comes, it says `done`."""
+        """Whether it waits for an instruction. Until one comes, it says `done`."""
         return (
             self.goals.is_done
             if isinstance(self.goals, Instruction)

@@ -34,7 +34,7 @@ class Lockstep:
     def __init__(self, executor: Executor, count: int) -> None:
         self.executor, self._maps = executor, GridMaps(count)
         self.episodes: dict[int, EpisodeState] = {}
-        """Each row's latest."""
+        """Each row's latest episode."""
         self._seeds, (self._steps, self._due) = np.zeros(count, np.uint64), np.zeros((2, count), np.int64)
         self._subgoals = np.zeros((count, len(SLOT_SIZES)), np.uint8)
         self._states = np.full(count, b"", object)
@@ -57,7 +57,7 @@ class Lockstep:
             self.restart_subgoals(row)
 
     def restart_subgoals(self, row: int) -> None:
-        """The row has new goals."""
+        """Have the row choose a new subgoal, since its goals have changed."""
         is_waiting = self.episodes[row].is_waiting
         self._is_idle[row], self._is_answering[row], self._due[row] = not is_waiting, is_waiting, 0
 
@@ -82,7 +82,10 @@ class Lockstep:
         return results
 
     def act(self, rows: Ints, views: Bytes, probabilities: NDArray[np.float32] | None = None) -> Ints:
-        """`views` are those observed last. Other rows get `done`. SEN fills its rows of `probabilities`."""
+        """Choose the actions of `rows`, from the views observed last. Other rows get `done`.
+
+        If `probabilities` is given, the rows in which SEN acts are filled in.
+        """
         actions = np.full(len(self._steps), Action.DONE)
         if idle := rows[self._is_idle[rows]].tolist():
             self._begin_subgoals(idle)

@@ -38,7 +38,7 @@ class Lessons(NamedTuple):
 
 
 class Strategy:
-    """It never changes. `after` makes the next one."""
+    """A run's knowledge and solution at one time. It never changes: `after` makes the next one."""
 
     def __init__(self, language: Language, knowledge: Knowledge, solution: Solution) -> None:
         self._language, self.knowledge, self.solution = language, knowledge, solution
@@ -62,7 +62,7 @@ class Strategy:
         )
 
     def explore(self, world: World, seed: int) -> EpisodeState:
-        """Replay the solution if there is one, and explore if that does not pay."""
+        """Replay the solution if there is one, and explore if that is not rewarded."""
         knowledge, locks = self.knowledge, Locks(self.knowledge.locks, self._openers)
         explorer = Explorer(world, knowledge.traces, self._language.abilities, seed)
         replay, fallback = (
@@ -80,7 +80,7 @@ class Strategy:
         return isinstance(episode.goals, Unguided) and episode.goals.has_replayed and not self.knowledge.trial
 
     def lessons(self, episodes: Sequence[EpisodeState]) -> Lessons:
-        """From episodes that have been concluded."""
+        """What there is to learn from episodes that have been concluded."""
         experiences = [
             episode.goals.experience(Ending.of(episode.success, episode.is_terminated), self._tested)
             for episode in episodes

@@ -16,7 +16,7 @@ _UNKNOWN = 255
 
 
 class PixelReader:
-    """For one episode. A wall and a goal square of one color look the same, until one hides or blocks."""
+    """Reads one episode's pictures. A wall looks like a goal square of its color until it hides or blocks."""
 
     def __init__(self) -> None:
         self._shape: tuple[int, int] | None = None
@@ -24,7 +24,7 @@ class PixelReader:
         self._walls, self._last = {GREY_WALL}, np.zeros(0, np.uint8)
 
     def read(self, image: Bytes, view_size: int | None, action: int | None) -> Bytes:
-        """As tile codes, `[x, y]`. `action` is the one that led to it."""
+        """The picture as tile codes, `[x, y]`. `action` is the one that led to it."""
         pixels = len(image)
         if self._shape and self._shape[0] == pixels:
             codes = _match(image, self._shape[1])
@@ -46,7 +46,7 @@ class PixelReader:
 
 
 def _match_any(image: Bytes, view_size: int | None) -> Bytes:
-    """With the view size under which the agent stands at the bottom, in the middle."""
+    """Match the tiles at the view size that puts the agent at the bottom, in the middle."""
     pixels = len(image)
     sides = [side for side in ([view_size] if view_size else VIEW_SIZES) if pixels % side == 0]
     # The usual size goes first, since drawing each size's tiles takes a while.
@@ -70,5 +70,5 @@ def _match(image: Bytes, side: int) -> Bytes:
 
 @lru_cache(maxsize=8)
 def _codes(size: int) -> dict[bytes, int]:
-    """Of two codes that look the same it has the lower, which is the wall's."""
+    """The code of each tile's bytes. Where a wall and a goal square look the same, it is the wall's."""
     return {tile.tobytes(): code for code, tile in reversed(list(enumerate(tiles.draw_atlas(size))))}

@@ -47,7 +47,7 @@ _UNKNOWN_SYMBOL = SYMBOLS.max(axis=0) + 1
 
 
 def _code_table() -> Bytes:
-    """By type, color and state. The last index on each axis stands for all that MiniGrid lacks."""
+    """The codes by type, color and state. The last index on each axis stands for all that MiniGrid lacks."""
     codes = np.full(_UNKNOWN_SYMBOL + 1, _UNKNOWN, np.uint8)
     for code in (UNSEEN, EMPTY, LAVA):
         codes[SYMBOLS[code, 0]] = code

@@ -58,9 +58,10 @@ def fitted(view: Bytes) -> Bytes:
 
 
 def for_sen(views: Bytes) -> Bytes:
-    """With every wall grey, and nothing behind one.
+    """The views with every wall grey, and nothing behind one.
 
-    In pixels a colored wall is a goal square. And seeing through walls, SEN now and then walks into one.
+    In pixels a colored wall looks like a goal square. And if SEN sees through walls, it now and then walks
+    into one.
     """
     shown = np.array(views, np.uint8, order="C")
     _occlude(shown, _GREYED)

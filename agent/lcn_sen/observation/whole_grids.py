@@ -21,13 +21,13 @@ from lcn_sen.vocabulary import Action
 AGENT_TYPE = 10
 """MiniGrid's type for the agent's cell, whose state is the heading."""
 _MAX_COLORS = 32
-"""A level may add some, but a picture's green goes higher."""
+"""A symbol's color stays below this even if a level adds some, but a picture's green channel does not."""
 _STEPS = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 _ASIDE, _AHEAD = np.arange(VIEW)[:, None, None] - AGENT_X, AGENT_Y - np.arange(VIEW)[None, :, None]
 
 
 def is_whole_grid(image: NDArray[np.integer]) -> bool:
-    """Only such a grid shows the agent, which is red."""
+    """Whether the image is a whole grid. Only those show the agent, which is red."""
     if image.shape[2] != 3 or np.count_nonzero(is_agent := image[..., 0] == AGENT_TYPE) != 1:
         return False
     ((_, color, heading),) = image[is_agent]
@@ -35,7 +35,7 @@ def is_whole_grid(image: NDArray[np.integer]) -> bool:
 
 
 class GridReader:
-    """For one episode. The grid does not show what is carried, so it keeps track of that."""
+    """Reads one episode's grids. They do not show what is carried, so it keeps track of that."""
 
     def __init__(self) -> None:
         self._carried = self._faced = EMPTY

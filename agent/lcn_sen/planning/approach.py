@@ -18,7 +18,10 @@ MAX_MOVES = 3
 
 
 class _Prerequisite(NamedTuple):
-    """An object to move or a door to unlock. Without it, the agent would take up again what it put down."""
+    """An object to move or a door to unlock first.
+
+    It is remembered until it is done, or the agent would pick up again what it put down to free its hands.
+    """
 
     thing: Thing
     cell: int
@@ -34,12 +37,13 @@ class Approach:
         self.aim = world.cell
         """Where the latest intent leads."""
         self.cleared: Counter[int] = Counter()
+        """How often each cell has had to be cleared."""
         self.moves: Counter[Thing] = Counter()
-        """How often each cell has had to be cleared, and each object moved."""
+        """How often each object has been moved aside."""
         self._clearing: _Prerequisite | None = None
 
     def resume(self, paths: Paths) -> Intent | None:
-        """Take in the latest search, and go on with a prerequisite if one is left."""
+        """Take in the latest search, and return the next intent of a prerequisite if one is left."""
         self.paths = paths
         self.prerequisites = [
             prerequisite for prerequisite in self.prerequisites if self._is_pending(prerequisite)
@@ -47,7 +51,7 @@ class Approach:
         return self._do(self.prerequisites[-1]) if self.prerequisites else None
 
     def note(self, intent: Intent) -> None:
-        """Take in what has been chosen."""
+        """Take in the chosen intent, and count the blocker that has been moved since the last one."""
         if self._clearing and self._clearing.thing.cell != self._clearing.cell:
             self.cleared[self._clearing.cell] += 1
             self.moves[self._clearing.thing] += 1
@@ -72,6 +76,7 @@ class Approach:
         return Intent(Verb.MOVE_ASIDE, blocker)
 
     def to(self, cell: int, on_arrival: Intent) -> Intent:
+        """The intent that deals with the first obstacle on the way to the cell, or else `on_arrival`."""
         world, path = self._world, self.paths.path(cell)
         self.aim = cell
         gates = self.paths.gates(path)
@@ -84,7 +89,7 @@ class Approach:
         if first.code not in DOORS and self._may_find_way_round():
             return LOOK
         if first.code not in DOORS:
-            # A long way to it gives time to change one's mind, and back again.
+            # If it takes several subgoals, commit to it, or the choice could swing to and fro.
             is_prerequisite = world.carried or self._difficulty.needs_directions()
             return self.take_on(first, place) if is_prerequisite else Intent(Verb.MOVE_ASIDE, first)
         lock, locked = next((gate for gate in gates if gate[1].code in LOCKED), (0, None))
@@ -107,11 +112,12 @@ class Approach:
         return Intent(Verb.OPEN, first)
 
     def take_on(self, thing: Thing, cell: int) -> Intent:
+        """Make moving or unlocking the thing a prerequisite, and return the first intent toward that."""
         prerequisite = _Prerequisite(thing, cell)
         if prerequisite not in self.prerequisites:
             self.prerequisites.append(prerequisite)
             return self._do(prerequisite)
-        # It is needed for its own sake, as when a key lies in the way to itself.
+        # The prerequisite depends on itself, as when a key lies in the way to itself.
         self.prerequisites.clear()
         is_movable = thing.code in PORTABLE and self._world.room().holds(cell)
         return Intent(Verb.MOVE_ASIDE, thing) if is_movable else LOOK
@@ -132,7 +138,7 @@ class Approach:
         return thing.code not in DOORS or (thing.code in LOCKED and self.paths.key_for(thing) is not None)
 
     def _may_find_way_round(self) -> bool:
-        """Picking up the wrong thing ends some levels, so it looks before it clears a way."""
+        """Whether the unseen part of the room may hold a way round. A wrong pickup ends some levels."""
         world = self._world
         if world.room().is_whole or world.is_in_doorway or self._difficulty.needs_directions():
             return False

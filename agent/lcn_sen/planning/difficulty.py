@@ -19,12 +19,12 @@ class Difficulty:
     def __init__(self, world: World, abilities: Abilities) -> None:
         self._world, self.abilities = world, abilities
         self.failures: Counter[int] = Counter()
-        """By the cell of a thing or a gap, or of the floor where looking around failed."""
+        """SEN's failures, by the cell of the thing or gap. A failed look counts for each cell of the room."""
         self.failed_directions: Counter[Verb] = Counter()
         self.confusing: set[Thing] = set()
         """What SEN seemed about to mix up with a twin."""
         self._burden: Thing | None = None
-        """What SEN found no place for."""
+        """The object in hand that SEN failed to put down."""
 
     @property
     def is_burdened(self) -> bool:
@@ -50,7 +50,7 @@ class Difficulty:
         return is_disguised or thing in self.confusing or self.failures_at(thing) > 0
 
     def may_follow(self) -> bool:
-        """Where SEN loses its way in corridors, it is told each straight stretch."""
+        """Whether SEN follows corridors well enough. If not, it is told each straight stretch."""
         return self.failed_directions[Verb.FOLLOW] <= 1 + self.failed_directions[Verb.WALK]
 
     def is_easy(self, room: Room) -> bool:
@@ -58,7 +58,7 @@ class Difficulty:
         return self._world.sight == VIEW and 0 < room.span <= EASY_SPAN and len(room.floor) <= EASY_CELLS
 
     def needs_directions(self) -> bool:
-        """To look around the agent's room."""
+        """Whether SEN needs directions to look around the agent's room."""
         world = self._world
         faces_wall = world.is_in_doorway and world.code_at(world.ahead) in BARRIERS
         return faces_wall or not self.is_easy(world.room()) or world.floor_cell() in self.failures

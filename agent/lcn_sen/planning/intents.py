@@ -9,7 +9,7 @@ from lcn_sen.world import Thing
 
 
 class Intent(NamedTuple):
-    """About a particular thing in this room, or a direction. To put, the thing is the anchor."""
+    """A verb with a thing in this room, or with a direction. For putting next to, `thing` is the anchor."""
 
     verb: Verb
     thing: Thing | None = None
@@ -23,7 +23,7 @@ class Intent(NamedTuple):
     heading: int | None = None
     """The direction, as the map counts it."""
     walk: Sequence[int] = ()
-    """What the direction is the beginning of."""
+    """The headings of the whole walk, of which the direction covers the first few."""
     inward: int | None = None
     """The heading into the thing's room, if the agent stands in its doorway and faces elsewhere."""
 

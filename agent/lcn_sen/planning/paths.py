@@ -23,12 +23,13 @@ from lcn_sen.world.grid_map import (
     index_of,
 )
 
-# In steps, roughly.
+# Roughly the steps that it takes to pass a door, move an object, take a key, and fail at a subgoal.
 DOOR_COST, OBJECT_COST, KEY_COST, FAILURE_COST = 3, 20, 10, 15
 SQUARE_COST = 100_000
 """A goal square mostly ends an episode, so it is crossed only where there is no other way."""
 
 HORIZON = 120
+"""To save time, a search stops at this cost once it has reached the `needed` cells and an unseen one."""
 
 _COLORS = len(COLORS)
 _NOTHING_MOVES = np.zeros(0, bool)
@@ -37,11 +38,11 @@ _NONE, _IN_HAND = -(2**40), 2**40
 
 
 class Paths:
-    """A locked door can be passed once something that may open it is in hand or can be reached.
+    """The cheapest ways from the agent. They hold until the next search in the batch.
 
-    `openers` has a mask of objects for each color of door. What `avoided` marks, by tile code, can be
-    reached but is neither passed nor fetched. On a large map the search stops at the `HORIZON`, if by then it
-    has reached the `needed` cells and some that are unseen. It holds until the next search in the batch.
+    A locked door can be passed once something that may open it is in hand or can be reached. `openers` has a
+    mask of such objects for each color of door. What `avoided` marks, by tile code, can be reached but is
+    neither passed nor fetched.
     """
 
     def __init__(
@@ -87,13 +88,12 @@ class Paths:
 
 
 def moving_cells(world: World) -> NDArray[np.bool_]:
-    """Over the map: what will get out of the way by itself. Empty if nothing will."""
+    """A mask over the map of the objects that move by themselves. Empty if there are none."""
     if not world.moving:
         return _NOTHING_MOVES
     cells = np.zeros(world.maps.codes.shape[1], bool)
-    cells[[world.maps.index(world.row, thing.cell) for thing in world.moving if thing.cell is not None]] = (
-        True
-    )
+    places = [world.maps.index(world.row, thing.cell) for thing in world.moving if thing.cell is not None]
+    cells[places] = True
     return cells
 
 

@@ -7,12 +7,17 @@ from lcn_sen.planning.paths import FAILURE_COST
 from lcn_sen.planning.walks import walk_to_look
 from lcn_sen.world import World
 
+MAX_FAILED_LOOKS = 2
+"""After so many, a goal of looking around one room is given up."""
+FAILED_LOOK_COST = 4 * FAILURE_COST
+"""For each failed look in this room after the first, so that other rooms get their turn."""
+
 
 def ways_to_look(world: World, approach: Approach, difficulty: Difficulty, place: int | None) -> list[Option]:
-    """Round the room of that cell, or else the agent's."""
+    """The options for looking around the room that holds `place`, or else the agent's."""
     if place is None:
         return [(0, lambda: LOOK)]
-    if difficulty.failures[place] >= 2 or approach.paths.cost(place) is None:
+    if difficulty.failures[place] >= MAX_FAILED_LOOKS or approach.paths.cost(place) is None:
         return []
     is_here = place in world.room().floor
     if is_here and difficulty.needs_directions() and not walk_to_look(world):
@@ -21,14 +26,14 @@ def ways_to_look(world: World, approach: Approach, difficulty: Difficulty, place
 
 
 def ways_to_search(world: World, approach: Approach, difficulty: Difficulty) -> list[Option]:
-    """The rest of this room comes first, since coming back costs more."""
+    """An option for each unseen cell. The rest of this room is cheapest, since coming back costs more."""
 
     def option(cell: int, cost: int, edge: int) -> Option:
         failures = difficulty.failures.get(edge, 0)
         if edge not in floor or is_guided:
             return cost + FAILURE_COST * failures, lambda: approach.to(cell, LOOK)
         if failures:
-            return 4 * FAILURE_COST * (failures - 1), lambda: approach.to(cell, LOOK)
+            return FAILED_LOOK_COST * (failures - 1), lambda: approach.to(cell, LOOK)
         # Objects hide nothing, so they are in the way only if they keep the agent too far off to see.
         if approach.paths.is_within_sight(cell):
             return 0, lambda: LOOK

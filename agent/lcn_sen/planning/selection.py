@@ -20,8 +20,10 @@ from lcn_sen.vocabulary import Verb
 from lcn_sen.world import Thing, World
 from lcn_sen.world.cells import BARRIERS, BOXES, DOORS, LOCKED, OPEN, PORTABLE, STEPS, Pose
 
-# In steps, roughly.
-OPEN_DOOR_COST, FIRST_THINGS_FIRST = 4, 1000
+OPEN_DOOR_COST = 4
+"""Roughly the extra steps of closing a door in order to open it."""
+FIRST_THINGS_FIRST = 1000
+"""It outweighs any distance: deliver what is in hand first, and fetch last what has nowhere to go."""
 MAX_FAILURES = 4
 """After so many at one thing, a goal that is about that thing alone is given up."""
 
@@ -45,13 +47,14 @@ class Selector:
         self.approach = Approach(world, difficulty)
         self._latest_goals: Sequence[Goal] = ()
         self.is_idle = False
-        """Whether the latest intent was only for want of any other."""
+        """Whether nothing was left to do, so that the latest intent only passes the time."""
         self.is_direct = False
         """Whether the latest intent was the only goal itself, which nothing seen on the way can change."""
         self.stuck_since: int | None = None
         """The step from which nothing has been left to search, and no likely key to try."""
 
     def choose(self) -> Intent:
+        """The next intent. One that SEN does not know becomes a pickup for a blocker, and else a look."""
         intent = (
             self.approach.from_doorway(self._best_intent())
             if self._world.is_in_doorway
@@ -71,7 +74,7 @@ class Selector:
         return intent.verb in self._verbs and (intent.thing is None or intent.thing.target.kind in kinds)
 
     def _best_intent(self) -> Intent:
-        """With nothing to do or to search, try boxes, less likely keys, other goals, and any key at all."""
+        """Pursue a goal, or else search. Failing both, try boxes, unlikely keys, other goals, and any key."""
         world, approach = self._world, self.approach
         approach.aim, self.is_idle = world.cell, False
         while True:
@@ -149,7 +152,7 @@ class Selector:
         return options
 
     def _direct(self, goal: Goal) -> Intent | None:
-        """Most goals of a replay are about one thing with nothing in the way, and need no search."""
+        """The goal as an intent, if it is about one thing with nothing in the way. That saves a search."""
         world = self._world
         if (
             goal.things is None
@@ -200,7 +203,7 @@ class Selector:
         return [(cost + FIRST_THINGS_FIRST * is_early, choice) for cost, choice in options]
 
     def _is_time_to_fetch(self, thing: Thing, ends: list[Thing]) -> bool:
-        """Once the hands are not needed on the way to one of the `ends`, unless that goes in circles."""
+        """Whether to take the thing up again: the way to one of the `ends` needs no free hands."""
         if max(self.approach.moves.values(), default=0) >= MAX_MOVES:
             return False
         paths = self.approach.paths
@@ -218,7 +221,7 @@ class Selector:
         )
 
     def _moves(self, pose: Pose, verb: Verb) -> list[Option]:
-        """To end up in the pose, and perhaps to drop something there."""
+        """The options for getting into the pose, and perhaps for dropping something there."""
         ahead, cost = pose.cell + STEPS[pose.heading], self.approach.paths.cost(pose.cell)
         if cost is not None and self._world.code_at(pose.cell) in PORTABLE:
             return [(cost, lambda: self.approach.take_on(self._world.things[pose.cell], pose.cell))]
@@ -227,6 +230,7 @@ class Selector:
         return [] if cost is None else [(cost, lambda: self.approach.to(pose.cell, intent))]
 
     def _act(self, intent: Intent, event: EventType) -> Option | None:
+        """The option for bringing about the event on the intent's thing. None if there is no way."""
         verb, thing, wanted = intent.verb, intent.thing, intent.also_fine
         if thing is None or (cost := self.approach.paths.cost(cell := thing.cell)) is None or cell is None:
             return None
@@ -250,7 +254,7 @@ class Selector:
         return cost, lambda: self.approach.to(cell, intent._replace(until=until))
 
     def _crossing(self, intent: Intent, door: int, cost: int) -> Option | None:
-        """Of an open door, which may have anything behind it."""
+        """The option for going through an open door, after dealing with what lies just behind it."""
         world, approach = self._world, self.approach
         before = (
             [world.cell, *approach.paths.path(door)][-2] if door != world.cell else 2 * door - world.ahead
@@ -271,6 +275,8 @@ class Selector:
         return self._act(Intent(Verb.OPEN, blocker), EventType.OPENED)
 
     def _placements(self, goal: Goal) -> list[Option]:
+        """The options for putting what is in hand next to one of the goal's anchors."""
+
         def option(anchor: Thing, place: int, cost: int) -> Option:
             cost += FAILURE_COST * self._difficulty.failures_at(anchor) - FIRST_THINGS_FIRST
             if world.code_at(place) in PORTABLE:
@@ -310,7 +316,7 @@ class Selector:
 
 
 def _harmless(options: list[Option]) -> list[Option]:
-    """Those that lead over no goal square."""
+    """The options that lead over no goal square."""
     return [option for option in options if option[0] < SQUARE_COST // 2]
 
 

@@ -32,19 +32,23 @@ VIEW_COST = 12
 CUT_COST, AIM_COST = 20, 1000
 """For each thing or unseen cell that a dropped object cuts off, and for cutting off the aim."""
 LATER_SHARE, MAX_LOST = 4, 5
-"""What no moving of other things would bring back in reach counts so many times more, up to a limit."""
+"""A loss that moving other things would not undo counts so many times more, for up to MAX_LOST things."""
 REFILL_COST = 60
-MAX_PLACES, WALL_REACH = 200, 4
+"""For each time that the cell has had to be cleared."""
+MAX_PLACES = 200
+"""To save time, no more places for a drop are weighed."""
+WALL_REACH = 4
+"""A wall is expected to run on for so many unseen cells."""
 _NOWHERE = 2**40
 
 
 def walk_to(world: World, cell: int, *, past_doors: bool = False, heading: int = -1) -> Walk:
-    """It ends facing the cell, in `heading` if one is given. Empty if there is none."""
+    """The shortest walk that ends facing the cell, in `heading` if one is given. Empty if there is none."""
     return _walk_to(*_situation(world), cell, heading, past_doors)
 
 
 def walk_to_look(world: World) -> Walk:
-    """Toward what is unseen of the agent's room. Empty if no more can be seen."""
+    """The walk to the best view of what is unseen in the agent's room. Empty if no more can be seen."""
     return _walk_to_look(*_situation(world), world.floor_cell(), world.sight)
 
 
@@ -68,7 +72,7 @@ def _situation(world: World) -> tuple[Bytes, Size, _Start, _Flags]:
 
 @kernel
 def _poses(codes: Bytes, size: Size, start: _Start, moving: _Flags, past_doors: bool, end: _Start) -> _Poses:
-    """Until a pose faces `end`. What moves is in the way only while it is next to the agent."""
+    """Search poses until one faces `end`. A moving object blocks only while it is next to the agent."""
     poses, is_met = [(0, 0, 0, 0)][:0], np.zeros((len(codes), 4), np.bool_)
     queue = [(0, -1, start[0], start[1])]
     while queue:
@@ -140,7 +144,10 @@ def _unseen_in_view(
     borders: _Flags,
     clearness: NDArray[np.int8],
 ) -> int:
-    """It is 0 unless one of them is among the `borders`. `clearness` keeps what `_is_likely_clear` said."""
+    """The unseen cells that a pose would show, or 0 if none is among the room's `borders`.
+
+    `clearness` caches `_is_likely_clear`.
+    """
     ahead, aside, half = STEPS[heading], STEPS[heading + 1 & 3], sight // 2
     lit, count, is_useful = 1 << half, 0, False
     for depth in range(sight):

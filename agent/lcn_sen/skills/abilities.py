@@ -79,7 +79,7 @@ class Abilities(NamedTuple):
 ALL = Abilities(tuple(Verb), tuple(Kind), tuple(Qualifier))
 PAPER = Abilities((Verb.PICK_UP, Verb.OPEN), OBJECT_KINDS, ())
 UNDECLARED = Abilities(tuple(Verb)[:8], tuple(Kind)[:5], tuple(Qualifier)[:4])
-"""Those of a card, server or executor that declares none. Whatever is added later must be declared."""
+"""What a card, server or executor is taken to know if it declares nothing: no directions."""
 
 
 def abilities_of(executor: object) -> Abilities:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lcn_sen.vocabulary import OBJECT_KINDS, PORTABLE_KINDS, THING_KINDS, Kind, Verb
 
 CLOSE_BY = 2
-"""Where SEN does not search, it still practices on what is out of view by no more cells than this."""
+"""In rooms too hard for SEN to search, a target may be out of view if it is at most so many cells away."""
 
 
 class EventType(IntEnum):
@@ -74,7 +74,7 @@ class Skill(NamedTuple):
     """Whether the target is in hand to begin with, and so takes no qualifier."""
     rooms: Rooms = Rooms()
     phrasings: Phrasings | None = None
-    """Without any, only SEN learns the verb."""
+    """None for a verb that LCN does not learn."""
 
     @property
     def tries_lock(self) -> bool:

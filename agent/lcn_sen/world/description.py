@@ -14,7 +14,7 @@ LISTED = 12
 
 
 def describe(world: World, view: Bytes) -> str:
-    """`view` is the latest."""
+    """Describe the agent's situation, given its latest view."""
     pose = world.maps.pose(world.row)
     floor, exits, is_whole, _ = survey_room(world.maps.codes, world.row, world.size, world.floor_cell())
     room = {*floor, *exits[::2]}

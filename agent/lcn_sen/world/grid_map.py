@@ -41,7 +41,8 @@ WIDTH, HEIGHT, _FIELDS = range(12, 15)
 RESTLESS_STEPS = 20
 """For so many steps, what has moved by itself is expected to move again."""
 REPORTED = WEST
-# What a step brought. REPLACED: it was not the action that the map was told. LOST: the map was begun again.
+# What a step brought. REPLACED: the level took another action than the one told. REBUILT: a wall or door
+# changed. LOST: the map was begun again.
 MOVED, REBUILT, REPLACED, LOST, LEFT_DOORWAY, CROSSED, PICKED, DROPPED, TOGGLED, REFUSED, UNPACKED = (
     1 << bit for bit in range(11)
 )
@@ -70,7 +71,7 @@ _LEFT, _RIGHT, _FORWARD, _TOGGLE = map(int, (Action.LEFT, Action.RIGHT, Action.F
 _STAY = int(Action.DONE)
 _IS_BOX = np.isin(_CODES, list(BOXES))
 _FIXTURE_CONFLICT = 64
-"""It counts for more than all objects out of place, since objects can move by themselves."""
+"""The weight of a wall or door out of place. It exceeds that of all objects, which can move by themselves."""
 _NEW_AGENT = np.zeros(_FIELDS, np.int64)
 _NEW_AGENT[[SIGHT, WIDTH, HEIGHT]] = VIEW, FIRST_SIDE, FIRST_SIDE
 
@@ -87,7 +88,7 @@ class GridMaps:
         self.clear(np.arange(count))
 
     def clear(self, rows: Ints) -> None:
-        """For new episodes."""
+        """Empty those rows' maps, for new episodes."""
         self.codes[rows], self._agents[rows] = tiles.UNSEEN, _NEW_AGENT
         self.codes[rows, 0] = EMPTY
         for row in rows.tolist():
@@ -218,7 +219,7 @@ def _advance(
 
 @kernel
 def _likeliest_action(codes: Bytes, size: Size, agent: Ints, view: Bytes, told: int) -> tuple[int, int]:
-    """The action told, unless the view contradicts that and fits another. With it goes the misfit left."""
+    """The action that best explains the view, which is `told` unless noise replaced it, and its conflicts."""
     is_blocked = not _IS_WALKABLE[codes[index_of(agent[CELL] + STEPS[agent[HEADING]], size)]]
     expected = _STAY if told > _FORWARD or (told == _FORWARD and is_blocked) else told
     best, (fewest, most) = told, _compare(codes, size, agent, view, expected)
@@ -304,7 +305,7 @@ def _write(codes: Bytes, size: Size, agent: Ints, view: Bytes, changes: Ints, ch
 
 @kernel
 def _sight(view: Bytes) -> int:
-    """A view smaller than 7x7 gives itself away by an unseen cell behind one that hides nothing."""
+    """The side of the level's view. A small one shows as an unseen cell behind one that hides nothing."""
     for reach in range(1, AGENT_X):
         for x, y in ((-reach, 0), (reach, 0), (0, 2 * reach)):
             last, beyond = (
@@ -333,7 +334,7 @@ def _include(agent: Ints, cell: int) -> None:
 
 @kernel
 def _span(agent: Ints) -> Size:
-    """What the map needs for one more view, and a rim of unseen cells."""
+    """The width and height that the map needs for one more view and a rim of unseen cells."""
     return agent[EAST] - agent[WEST] + VIEW + 4, agent[SOUTH] - agent[NORTH] + VIEW + 4
 
 

@@ -25,14 +25,15 @@ from lcn_sen.world.grid_map import (
     survey_room,
 )
 
-STILL_STEPS = 6
+STILL_STEPS, STILL_SIGHT = 6, 3
+"""An object does not move by itself if it has stayed put so long, and is in a view of this size."""
 _TO_HANDS = HANDS + 1 - KEY
 _EVENTS = CROSSED | PICKED | DROPPED | TOGGLED | REFUSED
 
 
 @dataclass(eq=False, slots=True)
 class Thing:
-    """Twins are different things."""
+    """One object, door or goal square. Two that look the same ("twins") are still two things."""
 
     target: Target
     code: int
@@ -68,7 +69,7 @@ class Room:
 
 
 class World:
-    """It stands as of its last update. Steps on which nothing happens need bring none."""
+    """What the agent knows of one episode's level. A step on which nothing happens may bring no update."""
 
     def __init__(self, maps: GridMaps, row: int) -> None:
         self.maps, self.row = maps, row
@@ -91,7 +92,7 @@ class World:
         self.timeline: list[tuple[int, Event]] = []
         """The `history` with each event's step, and all else that the agent has faced."""
         self.has_action_noise = self.was_lost = self._was_ever_lost = False
-        """Whether any action went astray so far, and whether the map ever had to be begun again."""
+        """Whether the level has ever replaced an action, and whether the map had to be begun again."""
 
         # Of the last step:
         self.events: list[Event] = []
@@ -182,13 +183,13 @@ class World:
             self.timeline.append((step, Event(EventType.REACHED, thing)))
 
     def mark_start(self) -> None:
-        """A new mission speaks of things as they lie now, and from where the agent stands."""
+        """Count places and sides from now on, as a new instruction does."""
         self.start, self.start_floor, self.was_lost = Pose(self.cell, self.heading), self.floor_cell(), False
         for thing in filter(None, (*self.things.values(), self.carried)):
             thing.origin = thing.cell
 
     def restore_start(self) -> None:
-        """The level's own mission speaks of things as they first lay, and from where the agent began."""
+        """Count places and sides from the episode's beginning, as the level's own mission does."""
         self.start, self.start_floor, self.was_lost = Pose(0, 0), 0, self._was_ever_lost
         for cell, thing in self.origins.items():
             thing.origin = cell
@@ -219,7 +220,7 @@ class World:
         return room
 
     def things_in(self, room: Room) -> list[Thing]:
-        """As it is now."""
+        """The things that are in the room now, doors included."""
         return [thing for cell, thing in self.things.items() if room.holds(cell)]
 
     def _note_surprise(self, flags: int) -> None:
@@ -233,7 +234,7 @@ class World:
             self.things, self.origins, self.was_lost, self._was_ever_lost = {}, {}, True, True
 
     def _note_motion(self, is_lately: bool, news: list[Thing]) -> None:
-        """Twins of what has moved are taken to move too, until one is seen close by to stay where it is."""
+        """Update `moving`. Twins of what has moved count too, until one is seen close by to stay put."""
         self._restless = (
             self._restless | {thing.target for thing in news if thing.cell is None} if is_lately else set()
         )
@@ -244,7 +245,9 @@ class World:
             thing: self._arrivals.get(thing, self.step) for thing in twins if thing.cell is not None
         }
         for thing, step in self._arrivals.items():
-            if self.step - step >= STILL_STEPS and is_in_view(thing.cell or 0, self.cell, self.heading, 3):
+            if self.step - step >= STILL_STEPS and is_in_view(
+                thing.cell or 0, self.cell, self.heading, STILL_SIGHT
+            ):
                 self._still.add(thing)
         self.moving = self._arrivals.keys() - self._still
 

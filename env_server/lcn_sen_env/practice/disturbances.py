@@ -17,6 +17,8 @@ from lcn_sen_env.simulator.rng import below, chance
 from lcn_sen_env.simulator.rooms import Room
 
 MAX_MOVERS = 6
+# The percentages of episodes with each disturbance. They are low, since most levels have none.
+MOVING_PERCENT, NOISY_PERCENT, FRUGAL_PERCENT, SEE_THROUGH_PERCENT = 12, 12, 30, 8
 # Further fields of an episode. MOVER is the tile code of what moves, and their positions begin at MOVERS.
 NOISE_PERCENT, MOVER, MOVER_COUNT, MOVERS = range(EPISODE_FIELDS, EPISODE_FIELDS + 4)
 FIELDS = MOVERS + MAX_MOVERS
@@ -29,16 +31,16 @@ _FORWARD = int(Action.FORWARD)
 def draw_view(agent: Ints, vary: NDArray[np.bool_], random: NDArray[np.uint64]) -> None:
     draw = below(random, 100) if vary[SIGHTS] else 100
     agent[SIGHT] = 3 if draw < 4 else 5 if draw < 14 else VIEW
-    agent[SEES_THROUGH_WALLS] = vary[SIGHTS] and chance(random, 8)
+    agent[SEES_THROUGH_WALLS] = vary[SIGHTS] and chance(random, SEE_THROUGH_PERCENT)
 
 
 @kernel
 def draw(
     cells: Bytes, agent: Ints, room: Room, episode: Ints, vary: NDArray[np.bool_], random: NDArray[np.uint64]
 ) -> None:
-    """Once the room and the subgoal are drawn."""
+    """Draw an episode's moving objects, stricter rules and action noise, after its room and subgoal."""
     space = rooms.empty_count(cells, room, agent[POSITION])
-    if vary[MOTION] and space >= 6 and chance(random, 12):
+    if vary[MOTION] and space >= 6 and chance(random, MOVING_PERCENT):
         mover = BALL + below(random, 6) if chance(random, 70) else KEY + below(random, PORTABLE_COUNT)
         if mover not in (KEY + episode[TARGET], KEY + episode[ANCHOR], agent[CARRIED]):
             episode[MOVER], episode[MOVER_COUNT] = mover, 1 + below(random, min(MAX_MOVERS, space // 3))
@@ -46,10 +48,15 @@ def draw(
                 episode[index] = rooms.free_cell(cells, room, agent[POSITION], random)
                 cells[episode[index]] = mover
     episode[SHUNS_SQUARES] = vary[TERRAIN]
-    # SEN cannot tell these from other episodes. If all were so, it would stop trying to pick up and toggle.
-    episode[IS_FRUGAL] = vary[MOTION] and (episode[MOVER_COUNT] > 0 or chance(random, 30))
-    # A side means nothing after a turn that SEN was not told of. There the agent gives the subgoal anew.
-    if vary[ACTION_NOISE] and episode[DIRECTION] == NONE and not episode[IS_FRUGAL] and chance(random, 12):
+    # Only some episodes punish wasted actions. If all did, SEN would stop trying to pick up and toggle.
+    episode[IS_FRUGAL] = vary[MOTION] and (episode[MOVER_COUNT] > 0 or chance(random, FRUGAL_PERCENT))
+    # A random turn would change what a side means, so subgoals with a side get no action noise.
+    if (
+        vary[ACTION_NOISE]
+        and episode[DIRECTION] == NONE
+        and not episode[IS_FRUGAL]
+        and chance(random, NOISY_PERCENT)
+    ):
         episode[NOISE_PERCENT] = 5 + below(random, 20)
 
 
@@ -57,7 +64,7 @@ def draw(
 def play(
     cells: Bytes, agent: Ints, room: Room, episode: Ints, skill: Ints, action: int, random: NDArray[np.uint64]
 ) -> Verdict:
-    """`judging.play`, disturbed."""
+    """`judging.play`, with action noise and moving objects."""
     if episode[NOISE_PERCENT] and chance(random, episode[NOISE_PERCENT]):
         action = _NOISE_ACTIONS[below(random, len(_NOISE_ACTIONS))]
     ahead = agent[POSITION] + grid.toward(agent[HEADING], room[3])

@@ -66,7 +66,7 @@ def play(cells: Bytes, agent: Ints, room: Room, episode: Ints, skill: Ints, acti
 
 @kernel
 def _directed(cells: Bytes, agent: Ints, stride: int, episode: Ints, event: int, effect: int) -> Verdict:
-    """In a corridor, DIRECTION turns with each bend."""
+    """The verdict for a skill that names a direction. In a corridor, DIRECTION turns with each bend."""
     here, heading = agent[POSITION], agent[HEADING]
     if effect == grid.DROPPED:
         return (
@@ -90,7 +90,7 @@ def _directed(cells: Bytes, agent: Ints, stride: int, episode: Ints, event: int,
 
 @kernel
 def _verdict_on(skill: Ints, event: int) -> Verdict:
-    """For an event that happened to the target."""
+    """The verdict on an event that happened to the target."""
     if event == skill[EVENT]:
         return Verdict.SUCCESS
     return Verdict.PLAYING if allows(skill, event) else Verdict.WRONG_OBJECT

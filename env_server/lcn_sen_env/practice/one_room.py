@@ -108,7 +108,7 @@ def _reset(
     seeds: NDArray[np.uint64],
     rows: NDArray[np.intp],
 ) -> None:
-    """With no `verbs` to draw from, every level is one of the paper's."""
+    """Draw a level for each of `rows`. With no `verbs` to draw from, every level is one of the paper's."""
     for index, row in enumerate(rows):
         episode, agent, random = episodes[row], agents[row], randoms[row]
         random[0] = seeds[index]

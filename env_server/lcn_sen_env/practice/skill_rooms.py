@@ -161,7 +161,7 @@ def _draw_doors(
 def _open_gaps(
     cells: Bytes, room: Room, doors: list[tuple[int, int]], has_lava: bool, random: NDArray[np.uint64]
 ) -> None:
-    """Take most doors out. What is left of such a wall may be lava."""
+    """Turn most doors into gaps. The rest of such a wall may become lava."""
     for wall, door in doors:
         if chance(random, 75):
             cells[door], is_lava = EMPTY, has_lava and chance(random, 25)

@@ -113,7 +113,7 @@ def draw_subgoal(
 def _turn_in_doorway(
     agent: Ints, room: Room, subgoal: Ints, place: int, can_search: bool, random: NDArray[np.uint64]
 ) -> None:
-    """The agent may face away from the room, if the qualifier points into it."""
+    """Sometimes turn the agent away from the room, and give a side that points into it."""
     start, inward = agent[POSITION], agent[HEADING]
     is_close = can_search or rooms.distance(room, start, place) <= CLOSE_BY
     if is_close and targets.lies_toward(room, start, place, inward) and chance(random, 45):
@@ -173,7 +173,7 @@ def _keep_close(agent: Ints, room: Room, near: Ints, radius: int) -> None:
 def _draw_farther_twins(
     cells: Bytes, agent: Ints, room: Room, place: int, random: NDArray[np.uint64]
 ) -> bool:
-    """Return whether the thing at `place` is the nearest of its twins. What the agent faces wins a tie."""
+    """Add twins beyond `place`, and return whether it is the nearest. What the agent faces wins a tie."""
     corner, width, height, stride = room
     start, code = agent[POSITION], cells[place]
     least = rooms.distance(room, start, place) + (place != start + toward(agent[HEADING], stride))
@@ -244,7 +244,7 @@ def _draw_place(
 def _draw_load(
     cells: Bytes, agent: Ints, room: Room, subgoal: Ints, skill: Ints, near: Ints, random: NDArray[np.uint64]
 ) -> bool:
-    """What is to be put is mostly in hand already."""
+    """Choose the object to put, which is mostly in hand already. Return whether it can be put there."""
     if rules.allows(skill, EventType.PICKED_UP.value) and chance(random, 12 if skill[HOLDS_TARGET] else 100):
         place = _draw_place(cells, room, near, skill[rules.TARGETS], skill[EVENT], agent[POSITION], random)
         if place == NONE:

@@ -25,7 +25,7 @@ def thing_in(code: int) -> int:
 
 @kernel
 def thing_at(room: Room, position: int, code: int) -> int:
-    """For a cell of the room or its walls."""
+    """Like `thing_in`, but an empty cell in the room's wall is a gap."""
     return GAP if code == EMPTY and not rooms.is_inside(room, position) else thing_in(code)
 
 

@@ -13,7 +13,7 @@ from lcn_sen_env.simulator.rooms import Room
 
 @kernel
 def draw(cells: Bytes, room: Room, material: int, is_maze: bool, random: NDArray[np.uint64]) -> None:
-    """`material` is lava or a wall."""
+    """Draw a maze, dividing lines or scattered cells of `material`, which is lava or a wall."""
     floor, pattern = (room[1] - 2) * (room[2] - 2), below(random, 100)
     if is_maze or pattern < 20:
         _carve(cells, room, material, random)
