@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.control.detours import Detours
 from lcn_sen.control.directions import Direction
 from lcn_sen.control.navigation import Navigator
 from lcn_sen.control.qualifiers import point_at, rivals_among, twins_of
@@ -23,27 +22,31 @@ from lcn_sen.world import World
 from lcn_sen.world.cells import FREE, STEPS, Pose, distance
 
 PATIENCE = 24
-"""The steps that SEN gets for a subgoal, and one more for every three cells of floor."""
+"""The steps that SEN gets for a subgoal, and one more for every `CELLS_PER_STEP` cells of floor."""
+CELLS_PER_STEP = 3
 SLACK = 14
-"""The steps that it gets beyond a thing's distance, where directions are there to fall back on."""
+"""The steps that it gets for a thing on the map, beyond that thing's distance."""
 
-_FAILURES = (Outcome.MISSED, Outcome.LOCKED, Outcome.TIMED_OUT)
+_SETBACKS = (Outcome.MISSED, Outcome.LOCKED, Outcome.TIMED_OUT)
+"""After these the planner prefers other ways. A locked door is one, though it is no mistake of SEN's."""
 
 
 @dataclass(slots=True)
 class _Effort:
+    """The subgoal that is under way."""
+
     intent: Intent
     named: Target | None
-    """How the intent's thing was put to SEN."""
+    """The words in which SEN was told the intent's thing."""
     pose: Pose
     first_step: int
     floor_cell: int
     """Any cell of the room in which it began."""
     purpose: Intent | None
-    """What it is a direction or a detour for."""
+    """For a direction, the intent that it leads to."""
     direction: Direction | None = None
     is_search: bool = False
-    """Whether it looks around for its own sake. With nothing left to do, it looks until its time is up."""
+    """Whether looking around ends once the room has been seen. An idle agent looks until time is up."""
     deadline: int = 0
     """The step by which it must be done, if PATIENCE does not apply."""
 
@@ -61,44 +64,41 @@ class Controller:
         self._world, self._goals, self._locks, self._abilities = world, goals, locks, abilities
         self._difficulty = difficulty = Difficulty(world, abilities)
         self._selector = Selector(world, goals, locks, avoided, boxes, difficulty)
-        approach = self._selector.approach
-        self._guide = (
-            Navigator(world, approach, difficulty)
-            if abilities.can_navigate
-            else Detours(world, approach, difficulty, avoided)
-        )
+        self._navigator = Navigator(world, self._selector.approach, difficulty)
         self._effort: _Effort | None = None
         self._next: Intent | None = None
-        """What was found better than the last subgoal."""
+        """The intent that displaced the last subgoal, and so comes next."""
         self.due = 0
         """From this step on, `observe` needs calling even if nothing happens."""
         self.is_direct = False
-        """Whether the subgoal is all that matters. What the agent merely faces then needs no `observe`."""
+        """Whether nothing seen on the way can change the subgoal, so facing a thing needs no `observe`."""
         self.is_interrupted = False
-        """Whether the last action was not SEN's, which puts SEN's reckoning out."""
+        """Whether the last action was not SEN's, so that its count of turns and steps is wrong."""
 
     def begin(self) -> Subgoal:
-        world, wish, self._next = self._world, self._next or self._choose(), None
+        """Choose the next subgoal."""
+        world, purpose, self._next = self._world, self._next or self._selector.choose(), None
         self.is_interrupted = False
-        intent, is_detour = self._step_toward(wish)
+        intent = self._navigator.step_toward(purpose)
+        is_direction = intent.heading is not None
         named, pose = self._name(intent), Pose(world.cell, world.heading)
         floor_cell = world.floor_cell() if intent.inward is None else world.cell + STEPS[intent.inward]
         self._effort = effort = _Effort(
-            intent, named, pose, world.step, floor_cell, wish if is_detour else None
+            intent, named, pose, world.step, floor_cell, purpose if is_direction else None
         )
-        effort.is_search = not (is_detour or self._selector.is_idle)
+        effort.is_search = not (is_direction or self._selector.is_idle)
         cell = intent.thing.cell if intent.thing else None
-        if intent.heading is not None:
+        if is_direction:
             effort.direction = Direction(world, intent)
-        elif self._difficulty.can_navigate and cell is not None:
+        elif cell is not None:
             effort.deadline = world.step + distance(world.cell, cell) + SLACK
         self.is_direct = (
             self._selector.is_direct
             and intent.verb is not Verb.GO_TO
-            and not is_detour
+            and not is_direction
             and self._is_alone(intent)
         )
-        self.due = world.step if is_detour or named is None else effort.deadline or world.step + PATIENCE
+        self.due = world.step if is_direction or named is None else effort.deadline or world.step + PATIENCE
         if SKILLS[intent.verb].anchors and world.carried:
             return Subgoal(intent.verb, world.carried.target, named)
         if intent.verb not in self._abilities.verbs:
@@ -113,20 +113,20 @@ class Controller:
         world, effort = self._world, self._effort
         if self.is_direct and world.news and not self._is_alone(effort.intent):
             self.is_direct = False
-        is_upset = has_ended or world.is_astray or self.is_interrupted or world.has_left_doorway
+        is_upset = has_ended or world.is_action_replaced or self.is_interrupted or world.has_left_doorway
         if not world.events and self.is_direct and world.step < self.due and not is_upset:
             return None
         has_advanced = self._take_in()
         outcome = effort.direction.judge() if effort.direction else self._judge(effort)
         if has_ended:
             return outcome or Outcome.CUT_SHORT
-        if (world.is_astray or self.is_interrupted) and outcome is not Outcome.DONE:
+        if (world.is_action_replaced or self.is_interrupted) and outcome is not Outcome.DONE:
             return Outcome.ABANDONED
         if outcome is Outcome.DONE and effort.intent.until is EventType.OPENED and not has_advanced:
             return self._keep_opening(effort)
-        if outcome in _FAILURES:
+        if outcome in _SETBACKS:
             self._difficulty.note_failure(effort.intent)
-            self._selector.approach.chores.clear()
+            self._selector.approach.prerequisites.clear()
         elif outcome is None and effort.direction:
             return self._keep_direction(effort, effort.direction, has_advanced)
         elif outcome is None and self._is_outdated(effort, has_advanced):
@@ -143,53 +143,40 @@ class Controller:
         return self._selector.stuck_since
 
     def _take_in(self) -> bool:
-        """Return whether the goals have changed."""
+        """Pass the world's update to the locks and the goals. Return whether the goals have changed."""
         world = self._world
         if world.events:
             self._locks.observe(world)
         has_advanced = self._goals.observe()
         if self._selector.stuck_since is not None and (
             has_advanced
-            or any(each.event is EventType.OPENED for each in world.events)
+            or any(event.type is EventType.OPENED for event in world.events)
             or any(map(world.has, set(world.news) - world.moving))
         ):
             self._selector.stuck_since = None
         return has_advanced
 
-    def _choose(self) -> Intent:
-        wish = self._selector.choose()
-        return self._guide.unloaded(wish) if isinstance(self._guide, Detours) else wish
-
-    def _step_toward(self, wish: Intent) -> tuple[Intent, bool]:
-        """With whether that only leads toward the wish."""
-        if isinstance(self._guide, Navigator):
-            step = self._guide.step_toward(wish)
-            return step, step.heading is not None
-        was_detour = self._effort is not None and self._effort.purpose is not None
-        detour = None if was_detour else self._guide.detour_for(wish)
-        return detour or wish, detour is not None
-
     def _keep_direction(self, effort: _Effort, direction: Direction, has_advanced: bool) -> Outcome | None:
-        """SEN goes on for as long as that is still the way."""
-        world, navigator, wish = self._world, self._guide, effort.purpose
-        assert isinstance(navigator, Navigator)
-        if wish is None or has_advanced or world.news or world.events or not self._selector.is_direct:
-            wish = effort.purpose = self._selector.choose()
-        if direction.serves(navigator.passage(navigator.step_toward(wish))):
+        """End the direction if it is not the way to the best intent any more."""
+        world, navigator, purpose = self._world, self._navigator, effort.purpose
+        if purpose is None or has_advanced or world.news or world.events or not self._selector.is_direct:
+            purpose = effort.purpose = self._selector.choose()
+        if direction.serves(navigator.passage(navigator.step_toward(purpose))):
             return None
-        self._next = wish
+        self._next = purpose
         return Outcome.ABANDONED if world.news else Outcome.DONE
 
     def _keep_opening(self, effort: _Effort) -> Outcome | None:
-        """A door that was only to be unlocked mostly turns out to be the way on."""
-        wish = self._choose()
-        if wish.verb is Verb.OPEN and wish.thing is effort.intent.thing and wish.until is None:
+        """A door has been opened. If the next intent is to go through it, let the same subgoal run on."""
+        purpose = self._selector.choose()
+        if purpose.verb is Verb.OPEN and purpose.thing is effort.intent.thing and purpose.until is None:
             effort.intent = effort.intent._replace(until=None)
             return None
-        self._next = wish
+        self._next = purpose
         return Outcome.DONE
 
     def _judge(self, effort: _Effort) -> Outcome | None:
+        """How a subgoal that is no direction has ended, or None if it goes on."""
         world, intent = self._world, effort.intent
         skill = SKILLS[intent.verb]
         until = intent.until or skill.event
@@ -198,7 +185,7 @@ class Controller:
                 return Outcome.DONE
         for event, thing, _ in world.events:
             if event is EventType.DID_NOT_OPEN:
-                return Outcome.LOCKED if intent.means(thing) else Outcome.MISSED
+                return Outcome.LOCKED if skill.tries_lock and intent.means(thing) else Outcome.MISSED
             is_allowed = event in skill.on_the_way and intent.means(thing)
             if event in HANDLING and not (is_allowed or (event is EventType.PUT_DOWN and skill.frees_hands)):
                 return Outcome.MISSED
@@ -215,7 +202,7 @@ class Controller:
         if effort.deadline:
             return Outcome.TIMED_OUT if world.step >= effort.deadline else None
         overtime = world.step - effort.first_step - PATIENCE
-        is_late = overtime >= 0 and overtime >= len(world.room_of(effort.floor_cell).floor) // 3
+        is_late = overtime >= 0 and overtime >= len(world.room_of(effort.floor_cell).floor) // CELLS_PER_STEP
         return Outcome.TIMED_OUT if is_late else None
 
     def _way_out(self, effort: _Effort) -> int | None:
@@ -226,11 +213,9 @@ class Controller:
         """Whether what has just been seen or done calls for another subgoal, or for other words."""
         world, intent = self._world, effort.intent
         if intent.thing is None and self._difficulty.needs_directions():
-            return self._step_toward(intent)[1]
+            return self._navigator.step_toward(intent).heading is not None
         if world.is_in_doorway:
             return False
-        if effort.purpose and isinstance(self._guide, Detours):
-            return world.cell != effort.pose.cell and self._guide.has_served(effort.purpose)
         if intent.verb is Verb.MOVE_ASIDE:
             return (
                 bool(world.moving)
@@ -244,20 +229,17 @@ class Controller:
             if intent.thing:
                 self._difficulty.confusing.add(intent.thing)
             return intent.verb is not Verb.PUT_DOWN
-        has_opened = bool(world.events) and world.events[0].event is EventType.OPENED
+        has_opened = bool(world.events) and world.events[0].type is EventType.OPENED
         if not (has_advanced or (not self.is_direct and (world.news or has_opened))):
             return False
-        better = self._choose()
+        better = self._selector.choose()
         is_same_verb = better.verb is intent.verb or (better.verb, intent.verb) == (
             Verb.MOVE_ASIDE,
             Verb.PICK_UP,
         )
         if is_same_verb and (better.thing is None or intent.means(better.thing)):
             effort.intent = intent._replace(also_fine=better.also_fine)
-            doubts = self._doubts(effort.intent, effort.named, effort.pose)
-            if not doubts or (
-                not self._difficulty.can_navigate and self._doubts(better, self._name(better), now) >= doubts
-            ):
+            if not self._has_rivals(effort):
                 return False
         self._next = better
         return True
@@ -267,6 +249,7 @@ class Controller:
         return thing is not None and thing.cell is not None and not twins_of(thing, (), self._world)
 
     def _name(self, intent: Intent) -> Target | None:
+        """The intent's thing or direction in SEN's words."""
         skill, heading = SKILLS[intent.verb], self._world.heading
         if intent.heading is not None:
             return Target(
@@ -279,8 +262,10 @@ class Controller:
         twins = twins_of(intent.thing, intent.also_fine, self._world)
         return point_at(intent.thing, twins, self._abilities.qualifiers, self._world)
 
-    def _doubts(self, intent: Intent, named: Target | None, pose: Pose) -> int:
+    def _has_rivals(self, effort: _Effort) -> bool:
+        """Whether the words that SEN was given also fit a twin that would not do."""
+        intent, named, world = effort.intent, effort.named, self._world
         if intent.thing is None or named is None or intent.verb is Verb.PUT_DOWN:
-            return 0
-        twins = twins_of(intent.thing, intent.also_fine, self._world)
-        return len(rivals_among(intent.thing, twins, named.qualifier, pose, self._world))
+            return False
+        twins = twins_of(intent.thing, intent.also_fine, world)
+        return bool(rivals_among(intent.thing, twins, named.qualifier, effort.pose, world))

@@ -23,7 +23,7 @@ def shown_at(alternatives: Sequence[Step], earlier: Sequence[int], referents: Re
 
 
 def _first_done(step: Step, since: int, referents: Referents) -> int | None:
-    """Counting from action `since`. Later steps are then about the things that it used."""
+    """When the step was first done, from action `since` on. Its mentions are bound to the things used."""
     roles, wanted = roles_of(step), skill_for(step)[1]
     try:
         fitting = {mention: referents.find(mention, targets_in(mention, kinds)) for mention, kinds in roles}
@@ -33,20 +33,20 @@ def _first_done(step: Step, since: int, referents: Referents) -> int | None:
     for when, (event, *things) in referents.scene.world.timeline:
         if when < since or event is not wanted:
             continue
-        deed = {
+        interaction = {
             mention: thing
             for mention, thing in zip(fitting, things, strict=False)
             if thing and thing in fitting[mention]
         }
-        if len(deed) < len(fitting):
+        if len(interaction) < len(fitting):
             continue
-        for mention, thing in deed.items():
+        for mention, thing in interaction.items():
             used[mention].add(thing)
         if all(
             len(used[mention]) >= (len(fitting[mention]) if mention.amount == EVERY else mention.amount)
             for mention in used
         ):
-            for mention, thing in deed.items():
+            for mention, thing in interaction.items():
                 referents.bound[mention.number] = [thing] if mention.amount == 1 else list(used[mention])
             return when
     return None

@@ -16,11 +16,13 @@ from lcn_sen.world import Event, Thing, World
 from lcn_sen.world.cells import OPEN
 
 RECALLED = 3
-"""An instruction is read after the latest things of so many kinds."""
+"""So many kinds of earlier things are named to LCN before an instruction, so that it can resolve "it"."""
 _HANDLING = (Verb.PICK_UP, Verb.PUT_NEXT_TO, Verb.PUT_DOWN, Verb.MOVE_ASIDE, Verb.DROP)
 
 
 class Part(NamedTuple):
+    """The place of an instruction within the level's own mission."""
+
     later: tuple[Step, ...]
     """The mission's steps that come after it."""
     passed: int
@@ -28,6 +30,8 @@ class Part(NamedTuple):
 
 
 class Told(NamedTuple):
+    """An instruction as it was read, with what the conversation had established by then."""
+
     reading: Reading
     earlier: Sequence[Subject] = ()
     """What earlier missions were about, the latest last."""
@@ -48,9 +52,10 @@ def read_instruction(
     mission: str = "",
     passed: int = 0,
 ) -> Told:
-    """LCN reads it alone, and again after sentences that name the earlier things. That shows what "it" is.
+    """Read an instruction alone, and again after sentences that name the earlier things, to resolve "it".
 
-    It may turn out to be a part of `mission`, the level's own, of which `passed` sentences are done.
+    The instruction may turn out to be a part of `mission`, the level's own, of which `passed` sentences are
+    done.
     """
     (alone,) = read_missions(planner, abilities, [text])
     steps = () if isinstance(alone, InputError) else alone.steps
@@ -58,7 +63,7 @@ def read_instruction(
         earlier = [*earlier, held] if held else earlier
     reading = alone
     if earlier and (held or all(step.anchor for step in placings)):
-        recalled = "".join(f"you see {_plain(each)}. " for each in _latest(earlier))
+        recalled = "".join(f"you see {_plain(subject)}. " for subject in _latest(earlier))
         (in_context,) = read_missions(planner, abilities, [recalled + text])
         if not isinstance(in_context, InputError) and (not steps or _only_adds_to(alone, in_context)):
             reading = in_context
@@ -87,9 +92,9 @@ def _part_of(mission: Reading, sentences: list[str], passed: int) -> Part | None
 
 
 class Instruction(Mission):
-    """Its sides are as the agent stands now. What is so already counts as done.
+    """A mission whose sides count from where the agent stands, and in which what already holds is done.
 
-    Neither holds for a part of the level's own mission, since the level judges that as a `Mission` does.
+    Neither applies to a part of the level's own mission, since the level judges that as a `Mission` does.
     """
 
     def __init__(self, told: Told, world: World, locks: Locks) -> None:
@@ -112,18 +117,18 @@ class Instruction(Mission):
         return list(reversed(dict.fromkeys(reversed([*self._earlier, *super().subjects()]))))
 
     def taken_as_held(self) -> Thing | None:
-        """What it was told to take, even if it has since put that down by itself, as to try a key."""
+        """What the speaker takes to be in hand, even if the agent put it down by itself, as to try a key."""
         held, is_handling = self._held, any(step.verb in _HANDLING for step in self.reading.steps)
         is_kept = held and not is_handling and held in self._earlier and self._world.has(held)
         return held if is_kept else self._world.carried
 
     def _begin(self) -> None:
         super()._begin()
-        self._referents.used.update(each for each in self._earlier if isinstance(each, Thing))
+        self._referents.used.update(subject for subject in self._earlier if isinstance(subject, Thing))
         things = {
-            _plain(each): each
-            for each in _latest(self._earlier)
-            if isinstance(each, Thing) and self._world.has(each)
+            _plain(subject): subject
+            for subject in _latest(self._earlier)
+            if isinstance(subject, Thing) and self._world.has(subject)
         }
         for step in self.reading.steps:
             for mention in _within(step.target, step.anchor):
@@ -162,7 +167,7 @@ def _within(*mentions: Mention | None) -> Iterator[Mention]:
 
 
 def _only_adds_to(alone: Reading | InputError, in_context: Reading) -> bool:
-    """Earlier things may show what a step is about, but change neither its deed nor a color that it names."""
+    """Whether reading in context kept every step's verb and colors, and so only filled in what was meant."""
     assert isinstance(alone, Reading)
     return (len(alone.steps), len(alone.avoided)) == (len(in_context.steps), len(in_context.avoided)) and all(
         (step.verb is other.verb or (step.verb, other.verb) == (Verb.OPEN, Verb.UNPACK))

@@ -10,7 +10,7 @@ from lcn_sen.world import World
 
 
 class _Plan:
-    """A rule's deeds. It may be about what is held at the end, so the last pickup is kept for a last walk."""
+    """Goals in a fixed order. What is picked up just before a final walk is carried to its end."""
 
     def __init__(self, goals: Sequence[Goal], world: World, locks: Locks) -> None:
         self._goals, self._world, self._locks = goals, world, locks
@@ -45,7 +45,7 @@ class _Plan:
 
 
 class Experiment(_Plan):
-    """It leaves out what cannot be done."""
+    """A plan that skips the goals that cannot be met."""
 
     def give_up(self) -> bool:
         self._begin(self._index + 1)
@@ -53,9 +53,10 @@ class Experiment(_Plan):
 
 
 class Replay(_Plan):
-    """A solution whose things may lie anywhere. One that is nowhere is sought in any color.
+    """Replays a solution whose things may lie anywhere.
 
-    If the last goal does not pay, it is tried on whatever else fits.
+    A thing that is not found is sought in any color. If the last goal is not rewarded, it is tried on
+    whatever else fits.
     """
 
     fits_route = None
@@ -79,8 +80,8 @@ class Replay(_Plan):
         goal = self._goal
         present = {thing.target for thing in (*self._world.things.values(), self._world.carried) if thing}
         target, anchor = (
-            each.in_any_color() if present.isdisjoint(each.targets) else each
-            for each in (goal.target, goal.anchor)
+            description.in_any_color() if present.isdisjoint(description.targets) else description
+            for description in (goal.target, goal.anchor)
         )
         if self.is_done or (target, anchor) == (goal.target, goal.anchor):
             return False

@@ -29,14 +29,14 @@ def roles_of(step: Step) -> Sequence[tuple[Mention, tuple[Kind, ...]]]:
     """Its target and its anchor, each with the kinds that the verb takes there."""
     skill = SKILLS[skill_for(step)[0]]
     return [
-        (each, kinds)
-        for each, kinds in ((step.target, skill.targets), (step.anchor, skill.anchors))
-        if each and kinds
+        (mention, kinds)
+        for mention, kinds in ((step.target, skill.targets), (step.anchor, skill.anchors))
+        if mention and kinds
     ]
 
 
 def targets_in(mention: Mention, kinds: tuple[Kind, ...]) -> frozenset[Target]:
-    """With no kind, it is something to carry, unless the verb takes no such thing."""
+    """The kinds and colors that fit. With no kind named, portable things are meant if the verb takes any."""
     return targets_of(mention, tuple(kind for kind in kinds if kind in PORTABLE_KINDS) or kinds)
 
 
@@ -44,27 +44,29 @@ def is_possible(step: Step, abilities: Abilities) -> bool:
     verb, roles = skill_for(step)[0], roles_of(step)
     places = [mention for mention, kinds in roles if _is_place(kinds)]
     opens_box = any(
-        each.relation is Relation.INSIDE and not (each.related and each.related.kind is Kind.DOOR)
+        part.relation is Relation.INSIDE and not (part.related and part.related.kind is Kind.DOOR)
         for mention, _ in roles
-        for each in nested(mention)
+        for part in nested(mention)
     )
     return (
         verb in abilities.verbs
         and len(roles) == bool(SKILLS[verb].targets) + bool(SKILLS[verb].anchors)
         and all(
-            each.kind is None or (each.kind in kinds and each.kind in abilities.kinds)
-            for each, kinds in roles
+            mention.kind is None or (mention.kind in kinds and mention.kind in abilities.kinds)
+            for mention, kinds in roles
         )
         # A place is told from others by its side alone.
-        and not any(each.amount != 1 or each.relation or each.exceptions for each in places)
+        and not any(place.amount != 1 or place.relation or place.exceptions for place in places)
         and (Verb.UNPACK in abilities.verbs or not opens_box)
     )
 
 
 def goal_of(steps: Sequence[Step], referents: Referents, locks: Locks) -> Goal:
-    """For the first of `steps`. The others come later, and what they need of its things counts."""
+    """The goal of the first of `steps`. Its things are chosen to suit the later ones too."""
     scene, roles = referents.scene, roles_of(steps[0])
-    goal = Goal(*skill_for(steps[0]), is_last=len(steps) == 1 and all(each.amount == 1 for each, _ in roles))
+    goal = Goal(
+        *skill_for(steps[0]), is_last=len(steps) == 1 and all(mention.amount == 1 for mention, _ in roles)
+    )
     things = [_description(*role, steps, referents, locks) for role in roles if not _is_place(role[1])]
     target, anchor = (*things, Description(), Description())[:2]
     if target.only and anchor.only and len(anchor.only) == 1:
@@ -82,7 +84,7 @@ def goal_of(steps: Sequence[Step], referents: Referents, locks: Locks) -> Goal:
 
 @lru_cache(1024)
 def deciding_targets(step: Step) -> frozenset[Target] | None:
-    """What bears on its choice of things, if it names them by color and kind alone. Otherwise None."""
+    """The things whose sight can change the step's goal. None unless it names only colors and kinds."""
     targets = frozenset[Target]()
     for mention, kinds in roles_of(step):
         if _is_place(kinds) or mention != Mention(mention.number, mention.kind, mention.color):
@@ -113,7 +115,7 @@ def _is_place(kinds: tuple[Kind, ...]) -> bool:
 
 
 def _may_be_square(mention: Mention, referents: Referents) -> bool:
-    """People call a goal square a green box or a green thing. It is meant where nothing else fits."""
+    """Whether "green box" or "green thing" means a goal square, since nothing else fits."""
     scene, met = referents.scene, referents.scene.world.alike
     if not (mention.color and mention.kind in (None, Kind.BOX) and scene.effort is Effort.EXHAUSTED):
         return False
@@ -129,13 +131,13 @@ def _description(
         referents.scene.held,
     )
     if bound:
-        targets = frozenset(each.target for each in bound if each.target.kind in kinds)
+        targets = frozenset(thing.target for thing in bound if thing.target.kind in kinds)
     elif drops_whatever_is_held(steps[0]):
         return Description.of_things([held] if held else [])
     for later in () if bound else steps[1:]:
-        for each, its_kinds in roles_of(later):
-            if each.number == mention.number and not later.is_alternative:
-                targets = targets & targets_of(each, its_kinds) or targets
+        for later_mention, its_kinds in roles_of(later):
+            if later_mention.number == mention.number and not later.is_alternative:
+                targets = targets & targets_of(later_mention, its_kinds) or targets
     things = preferred(referents.find(mention, targets), mention, steps, referents, locks)
     if not things and steps[0].verb is Verb.GO_TO and _may_be_square(mention, referents):
         mention = mention._replace(kind=Kind.GOAL)

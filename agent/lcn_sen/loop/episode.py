@@ -14,12 +14,10 @@ from lcn_sen.goals.unguided import Unguided
 from lcn_sen.knowledge.boxes import Boxes
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.limits import MAX_CHARACTERS
-from lcn_sen.observation.tiles import GOAL, HANDS
 from lcn_sen.records import Attempt, Outcome
 from lcn_sen.skills import Abilities
 from lcn_sen.vocabulary import Subgoal
 from lcn_sen.world import World
-from lcn_sen.world.grid_map import TARGETS
 
 
 class EpisodeState:
@@ -37,9 +35,9 @@ class EpisodeState:
         self.world, self.locks, self._abilities = world, locks, abilities
         self._pursue(goals, avoided, boxes)
         self.attempts: list[Attempt] = []
-        """Those that have ended."""
+        """The subgoals that have ended."""
         self.subgoal: Subgoal | None = None
-        """The one under way."""
+        """The subgoal under way."""
         self._first_step = 0
         self.success = self.is_terminated = False
         """Both are set when it has ended."""
@@ -48,14 +46,14 @@ class EpisodeState:
         self.waits_if_refused = False
 
     def follow(self, instruction: Instruction) -> None:
-        """In place of its goals so far. The boxes that those named are still spared."""
+        """Replace the episode's goals with the instruction. Boxes that earlier goals named stay unopened."""
         self.end(Outcome.ABANDONED)
         self._pursue(instruction, instruction.avoided, Boxes(instruction.named.union(self._boxes.named)))
         self.refusal = ""
 
     @property
     def is_waiting(self) -> bool:
-        """For an instruction. Until one comes, it says `done`."""
+        """Whether it waits for an instruction. Until one comes, it says `done`."""
         return (
             self.goals.is_done
             if isinstance(self.goals, Instruction)
@@ -79,15 +77,6 @@ class EpisodeState:
         """Whether it has a mission, and has seen all of it done."""
         return isinstance(self.goals, Mission) and self.goals.is_done
 
-    def hidden_squares(self) -> list[int]:
-        """The codes of the goal squares that would end the episode too soon, unless SEN shuns them."""
-        goals = self.goals.next_goals() if self._avoided_squares else ()
-        return [
-            code
-            for code in self._avoided_squares
-            if not any(TARGETS[code] in each.target.targets for each in goals)
-        ]
-
     def begin(self) -> Subgoal:
         self.subgoal, self._first_step = self.controller.begin(), self.world.step
         return self.subgoal
@@ -110,11 +99,8 @@ class EpisodeState:
             self.goals.note_success(is_terminated)
 
     def _pursue(self, goals: GoalSource, avoided: NDArray[np.bool_], boxes: Boxes) -> None:
-        self.goals, self._boxes, abilities = goals, boxes, self._abilities
-        self._avoided_squares: list[int] = (
-            [] if abilities.can_navigate else (GOAL + avoided[GOAL:HANDS].nonzero()[0]).tolist()
-        )
-        self.controller = Controller(self.world, goals, self.locks, avoided, boxes, abilities)
+        self.goals, self._boxes = goals, boxes
+        self.controller = Controller(self.world, goals, self.locks, avoided, boxes, self._abilities)
         self.has_answered = False
         """Whether it has said `done`, or is about to."""
 

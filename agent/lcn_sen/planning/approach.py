@@ -17,8 +17,11 @@ MAX_MOVES = 3
 """An object that has been in the way so often has nowhere to go."""
 
 
-class _Chore(NamedTuple):
-    """An object to move or a door to unlock. Without it, the agent would take up again what it put down."""
+class _Prerequisite(NamedTuple):
+    """An object to move or a door to unlock first.
+
+    It is remembered until it is done, or the agent would pick up again what it put down to free its hands.
+    """
 
     thing: Thing
     cell: int
@@ -30,59 +33,53 @@ class Approach:
 
     def __init__(self, world: World, difficulty: Difficulty) -> None:
         self._world, self._difficulty = world, difficulty
-        self.chores: list[_Chore] = []
+        self.prerequisites: list[_Prerequisite] = []
         self.aim = world.cell
         """Where the latest intent leads."""
         self.cleared: Counter[int] = Counter()
+        """How often each cell has had to be cleared."""
         self.moves: Counter[Thing] = Counter()
-        """How often each cell has had to be cleared, and each object moved."""
-        self._clearing: _Chore | None = None
+        """How often each object has been moved aside."""
+        self._clearing: _Prerequisite | None = None
 
     def resume(self, paths: Paths) -> Intent | None:
-        """Take in the latest search, and go on with a chore if one is left."""
+        """Take in the latest search, and return the next intent of a prerequisite if one is left."""
         self.paths = paths
-        self.chores = [chore for chore in self.chores if self._is_pending(chore)]
-        return self._do(self.chores[-1]) if self.chores else None
+        self.prerequisites = [
+            prerequisite for prerequisite in self.prerequisites if self._is_pending(prerequisite)
+        ]
+        return self._do(self.prerequisites[-1]) if self.prerequisites else None
 
     def note(self, intent: Intent) -> None:
-        """Take in what has been chosen."""
+        """Take in the chosen intent, and count the blocker that has been moved since the last one."""
         if self._clearing and self._clearing.thing.cell != self._clearing.cell:
             self.cleared[self._clearing.cell] += 1
             self.moves[self._clearing.thing] += 1
             if self.moves[self._clearing.thing] >= MAX_MOVES:
                 # It is going round in circles, so other ways should get their turn.
                 self._difficulty.failures.update(
-                    chore.cell for chore in self.chores if chore.thing.code in DOORS
+                    prerequisite.cell
+                    for prerequisite in self.prerequisites
+                    if prerequisite.thing.code in DOORS
                 )
-                self.chores.clear()
+                self.prerequisites.clear()
         thing = intent.thing if intent.verb is Verb.MOVE_ASIDE else None
-        self._clearing = _Chore(thing, thing.cell) if thing and thing.cell is not None else None
+        self._clearing = _Prerequisite(thing, thing.cell) if thing and thing.cell is not None else None
 
     def from_doorway(self, intent: Intent) -> Intent:
-        """Where an object blocks the way in, the only free floor is behind the agent."""
+        """Before looking around, move aside an object that blocks the way into the room."""
         world = self._world
         blocker = world.things.get(world.ahead)
-        if blocker is None or blocker.code not in PORTABLE or blocker in world.moving:
+        if intent is not LOOK or blocker is None or blocker.code not in PORTABLE or blocker in world.moving:
             return intent
-        if self._difficulty.can_navigate:
-            self.aim = world.ahead if intent is LOOK else self.aim
-            return Intent(Verb.MOVE_ASIDE, blocker) if intent is LOOK else intent
-        if intent.thing is blocker and intent.verb in (Verb.GO_TO, Verb.PUT_NEXT_TO):
-            return intent
-        if self._can_put_down():
-            self.chores.append(_Chore(blocker, world.ahead))
-            return Intent(Verb.PUT_DOWN, world.carried)
-        return intent if intent.thing is blocker else Intent(Verb.MOVE_ASIDE, blocker)
+        self.aim = world.ahead
+        return Intent(Verb.MOVE_ASIDE, blocker)
 
     def to(self, cell: int, on_arrival: Intent) -> Intent:
+        """The intent that deals with the first obstacle on the way to the cell, or else `on_arrival`."""
         world, path = self._world, self.paths.path(cell)
         self.aim = cell
-        if world.is_in_doorway and path[:1] != [world.ahead] and not self._difficulty.can_navigate:
-            # SEN cannot see the door underfoot, so it has to step in before it can turn back.
-            return LOOK
-        gates = [
-            gate for gate in self.paths.gates(path) if gate[1].code < GOAL or self._difficulty.can_navigate
-        ]
+        gates = self.paths.gates(path)
         if not gates:
             is_behind = world.is_in_doorway and on_arrival is LOOK and path and path[0] != world.ahead
             return Intent(Verb.WALK, cell=path[0]) if is_behind else on_arrival
@@ -92,19 +89,15 @@ class Approach:
         if first.code not in DOORS and self._may_find_way_round():
             return LOOK
         if first.code not in DOORS:
-            # A long way to it gives time to change one's mind, and back again.
-            is_chore = world.carried or self._difficulty.needs_directions()
-            return self.take_on(first, place) if is_chore else Intent(Verb.MOVE_ASIDE, first)
+            # If it takes several subgoals, commit to it, or the choice could swing to and fro.
+            is_prerequisite = world.carried or self._difficulty.needs_directions()
+            return self.take_on(first, place) if is_prerequisite else Intent(Verb.MOVE_ASIDE, first)
         lock, locked = next((gate for gate in gates if gate[1].code in LOCKED), (0, None))
         if locked and self.paths.key_for(locked) is not world.carried:
             return self.take_on(locked, lock)
         beyond = path[path.index(place) + 1]
         is_straight = beyond - place == place - [world.cell, *path][path.index(place)]
-        if (
-            self._difficulty.can_navigate
-            and first.code in OPEN
-            and (not is_straight or world.code_at(beyond) in DOORS)
-        ):
+        if first.code in OPEN and (not is_straight or world.code_at(beyond) in DOORS):
             # SEN has practiced only on doors that lead straight into a room.
             return Intent(Verb.WALK, cell=beyond)
         if self._can_put_down() and not locked and (code := world.code_at(beyond)):
@@ -114,23 +107,23 @@ class Approach:
             is_cramped = beyond == cell or (
                 room.is_whole and len(room.floor) <= CLOSET_CELLS and cell in room.floor
             )
-            may_block = self._difficulty.can_navigate and on_arrival.is_last
-            if is_cramped and SKILLS[on_arrival.verb].frees_hands and not may_block:
+            if is_cramped and SKILLS[on_arrival.verb].frees_hands and not on_arrival.is_last:
                 return Intent(Verb.PUT_DOWN, world.carried)
         return Intent(Verb.OPEN, first)
 
     def take_on(self, thing: Thing, cell: int) -> Intent:
-        chore = _Chore(thing, cell)
-        if chore not in self.chores:
-            self.chores.append(chore)
-            return self._do(chore)
-        # It is needed for its own sake, as when a key lies in the way to itself.
-        self.chores.clear()
+        """Make moving or unlocking the thing a prerequisite, and return the first intent toward that."""
+        prerequisite = _Prerequisite(thing, cell)
+        if prerequisite not in self.prerequisites:
+            self.prerequisites.append(prerequisite)
+            return self._do(prerequisite)
+        # The prerequisite depends on itself, as when a key lies in the way to itself.
+        self.prerequisites.clear()
         is_movable = thing.code in PORTABLE and self._world.room().holds(cell)
         return Intent(Verb.MOVE_ASIDE, thing) if is_movable else LOOK
 
-    def _do(self, chore: _Chore) -> Intent:
-        thing, cell = chore
+    def _do(self, prerequisite: _Prerequisite) -> Intent:
+        thing, cell = prerequisite
         if thing.code not in DOORS:
             return self.to(cell, Intent(Verb.MOVE_ASIDE, thing))
         key = self.paths.key_for(thing)
@@ -138,21 +131,16 @@ class Approach:
             return self.to(cell, Intent(Verb.OPEN, thing, until=EventType.OPENED))
         return self.to(key.cell, Intent(Verb.PICK_UP, key, self._world.alike[key.target]))
 
-    def _is_pending(self, chore: _Chore) -> bool:
-        thing, cell = chore
+    def _is_pending(self, prerequisite: _Prerequisite) -> bool:
+        thing, cell = prerequisite
         if self.paths.cost(cell) is None or thing.cell != cell:
             return False
         return thing.code not in DOORS or (thing.code in LOCKED and self.paths.key_for(thing) is not None)
 
     def _may_find_way_round(self) -> bool:
-        """Picking up the wrong thing ends some levels, so it looks before it clears a way."""
+        """Whether the unseen part of the room may hold a way round. A wrong pickup ends some levels."""
         world = self._world
-        if (
-            not self._difficulty.can_navigate
-            or world.room().is_whole
-            or world.is_in_doorway
-            or self._difficulty.needs_directions()
-        ):
+        if world.room().is_whole or world.is_in_doorway or self._difficulty.needs_directions():
             return False
         return bool(walk_to_look(world))
 
