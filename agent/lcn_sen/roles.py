@@ -13,7 +13,7 @@ from lcn_sen.observation.tiles import Bytes
 from lcn_sen.readings import Reading
 from lcn_sen.records import Run, TaskRef, Trajectory
 from lcn_sen.success import Judgement
-from lcn_sen.vocabulary import Action, Contents, Subgoal
+from lcn_sen.vocabulary import EVERYTHING, Action, Contents, Subgoal
 
 
 class Grounding(NamedTuple):
@@ -35,6 +35,17 @@ class Reader(Protocol):
     """An optional part of a planner. For one that lacks it, the shipped LCN rewrites a mission as clauses."""
 
     def read(self, missions: Sequence[str]) -> list[Reading]: ...
+
+
+class ReadingPlanner(Planner, Reader, Protocol):
+    """The planner as the agent's own code sees it. `lcn_sen.lcn.adapter` makes one of any planner."""
+
+
+def ground_anywhere(planner: Planner, sentences: Sequence[str]) -> dict[str, Grounding]:
+    """Ground each sentence in a room that holds everything, since what it names may not be in sight yet."""
+    distinct = list(dict.fromkeys(sentences))
+    answers = planner.ground(distinct, [EVERYTHING] * len(distinct)) if distinct else []
+    return dict(zip(distinct, answers, strict=True))
 
 
 class Acted(tuple[NDArray[np.int64], list[bytes]]):

@@ -251,6 +251,7 @@ def test_a_mistake_exits_2_with_a_message(arguments, message, tmp_path, monkeypa
     ("code", "unwanted"),
     [
         ("import lcn_sen_cli", ["torch", "numpy", "pydantic"]),
+        ("import lcn_sen_services.orchestrator.service", ["torch"]),
         ("import lcn_sen, lcn_sen.loop, lcn_sen_env, lcn_sen_env.gymnasium_envs, lcn_sen_memory", ["torch"]),
     ],
 )

@@ -105,12 +105,38 @@ def test_a_cancelled_run_stops_and_can_be_resumed(stack, orchestrator, served):
     assert orchestrator.cancel(run_id).state is RunState.CANCELLED
 
 
-def test_an_instruction_is_followed_or_refused(orchestrator):
-    done = orchestrator.follow("please grab a key", "three-room")
-    assert (done.attempts[-1].outcome, done.actions[-1]) == (Outcome.DONE, "3")
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_an_instruction_is_followed_or_refused(orchestrator, recipe):
+    done = orchestrator.follow("please grab a key", "three-room", recipe=recipe)
+    assert (done.status, done.attempts[-1].outcome, done.actions[-2:]) == ("finished", Outcome.DONE, "36")
+    assert done.attempts[0].first_step == 0
     assert done.attempts[-1].subgoal in done.grounding.probabilities
-    refused = orchestrator.follow("dance", "three-room")
-    assert (refused.actions, bool(refused.grounding.refusal)) == ("", True)
+    refused = orchestrator.follow("dance", "three-room", recipe=recipe)
+    assert (refused.status, refused.actions, bool(refused.grounding.refusal)) == ("failed", "", True)
+    assert [attempt.outcome for attempt in refused.attempts] == [Outcome.REFUSED]
+
+
+@pytest.mark.parametrize(
+    ("task", "instruction", "last"),
+    [
+        ("three-room", "walk to the red key", "go to the red key"),
+        ("three-room", "put the red key by the green ball", "next to the green ball"),
+        ("three-room", "pick up the red key, then open the red door", "open the red door"),
+        ("MiniGrid-DoorKey-8x8-v0", "open a door", "open the yellow door"),
+    ],
+)
+def test_following_an_instruction_ends_when_it_is_done(orchestrator, task, instruction, last):
+    followed = orchestrator.follow(instruction, task)
+    assert last in followed.attempts[-1].sentence
+    assert followed.attempts[-1].outcome is Outcome.DONE
+    assert (followed.status, followed.grounding.refusal) == ("finished", "")
+
+
+def test_an_instruction_that_cannot_be_done_fails_with_the_reason(orchestrator):
+    followed = orchestrator.follow("pick up the purple box", "three-room")
+    assert (followed.status, followed.grounding) == ("failed", ({}, ""))
+    assert "no purple box" in followed.reason
+    assert followed.attempts[-1].first_step < len(followed.actions)
 
 
 def test_unknown_runs_and_tasks_are_not_found(orchestrator):

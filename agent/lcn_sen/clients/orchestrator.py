@@ -3,21 +3,36 @@
 import secrets
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from lcn_sen.api.v1 import orchestrator_pb2 as pb
 from lcn_sen.api.v1 import orchestrator_pb2_grpc
 from lcn_sen.clients.agent import RemoteAgent, RemoteVectorAgent
 from lcn_sen.clients.connection import Client
+from lcn_sen.interface.rows import Status
 from lcn_sen.levels.env_args import EnvArg
 from lcn_sen.limits import MAX_EPISODES, MAX_SEED
-from lcn_sen.records import Run, TaskRef
+from lcn_sen.records import Attempt, Run, TaskRef
+from lcn_sen.roles import Grounding
 from lcn_sen.rpc import addresses
 from lcn_sen.rpc.wire.fields import check_range, write_text
 from lcn_sen.rpc.wire.queries import write_run_query
 from lcn_sen.rpc.wire.records import read_attempt, read_run, write_task_source
+from lcn_sen.rpc.wire.reports import STATUSES
 from lcn_sen.rpc.wire.subgoals import read_grounding, read_room
-from lcn_sen.runs.following import Followed
 from lcn_sen.storage import Page, RunQuery
+from lcn_sen.vocabulary import Contents
+
+
+class Followed(NamedTuple):
+    """The fields of `FollowInstructionResponse` in `orchestrator.proto`."""
+
+    room: Contents
+    grounding: Grounding
+    attempts: tuple[Attempt, ...]
+    actions: str
+    status: Status
+    reason: str
 
 
 class OrchestratorClient(Client):
@@ -90,7 +105,7 @@ class OrchestratorClient(Client):
         episode: int = 1,
         recipe: str = "default",
     ) -> Followed:
-        """Carry out one sentence in the first room of a level. Nothing is stored."""
+        """Carry out one instruction from the start of an episode. Nothing is stored."""
         check_range("seed", seed, 0, MAX_SEED)
         check_range("episode", episode, 0, MAX_EPISODES)
         request = pb.FollowInstructionRequest(
@@ -101,7 +116,11 @@ class OrchestratorClient(Client):
             recipe=recipe,
         )
         response = self._call(self._stub.FollowInstruction, request)
-        attempts = tuple(map(read_attempt, response.attempts))
         return Followed(
-            read_room(response.room), read_grounding(response.grounding), attempts, response.actions
+            room=read_room(response.room),
+            grounding=read_grounding(response.grounding),
+            attempts=tuple(map(read_attempt, response.attempts)),
+            actions=response.actions,
+            status=STATUSES.read(response.status, "status"),
+            reason=response.reason,
         )

@@ -9,7 +9,7 @@ from lcn_sen.goals.reading import read_missions
 from lcn_sen.goals.steps import first_steps
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.readings import Mention, Reading, State, Step
-from lcn_sen.roles import Planner
+from lcn_sen.roles import ReadingPlanner
 from lcn_sen.skills import Abilities, EventType
 from lcn_sen.vocabulary import Verb
 from lcn_sen.world import Event, Thing, World
@@ -40,7 +40,7 @@ class Told(NamedTuple):
 
 
 def read_instruction(
-    planner: Planner,
+    planner: ReadingPlanner,
     abilities: Abilities,
     text: str,
     earlier: Sequence[Subject] = (),

@@ -5,9 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from lcn_sen.errors import InputError
 from lcn_sen.goals.goal import Description, Goal
 from lcn_sen.goals.steps import is_possible, skill_for
-from lcn_sen.lcn.rewriting import Rewriter, ground_anywhere, rewritten
 from lcn_sen.readings import Reading, Step, unclear_amount
-from lcn_sen.roles import Grounding, Planner
+from lcn_sen.roles import Grounding, ReadingPlanner, ground_anywhere
 from lcn_sen.skills import Abilities
 from lcn_sen.vocabulary import THING_KINDS, Subgoal, Verb
 
@@ -15,21 +14,23 @@ GO_THROUGH = "go through "
 """What the agent writes in place of "open" for a door that is to be passed."""
 
 
-def read_missions(planner: Planner, abilities: Abilities, texts: Sequence[str]) -> list[Reading | InputError]:
+def read_missions(
+    planner: ReadingPlanner, abilities: Abilities, texts: Sequence[str]
+) -> list[Reading | InputError]:
     """Each text's reading, or why it cannot be played."""
     if not (distinct := list(dict.fromkeys(texts))):
         return []
-    readings = _own_readings(planner, distinct) or rewritten(planner, _shipped_reader(), distinct)
+    readings = planner.read(distinct)
     checked = {text: _checked(each, abilities) for text, each in zip(distinct, readings, strict=True)}
     return [checked[text] for text in texts]
 
 
 def read_sentences(
-    planner: Planner, abilities: Abilities, sentences: Collection[str]
+    planner: ReadingPlanner, abilities: Abilities, sentences: Collection[str]
 ) -> dict[str, Goal | str]:
     """Each stored sentence's goal, or why there is none."""
     answers, goals = ground_anywhere(planner, list(sentences)), dict[str, Goal | str]()
-    passing = crossings(planner, answers)
+    passing = _crossings(planner, answers)
     for sentence, (shares, refusal) in answers.items():
         if known := [each for each in shares if _is_known(each, abilities)]:
             verbs, targets, anchors = zip(*known, strict=True)
@@ -40,33 +41,17 @@ def read_sentences(
     return goals
 
 
-def crossings(planner: Planner, answers: Mapping[str, Grounding]) -> set[str]:
+def _crossings(planner: ReadingPlanner, answers: Mapping[str, Grounding]) -> set[str]:
     """The sentences that mean going through a door. Their subgoal is the same as for opening it."""
     opening = [
         text for text, (shares, _) in answers.items() if any(each.verb is Verb.OPEN for each in shares)
     ]
-    readings = _own_readings(planner, opening) or (_shipped_reader().read(opening) if opening else [])
+    readings = planner.read(opening) if opening else []
     return {
         text
         for text, (steps, *_) in zip(opening, readings, strict=True)
-        if any(step.verb is Verb.PASS for step in steps) or (not steps and GO_THROUGH in text.casefold())
+        if any(step.verb is Verb.PASS for step in steps) or GO_THROUGH in text.casefold()
     }
-
-
-def _own_readings(planner: Planner, texts: Sequence[str]) -> list[Reading]:
-    """Empty if the planner cannot read, as is so of a client of an older server."""
-    read = getattr(planner, "read", None)
-    try:
-        return list(read(texts)) if read and texts else []
-    except NotImplementedError:
-        return []
-
-
-def _shipped_reader() -> Rewriter:
-    # Imported here, so that an agent whose planner can read does without torch.
-    from lcn_sen.lcn.planner import shipped_reader
-
-    return shipped_reader()
 
 
 def _checked(reading: Reading, abilities: Abilities) -> Reading | InputError:

@@ -12,7 +12,7 @@ from lcn_sen.knowledge.rules import verb_for
 from lcn_sen.knowledge.traces import Interaction, Pattern, Patterns, Rule, fitting, kind_of
 from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen.records import Line, SolutionVersion
-from lcn_sen.roles import Planner
+from lcn_sen.roles import ReadingPlanner
 from lcn_sen.skills import SKILLS, Abilities, EventType
 from lcn_sen.vocabulary import Kind, Subgoal, Target
 
@@ -23,7 +23,7 @@ class Solution(NamedTuple):
 
 
 class Language(NamedTuple):
-    planner: Planner
+    planner: ReadingPlanner
     abilities: Abilities
     is_level: bool = True
     """It matters only to solutions of version 1."""

@@ -21,7 +21,8 @@ from lcn_sen.loop.lockstep import Lockstep
 from lcn_sen.loop.strategy import Strategy
 from lcn_sen.observation.tiles import GOAL, LAVA, VIEW
 from lcn_sen.readings import Reading
-from lcn_sen.roles import ONLY_DONE, Executor, Planner
+from lcn_sen.records import Attempt, Outcome
+from lcn_sen.roles import ONLY_DONE, Executor, ReadingPlanner
 from lcn_sen.skills import EventType, abilities_of
 from lcn_sen.skills.abilities import UNDECLARED
 from lcn_sen.success import LastStep
@@ -34,7 +35,9 @@ from lcn_sen.world.grid_map import Ints
 class LocalRows(Rows):
     """A row whose mission is refused waits for an instruction, unless it `raises_refusals`."""
 
-    def __init__(self, planner: Planner, executor: Executor, count: int, *, raises_refusals: bool) -> None:
+    def __init__(
+        self, planner: ReadingPlanner, executor: Executor, count: int, *, raises_refusals: bool
+    ) -> None:
         super().__init__(count)
         self._planner, self._lockstep, self._raises_refusals = (
             planner,
@@ -62,7 +65,7 @@ class LocalRows(Rows):
         vars(twin).update(deepcopy(vars(self), memo))
         return twin
 
-    def use(self, planner: Planner, executor: Executor) -> None:
+    def use(self, planner: ReadingPlanner, executor: Executor) -> None:
         """From when no episode goes on with the earlier ones."""
         self._next_roles = planner, executor
 
@@ -131,6 +134,13 @@ class LocalRows(Rows):
     def describe(self, row: int) -> str:
         episode = self._lockstep.episodes.get(row)
         return describe(episode.world, self._views[row]) if episode else NOTHING_SEEN
+
+    def stop(self, row: int) -> list[Attempt]:
+        """Drop the row's episode, and return the subgoals that were tried in it."""
+        episode = self._lockstep.episodes[row]
+        episode.end(Outcome.CUT_SHORT)
+        self.reset(row, None)
+        return episode.attempts
 
     def _observe(self, turn: Turn, has_stepped: NDArray[np.bool_]) -> None:
         """A row that has neither acted nor `has_stepped` may be shown the same view again."""

@@ -5,9 +5,9 @@ from typing import Protocol
 
 from lcn_sen.limits import MAX_CHARACTERS
 from lcn_sen.readings import Mention, Reading, Step
-from lcn_sen.roles import Grounding, Planner, Reader
+from lcn_sen.roles import Grounding, Planner, Reader, ground_anywhere
 from lcn_sen.skills.abilities import SIDES
-from lcn_sen.vocabulary import EVERYTHING, PLACE_KINDS, PORTABLE_KINDS, THINGS, Kind, Subgoal, Target, Verb
+from lcn_sen.vocabulary import PLACE_KINDS, PORTABLE_KINDS, THINGS, Kind, Subgoal, Target, Verb
 
 
 class Rewriter(Reader, Protocol):
@@ -32,19 +32,12 @@ def rewritten(planner: Planner, reader: Rewriter, missions: Sequence[str]) -> li
             readings[text] = _revised(reading, answers)
         elif shares and all(shares):
             readings[text] = Reading(
-                tuple(step_for(each, number=2 * place + 1) for place, each in enumerate(shares))
+                tuple(_step_for(each, number=2 * place + 1) for place, each in enumerate(shares))
             )
     return [readings[text] for text in missions]
 
 
-def ground_anywhere(planner: Planner, sentences: Sequence[str]) -> dict[str, Grounding]:
-    """What a sentence names may lie in a room not yet seen."""
-    distinct = list(dict.fromkeys(sentences))
-    answers = planner.ground(distinct, [EVERYTHING] * len(distinct)) if distinct else []
-    return dict(zip(distinct, answers, strict=True))
-
-
-def step_for(shares: Mapping[Subgoal, float], read: Step | None = None, number: int = 1) -> Step:
+def _step_for(shares: Mapping[Subgoal, float], read: Step | None = None, number: int = 1) -> Step:
     """From a distribution whose subgoals share their verb. What it does not say stays as it was `read`."""
     verbs, targets, anchors = zip(*sorted(shares, key=shares.__getitem__, reverse=True), strict=True)
     step = read or Step(verbs[0])
@@ -63,7 +56,7 @@ def _revised(reading: Reading, answers: Mapping[str, Grounding]) -> Reading:
         shares, refusal = answers[clause := _clause(step)]
         if not shares:
             return Reading(refusal=f"{clause!r}: {refusal or 'the planner has no subgoal for it'}")
-        steps.append(step_for(shares, step))
+        steps.append(_step_for(shares, step))
     return reading._replace(steps=tuple(steps))
 
 

@@ -19,7 +19,7 @@ from lcn_sen.loop.recipe import Played, Result
 from lcn_sen.loop.strategy import Lessons, Strategy
 from lcn_sen.readings import Reading
 from lcn_sen.records import Line, Outcome, Run
-from lcn_sen.roles import Episodes, Executor, Memory, Planner
+from lcn_sen.roles import Episodes, Executor, Memory, ReadingPlanner
 from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen.skills import abilities_of
 from lcn_sen.vocabulary import PLACE_KINDS, Subgoal
@@ -40,7 +40,7 @@ class Share(NamedTuple):
 class DefaultRecipe:
     strategy = Strategy
 
-    def __init__(self, planner: Planner, executor: Executor) -> None:
+    def __init__(self, planner: ReadingPlanner, executor: Executor) -> None:
         self._planner, self._executor = planner, executor
 
     @staticmethod

@@ -67,11 +67,11 @@ class Lockstep:
         is_waiting = self.episodes[row].is_waiting
         self._is_idle[row], self._is_answering[row], self._due[row] = not is_waiting, is_waiting, 0
 
-    def play(self, episodes: Episodes, is_enough: Callable[[], bool] = lambda: False) -> list[Ended]:
+    def play(self, episodes: Episodes) -> list[Ended]:
         """Play until every episode has ended."""
         seen, rows = episodes.observe(), np.arange(len(self._steps))
         history, rewards, judgements = [], [], dict[int, Judgement]()
-        while len(rows) and not is_enough():
+        while len(rows):
             history.append(actions := self.act(rows, seen.views))
             seen = episodes.step(actions)
             rewards.append(np.array(seen.rewards))

@@ -87,16 +87,14 @@ class Batch(Generic[Source]):
         self._first_steps = np.zeros(len(numbers), np.int64)
         self._subgoals = np.zeros((len(numbers), len(SLOT_SIZES)), np.uint8)
 
-    def play(self, *, to_the_end: bool = True) -> list[Row[Source]]:
-        """An agent with nothing left to try waits its episode out, if it is to be played `to_the_end`."""
+    def play(self) -> list[Row[Source]]:
+        """An agent with nothing left to try waits its episode out."""
         history = []
         lengths = np.zeros(len(self._played), np.int64)
         while not self._seen.ended.all():
             for _ in range(SENTENCES_PER_STEP):
                 if idle := np.flatnonzero(~(self._busy | self._stumped | self._seen.ended)).tolist():
                     self._choose_subgoals(idle)
-            if not to_the_end and self._stumped.all():
-                break
             actions = self._choose_actions()
             history.append(actions)
             lengths += ~self._seen.ended

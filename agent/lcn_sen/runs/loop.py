@@ -5,21 +5,26 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 
 from lcn_sen.errors import InputError
 from lcn_sen.goals.solutions import Solution
 from lcn_sen.interface.checks import checked_seed
+from lcn_sen.lcn.adapter import with_read
 from lcn_sen.limits import MAX_BATCH, MAX_CURVE, MAX_EPISODES, MAX_ERROR
 from lcn_sen.loop.default_recipe import DefaultRecipe, concluded
 from lcn_sen.loop.failures import out_of_steps
 from lcn_sen.loop.recipe import Played, Recipe, Result
 from lcn_sen.paper.recipe import PaperRecipe
 from lcn_sen.records import Point, Run, RunState, TaskRef, Trajectory
-from lcn_sen.roles import Environment, Executor, Memory, Planner
+from lcn_sen.roles import Environment, Executor, Memory, Planner, ReadingPlanner
 from lcn_sen.runs.sequential import LevelInstance
 from lcn_sen.success import SuccessRule
 
-RECIPES: dict[str, Callable[[Planner, Executor], Recipe]] = {"default": DefaultRecipe, "paper": PaperRecipe}
+RECIPES: dict[str, Callable[[ReadingPlanner, Executor], Recipe]] = {
+    "default": DefaultRecipe,
+    "paper": PaperRecipe,
+}
 
 
 def check_recipe(recipe: str, task: TaskRef | None = None) -> None:
@@ -42,6 +47,10 @@ class Loop:
     memory: Memory
     _instances: dict[str, LevelInstance] = field(default_factory=dict, kw_only=True, compare=False)
     """By their ids, the levels of the sequential runs that are under way."""
+
+    @cached_property
+    def reading_planner(self) -> ReadingPlanner:
+        return with_read(self.planner)
 
     def start(
         self, task: TaskRef, *, episodes: int, seed: int = 0, recipe: str = "default", fresh: bool = False
@@ -155,7 +164,7 @@ class Loop:
             instance.close()
 
     def _recipe(self, run: Run) -> Recipe:
-        return RECIPES[run.recipe](self.planner, self.executor)
+        return RECIPES[run.recipe](self.reading_planner, self.executor)
 
 
 def next_batch(recipe: Recipe, run: Run) -> range:

@@ -54,7 +54,7 @@ class SharedLoop(Loop):
     def _play(self, run: Run) -> Played:
         if not (begun := self._begun.pop((run.id, run.episodes), None)):
             return super()._play(run)
-        (futures, own), recipe = begun, DefaultRecipe(self.planner, self.executor)
+        (futures, own), recipe = begun, DefaultRecipe(self.reading_planner, self.executor)
         play = partial(_share, recipe, strategy := recipe.strategy_of(run), self.environment, run)
         last = play(own)
         theirs = [

@@ -12,7 +12,7 @@ from lcn_sen.loop.default_recipe import DefaultRecipe
 from lcn_sen.loop.lockstep import Lockstep
 from lcn_sen.observation.tiles import Bytes
 from lcn_sen.records import Run, Trajectory
-from lcn_sen.roles import Executor, Planner
+from lcn_sen.roles import Executor, ReadingPlanner
 from lcn_sen.runs import Loop
 from lcn_sen.runs.sequential import LevelInstance
 from lcn_sen.runtime.seeding import Stream, derive, uniform
@@ -53,7 +53,7 @@ class NotingLockstep(Lockstep):
 
 
 class NotingRecipe(DefaultRecipe):
-    def __init__(self, planner: Planner, executor: Executor, random_share: float) -> None:
+    def __init__(self, planner: ReadingPlanner, executor: Executor, random_share: float) -> None:
         super().__init__(planner, executor)
         self._share = random_share
         self.notes: dict[int, Notes] = {}

@@ -133,7 +133,9 @@ class Collector:
         assert [any(ending) for _, *ending in steps.results].index(True) == len(actions) - 1
         refusal = ""
         if trajectory.mission and any(attempt.outcome is Outcome.REFUSED for attempt in trajectory.attempts):
-            (reading,) = read_missions(loop.planner, abilities_of(loop.executor), [trajectory.mission])
+            (reading,) = read_missions(
+                loop.reading_planner, abilities_of(loop.executor), [trajectory.mission]
+            )
             refusal = str(reading)
         return Recording(
             number=trajectory.episode,

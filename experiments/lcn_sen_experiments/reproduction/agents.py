@@ -11,7 +11,7 @@ from lcn_sen.loop.recipe import Recipe
 from lcn_sen.paper.batch import Batch
 from lcn_sen.paper.recipe import PaperRecipe, PaperSource
 from lcn_sen.records import Run
-from lcn_sen.roles import Executor, Grounding, Planner
+from lcn_sen.roles import Executor, Grounding, ReadingPlanner
 from lcn_sen.vocabulary import PAPER_SUBGOALS, Contents, Subgoal
 from lcn_sen_env import LocalEnvironment, reference
 from lcn_sen_experiments.reproduction import ablations
@@ -20,7 +20,7 @@ from lcn_sen_experiments.reproduction.trials import Played, Trial
 from lcn_sen_experiments.shipped import networks
 from lcn_sen_memory import open_store
 
-ABLATIONS: dict[str, Callable[[Planner, Executor], Recipe]] = {
+ABLATIONS: dict[str, Callable[[ReadingPlanner, Executor], Recipe]] = {
     "no memory": ablations.NoMemory,
     "no exploration": ablations.NoExploration,
     "no shortening": ablations.NoShortening,
@@ -37,7 +37,8 @@ class AblatedLoop(Loop):
     ablation: str | None
 
     def _recipe(self, run: Run) -> Recipe:
-        return _RECIPES[self.ablation](self.planner, self.executor) if self.ablation else super()._recipe(run)
+        roles = self.reading_planner, self.executor
+        return _RECIPES[self.ablation](*roles) if self.ablation else super()._recipe(run)
 
 
 def lcn_sen(

@@ -169,7 +169,10 @@ def replay_trajectory(trajectory_id: _TrajectoryId, backends: GivenBackends) -> 
 
 @router.post("/instructions")
 def follow_instruction(asked: requests.Instruction, backends: GivenBackends) -> responses.Performance:
-    """Carry out one sentence. Nothing is stored, so the read-only token will do. A refusal is no error."""
+    """Play a conversation of one turn.
+
+    It stores nothing, so the read-only token will do. A refusal is no error.
+    """
     followed = backends.orchestrator.follow(**dict(asked), episode=1)
     review = backends.environment.review(asked.task, asked.seed, 1, followed.actions)
     return responses.Performance.of(followed, review)

@@ -10,16 +10,11 @@ import time
 from collections import OrderedDict
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
-
-import gymnasium
-import numpy as np
 
 from lcn_sen.errors import ConflictError, NotFoundError, ServiceError
-from lcn_sen.observation import tiles
 from lcn_sen.records import TaskRef
-from lcn_sen.sentence_wrapper import SentenceWrapper
 from lcn_sen_services.dashboard.backends import Backends
+from lcn_sen_services.turns import InstructedEpisode, Turn
 
 MAX_CONVERSATIONS, MAX_TURNS, IDLE_SECONDS = 200, 100, 30 * 60
 MAX_OPEN = 8
@@ -27,46 +22,20 @@ MAX_OPEN = 8
 EPISODE = 1
 
 
-class Turn(NamedTuple):
-    instruction: str
-    reading: list[str]
-    status: str
-    reason: str
-    actions: list[int]
-    sentences: list[str]
-    """The subgoal that each action served."""
-    description: str
-    has_ended: bool
-
-
-class _Game(gymnasium.Env[Any, Any]):
+class _Game:
     """An episode on the environment server, with the orchestrator's agent in it."""
 
     def __init__(self, backends: Backends, task: TaskRef, seed: int) -> None:
-        self._sentences: list[str] = []
         with ExitStack() as opened:
-            self._episodes = backends.environment.open(task, seed, range(EPISODE, EPISODE + 1))
-            opened.callback(self._episodes.close)
-            self._agent = opened.enter_context(backends.orchestrator.play())
-            self._by_sentences = SentenceWrapper(self, self._agent)
-            self._by_sentences.reset(seed=seed)
+            episodes = backends.environment.open(task, seed, range(EPISODE, EPISODE + 1))
+            opened.callback(episodes.close)
+            self._episode = InstructedEpisode(
+                episodes, opened.enter_context(backends.orchestrator.play()), seed
+            )
             self._opened = opened.pop_all()
 
     def play(self, instruction: str) -> Turn:
-        self._sentences = []
-        seen, _, terminated, truncated, info = self._by_sentences.step(instruction)
-        outcome = info["reading"], info["status"], info["reason"], info["actions"]
-        return Turn(instruction, *outcome, self._sentences, seen["description"], terminated or truncated)
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        return tiles.to_symbolic(self._episodes.observe().views[0]), {}
-
-    def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        self._sentences.append(self._agent.sentence)
-        seen = self._episodes.step(np.array([action]))
-        ending = seen.terminated.item(), seen.truncated.item()
-        info = {"is_success": seen.judgements[0][1].success} if seen.judgements else {}
-        return tiles.to_symbolic(seen.views[0]), seen.rewards.item(), *ending, info
+        return self._episode.play(instruction)
 
     def close(self) -> None:
         self._opened.close()

@@ -89,4 +89,4 @@ class Instruction(RequestModel, strict=True):
     seed: _Seed = 0
     """Which level to draw."""
     recipe: Identifier = "default"
-    """`default` or `paper`."""
+    """Whose networks the agent uses: `default` or `paper`."""

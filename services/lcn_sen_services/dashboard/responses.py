@@ -6,11 +6,12 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import BaseModel, Field
 
 from lcn_sen import records
+from lcn_sen.clients.orchestrator import Followed
+from lcn_sen.interface.rows import Status
 from lcn_sen.knowledge.recall import solution_of
 from lcn_sen.language.search_terms import sentence_about
 from lcn_sen.levels.playback import Playback
 from lcn_sen.records import Cause, Outcome, RunState
-from lcn_sen.runs.following import Followed
 from lcn_sen.storage import Fullness
 from lcn_sen.success import SuccessRule
 from lcn_sen_services.missions import follows_missions, had_a_mission_refused
@@ -266,12 +267,16 @@ class Performance(ResponseModel):
     """What LCN made of an instruction, and what SEN then did."""
 
     room: list[str]
-    """What the room held, such as "red key"."""
+    """What the first room held, such as "red key". Empty on a level."""
     probabilities: dict[str, float]
-    """By subgoal, such as "open the red door". Empty if LCN refused."""
+    """By subgoal, such as "open the red door". Empty unless it is a single subgoal in that room."""
     refusal: str
-    """Why LCN refused."""
+    """Why the agent refused it, and did nothing."""
+    status: Status
+    """It is "failed" for a refusal too, and "working" if 1,000 steps were not enough."""
+    reason: str
     attempts: list[Attempt]
+    """The subgoals that SEN was given. For a refusal, the instruction itself."""
     actions: str
     """As in a trajectory."""
     replay: Replay
@@ -282,6 +287,8 @@ class Performance(ResponseModel):
             room=list(map(str, followed.room)),
             probabilities={str(subgoal): each for subgoal, each in followed.grounding.probabilities.items()},
             refusal=followed.grounding.refusal,
+            status=followed.status,
+            reason=followed.reason,
             attempts=list(map(Attempt.model_validate, followed.attempts)),
             actions=followed.actions,
             replay=Replay.of(playback),

@@ -1,25 +1,32 @@
 """The orchestrator service. `orchestrator.proto` is its contract."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 
 from pydantic import TypeAdapter
 
 from lcn_sen.api.v1 import common_pb2
 from lcn_sen.api.v1 import orchestrator_pb2 as pb
 from lcn_sen.errors import ConflictError, InputError, NotFoundError, checking
+from lcn_sen.interface.base_agent import BaseAgent
+from lcn_sen.interface.local_rows import LocalRows
+from lcn_sen.interface.rows import Status
 from lcn_sen.limits import MAX_CHARACTERS, MAX_EPISODES
-from lcn_sen.records import Identifier, Run
+from lcn_sen.records import Attempt, Identifier, Outcome, Run
+from lcn_sen.roles import Grounding
 from lcn_sen.rpc.serving import Servicer
-from lcn_sen.rpc.wire.fields import check_length
+from lcn_sen.rpc.wire.fields import check_length, write_text
 from lcn_sen.rpc.wire.queries import read_run_query
 from lcn_sen.rpc.wire.records import write_attempt, write_run
+from lcn_sen.rpc.wire.reports import STATUSES
 from lcn_sen.rpc.wire.subgoals import write_grounding, write_room
 from lcn_sen.runs import Loop
-from lcn_sen.runs.following import follow
 from lcn_sen.runs.loop import check_recipe
+from lcn_sen.vocabulary import EVERYTHING, contents_from_counts
 from lcn_sen_services.orchestrator.peers import Peers
 from lcn_sen_services.orchestrator.play_stream import BatchedStreams, PlayStream
 from lcn_sen_services.orchestrator.workers import Workers
+from lcn_sen_services.turns import InstructedEpisode
 
 DEFAULT_EPISODES = 1000
 _IDENTIFIER: TypeAdapter[str] = TypeAdapter(Identifier)
@@ -93,23 +100,31 @@ class OrchestratorServicer(Servicer):
         check_length("instruction", request.instruction, MAX_CHARACTERS)
         if request.episode > MAX_EPISODES:
             raise InputError(f"episode: must be at most {MAX_EPISODES:,}")
-        lcn, sen, environment, _ = self._peers
+        environment = self._peers.environment
         task = environment.task(request.task).task
         check_recipe(recipe := request.recipe or "default", task)
-        room, grounding, attempts, actions = follow(
-            lcn.pinned(recipe),
-            sen.pinned(recipe),
-            environment,
-            request.instruction,
-            task,
-            request.seed,
-            request.episode or 1,
-        )
+        lcn, sen = self._peers.lcn.pinned(recipe), self._peers.sen.pinned(recipe)
+        rows = LocalRows(lcn, sen, 1, raises_refusals=True)
+        number = request.episode or 1
+        with closing(environment.open(task, request.seed, range(number, number + 1))) as episodes:
+            room = contents_from_counts(episodes.observe().counts[0])
+            # A level does not say what its rooms hold.
+            (grounding,) = lcn.ground([request.instruction], [EVERYTHING if task.is_level else room])
+            turn = InstructedEpisode(episodes, BaseAgent(rows), request.seed).play(request.instruction)
+        if turn.status == "refused":
+            status, grounding = Status.FAILED, Grounding({}, turn.reason)
+            attempts = [Attempt(request.instruction, None, 0, Outcome.REFUSED)]
+        else:
+            # `ground` refuses several steps, and things in other rooms, but the agent does not.
+            status, grounding = Status(turn.status), Grounding(grounding.probabilities)
+            attempts = _played(rows.stop(0), len(turn.actions))
         return pb.FollowInstructionResponse(
             room=write_room(room),
-            grounding=write_grounding(grounding),
+            grounding=write_grounding(grounding) if any(grounding) else None,
             attempts=map(write_attempt, attempts),
-            actions=actions,
+            actions="".join(map(str, turn.actions)),
+            status=STATUSES.write(status),
+            reason=write_text(turn.reason),
         )
 
     def play(self) -> Callable[[pb.PlayRequest], pb.PlayResponse]:
@@ -122,3 +137,10 @@ class OrchestratorServicer(Servicer):
         if (run := self._workers.unrecorded_failure(run_id) or self._peers.store.get_run(run_id)) is None:
             raise NotFoundError(f"run_id: there is no run {run_id[:64]!r}")
         return run
+
+
+def _played(attempts: list[Attempt], actions: int) -> list[Attempt]:
+    """Return the attempts that began within so many actions, with `first_step` counted in those."""
+    # The agent counts the instruction's arrival as a step, though no action is taken for it.
+    counted = (attempt._replace(first_step=attempt.first_step - 1) for attempt in attempts)
+    return [attempt for attempt in counted if attempt.first_step < actions]

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from lcn_sen import InputError
-from lcn_sen.goals import reading
+from lcn_sen import InputError, Loop
 from lcn_sen.goals.reading import read_missions, read_sentences
+from lcn_sen.lcn.adapter import with_read
 from lcn_sen.lcn.rewriting import rewritten
 from lcn_sen.limits import MAX_CHARACTERS
 from lcn_sen.readings import Mention, Reading, Relation, State, Step
@@ -101,7 +101,7 @@ def test_a_keyword_planner_gets_each_clause_with_its_own_words_and_no_question(m
         )
         return [Grounding({Subgoal(Verb.GO_TO, each[0]): 1.0} if each else {}) for each in named]
 
-    (found,) = read_missions(SimpleNamespace(ground=ground), ALL, [mission])
+    (found,) = read_missions(with_read(SimpleNamespace(ground=ground)), ALL, [mission])
     steps = () if isinstance(found, InputError) else found.steps
     assert [f"{step.target.color} {step.target.kind}" for step in steps] == wanted
     assert len({step.target.number for step in steps}) == len(steps)
@@ -124,15 +124,23 @@ def test_each_text_is_read_once_and_a_refusal_is_an_input_error():
     assert planner.asked == [["errand", "xyzzy", "thanks"]]
 
 
-def older_server(missions):
-    raise NotImplementedError
-
-
-@pytest.mark.parametrize("more", [{}, {"read": older_server}])
-def test_for_a_planner_that_cannot_read_the_shipped_reader_does(monkeypatch, more):
-    monkeypatch.setattr(reading, "_shipped_reader", Reader)
-    (found,) = read_missions(SimpleNamespace(ground=Grounder().ground, **more), ALL, ["errand"])
+def test_for_a_planner_that_cannot_read_the_shipped_reader_does(monkeypatch):
+    monkeypatch.setattr("lcn_sen.lcn.planner.shipped_reader", Reader)
+    (found,) = read_missions(with_read(Grounder()), ALL, ["errand"])
     assert found.steps[0].verb is Verb.GO_TO
+
+
+def test_a_loop_keeps_the_planner_that_it_was_given():
+    for planner in (Grounder(), Reader()):
+        loop = Loop(planner, None, None, None)
+        assert loop.planner is planner
+        assert (loop.reading_planner is planner) == isinstance(planner, Reader)
+
+
+def test_going_through_a_door_is_recognized_in_a_planners_own_words(monkeypatch):
+    monkeypatch.setattr("lcn_sen.lcn.planner.shipped_reader", Reader)
+    (goal,) = read_sentences(with_read(Grounder()), ALL, ["go through it"]).values()
+    assert goal.event is EventType.CROSSED
 
 
 def test_the_reading_says_whether_a_stored_sentence_goes_through_its_door():

@@ -3,9 +3,8 @@ import pytest
 
 from lcn_sen import InputError
 from lcn_sen.records import Outcome
-from lcn_sen.runs.following import follow
 from lcn_sen.runtime.seeding import Stream, derive
-from lcn_sen_env import level_reference, load_task, reference
+from lcn_sen_env import level_reference
 
 
 def play(loop, level, episodes, missions=None, **env_args):
@@ -51,17 +50,3 @@ def test_a_mission_that_cannot_be_read_is_refused_and_the_agent_explores(loop):
 def test_the_paper_recipe_cannot_play_a_level(loop):
     with pytest.raises(InputError, match="room counts"):
         loop.start(level_reference("BabyAI-GoToObj-v0"), episodes=1, recipe="paper")
-
-
-@pytest.mark.parametrize(
-    ("task", "instruction", "last"),
-    [
-        (reference(load_task("three-room")), "walk to the red key", "go to the red key"),
-        (reference(load_task("three-room")), "put the red key by the green ball", "next to the green ball"),
-        (level_reference("MiniGrid-DoorKey-8x8-v0"), "open a door", "open the yellow door"),
-    ],
-)
-def test_following_an_instruction_ends_when_it_is_done(loop, task, instruction, last):
-    followed = follow(loop.planner, loop.executor, loop.environment, instruction, task)
-    assert last in followed.attempts[-1].sentence
-    assert followed.attempts[-1].outcome is Outcome.DONE

@@ -150,8 +150,24 @@ def test_an_instruction_is_grounded_and_carried_out(dashboard):
     ).json()
     keys = {f"pick up the {thing}" for thing in answer["room"] if thing.endswith("key")}
     assert sum(answer["probabilities"][key] for key in keys) > 0.99
-    assert answer["attempts"] == [{"sentence": "grab a key", "first_step": 0, "outcome": "done"}]
+    (attempt,) = answer["attempts"]
+    assert (attempt["sentence"] in keys, attempt["first_step"], attempt["outcome"]) == (True, 0, "done")
     assert answer["replay"]["frames"][-1]["view"][3][6] - tiles.HANDS - 1 in range(6)
+
+
+def test_an_instruction_goes_as_the_first_turn_of_a_conversation_does(dashboard):
+    world, said = {"task": "three-room", "seed": 3}, {"instruction": "pick up a key, then open a door"}
+    alone = dashboard.api.post("instructions", json=world | said).json()
+    started = dashboard.api.post("conversations", json=world).json()
+    talk = dashboard.api.post(f"conversations/{started['id']}/instructions", json=said).json()
+    (turn,) = talk["turns"]
+    assert (alone["actions"], alone["status"], alone["reason"]) == (
+        talk["actions"],
+        turn["status"],
+        turn["reason"],
+    )
+    begun = {(attempt["sentence"], attempt["first_step"]) for attempt in alone["attempts"]}
+    assert {(subgoal["sentence"], subgoal["first_step"]) for subgoal in talk["subgoals"]} <= begun
 
 
 @pytest.mark.parametrize(

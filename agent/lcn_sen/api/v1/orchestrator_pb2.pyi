@@ -297,7 +297,7 @@ class FollowInstructionRequest(_message.Message):
     episode: _builtins.int
     """Which of the seed's levels. At most 10,000,000; 0 means 1."""
     recipe: _builtins.str
-    """"default", if empty, or "paper"."""
+    """Whose networks the agent uses: "default", if empty, or "paper". The paper's take no level."""
     @_builtins.property
     def task(self) -> _common_pb2.TaskSource: ...
     def __init__(
@@ -325,19 +325,27 @@ class FollowInstructionResponse(_message.Message):
     GROUNDING_FIELD_NUMBER: _builtins.int
     ATTEMPTS_FIELD_NUMBER: _builtins.int
     ACTIONS_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     actions: _builtins.str
-    """As in Trajectory.actions."""
+    """As in Trajectory.actions. A finished instruction ends with `done`, unless the episode ended first."""
+    status: Global___PlayResponse.Status.ValueType
+    """Failed for a refusal too, and working if 1,000 steps were not enough."""
+    reason: _builtins.str
+    """Why, in a sentence."""
     @_builtins.property
     def room(self) -> _common_pb2.Room:
         """What the first room held. Empty on a level of the minigrid package."""
 
     @_builtins.property
     def grounding(self) -> _common_pb2.Grounding:
-        """What LCN took the instruction to mean there."""
+        """The subgoals that the instruction could mean there, or why the agent refused it and did nothing.
+        Absent if the agent took it on as more than one subgoal, or had to look for the thing elsewhere.
+        """
 
     @_builtins.property
     def attempts(self) -> _containers.RepeatedCompositeFieldContainer[_records_pb2.Attempt]:
-        """What was tried, and how it ended."""
+        """The subgoals that SEN was given, and how each ended. For a refusal, the instruction itself."""
 
     def __init__(
         self,
@@ -346,10 +354,12 @@ class FollowInstructionResponse(_message.Message):
         grounding: _common_pb2.Grounding | None = ...,
         attempts: _abc.Iterable[_records_pb2.Attempt] | None = ...,
         actions: _builtins.str = ...,
+        status: Global___PlayResponse.Status.ValueType = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["grounding", b"grounding", "room", b"room"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "attempts", b"attempts", "grounding", b"grounding", "room", b"room"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actions", b"actions", "attempts", b"attempts", "grounding", b"grounding", "reason", b"reason", "room", b"room", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -148,9 +148,9 @@ class OrchestratorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def FollowInstruction(self, request, context):
-        """Carries out one sentence from the start of an episode: LCN grounds it and SEN acts. Nothing
-        is stored. To draw it, give the same task, seed and episode, and the actions, to
-        EnvironmentService.Replay.
+        """A conversation of one turn: the agent of Play follows an instruction from the start of an episode, until
+        it has finished or failed, the episode ends, or it has taken 1,000 steps. Nothing is stored. To draw it,
+        give the same task, seed and episode, and the actions, to EnvironmentService.Replay.
 
         NOT_FOUND: no built-in task or level has that name.
         """

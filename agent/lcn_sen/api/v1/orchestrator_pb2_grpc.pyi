@@ -50,9 +50,9 @@ class OrchestratorServiceStub:
     RESOURCE_EXHAUSTED: 1,000 runs are queued or running.
     """
     FollowInstruction: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.FollowInstructionRequest, _orchestrator_pb2.FollowInstructionResponse]
-    """Carries out one sentence from the start of an episode: LCN grounds it and SEN acts. Nothing
-    is stored. To draw it, give the same task, seed and episode, and the actions, to
-    EnvironmentService.Replay.
+    """A conversation of one turn: the agent of Play follows an instruction from the start of an episode, until
+    it has finished or failed, the episode ends, or it has taken 1,000 steps. Nothing is stored. To draw it,
+    give the same task, seed and episode, and the actions, to EnvironmentService.Replay.
 
     NOT_FOUND: no built-in task or level has that name.
     """
@@ -154,9 +154,9 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _orchestrator_pb2.FollowInstructionRequest,
         context: _grpc.ServicerContext,
     ) -> _orchestrator_pb2.FollowInstructionResponse:
-        """Carries out one sentence from the start of an episode: LCN grounds it and SEN acts. Nothing
-        is stored. To draw it, give the same task, seed and episode, and the actions, to
-        EnvironmentService.Replay.
+        """A conversation of one turn: the agent of Play follows an instruction from the start of an episode, until
+        it has finished or failed, the episode ends, or it has taken 1,000 steps. Nothing is stored. To draw it,
+        give the same task, seed and episode, and the actions, to EnvironmentService.Replay.
 
         NOT_FOUND: no built-in task or level has that name.
         """

@@ -1,0 +1,51 @@
+"""Plays an episode one instruction at a time, for conversations and for `FollowInstruction`."""
+
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+
+from lcn_sen.interface.base_agent import BaseAgent
+from lcn_sen.observation import tiles
+from lcn_sen.roles import Episodes
+from lcn_sen.sentence_wrapper import SentenceWrapper
+
+
+class Turn(NamedTuple):
+    """One instruction, and what came of it."""
+
+    instruction: str
+    reading: list[str]
+    status: str
+    reason: str
+    actions: list[int]
+    sentences: list[str]
+    """The subgoal that each action served."""
+    description: str
+    has_ended: bool
+
+
+class InstructedEpisode(gymnasium.Env[Any, Any]):
+    """An agent in one episode. It is a Gymnasium environment only so that `SentenceWrapper` can step it."""
+
+    def __init__(self, episodes: Episodes, agent: BaseAgent, seed: int) -> None:
+        self._episodes, self._agent = episodes, agent
+        self._sentences: list[str] = []
+        self._by_sentences = SentenceWrapper(self, agent)
+        self._by_sentences.reset(seed=seed)
+
+    def play(self, instruction: str) -> Turn:
+        self._sentences = []
+        seen, _, terminated, truncated, info = self._by_sentences.step(instruction)
+        outcome = info["reading"], info["status"], info["reason"], info["actions"]
+        return Turn(instruction, *outcome, self._sentences, seen["description"], terminated or truncated)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        return tiles.to_symbolic(self._episodes.observe().views[0]), {}
+
+    def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        self._sentences.append(self._agent.sentence)
+        seen = self._episodes.step(np.array([action]))
+        ending = seen.terminated.item(), seen.truncated.item()
+        info = {"is_success": seen.judgements[0][1].success} if seen.judgements else {}
+        return tiles.to_symbolic(seen.views[0]), seen.rewards.item(), *ending, info
