@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from lcn_sen.training.devices import set_threads
-from lcn_sen_experiments import kill_drill, tables
+from lcn_sen_experiments import tables
 from lcn_sen_experiments.drills import query_speed, soak
 from lcn_sen_experiments.scores import action_noise as stray_actions
 from lcn_sen_experiments.scores import bot, levels, long_chains
@@ -35,7 +35,6 @@ _LEVEL_SCORES: dict[str, Callable[[range], dict[str, object]]] = {
     "strays": lambda seeds: stray_actions.measure_strays(),
 }
 _DRILLS: dict[str, Callable[[Path], object]] = {
-    "kills": kill_drill.drill,
     "soak": soak.soak,
     "queries": query_speed.measure_queries,
 }

@@ -3,7 +3,7 @@
 import ssl
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
@@ -85,9 +85,7 @@ def _check(name: str, address: str, credentials: Mapping[str, Any]) -> Health:
                 current = {model.recipe: model.version for model in models if model.current}
                 return health._replace(models=current, device=device, problem=load_error)
             if isinstance(client, StoreClient) and found.is_ready:
-                # An older release does not tell.
-                with suppress(NotImplementedError):
-                    return _with_capacity(health, client.capacity())
+                return _with_capacity(health, client.capacity())
         except (InputError, ServiceError) as error:
             return health._replace(problem=str(error).removeprefix(f"{name} service at {address}: "))
         return health

@@ -4,7 +4,7 @@ from lcn_sen import Color, InputError, Kind, Qualifier, Sen, Subgoal, Target, Ve
 from lcn_sen.api.v1 import common_pb2 as pb
 from lcn_sen.rpc.wire.subgoals import read_abilities, write_abilities
 from lcn_sen.skills import SKILLS
-from lcn_sen.skills.abilities import ALL, PAPER, UNDECLARED
+from lcn_sen.skills.abilities import ALL, PAPER
 
 KEY, DOOR = Target.parse("red key"), Target.parse("red door")
 LEFT_KEY, GOAL = KEY._replace(qualifier=Qualifier.LEFT), Target(Kind.GOAL, Color.GREEN)
@@ -45,8 +45,7 @@ def test_a_subgoal_outside_the_abilities_is_refused_with_the_cause(abilities, su
         abilities.check(subgoal)
 
 
-def test_an_older_server_has_the_first_verbs_and_a_newer_one_s_are_skipped():
-    assert read_abilities(pb.Models.Model()) == UNDECLARED
+def test_the_verbs_that_only_a_newer_server_has_are_skipped():
     newer = pb.Models.Model(abilities=write_abilities(PAPER))
     newer.abilities.verbs.append(99)
     assert read_abilities(newer) == PAPER

@@ -154,14 +154,13 @@ def test_a_large_request_is_read_in_turns(servers):
     assert server.metric("lcn_sen_batch_rows_count") == before + 5
 
 
-def test_a_server_that_cannot_read_says_so_to_the_agent_and_to_a_user():
-    older = grpc.server(ThreadPoolExecutor(1))
-    address = f"127.0.0.1:{older.add_insecure_port('127.0.0.1:0')}"
-    older.start()
-    with LcnClient(address) as client, pytest.raises(NotImplementedError, match="older release") as failure:
+def test_another_service_at_the_address_is_a_service_error():
+    other = grpc.server(ThreadPoolExecutor(1))
+    address = f"127.0.0.1:{other.add_insecure_port('127.0.0.1:0')}"
+    other.start()
+    with LcnClient(address) as client, pytest.raises(ServiceError, match="another service"):
         client.pinned().read([MISSION])
-    older.stop(None)
-    assert isinstance(failure.value, ServiceError)
+    other.stop(None)
 
 
 def test_all_the_parts_of_a_reading_come_from_the_same_weights(servers, folder, monkeypatch):

@@ -15,7 +15,6 @@ from lcn_sen.interface.base_agent import BaseAgent
 from lcn_sen.interface.base_vector_agent import BaseVectorAgent, checked_count
 from lcn_sen.interface.rows import AS_ADVISED, NOT_BEGUN, NOTHING_SEEN, Report, Rows, Turn
 from lcn_sen.observation import tiles
-from lcn_sen.roles import CERTAIN
 from lcn_sen.rpc.wire.fields import write_text
 from lcn_sen.rpc.wire.reports import read_report
 from lcn_sen.vocabulary import Action
@@ -127,11 +126,11 @@ class _RemoteRows(Rows):
             self._answers[row] = answer
             self._pending.pop(row, None)
         self.is_under_way[turn.rows], self.advised[turn.rows] = True, [each.action for each in answers]
-        self.probabilities[turn.rows] = [each.probabilities[:] or CERTAIN[each.action] for each in answers]
+        self.probabilities[turn.rows] = [each.probabilities[:] for each in answers]
 
     @staticmethod
     def _requests(turn: Turn, reward_field: str) -> dict[int, pb.PlayRequest]:
-        """Whatever the wrapper, the 7x7 symbols travel: they are the smallest form, and every release's."""
+        """Whatever the wrapper, the 7x7 symbols travel: they are the smallest form."""
         parts = turn.rows.tolist(), tiles.to_symbolic(turn.views), turn.missions, turn.taken.tolist()
         return {
             row: pb.PlayRequest(

@@ -49,10 +49,6 @@ class CalledOffError(Exception):
     """The client's `called_off` event was set."""
 
 
-class _UnimplementedError(ServiceError, NotImplementedError):
-    """The server lacks the method. A caller can then do without an optional role."""
-
-
 class Readiness(NamedTuple):
     is_ready: bool
     cause: str
@@ -206,8 +202,8 @@ class Client:
     def _error(self, failure: grpc.RpcError, timeout: float) -> InputError | ServiceError:
         code, cause = failure.code(), failure.details() or ""
         if code is grpc.StatusCode.UNIMPLEMENTED:
-            return _UnimplementedError(
-                f"{self._place}: another service, or an older release, answers at this address"
+            return ServiceError(
+                f"{self._place}: another service, or another release, answers at this address"
             )
         if code is grpc.StatusCode.DEADLINE_EXCEEDED:
             cause = f"no answer within {timeout:g} s"

@@ -75,7 +75,6 @@ class LcnClient(_PolicyClient):
             return ground_in_parts(partial(client._ground, self._stub.Ground), sentences, rooms)
 
     def read(self, missions: Sequence[str]) -> list[Reading]:
-        """Raises `NotImplementedError` if the server is of a release that cannot read whole missions."""
         missions = checked_texts("missions", missions)
         distinct, readings = list(dict.fromkeys(missions)), list[Reading]()
         with self._same_weights() as client:

@@ -89,7 +89,7 @@ def _mark(value: object) -> str:
 
 
 def _is_default(value: object) -> bool:
-    """Such a field stays out of a definition, so that release 1's servers read tasks that do without it."""
+    """Such a field stays out of a definition, which must equal the one in a stored run of the same task."""
     return not value or value == (USUAL_SIZE, USUAL_SIZE)
 
 

@@ -607,7 +607,7 @@ class Models(_message.Message):
         """False for replaced weights, which are kept for the episodes that began on them."""
         @_builtins.property
         def abilities(self) -> Global___Abilities:
-            """If absent, as from the first release: the first eight verbs, five kinds and four qualifiers."""
+            """What these weights are trained for."""
 
         def __init__(
             self,

@@ -85,7 +85,6 @@ class LcnServiceServicer:
 
         INVALID_ARGUMENT: the reply would exceed 16 MiB. That to one part never does.
         FAILED_PRECONDITION: the server does not hold `model_version`.
-        UNIMPLEMENTED: the server is of an older release. Ground still takes single clauses.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

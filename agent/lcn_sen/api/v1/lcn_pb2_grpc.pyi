@@ -35,7 +35,6 @@ class LcnServiceStub:
 
     INVALID_ARGUMENT: the reply would exceed 16 MiB. That to one part never does.
     FAILED_PRECONDITION: the server does not hold `model_version`.
-    UNIMPLEMENTED: the server is of an older release. Ground still takes single clauses.
     """
     Describe: _grpc.UnaryUnaryMultiCallable[_lcn_pb2.DescribeRequest, _lcn_pb2.DescribeResponse]
     """Puts each subgoal into a sentence.
@@ -78,7 +77,6 @@ class LcnServiceServicer(metaclass=_abc_1.ABCMeta):
 
         INVALID_ARGUMENT: the reply would exceed 16 MiB. That to one part never does.
         FAILED_PRECONDITION: the server does not hold `model_version`.
-        UNIMPLEMENTED: the server is of an older release. Ground still takes single clauses.
         """
 
     @_abc_1.abstractmethod

@@ -8,7 +8,7 @@ from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen.roles import Grounding
 from lcn_sen.rpc.wire.fields import Numbering, read_each, remembering
 from lcn_sen.skills import SKILLS
-from lcn_sen.skills.abilities import UNDECLARED, Abilities
+from lcn_sen.skills.abilities import Abilities
 from lcn_sen.vocabulary import (
     PLACE_KINDS,
     Color,
@@ -77,8 +77,6 @@ def write_abilities(abilities: Abilities) -> pb.Abilities:
 
 
 def read_abilities(model: pb.Models.Model) -> Abilities:
-    if not model.HasField("abilities"):
-        return UNDECLARED
     return Abilities(
         VERBS.read_known(model.abilities.verbs),
         KINDS.read_known(model.abilities.kinds),
