@@ -22,20 +22,15 @@ MAX_OPEN = 8
 EPISODE = 1
 
 
-class _Game:
+class _Game(InstructedEpisode):
     """An episode on the environment server, with the orchestrator's agent in it."""
 
     def __init__(self, backends: Backends, task: TaskRef, seed: int) -> None:
         with ExitStack() as opened:
             episodes = backends.environment.open(task, seed, range(EPISODE, EPISODE + 1))
             opened.callback(episodes.close)
-            self._episode = InstructedEpisode(
-                episodes, opened.enter_context(backends.orchestrator.play()), seed
-            )
+            super().__init__(episodes, opened.enter_context(backends.orchestrator.play()), seed)
             self._opened = opened.pop_all()
-
-    def play(self, instruction: str) -> Turn:
-        return self._episode.play(instruction)
 
     def close(self) -> None:
         self._opened.close()
