@@ -33,7 +33,7 @@ class Agent(BaseAgent):
         return cls(*pretrained_roles(device))
 
     def use(self, planner: Planner, executor: Executor) -> None:
-        """From the next episode on."""
+        """Play with this planner and executor from the next episode on."""
         self._local.use(with_read(planner), executor)
 
 

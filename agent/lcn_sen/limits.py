@@ -8,24 +8,27 @@ MAX_BATCH = 1024
 GROUND_AT_ONCE = 128
 """Sentences in one pass through LCN. An answer about putting can list hundreds of pairs."""
 MAX_CHARACTERS = 400
+"""The characters in a sentence."""
 MAX_WORDS = 40
-"""Both of a sentence."""
+"""The words in a sentence."""
 MAX_MISSION = 10_000
-"""Characters."""
+"""The characters in a mission."""
 MAX_CLAUSES = 100
 """The steps of a mission."""
 MAX_OBJECTS = 100
-"""In a room."""
+"""The objects in a room."""
 MAX_CURVE = 200
+"""The points of a run's success curve."""
 MAX_KNOWLEDGE_BYTES = 2 * 2**20
 MAX_KNOWLEDGE_DEPTH = 32
 MAX_PLAYBACK_BYTES = 256 * 1024
-"""Compressed."""
+"""The size of a playback once it is compressed."""
 MAX_ERROR = 1000
+"""The characters of a stored error or reason."""
 MAX_PAGE = 1000
 MAX_ACTIVE_RUNS = 1000
 MAX_IMPORT = 500_000
-"""Records."""
+"""The records in one import."""
 MAX_LEASE_SECONDS = 3600
 MAX_MESSAGE_BYTES = 16 * 2**20
 MAX_STORE_MESSAGE_BYTES = 64 * 2**20

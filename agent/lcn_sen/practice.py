@@ -39,7 +39,7 @@ class Randomization(BaseModel, frozen=True, extra="forbid"):
     view: bool = True
     """Off: the view is 7x7, and walls hide what lies behind them."""
     strays: bool = True
-    """Off: every action is carried out as chosen."""
+    """Action noise. Off: every action is carried out as chosen."""
 
 
 PAPER_ELEMENTS = tuple(Randomization.model_fields)[:6]

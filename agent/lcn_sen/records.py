@@ -97,16 +97,16 @@ class Cause(StrEnum):
     LAVA = "lava"
     COLLISION = "collision"
     ENDED = "ended"
-    """The level ended the episode unpaid, for another reason than those two."""
+    """The level ended the episode without a reward, and not by lava or a collision."""
     REFUSED = "refused"
-    """The mission was."""
+    """LCN refused the mission."""
     NOT_FOUND = "not found"
     """Nothing in reach fits what the mission names."""
     NO_KEY = "no key"
     NO_WAY = "no way"
     """What the mission names has been seen, but cannot be reached."""
     NOT_PAID = "not paid"
-    """The agent did the mission as it read it."""
+    """The agent did the mission as it read it, but the level gave no reward."""
 
 
 class MissionGoal(NamedTuple):
@@ -148,7 +148,7 @@ class Trajectory(BaseModel, frozen=True, extra="forbid", ser_json_bytes="base64"
     replayed: bool
     """Whether the agent kept to a stored solution throughout, with no exploring."""
     solution: tuple[Line, ...] = Field(max_length=MAX_STEPS)
-    """What a replay says. Empty unless the episode was a success."""
+    """The sentences that a replay would follow. Empty unless the episode was a success."""
     attempts: tuple[Attempt, ...] = Field(max_length=MAX_ATTEMPTS)
     """All that was tried, in order."""
     actions: Actions
@@ -199,9 +199,9 @@ class Trajectory(BaseModel, frozen=True, extra="forbid", ser_json_bytes="base64"
 
     @property
     def all_sentences(self) -> list[str]:
-        """Those that a search looks at, each once: the mission, the solution and what was tried."""
+        """The sentences that a search looks at, each once: the mission, the solution and what was tried."""
         told = [self.mission] if self.mission else []
-        return list(dict.fromkeys([*told, *self.sentences, *(each.sentence for each in self.attempts)]))
+        return list(dict.fromkeys([*told, *self.sentences, *(attempt.sentence for attempt in self.attempts)]))
 
     def summary(self) -> Summary:
         return Summary(
@@ -261,11 +261,11 @@ class Run(BaseModel, frozen=True, extra="forbid"):
     """The recipe's exploration memory, which the store need not understand."""
     solution_version: SolutionVersion = 1
     success_rules: tuple[SuccessRule, ...] = Field(default=(), max_length=len(SuccessRule), exclude_if=not_)
-    """Those that have judged its episodes."""
+    """The rules that have judged its episodes."""
     refused: Count = Field(default=0, exclude_if=not_)
     """The episodes whose mission was refused, and in which the agent explored instead."""
     refusal: str = Field(default="", max_length=MAX_ERROR, exclude_if=not_)
-    """Why the first of those was."""
+    """Why the first refused mission was refused."""
     format: Literal[1, 2] = Field(
         default_factory=lambda data: (
             2 if data.get("success_rules") or getattr(data.get("task"), "is_sequential", False) else 1

@@ -52,7 +52,7 @@ class Acted(tuple[NDArray[np.int64], list[bytes]]):
     """The pair that `Executor.act` returns. An executor may return this, to give its probabilities too."""
 
     probabilities: Callable[[], ArrayLike]
-    """Works out `[rows, 7]`. Few callers need them."""
+    """Returns the actions' probabilities, `[rows, 7]`. It is a function, since few callers need them."""
 
     def __new__(
         cls, actions: NDArray[np.int64], states: list[bytes], probabilities: Callable[[], ArrayLike]
@@ -66,7 +66,7 @@ class Acted(tuple[NDArray[np.int64], list[bytes]]):
 
 
 CERTAIN = np.eye(len(Action), dtype=np.float32)
-"""By action, the probabilities under which there is no other."""
+"""Row `a` holds the probabilities of a policy that always takes action `a`."""
 ONLY_DONE = CERTAIN[Action.DONE]
 
 
@@ -103,7 +103,7 @@ class Observation(NamedTuple):
     missions: tuple[str, ...] = ()
     """On a level, each episode's instruction, or "" where it is withheld. Empty on task files."""
     judgements: tuple[tuple[int, Judgement], ...] = ()
-    """With its row, for each episode that this step ended. One that gets none is judged by its rewards."""
+    """A (row, judgement) for each episode that this step ended. Without one, its rewards decide."""
 
     @property
     def ended(self) -> NDArray[np.bool_]:

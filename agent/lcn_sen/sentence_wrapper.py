@@ -72,7 +72,7 @@ class SentenceWrapper(gymnasium.Wrapper[Texts, Any, Any, Any], RecordConstructor
                 if agent.status is Status.FAILED:
                     agent.observe(seen, Action.DONE, mission="")
                     break
-                # Some levels pay only for `done`, so that is taken too.
+                # Some levels reward only `done`, so that is taken too.
                 seen, given, terminated, truncated, info = self.env.step(taken)
                 self._referee.note(reward := float(given), info)
                 actions.append(taken)

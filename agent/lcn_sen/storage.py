@@ -85,7 +85,7 @@ class Statistics(NamedTuple):
     tasks: list[TaskStatistics]
     active_runs: int
     cursor: int
-    """The latest entry's."""
+    """The cursor of the latest entry."""
 
 
 class Fullness(StrEnum):
@@ -133,7 +133,7 @@ class Store(Memory, Protocol):
         """Wait for and yield each new trajectory and changed run, after a cursor or from now."""
 
     def delete(self, *, ids: Sequence[str] = (), run_id: str | None = None, task: str | None = None) -> Tally:
-        """Delete by one of the three. If one of `ids` is unknown, nothing goes."""
+        """Delete by `ids`, by `run_id` or by `task`. If one of `ids` is unknown, nothing goes."""
 
     def restore(self, records: Iterable[Record]) -> Tally:
         """Add exported records, all or none, and count the new ones."""

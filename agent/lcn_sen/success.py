@@ -29,12 +29,12 @@ EXPLANATIONS = {
 
 
 class Judgement(NamedTuple):
-    """An environment's word on an episode that has just ended."""
+    """An environment's verdict on an episode that has just ended."""
 
     success: bool
     """Under the rule "none" it is not counted, and only tells the agent that the return was above 0."""
     rule: SuccessRule
-    """The one that decided, so never "auto"."""
+    """The rule that decided, so never "auto"."""
     episode_return: float
     playback: bytes = b""
     """As in a `Trajectory`."""
@@ -45,7 +45,7 @@ class LastStep(NamedTuple):
 
     reward: float
     earlier_rewards: Sequence[float]
-    """Those that are known."""
+    """The rewards before the last, as far as they are known."""
     terminated: bool
     truncated: bool
     underfoot: str = ""
@@ -58,7 +58,7 @@ class LastStep(NamedTuple):
 
     @property
     def is_success(self) -> bool:
-        """The rule "ending"."""
+        """Whether the episode succeeded by the rule "ending"."""
         if not self.terminated or self.underfoot == "lava":
             return False
         usual = self.usual_reward

@@ -34,7 +34,7 @@ def bench(groups: tuple[str, ...], repeats: int, quick: bool, as_json: bool) -> 
             report.figures += import_module(f"lcn_sen_experiments.benchmarks.{group}").measure(effort)
     if quick:
         report.figures = [
-            each.model_copy(update={"at_least": None, "at_most": None}) for each in report.figures
+            figure.model_copy(update={"at_least": None, "at_most": None}) for figure in report.figures
         ]
     if any(figure.against and not figure.theirs for figure in report.figures):
         click.echo("For the peers that are not installed, run pip install '.[bench]' in a clone.", err=True)

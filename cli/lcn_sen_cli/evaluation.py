@@ -128,14 +128,14 @@ def _make_folder(folder: Path) -> None:
 
 def _overall(scores: "list[Score]") -> dict[str, Any]:
     return {
-        "task": ", ".join(each.level for each in scores),
-        "episodes": sum(each.episodes for each in scores),
+        "task": ", ".join(score.level for score in scores),
+        "episodes": sum(score.episodes for score in scores),
         "successes": None if scores[0].successes is None else sum(score.successes or 0 for score in scores),
         "success_rule": ", ".join(_rules(scores)),
         "refused": sum(score.refused for score in scores),
         "refusal": next((score.refusal for score in scores if score.refusal), ""),
-        "mean_return": fmean(each.mean_return for each in scores),
-        "mean_steps": fmean(each.mean_steps for each in scores),
+        "mean_return": fmean(score.mean_return for score in scores),
+        "mean_steps": fmean(score.mean_steps for score in scores),
     }
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def _read_env_args(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[str, EnvArg]:
     texts: dict[str, str] = {}
-    for name, equals, text in (each.partition("=") for each in given):
+    for name, equals, text in (assignment.partition("=") for assignment in given):
         if not equals:
             raise click.BadParameter(f"write NAME=VALUE, such as size=8, not {name!r}")
         if name in texts:
@@ -108,6 +108,6 @@ def wanted_level(
 
 
 def search_current_folder() -> None:
-    """Last, so that no file there can take the place of a library."""
+    """Add the current folder to the end of the import path, where no file can replace a library."""
     if (folder := str(Path.cwd())) not in sys.path:
         sys.path.append(folder)

@@ -26,7 +26,7 @@ class Setup(NamedTuple):
     device: str
     threads: int | None
     modules: tuple[str, ...]
-    """What registers the users' levels."""
+    """The modules that register the users' levels."""
 
 
 @contextmanager
@@ -55,7 +55,9 @@ class _Workers:
         self._loading, self._versions = loading, versions
 
     def submit(self, run: "Run", shares: list[range]) -> "list[Future[Share]]":
-        return [self._submit(pool, run, each) for pool, each in zip(self._ready(), shares, strict=False)]
+        return [
+            self._submit(pool, run, numbers) for pool, numbers in zip(self._ready(), shares, strict=False)
+        ]
 
     def __len__(self) -> int:
         return len(self._ready())
@@ -71,9 +73,13 @@ class _Workers:
             return lost
 
     def _ready(self) -> list[Executor]:
-        loaded = {pool: each for pool, each in self._loading.items() if each.done() and not each.exception()}
+        loaded = {
+            pool: loading
+            for pool, loading in self._loading.items()
+            if loading.done() and not loading.exception()
+        }
         # Training may have replaced the weights between two processes' reading them.
-        return [pool for pool, each in loaded.items() if each.result() == self._versions]
+        return [pool for pool, loading in loaded.items() if loading.result() == self._versions]
 
 
 def _networks(setup: Setup) -> "tuple[Lcn, Sen]":
@@ -90,7 +96,7 @@ def _networks(setup: Setup) -> "tuple[Lcn, Sen]":
 
 
 _loaded: "list[tuple[Lcn, Sen]]" = []
-"""In a worker."""
+"""The networks that this process has loaded, if it is a worker."""
 
 
 def _load(setup: Setup) -> tuple[str, str]:

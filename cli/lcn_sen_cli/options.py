@@ -64,7 +64,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON o
 
 
 def text(argument: str) -> str:
-    """Python passes on other bytes as surrogates, which neither gRPC nor a database can encode."""
+    """Refuse an argument that is not valid Unicode, which neither gRPC nor a database can encode."""
     try:
         argument.encode()
     except UnicodeEncodeError:

@@ -19,7 +19,7 @@ WATCH_PATIENCE = 90
 """Longer than an orchestrator's own patience, so that the run's failure is what gets reported."""
 
 MAX_GIFS = 20
-"""Of the failures that `eval` draws for each level."""
+"""The most failures that `eval` draws for one level."""
 
 
 def show_result(run: "Run", as_json: bool) -> None:
@@ -60,8 +60,8 @@ def narrate(run: "Run", batch: list["Trajectory"]) -> None:
             click.echo(f"episode {episode.episode}: {_story(run, episode)} ({count})", err=True)
             if episode.episode <= NARRATED_EPISODES:
                 tried = (
-                    each.sentence + ("" if each.outcome == "done" else f" [{each.outcome}]")
-                    for each in episode.attempts
+                    attempt.sentence + ("" if attempt.outcome == "done" else f" [{attempt.outcome}]")
+                    for attempt in episode.attempts
                 )
                 click.echo(click.wrap_text(", ".join(tried), 100, "    ", "    "), err=True)
     show_batch(run, batch)

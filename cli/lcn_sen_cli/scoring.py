@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from lcn_sen import Loop
 
 LEVELS_FOR_A_WORKER = 2
-"""With fewer, some workers would mostly wait for the one with the longest level."""
+"""Workers take whole levels if each gets this many. With fewer, most would wait for the longest level."""
 
 
 class Score(NamedTuple):
@@ -134,7 +134,7 @@ def _served(
 
 
 def _check_mission(agent: BaseAgent, mission: str) -> None:
-    """A run would explore in place of a mission that it cannot read, and so score something else."""
+    """Raise if LCN refuses the mission. A run would explore instead, and so score something else."""
     try:
         if mission:
             agent.instruct(mission)

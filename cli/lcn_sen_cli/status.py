@@ -44,14 +44,14 @@ def status(server: str, dashboard: bool, tls_ca: Path | None, as_json: bool, **e
     found = check_all(addresses, tls_ca=tls_ca)
     containers = _containers()
     rows = [
-        each._asdict()
+        health._asdict()
         | {
-            "capacity": each.capacity and each.capacity._asdict(),
-            "container": containers.pop(each.name, None),
+            "capacity": health.capacity and health.capacity._asdict(),
+            "container": containers.pop(health.name, None),
         }
-        for each in found
+        for health in found
     ]
-    is_healthy = all(each.state == "healthy" for each in found)
+    is_healthy = all(health.state == "healthy" for health in found)
     if as_json:
         options.echo_json({"healthy": is_healthy, "services": rows, "other_containers": containers})
     else:
@@ -71,11 +71,15 @@ def _containers() -> dict[str, str]:
     except (docker.errors.DockerException, OSError):
         return {}
     states: dict[str, list[str]] = {}
-    for each in listed:
+    for container in listed:
         health = (
-            f" ({each.health})" if each.status == "running" and each.health not in ("", "unknown") else ""
+            f" ({container.health})"
+            if container.status == "running" and container.health not in ("", "unknown")
+            else ""
         )
-        states.setdefault(each.labels["com.docker.compose.service"], []).append(each.status + health)
+        states.setdefault(container.labels["com.docker.compose.service"], []).append(
+            container.status + health
+        )
     return {name: ", ".join(replicas) for name, replicas in sorted(states.items())}
 
 

@@ -54,20 +54,22 @@ def list_(store: str | None, as_json: bool, **filters: object) -> None:
         page = memory.trajectories(query)
     found = page.items
     if as_json:
-        options.echo_json({"trajectories": [_summary(each) for each in found], "next_page": page.next_page})
+        options.echo_json(
+            {"trajectories": [_summary(trajectory) for trajectory in found], "next_page": page.next_page}
+        )
     elif not found:
         click.echo(f"No trajectories{' on this page' if page.next_page else ''}.", err=True)
     else:
         options.echo_table(
             {
-                "ID": [each.id for each in found],
-                "TASK": [each.task for each in found],
-                "OUTCOME": [_outcome(each) for each in found],
+                "ID": [trajectory.id for trajectory in found],
+                "TASK": [trajectory.task for trajectory in found],
+                "OUTCOME": [_outcome(trajectory) for trajectory in found],
                 "JUDGED BY": [trajectory.success_rule for trajectory in found],
                 "RETURN": list(map(_return, found)),
-                "STEPS": [str(len(each.actions)) for each in found],
-                "SENTENCES": [str(len(each.solution)) for each in found],
-                "STORED (UTC)": [f"{each.created:%Y-%m-%d %H:%M:%S}" for each in found],
+                "STEPS": [str(len(trajectory.actions)) for trajectory in found],
+                "SENTENCES": [str(len(trajectory.solution)) for trajectory in found],
+                "STORED (UTC)": [f"{trajectory.created:%Y-%m-%d %H:%M:%S}" for trajectory in found],
             }
         )
     if page.next_page and not as_json:
@@ -102,11 +104,11 @@ def show(
         )
     if as_json:
         attempts = [
-            {"sentence": each.sentence, "first_step": each.first_step, "outcome": each.outcome}
-            for each in found.attempts
+            {"sentence": attempt.sentence, "first_step": attempt.first_step, "outcome": attempt.outcome}
+            for attempt in found.attempts
         ]
         details = {"attempts": attempts, "actions": list(map(int, found.actions))}
-        options.echo_json(_summary(found) | details | {"goals": [each._asdict() for each in found.goals]})
+        options.echo_json(_summary(found) | details | {"goals": [goal._asdict() for goal in found.goals]})
         return
     is_followed = found.mission and not any(attempt.outcome == "refused" for attempt in found.attempts[:1])
     how = "following its mission" if is_followed else "replaying" if found.replayed else "exploring"

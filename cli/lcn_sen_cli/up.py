@@ -72,7 +72,7 @@ def up(**given: Any) -> None:
     def is_ready() -> bool:
         found = check_all(addresses, token=base.token, tls_ca=given["tls_ca"])
         # A full store has started, and its log says that it is full.
-        return all(each.state in ("healthy", "full") for each in found)
+        return all(health.state in ("healthy", "full") for health in found)
 
     def announce() -> None:
         click.echo("All services are ready. Ctrl-C stops them.")

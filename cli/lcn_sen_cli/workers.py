@@ -17,7 +17,7 @@ def spawned(count: int) -> ProcessPoolExecutor:
 
 @contextmanager
 def terminated_afterwards() -> Iterator[None]:
-    """An executor would wait for work that nobody wants any more, which may take half an hour."""
+    """Terminate the workers after the block. An executor would wait for their unwanted work to end."""
     others = set(multiprocessing.active_children())
     try:
         yield

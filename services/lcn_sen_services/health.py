@@ -31,7 +31,7 @@ class Health(NamedTuple):
     device: str = ""
     problem: str = ""
     capacity: Capacity | None = None
-    """The store's."""
+    """How full it is, if it is the store."""
 
 
 def check_all(addresses: Mapping[str, str], **credentials: Any) -> list[Health]:

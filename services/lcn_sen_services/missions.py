@@ -8,7 +8,7 @@ from lcn_sen.records import Run
 
 
 class _Definition(BaseModel):
-    """Of a level or a task file."""
+    """The fields about missions in the definition of a level or a task file."""
 
     missions: bool | None = None
     mission: str = ""

@@ -125,8 +125,8 @@ class _RemoteRows(Rows):
                 self.is_instructed[row] = bool(request.instruction) and not answer.refusal
             self._answers[row] = answer
             self._pending.pop(row, None)
-        self.is_under_way[turn.rows], self.advised[turn.rows] = True, [each.action for each in answers]
-        self.probabilities[turn.rows] = [each.probabilities[:] for each in answers]
+        self.is_under_way[turn.rows], self.advised[turn.rows] = True, [answer.action for answer in answers]
+        self.probabilities[turn.rows] = [answer.probabilities[:] for answer in answers]
 
     @staticmethod
     def _requests(turn: Turn, reward_field: str) -> dict[int, pb.PlayRequest]:

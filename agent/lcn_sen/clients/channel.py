@@ -22,7 +22,7 @@ class Channel:
         self._connect, self._place = connect, place
         self._lock, self._is_closed = threading.Lock(), False
         self._streams = WeakSet[grpc.Call]()
-        """Those of earlier channels would outlast `close`."""
+        """The open streams. `close` cancels them, since those on replaced channels would outlast it."""
         self._start()
 
     def renew(self) -> None:

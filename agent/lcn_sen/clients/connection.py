@@ -52,7 +52,7 @@ class CalledOffError(Exception):
 class Readiness(NamedTuple):
     is_ready: bool
     cause: str
-    """Why not. Only the holder of a token is told."""
+    """Why the service is not ready. Only the holder of a token is told."""
     rights: str
     """What the client's token admits: "none", "read" or "write"."""
 
@@ -140,7 +140,7 @@ class Client:
                     raise (self._with_cause(error) if is_late else error) from None
 
     def _with_cause(self, error: UnavailableError) -> UnavailableError:
-        """A service that does not answer may itself be waiting for another."""
+        """Add the service's own explanation to a timeout, since it may be waiting for another service."""
         with suppress(InputError, ServiceError):
             if cause := self._check_health(min(self._timeout, _CAUSE_SECONDS)).cause:
                 return UnavailableError(f"{error}; it is not ready: {cause}")

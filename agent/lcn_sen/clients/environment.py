@@ -30,7 +30,7 @@ from lcn_sen.rpc.wire.views import read_observation
 
 _CLOSE_SECONDS = 1
 _SECONDS_PER_LEVEL = 0.05
-"""What minigrid may take to generate one."""
+"""The time that a deadline allows minigrid for generating one level."""
 
 
 class TaskSpec(NamedTuple):
@@ -70,7 +70,7 @@ class EnvironmentClient(Client):
         self._connections.close()
 
     def tasks(self) -> list[TaskSpec]:
-        return [_spec(each) for each in self._call(self._stub.ListTasks, pb.ListTasksRequest()).specs]
+        return [_spec(spec) for spec in self._call(self._stub.ListTasks, pb.ListTasksRequest()).specs]
 
     def level_ids(self) -> list[str]:
         return self._call(self._stub.ListTasks, pb.ListTasksRequest()).level_ids[:]
@@ -123,7 +123,7 @@ class EnvironmentClient(Client):
         return read_playback(self._call(self._stub.Replay, request))
 
     def _on(self, connection: SessionConnection, patience: float) -> Self:
-        """A client whose failures renew that connection."""
+        """Return a copy of this client that calls through `connection`, and renews it after a failure."""
         other = self.waiting(patience, self._called_off)
         other._channel = connection.channel
         return other
@@ -160,7 +160,7 @@ class RemoteEpisodes:
         return self._seen
 
     def restart(self, restarts: Mapping[int, int]) -> None:
-        """The other rows stand still."""
+        """Begin the numbered episodes in the given rows. The other rows take no step."""
         self.step(np.zeros(0, np.int64), restarts)
 
     def render(self, row: int, tile_size: int = 32) -> Bytes:

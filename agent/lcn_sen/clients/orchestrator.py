@@ -80,7 +80,7 @@ class OrchestratorClient(Client):
 
     def runs(self, query: RunQuery) -> Page[Run]:
         response = self._call(self._stub.ListRuns, pb.ListRunsRequest(query=write_run_query(query)))
-        return Page([read_run(each) for each in response.runs], response.next_page or None)
+        return Page([read_run(run) for run in response.runs], response.next_page or None)
 
     def cancel(self, run_id: str) -> Run:
         return read_run(self._call(self._stub.CancelRun, pb.CancelRunRequest(run_id=run_id)).run)

@@ -43,7 +43,7 @@ class _PolicyClient(Client):
         super().__init__(address, **settings)
         self.recipe = recipe
         self.model_version = ""
-        """That of the latest answer."""
+        """The version of the weights that gave the latest answer."""
         self._is_pinned = False
         self._abilities: dict[str, Abilities] = {}
         """By version. Shared with the clients that are made from this one."""
@@ -86,7 +86,7 @@ class LcnClient(_PolicyClient):
 
     @contextmanager
     def _same_weights(self) -> Iterator[Self]:
-        """A client for all the parts of one question."""
+        """Yield a pinned client, so that the same weights answer every part of a split request."""
         client = self if self._is_pinned else self.pinned()
         yield client
         self.model_version = client.model_version
@@ -171,5 +171,5 @@ def _request_for(slots: bytes) -> bytes:
 
 
 def _models(message: common_pb2.Models) -> Models:
-    models = [Model(each.recipe, each.version, each.current) for each in message.models]
+    models = [Model(model.recipe, model.version, model.current) for model in message.models]
     return Models(models, message.device, message.load_error)

@@ -34,7 +34,9 @@ class SessionConnections:
 
     def take(self) -> SessionConnection:
         with self._lock:
-            self._idle = [each for each in self._idle if time.monotonic() - each.made < REUSE_SECONDS]
+            self._idle = [
+                connection for connection in self._idle if time.monotonic() - connection.made < REUSE_SECONDS
+            ]
             if self._idle:
                 return self._idle.pop()
             self._channels.add(channel := self._connect(_ANY_ONE_REPLICA))

@@ -78,7 +78,9 @@ class StoreClient(Client):
 
     def trajectories(self, query: Query) -> Page[Trajectory]:
         response = self._call(self._stub.ListTrajectories, write_query(query))
-        return Page([read_trajectory(each) for each in response.trajectories], response.next_page or None)
+        return Page(
+            [read_trajectory(trajectory) for trajectory in response.trajectories], response.next_page or None
+        )
 
     def count(self, query: Query) -> Matches:
         request = pb.CountTrajectoriesRequest(query=write_query(query))
@@ -89,15 +91,15 @@ class StoreClient(Client):
         response = self._call(
             self._stub.ListRuns, pb.StoreServiceListRunsRequest(query=write_run_query(query))
         )
-        return Page([read_run(each) for each in response.runs], response.next_page or None)
+        return Page([read_run(run) for run in response.runs], response.next_page or None)
 
     def episodes(self, run_id: str, after: int = 0, limit: int = MAX_PAGE) -> list[Summary]:
         request = pb.ListEpisodesRequest(run_id=run_id, after=after, limit=limit)
-        return [read_summary(each) for each in self._call(self._stub.ListEpisodes, request).episodes]
+        return [read_summary(summary) for summary in self._call(self._stub.ListEpisodes, request).episodes]
 
     def statistics(self) -> Statistics:
         response = self._call(self._stub.GetStatistics, pb.GetStatisticsRequest())
-        tasks = [TaskStatistics(each.task, each.runs, each.solved, each.failed) for each in response.tasks]
+        tasks = [TaskStatistics(task.task, task.runs, task.solved, task.failed) for task in response.tasks]
         return Statistics(tasks, response.active_runs, response.cursor)
 
     def capacity(self) -> Capacity:

@@ -60,7 +60,7 @@ class Streams(Generic[Request, Response]):
         return response
 
     def _ask(self, stream: _Stream[Request, Response], request: Request) -> Response | None:
-        """None leaves it to a plain call to succeed, or to say what is wrong."""
+        """Return None if the stream fails. The caller then makes a plain call, which reports any error."""
         stream.requests.put(request)
         try:
             response = next(stream.responses, None)

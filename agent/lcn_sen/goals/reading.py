@@ -21,7 +21,7 @@ def read_missions(
     if not (distinct := list(dict.fromkeys(texts))):
         return []
     readings = planner.read(distinct)
-    checked = {text: _checked(each, abilities) for text, each in zip(distinct, readings, strict=True)}
+    checked = {text: _checked(reading, abilities) for text, reading in zip(distinct, readings, strict=True)}
     return [checked[text] for text in texts]
 
 
@@ -32,7 +32,7 @@ def read_sentences(
     answers, goals = ground_anywhere(planner, list(sentences)), dict[str, Goal | str]()
     passing = _crossings(planner, answers)
     for sentence, (shares, refusal) in answers.items():
-        if known := [each for each in shares if _is_known(each, abilities)]:
+        if known := [subgoal for subgoal in shares if _is_known(subgoal, abilities)]:
             verbs, targets, anchors = zip(*known, strict=True)
             skill = skill_for(Step(Verb.PASS if sentence in passing else verbs[0]))
             goals[sentence] = Goal(*skill, Description.of(targets), Description.of(anchors))
@@ -42,9 +42,9 @@ def read_sentences(
 
 
 def _crossings(planner: ReadingPlanner, answers: Mapping[str, Grounding]) -> set[str]:
-    """The sentences that mean going through a door. Their subgoal is the same as for opening it."""
+    """Return the sentences that mean going through a door, which `ground` cannot tell from opening it."""
     opening = [
-        text for text, (shares, _) in answers.items() if any(each.verb is Verb.OPEN for each in shares)
+        text for text, (shares, _) in answers.items() if any(subgoal.verb is Verb.OPEN for subgoal in shares)
     ]
     readings = planner.read(opening) if opening else []
     return {
@@ -67,5 +67,5 @@ def _checked(reading: Reading, abilities: Abilities) -> Reading | InputError:
 
 def _is_known(subgoal: Subgoal, abilities: Abilities) -> bool:
     return subgoal.verb in abilities.verbs and all(
-        each.kind in abilities.kinds and each.kind in THING_KINDS for each in subgoal[1:] if each
+        target.kind in abilities.kinds and target.kind in THING_KINDS for target in subgoal[1:] if target
     )

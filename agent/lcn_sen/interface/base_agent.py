@@ -21,7 +21,7 @@ _ROW = np.zeros(1, np.int64)
 
 
 class BaseAgent:
-    """One episode at a time."""
+    """Plays one episode at a time, as a batch of one row."""
 
     def __init__(self, rows: Rows) -> None:
         self._rows, self._turns = rows, Turns(rows)
@@ -69,7 +69,7 @@ class BaseAgent:
         Return how it was read, as plain sentences.
 
         `part_of` is the mission of the episode under way. If the text is all of it, or steps of it that are
-        still to do, sides are as at the episode's start and each deed is done even if it is so already.
+        still to do, sides are as at the episode's start and each step is done even if it is so already.
         """
         return self._rows.instruct(0, checked_instruction(text), mission_of({}, part_of))
 
@@ -109,7 +109,7 @@ class BaseAgent:
 
     @property
     def probabilities(self) -> NDArray[np.float32]:
-        """SEN's, of the seven actions, behind the last one. A `done` that SEN did not choose is certain."""
+        """SEN's probabilities of the seven actions at the last `act`. A `done` it did not choose has 1."""
         return np.array(self._rows.probabilities[0])
 
     @property

@@ -26,9 +26,11 @@ class BaseVectorAgent:
         """Forget every episode, as `Agent.reset` does. From one seed, row `i` gets `seed + i`."""
         if seed is None or isinstance(seed, Integral):
             seed = [None if seed is None else int(seed) + row for row in range(self.num_envs)]
-        seeds = [None if each is None else checked_seed(each) for each in self._each("seed", seed)]
-        for row, each in enumerate(seeds):
-            self._rows.reset(row, each)
+        seeds = [
+            None if row_seed is None else checked_seed(row_seed) for row_seed in self._per_row("seed", seed)
+        ]
+        for row, row_seed in enumerate(seeds):
+            self._rows.reset(row, row_seed)
 
     def act(
         self,
@@ -77,7 +79,7 @@ class BaseVectorAgent:
         """Learn from the episodes of the rows that `ended` marks, given their last observations."""
         images, rows = self._images(observations), np.flatnonzero(self._mask("ended", ended))
         last_rewards = list(
-            map(checked_reward, checked_array("rewards", self._each("rewards", rewards))[rows].tolist())
+            map(checked_reward, checked_array("rewards", self._per_row("rewards", rewards))[rows].tolist())
         )
         limits, verdicts = self._flags("truncated", truncated, rows), self._flags("success", success, rows)
         if len(rows):
@@ -98,7 +100,7 @@ class BaseVectorAgent:
 
     @property
     def probabilities(self) -> NDArray[np.float32]:
-        """`[rows, 7]`."""
+        """As `Agent.probabilities`, with the shape `[rows, 7]`."""
         return self._rows.probabilities.copy()
 
     @property
@@ -130,17 +132,17 @@ class BaseVectorAgent:
         if mission is None and isinstance(observations, Mapping):
             mission = observations.get("mission", "")
         if mission is None or isinstance(mission, str):
-            missions = [mission_of(each) for each in images] if mission is None else [mission] * count
+            missions = [mission_of(image) for image in images] if mission is None else [mission] * count
         else:
             missions = [
-                each if type(each) is str else str(mission_of({"mission": each}))
-                for each in self._each("mission", mission)
+                text if type(text) is str else str(mission_of({"mission": text}))
+                for text in self._per_row("mission", mission)
             ]
         begins = False if starts is None else self._mask("starts", starts)
         rewards: list[float | None] = [None] * count
         if reward is not None:
             rewards = [
-                value if value is None else checked_reward(value) for value in self._each("reward", reward)
+                value if value is None else checked_reward(value) for value in self._per_row("reward", reward)
             ]
         taken, sizes = self._taken(last_actions), [view_size] * count
         self._turns.step(take, np.arange(count), images, taken, rewards, missions, sizes, begins)
@@ -155,9 +157,9 @@ class BaseVectorAgent:
             raise InputError(
                 f"observations: must hold {self.num_envs} images, not one of the shape {images.shape}"
             )
-        return self._each("observations", images)  # type: ignore[no-any-return]
+        return self._per_row("observations", images)  # type: ignore[no-any-return]
 
-    def _each(self, name: str, values: Any) -> Any:
+    def _per_row(self, name: str, values: Any) -> Any:
         values = np.asarray(values) if hasattr(values, "__array__") else values
         is_sequence = isinstance(values, Sequence) or (isinstance(values, np.ndarray) and values.ndim)
         if not is_sequence or len(values) != self.num_envs:
@@ -166,21 +168,21 @@ class BaseVectorAgent:
         return values
 
     def _mask(self, name: str, values: ArrayLike) -> NDArray[np.bool_]:
-        mask = checked_array(name, self._each(name, values))
+        mask = checked_array(name, self._per_row(name, values))
         if mask.ndim != 1 or not (mask.dtype == bool or np.isin(mask, (0, 1)).all()):
             raise InputError(f"{name}: must be true or false for each row")
         return mask.astype(bool)
 
     def _flags(self, name: str, values: ArrayLike | None, rows: NDArray[np.intp]) -> list[bool | None]:
-        """The entries of those rows. None is unknown, for one row or for all."""
-        given = [None] * self.num_envs if values is None else self._each(name, values)
+        """Return the flags of `rows`. None, as an entry or in place of `values`, means unknown."""
+        given = [None] * self.num_envs if values is None else self._per_row(name, values)
         mask = self._mask(name, [False if value is None else value for value in given])
         return [None if given[row] is None else mask.item(row) for row in rows.tolist()]
 
     def _taken(self, last_actions: ArrayLike | None) -> NDArray[np.int64]:
         if last_actions is None:
             return np.full(self.num_envs, AS_ADVISED)
-        taken = checked_array("last_actions", self._each("last_actions", last_actions))
+        taken = checked_array("last_actions", self._per_row("last_actions", last_actions))
         if (
             taken.ndim != 1
             or taken.dtype.kind not in "iu"

@@ -23,9 +23,9 @@ Seen: TypeAlias = Mapping[str, Any] | NDArray[Any]
 
 NO_EPISODE = "reward: no episode is under way; `end` comes once, after `act`"
 _ONE_HOT_CHANNELS = 20
-"""More if a level has added types or colors."""
-_RED = 200
-"""Every picture has the agent in it, which is at least so red."""
+"""The channels of a one-hot view. It has more if a level has added types or colors."""
+_AGENT_RED = 200
+"""Every picture shows the agent, whose red is at least this bright. No symbolic view has such a number."""
 
 
 class ViewReader:
@@ -39,7 +39,7 @@ class ViewReader:
         self._pixels, self._grids = PixelReader(), GridReader()
 
     def read(self, observation: Seen, action: int | None = None) -> Bytes:
-        """`action` is the one that led to it."""
+        """Return the observation's tile codes. `action` is the one that led to it."""
         image = _image_of(observation)
         with checking("image: "):
             if is_whole_grid(image):
@@ -54,7 +54,7 @@ class ViewReader:
 
 
 def mission_of(observation: Seen, mission: str | None = None) -> str:
-    """The caller's own goes before the observation's."""
+    """Return `mission` if it is given, and otherwise the observation's."""
     if mission is None:
         mission = observation.get("mission", "") if isinstance(observation, Mapping) else ""
     if not isinstance(mission, str):
@@ -102,7 +102,7 @@ def _check_shape(image: NDArray[np.integer]) -> None:
 
 
 def _is_picture(image: NDArray[np.integer]) -> bool:
-    return len(image) > views.VIEW_SIZES[-1] and bool(image.max() >= _RED)
+    return len(image) > views.VIEW_SIZES[-1] and bool(image.max() >= _AGENT_RED)
 
 
 def _holds_coordinates(image: NDArray[np.integer]) -> bool:

@@ -49,24 +49,24 @@ class LocalRows(Rows):
         self._episodes_ended = [0] * count
         self._views = np.zeros((count, VIEW, VIEW), np.uint8)
         self._taken = np.full(count, AS_ADVISED)
-        """The action that was said to have led to its last view."""
+        """For each row, the action that the caller said led to its last view."""
         self._rewards: list[list[float]] = [[] for _ in range(count)]
-        """Those of its episode that the caller has given."""
+        """For each row, the rewards that the caller has reported in this episode."""
         self._has_acted = np.zeros(count, bool)
-        """Since its last view."""
+        """For each row, whether it has advised an action since its last view."""
         self._pending: dict[int, tuple[str, Told]] = {}
         """Instructions take effect with the next view, which still shows a step toward the earlier goals."""
         self._verdicts: dict[int, tuple[Status, str]] = {}
-        """Of the episodes that have ended, or could not begin."""
+        """The status and reason of each row whose episode has ended, or could not begin."""
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        memo |= {id(each): each for each in (self._planner, self._lockstep.executor, *self._next_roles)}
+        memo |= {id(role): role for role in (self._planner, self._lockstep.executor, *self._next_roles)}
         twin = memo[id(self)] = copy(self)
         vars(twin).update(deepcopy(vars(self), memo))
         return twin
 
     def use(self, planner: ReadingPlanner, executor: Executor) -> None:
-        """From when no episode goes on with the earlier ones."""
+        """Switch to these roles as soon as no episode is under way."""
         self._next_roles = planner, executor
 
     def reset(self, row: int, seed: int | None) -> None:
@@ -143,7 +143,7 @@ class LocalRows(Rows):
         return episode.attempts
 
     def _observe(self, turn: Turn, has_stepped: NDArray[np.bool_]) -> None:
-        """A row that has neither acted nor `has_stepped` may be shown the same view again."""
+        """Take in a turn. A repeated view counts as a step only if the row has acted or `has_stepped`."""
         rows, begins = turn.rows, turn.begins
         if begins.any():
             self._begin(turn)
@@ -227,7 +227,7 @@ class LocalRows(Rows):
 def _last_step(
     episode: EpisodeState, rewards: list[float], truncated: bool | None, was_finished: bool
 ) -> LastStep:
-    """A caller does not say whether the level terminated, so the last step has to show that."""
+    """Work out how the episode ended. Callers do not pass `terminated`, so it is inferred."""
     world, (*earlier, reward) = episode.world, rewards
     code = world.code_at(world.cell)
     underfoot = "lava" if code == LAVA else "goal" if code >= GOAL else ""

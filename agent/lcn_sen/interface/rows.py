@@ -13,7 +13,7 @@ from lcn_sen.roles import ONLY_DONE
 from lcn_sen.vocabulary import Action
 
 AS_ADVISED = -1
-"""In place of the action taken."""
+"""Stands for the action taken, when the caller took the one that the agent advised."""
 NOTHING_SEEN = "I have seen nothing yet."
 
 
@@ -28,7 +28,7 @@ class Report(NamedTuple):
     reason: str
     sentence: str = ""
     is_finished: bool = False
-    """Whether the views show the whole mission done, whatever the level paid."""
+    """Whether the views show the whole mission done, whatever the reward."""
 
 
 NOT_BEGUN = Report(Status.WORKING, "I am waiting for an observation")
@@ -45,7 +45,7 @@ class Turn(NamedTuple):
     begins: NDArray[np.bool_]
     """Whether the view is an episode's first."""
     rewards: Sequence[float | None]
-    """Of the step that led to the view. None is unknown."""
+    """The reward of the step that led to the view, or None if it is unknown."""
 
 
 class Rows(ABC):

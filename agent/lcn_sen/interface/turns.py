@@ -18,7 +18,7 @@ Observations = Sequence[Seen] | NDArray[Any]
 
 
 class Turns:
-    """Arguments have one entry for each of the `rows`. Bad input in any row changes none."""
+    """Checks observations and passes them to the rows. If one row's input is bad, no row changes."""
 
     def __init__(self, backend: Rows) -> None:
         self._backend, count = backend, len(backend.seeds)
@@ -71,7 +71,7 @@ class Turns:
         first = read(0)
         is_plain = isinstance(seen, np.ndarray) and seen.shape[1:] == (VIEW, VIEW, 3)
         if is_plain and len(rows) > 1 and AGENT_TYPE not in (images := np.asarray(seen))[..., 0]:
-            # Row by row, the fault is found and named.
+            # If the batch is bad, reading it row by row names the row at fault.
             with suppress(InputError):
                 return tiles.from_symbolic(images)
         return np.stack([first, *map(read, range(1, len(rows)))])

@@ -1,4 +1,4 @@
-"""Missions for a planner that only grounds: another reads them, and it is asked about each plain clause."""
+"""Reads missions for a planner that only grounds: a reader splits them into clauses for it to ground."""
 
 from collections.abc import Mapping, Sequence
 from typing import Protocol
@@ -12,7 +12,7 @@ from lcn_sen.vocabulary import PLACE_KINDS, PORTABLE_KINDS, THINGS, Kind, Subgoa
 
 class Rewriter(Reader, Protocol):
     def strange_clauses(self, mission: str) -> list[str]:
-        """If it is refused for words that another planner may know, its clauses in the order of doing."""
+        """If the mission was refused for unknown words, return its clauses in the order to do them."""
 
 
 def rewritten(planner: Planner, reader: Rewriter, missions: Sequence[str]) -> list[Reading]:
@@ -32,13 +32,16 @@ def rewritten(planner: Planner, reader: Rewriter, missions: Sequence[str]) -> li
             readings[text] = _revised(reading, answers)
         elif shares and all(shares):
             readings[text] = Reading(
-                tuple(_step_for(each, number=2 * place + 1) for place, each in enumerate(shares))
+                tuple(
+                    _step_for(clause_shares, number=2 * place + 1)
+                    for place, clause_shares in enumerate(shares)
+                )
             )
     return [readings[text] for text in missions]
 
 
 def _step_for(shares: Mapping[Subgoal, float], read: Step | None = None, number: int = 1) -> Step:
-    """From a distribution whose subgoals share their verb. What it does not say stays as it was `read`."""
+    """Make a step of subgoals that share one verb. What they leave open is taken from the step `read`."""
     verbs, targets, anchors = zip(*sorted(shares, key=shares.__getitem__, reverse=True), strict=True)
     step = read or Step(verbs[0])
     return step._replace(
@@ -61,10 +64,11 @@ def _revised(reading: Reading, answers: Mapping[str, Grounding]) -> Reading:
 
 
 def _clause(step: Step) -> str:
-    """In the words of `str(subgoal)`, which every planner has to know."""
+    """Put a step in the words of `str(subgoal)`, which every planner has to know."""
     target, anchor = (
-        each and Mention(0, each.kind, each.color, each.qualifier if each.qualifier in SIDES else None)
-        for each in (step.target, step.anchor)
+        mention
+        and Mention(0, mention.kind, mention.color, mention.qualifier if mention.qualifier in SIDES else None)
+        for mention in (step.target, step.anchor)
     )
     if step.verb is Verb.PASS and target and target.kind is Kind.DOOR:
         return f"go through {target}"
@@ -72,19 +76,19 @@ def _clause(step: Step) -> str:
 
 
 def _mention(targets: Sequence[Target], read: Mention | None, number: int) -> Mention:
-    """One that fits nothing but `targets`, of which the likeliest comes first."""
+    """Return a mention that fits `targets` and nothing else. The likeliest target must come first."""
     mention = read or Mention(number, qualifier=targets[0].qualifier)
     if targets[0].kind in PLACE_KINDS:
         return mention._replace(kind=targets[0].kind, color=None)
     named = {target._replace(qualifier=None) for target in targets}
-    portable = {each.kind for each in named}.intersection(PORTABLE_KINDS)
+    portable = {target.kind for target in named}.intersection(PORTABLE_KINDS)
     kinds = PORTABLE_KINDS if len(portable) > 1 else (targets[0].kind,)
-    colors = {each.color for each in named if each.kind in kinds}
+    colors = {target.color for target in named if target.kind in kinds}
     color = colors.pop() if len(colors) == 1 else None
     unnamed = [
-        Mention(0, each.kind, each.color)
-        for each in THINGS
-        if each.kind in kinds and color in (None, each.color) and each not in named
+        Mention(0, thing.kind, thing.color)
+        for thing in THINGS
+        if thing.kind in kinds and color in (None, thing.color) and thing not in named
     ]
     return mention._replace(
         kind=None if len(kinds) > 1 else kinds[0], color=color, exceptions=(*mention.exceptions, *unnamed)

@@ -13,13 +13,13 @@ MAX_ENV_ARGS = 32
 MAX_NAME = 64
 MAX_INTEGER = 2**63 - 1
 MAX_BYTES = 8 * 1024
-"""Of all the texts together, so that the level's definition fits in a run's record."""
+"""The limit on all settings together, so that the level's definition fits in a run's record."""
 
 _JSON_SPELLINGS = {"True": "true", "False": "false", "None": "null"}
 
 
 def checked_env_args(given: Mapping[str, object]) -> dict[str, EnvArg]:
-    """In the order of their names, so that equal settings give one digest."""
+    """Check the settings and sort them by name, so that equal settings give one digest."""
     if len(given) > MAX_ENV_ARGS:
         raise InputError(f"a level takes at most {MAX_ENV_ARGS} settings")
     checked = dict(sorted((_name(name), _value(name, value)) for name, value in given.items()))

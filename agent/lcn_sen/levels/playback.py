@@ -34,7 +34,7 @@ class Replay(NamedTuple):
 class Playback(NamedTuple):
     replay: Replay
     goal: str
-    """The level's own mission, or what pays in a task file, whether or not the agent was told."""
+    """The level's own mission, or what is rewarded in a task file, whether or not the agent was told."""
     max_steps: int
     pictures: Sequence[dict[int, bytes]]
     """For each frame, the cells whose own picture has changed. Empty bytes mean the tile code's."""
@@ -53,7 +53,7 @@ def read_playback(message: ReplayResponse) -> Playback:
 
 
 def packed(message: ReplayResponse) -> bytes:
-    """Empty if it is too large to store."""
+    """Compress a playback for storing. The result is empty if it would be too large."""
     data = message.SerializeToString(deterministic=True)
     small = zlib.compress(data)
     return small if len(data) <= MAX_MESSAGE_BYTES and len(small) <= MAX_PLAYBACK_BYTES else b""
@@ -67,7 +67,7 @@ def unpacked(data: bytes) -> ReplayResponse:
 
 
 def stored_playback(run: Run, trajectory: Trajectory) -> Playback | None:
-    """None for an episode that has to be played again from its seed and its actions."""
+    """Return the episode's stored playback, or None if it must be played again from its actions."""
     if not trajectory.playback:
         if run.task.is_sequential:
             raise InputError(f"episode {trajectory.id} was too large to store for drawing")
@@ -78,7 +78,7 @@ def stored_playback(run: Run, trajectory: Trajectory) -> Playback | None:
 
 
 def _is_sound(message: ReplayResponse, steps: int) -> bool:
-    """An imported record may hold anything."""
+    """Whether a stored playback can be drawn, since an imported record may hold anything."""
     size = len(message.cells)
     return (
         size == message.width * message.height > 0

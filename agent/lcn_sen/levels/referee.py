@@ -24,7 +24,7 @@ class Referee:
             )
         self._env, self._rule = env, SuccessRule(rule)
         self._logs = [_StepLog(layer) for layer in layers(env)][::-1]
-        """The innermost first."""
+        """One log for each layer, the innermost first."""
         self.begin()
 
     def begin(self) -> None:
@@ -40,7 +40,7 @@ class Referee:
         self._flag = next((flag for flag in flags if flag is not None), self._flag)
 
     def judgement(self) -> Judgement:
-        """Of the episode that has just ended."""
+        """Judge the episode that has just ended."""
         rule = self._rule
         if rule is SuccessRule.AUTO:
             rule = SuccessRule.ENDING if self._flag is None else SuccessRule.FLAG
@@ -63,7 +63,7 @@ class Referee:
         return bool(self._flag)
 
     def _last_step(self) -> LastStep:
-        """As the innermost layer that ended the episode saw it. Those around it only change the rewards."""
+        """The last step as seen by the innermost layer that ended the episode, before reward wrappers."""
         log = next((log for log in self._logs if any(log.ending)), self._logs[-1])
         level: Any = self._env.unwrapped
         underfoot = level.grid.get(*level.agent_pos) if hasattr(level, "grid") else None
@@ -85,7 +85,7 @@ class _StepLog:
         self._step = vars(layer).get("step") or partial(type(layer).step, layer)
         self.rewards: list[float] = []
         self.rewards_before: list[float] = []
-        """An earlier episode's, which show a step cost to an episode of a single step."""
+        """An earlier episode's rewards. They reveal a step cost when this episode has only one step."""
         self.ending = False, False
         layer.step = self
 

@@ -30,7 +30,7 @@ LIVENESS = "liveness"
 CAUSE_KEY = "lcn-sen-cause-bin"
 """In a health check's trailing metadata: why the service is not ready."""
 RIGHTS_KEY = "lcn-sen-rights"
-"""Beside it: what the caller's token admits, as "none", "read" or "write"."""
+"""In the same metadata: what the caller's token admits, as "none", "read" or "write"."""
 
 _HOST_AND_PORT = re.compile(r"([\w.-]+|\[[\w:.%]+\]):(\d{1,5})", re.ASCII)
 

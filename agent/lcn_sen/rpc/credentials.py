@@ -7,7 +7,7 @@ from lcn_sen.errors import InputError
 
 
 def checked_token(token: str | None) -> str:
-    """Without the line break that a secret's file often ends in. The error never quotes it."""
+    """Return the token without the line break that a secret's file often ends in. No error quotes it."""
     token = (token or "").strip()
     if not re.fullmatch(r"[!-~]{0,1000}", token):
         raise InputError("a token is at most 1,000 printable ASCII characters, with no spaces")

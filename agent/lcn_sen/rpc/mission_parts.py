@@ -8,10 +8,10 @@ READ_AT_ONCE = 128
 
 
 def parts_of(missions: Iterable[str]) -> list[list[str]]:
-    """There is always a part. Of a mission that is too long, just enough is kept to have it refused."""
+    """Return at least one part. An over-long mission is cut to just over the limit, and so still refused."""
     parts: list[list[str]] = [[]]
     characters = 0
-    for mission in (each[: MAX_MISSION + 1] for each in missions):
+    for mission in (text[: MAX_MISSION + 1] for text in missions):
         characters += len(mission)
         if parts[-1] and (characters > MAX_MISSION or len(parts[-1]) == READ_AT_ONCE):
             parts.append([])

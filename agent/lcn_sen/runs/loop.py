@@ -39,17 +39,18 @@ def check_recipe(recipe: str, task: TaskRef | None = None) -> None:
 
 @dataclass(frozen=True)
 class Loop:
-    """Any loop with the same roles can take up any committed run."""
+    """Plays runs. Its state is in the run, so any loop with the same roles can continue a stored one."""
 
     planner: Planner
     executor: Executor
     environment: Environment
     memory: Memory
     _instances: dict[str, LevelInstance] = field(default_factory=dict, kw_only=True, compare=False)
-    """By their ids, the levels of the sequential runs that are under way."""
+    """The open level of each sequential run that is under way, by the run's id."""
 
     @cached_property
     def reading_planner(self) -> ReadingPlanner:
+        """`planner`, with an adapter around it if it has no `read`."""
         return with_read(self.planner)
 
     def start(
@@ -96,7 +97,7 @@ class Loop:
         """Play and commit one batch."""
         batch, solution, knowledge = self._play(run)
         numbers = range(run.episodes + 1, run.episodes + 1 + len(batch))
-        trajectories = [_trajectory(run, *each) for each in zip(numbers, batch, strict=True)]
+        trajectories = [_trajectory(run, *numbered) for numbered in zip(numbers, batch, strict=True)]
         solved = [trajectory for trajectory in trajectories if trajectory.success]
         replays = [trajectory.episode for trajectory in solved if trajectory.replayed]
         refusals = [result.refusal for result in batch if result.refusal]
@@ -138,7 +139,7 @@ class Loop:
             return recipe.play(run, episodes, numbers)
 
     def _play_in_order(self, recipe: DefaultRecipe, run: Run, numbers: range) -> Played:
-        """The agent still learns once a batch, so independent episodes come out as in a batch."""
+        """Play a batch one episode after another. The agent learns only at its end, as in any batch."""
         try:
             instance, strategy = self._instance(run), recipe.strategy_of(run)
             shares = [

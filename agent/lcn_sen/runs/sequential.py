@@ -20,7 +20,7 @@ class LevelInstance:
         self._environment, self._task, self._seed = environment, task, seed
         self._row: Episodes | None = None
         self.episode = 0
-        """The number of the last one that it began."""
+        """The number of the last episode that it began."""
 
     def begin_next(self) -> Episodes:
         self.episode += 1

@@ -16,17 +16,17 @@ from lcn_sen.roles import Environment
 from lcn_sen.runs.loop import Loop, next_batch
 
 SMALLEST_SHARE = 12
-"""A step takes hardly less time for fewer episodes than this."""
+"""The fewest episodes worth giving to a process: a step of fewer takes hardly less time."""
 
 
 class Workers(Protocol):
     def __len__(self) -> int:
-        """How many are ready by now."""
+        """How many workers have loaded their networks."""
 
     def submit(self, run: Run, shares: list[range]) -> list[Future[Share]]:
-        """Have each call `share_to_send`, with the same networks and environment as the loop's.
+        """Have one worker call `share_to_send` for each share, with the loop's networks and environment.
 
-        The loop itself plays the share of one that dies.
+        The loop itself plays the share of a worker that dies.
         """
 
 
@@ -34,10 +34,10 @@ class Workers(Protocol):
 class SharedLoop(Loop):
     workers: Workers
     _begun: dict[tuple[str, int], tuple[dict[range, Future[Share]], range]] = field(default_factory=dict)
-    """By a run's id and episodes: the workers' shares of its next batch, and what is left."""
+    """By a run's id and episode count: the workers' shares of its next batch, and the loop's own share."""
 
     def _commit(self, run: Run, trajectories: list[Trajectory]) -> None:
-        """The workers begin the next batch meanwhile."""
+        """Hand the next batch's shares to the workers first, so that they play during the commit."""
         if (
             self.workers
             and not run.task.is_sequential

@@ -16,7 +16,7 @@ from lcn_sen_cli.datasets.writer import Writer
 from lcn_sen_cli.pools import Pool, inline_pool
 
 MAX_FAILURES = 1000
-"""In a row, before a collection of successes gives up."""
+"""A collection of successes gives up after so many failures in a row."""
 
 
 def collect_shards(

@@ -73,9 +73,9 @@ def append(data: Path, recordings: Sequence[Recording], settings: Settings, tota
     storage = MinariStorage.read(data)
     # Minari would add up the sizes of all files after each episode, which takes quadratic time.
     storage.get_size = lambda: 0.0
-    storage.update_episodes(_buffer(each, storage.observation_space) for each in recordings)
+    storage.update_episodes(_buffer(recording, storage.observation_space) for recording in recordings)
     storage.update_episode_metadata(
-        [{"episode": each.number, "success": each.success} for each in recordings],
+        [{"episode": recording.number, "success": recording.success} for recording in recordings],
         range(totals.episodes - len(recordings), totals.episodes),
     )
     storage.update_metadata({"lcn_sen": _about(settings, totals)})

@@ -31,7 +31,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     weights: dict[str, str]
     """The SHA-256 of each network's file."""
     versions: dict[str, str]
-    """Of the packages that play."""
+    """The versions of the packages that play."""
 
 
 class Recording(BaseModel, frozen=True, extra="forbid", ser_json_bytes="base64", val_json_bytes="base64"):
@@ -56,7 +56,7 @@ class Recording(BaseModel, frozen=True, extra="forbid", ser_json_bytes="base64",
 class Shard(BaseModel, frozen=True, extra="forbid"):
     recordings: list[Recording]
     run: Run
-    """The loop's state after it."""
+    """The loop's state after the shard."""
     is_settled: bool
     """Whether the agent has so little left to learn that later shards need not follow one another."""
     left_out: dict[int, str] = {}
@@ -64,26 +64,26 @@ class Shard(BaseModel, frozen=True, extra="forbid"):
 
 
 class Totals(BaseModel, frozen=True, extra="forbid"):
-    """Of the episodes stored so far."""
+    """Sums over the episodes stored so far."""
 
     episodes: int = 0
     steps: int = 0
     successes: int = 0
     played: int = 0
-    """The number of the last one, which counts the failures that were left out."""
+    """How many episodes were played, including the failures that were left out."""
     total_return: float = 0.0
     success_rules: tuple[SuccessRule, ...] = ()
     refused: int = 0
     refusal: str = ""
-    """The first reason."""
+    """Why the first refused mission was refused."""
 
     def after(self, recordings: Sequence[Recording]) -> "Totals":
         rules = {*self.success_rules, *(recording.success_rule for recording in recordings)}
         refusals = [recording.refusal for recording in recordings if recording.refusal]
         return Totals(
             episodes=self.episodes + len(recordings),
-            steps=self.steps + sum(len(each.actions) for each in recordings),
-            successes=self.successes + sum(each.success for each in recordings),
+            steps=self.steps + sum(len(recording.actions) for recording in recordings),
+            successes=self.successes + sum(recording.success for recording in recordings),
             played=recordings[-1].number if recordings else self.played,
             total_return=self.total_return + sum(sum(recording.rewards) for recording in recordings),
             success_rules=tuple(rule for rule in SuccessRule if rule in rules),
@@ -111,7 +111,7 @@ class Checkpoint(BaseModel, frozen=True, extra="forbid"):
 
 
 def packed(values: Sequence[Any], space: spaces.Space[Any]) -> bytes:
-    """A shard of long episodes in pixels would otherwise take gigabytes."""
+    """Compress observations, since a shard of long episodes in pixels would take gigabytes."""
     is_text = isinstance(space, spaces.Text)
     return zlib.compress(
         json.dumps(values).encode() if is_text else np.array(values, space.dtype).tobytes(), 1

@@ -23,7 +23,7 @@ from lcn_sen.skills import abilities_of
 from lcn_sen.success import Judgement, SuccessRule
 from lcn_sen.training.devices import set_threads
 from lcn_sen.training.weights import shipped
-from lcn_sen_cli.datasets.noting import NoMemory, NotingLoop, NotingRecipe
+from lcn_sen_cli.datasets.recording import NoMemory, RecordingLoop, RecordingRecipe
 from lcn_sen_cli.datasets.records import SHARD_EPISODES, Recording, Settings, Shard, packed
 from lcn_sen_env.dataset_envs import DatasetEnvironment, make_env, observation_of
 from lcn_sen_env.gymnasium_envs import Observations
@@ -73,11 +73,11 @@ class Collector:
         self._level = LevelInstance(self._environment, task, settings.seed)
 
     def play(self, index: int, known: Run | None, wanted: int) -> Shard:
-        """Begin with what `known` has learned. Stop at `wanted` episodes, which changes none of those."""
+        """Play a shard with what the run `known` has learned. Stopping early at `wanted` changes no episode."""
         settings, first = self._settings, index * SHARD_EPISODES
         planner, executor = _networks(self._weights, **settings.weights)
-        recipe = NotingRecipe(planner, executor, settings.random_actions)
-        loop = NotingLoop(planner, executor, self._environment, NoMemory(), recipe, self._level)
+        recipe = RecordingRecipe(planner, executor, settings.random_actions)
+        loop = RecordingLoop(planner, executor, self._environment, NoMemory(), recipe, self._level)
         run = known or loop.start(settings.task, episodes=1, seed=settings.seed, fresh=True)
         run = run.model_copy(update={"episodes": first, "episodes_wanted": first + SHARD_EPISODES})
         recordings, left_out = list[Recording](), dict[int, str]()
@@ -125,7 +125,7 @@ class Collector:
             steps.results.append((float(reward), terminated, truncated))
         return steps
 
-    def _recording(self, trajectory: Trajectory, loop: NotingLoop) -> Recording:
+    def _recording(self, trajectory: Trajectory, loop: RecordingLoop) -> Recording:
         (seed,) = level_seeds(self._settings.seed, [trajectory.episode]).tolist()
         actions, notes = list(map(int, trajectory.actions)), loop.recipe.notes.pop(trajectory.episode)
         steps = self._watched.pop(seed) if self._is_watched else self._replayed(seed, actions)

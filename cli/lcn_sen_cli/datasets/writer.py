@@ -119,7 +119,7 @@ class Writer:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        """The mark stays if the write fails or the process is killed."""
+        """Mark the dataset as being written. The mark stays if the write fails or the process is killed."""
         self._writing_mark.touch()
         yield
         self._writing_mark.unlink()
@@ -136,13 +136,13 @@ def _uninterrupted() -> Iterator[None]:
     """Hold back the signals that end a command, so that a stopped collection leaves a dataset that loads."""
     held: list[int] = []
     before = {
-        each: signal.signal(each, lambda number, _: held.append(number))
-        for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        signal_number: signal.signal(signal_number, lambda number, _: held.append(number))
+        for signal_number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     }
     try:
         yield
     finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
+        for signal_number, handler in before.items():
+            signal.signal(signal_number, handler)
     if held:
         signal.raise_signal(held[0])

@@ -126,7 +126,7 @@ def list_trajectories(
 ) -> responses.Trajectories:
     """Trajectories, newest first."""
     page = backends.store.trajectories(storage.Query(**dict(search)))
-    listed = [responses.Trajectory.of(each, search.about) for each in page.items]
+    listed = [responses.Trajectory.of(trajectory, search.about) for trajectory in page.items]
     return responses.Trajectories(trajectories=listed, next_page=page.next_page)
 
 

@@ -92,7 +92,7 @@ def _answer(backends: Backends, conversation: conversations.Conversation) -> Con
     task, seed, played = conversation.task, conversation.seed, conversation.turns
     turns, subgoals = [], []
     for turn, step in zip(
-        played, accumulate((len(each.actions) for each in played), initial=0), strict=False
+        played, accumulate((len(earlier.actions) for earlier in played), initial=0), strict=False
     ):
         turns.append(Turn.model_validate(turn._asdict() | {"first_step": step, "steps": len(turn.actions)}))
         for sentence, steps in groupby(enumerate(turn.sentences, step), key=lambda pair: pair[1]):

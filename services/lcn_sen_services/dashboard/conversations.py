@@ -18,7 +18,7 @@ from lcn_sen_services.turns import InstructedEpisode, Turn
 
 MAX_CONVERSATIONS, MAX_TURNS, IDLE_SECONDS = 200, 100, 30 * 60
 MAX_OPEN = 8
-"""So many keep their episode open, which takes a stream of the orchestrator's."""
+"""How many conversations keep their episode open. Each holds one of the orchestrator's streams."""
 EPISODE = 1
 
 
@@ -106,13 +106,13 @@ class Conversations:
                 found.used = now
                 self._all.move_to_end(conversation_id)
             latest_first = list(reversed(self._all.values()))
-            for place, each in enumerate(latest_first):
-                if place >= MAX_CONVERSATIONS or now - each.used >= IDLE_SECONDS:
-                    del self._all[each.id]
+            for place, conversation in enumerate(latest_first):
+                if place >= MAX_CONVERSATIONS or now - conversation.used >= IDLE_SECONDS:
+                    del self._all[conversation.id]
             found = self._all.get(conversation_id)
             still_open = min(MAX_OPEN, len(self._all))
-        for each in latest_first[still_open:]:
-            each.rest()
+        for conversation in latest_first[still_open:]:
+            conversation.rest()
         if found is None:
             raise NotFoundError("this conversation has expired, or never was; reset the world")
         return found

@@ -40,7 +40,7 @@ def json_lines(store: Store, query: Query) -> Iterator[bytes]:
 
 
 def csv_lines(store: Store, query: Query) -> Iterator[bytes]:
-    rows = (_row(each) for each in matches_of(store, query) if isinstance(each, Trajectory))
+    rows = (_row(trajectory) for trajectory in matches_of(store, query) if isinstance(trajectory, Trajectory))
     return map(_csv_line, chain([COLUMNS], rows))
 
 

@@ -97,7 +97,7 @@ class Run(ResponseModel):
     mission_refused: bool
     """Whether LCN has refused a mission of this task, in place of which the agent explored."""
     refused: int
-    """In how many episodes it did."""
+    """In how many episodes LCN refused the mission."""
     refusal: str
     """Why the first of those missions was refused."""
     success_rules: list[SuccessRule]
@@ -107,7 +107,7 @@ class Run(ResponseModel):
     created: datetime
     state: RunState
     error: str
-    """Why it failed."""
+    """Why the run failed."""
     recalled: bool
     """Whether it began with an earlier run's solution."""
     episodes_wanted: int
@@ -122,7 +122,7 @@ class Run(ResponseModel):
     curve: list[Point]
     """The counts after each batch of episodes, thinned to at most 200 points."""
     solution: list[str]
-    """The shortest that has held, in one episode's colors. Empty if replaying it fails."""
+    """The shortest solution that has kept working, in one episode's colors. Empty if replaying it fails."""
 
     @classmethod
     def of(cls, run: records.Run) -> Self:
@@ -141,7 +141,7 @@ class Runs(ResponseModel):
 
 class Failures(ResponseModel):
     cause: Cause | None
-    """Null for those that were stored with none."""
+    """Null for failures that were stored without a cause."""
     count: int
 
 
@@ -149,7 +149,7 @@ class Findings(ResponseModel):
     rules: list[str]
     """What the run and those that it recalled have learned, in sentences."""
     failures: list[Failures]
-    """Of those that are still stored, the commonest first."""
+    """The failed episodes that are still stored, counted by cause, the commonest first."""
 
 
 class Matches(ResponseModel):
@@ -243,7 +243,7 @@ class Replay(ResponseModel):
     grid: _Tiles
     frames: list[Frame]
     goal: str
-    """The level's own mission, or what pays in a task file, whether or not the agent was told."""
+    """The level's own mission, or what is rewarded in a task file, whether or not the agent was told."""
     max_steps: int
 
     @classmethod
@@ -285,7 +285,9 @@ class Performance(ResponseModel):
     def of(cls, followed: Followed, playback: Playback) -> Self:
         return cls(
             room=list(map(str, followed.room)),
-            probabilities={str(subgoal): each for subgoal, each in followed.grounding.probabilities.items()},
+            probabilities={
+                str(subgoal): share for subgoal, share in followed.grounding.probabilities.items()
+            },
             refusal=followed.grounding.refusal,
             status=followed.status,
             reason=followed.reason,

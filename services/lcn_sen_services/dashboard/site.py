@@ -33,10 +33,10 @@ def build_site() -> APIRouter:
 
 def _page(name: str) -> Callable[[Request], Response]:
     frame, player, main = (
-        (_FOLDER / "pages" / f"{each}.html").read_text("utf-8") for each in ("frame", "player", name)
+        (_FOLDER / "pages" / f"{part}.html").read_text("utf-8") for part in ("frame", "player", name)
     )
     main = Template(main).substitute(
-        player=player, causes="".join(f"<option>{each}</option>" for each in Cause)
+        player=player, causes="".join(f"<option>{cause}</option>" for cause in Cause)
     )
 
     def answer(request: Request) -> Response:

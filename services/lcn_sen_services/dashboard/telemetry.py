@@ -38,14 +38,14 @@ class Measured:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         began, status = time.perf_counter(), 500
 
-        async def noting_status(message: Message) -> None:
+        async def recording_status(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             await send(message)
 
         try:
             with UNDER_WAY.labels(NAME, "call").track_inprogress():
-                await self._app(scope, receive, noting_status)
+                await self._app(scope, receive, recording_status)
         finally:
             method = getattr(scope.get("route"), "name", "other")
             code = "OK" if status < 400 else _CODES.get(status, "INVALID_ARGUMENT")

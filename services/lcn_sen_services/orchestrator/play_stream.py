@@ -24,7 +24,7 @@ from lcn_sen_services.orchestrator.peers import Peers
 
 MAX_IMAGE_BYTES, MAX_AXES = 2 * 2**20, 4
 MAX_ROWS = 4096
-"""Of all the batched streams together."""
+"""The limit on the rows of all batched streams together."""
 MAX_NEW_TEXT = 2**18
 """The characters that one request may have LCN read, so that it holds up no other caller for long."""
 
@@ -32,7 +32,7 @@ _Requests: TypeAlias = dict[int, pb.PlayRequest]
 
 
 class PlayStream:
-    """With no `size`, it is a Play stream, which a refused mission ends."""
+    """Answers a PlayBatch stream of `size` rows or, with no `size`, a Play stream."""
 
     def __init__(self, peers: Peers, size: int | None = None) -> None:
         self._peers, self.size, self._is_batched = peers, size or 1, size is not None
@@ -55,14 +55,18 @@ class PlayStream:
                 ):
                     images[row] = _image(request)
         self._begin_episodes(requests, images)
-        told = {row: self._instruct(row, each) for row, each in requests.items() if each.instruction}
+        told = {row: self._instruct(row, request) for row, request in requests.items() if request.instruction}
         seen = {row: requests[row] for row in images}
-        if ending := {row: each for row, each in seen.items() if each.HasField("reward")}:
+        if ending := {row: request for row, request in seen.items() if request.HasField("reward")}:
             rewards, limits, verdicts = (_given(ending, name) for name in ("reward", "truncated", "success"))
             self._turns.end(*_observed(ending, images), rewards, limits, verdicts)
-        going_on = {row: each for row, each in seen.items() if row not in ending}
-        self._step(rows.observe, {row: each for row, each in going_on.items() if each.observe_only}, images)
-        self._step(rows.act, {row: each for row, each in going_on.items() if not each.observe_only}, images)
+        going_on = {row: request for row, request in seen.items() if row not in ending}
+        self._step(
+            rows.observe, {row: request for row, request in going_on.items() if request.observe_only}, images
+        )
+        self._step(
+            rows.act, {row: request for row, request in going_on.items() if not request.observe_only}, images
+        )
         responses = []
         for row, request in requests.items():
             responses.append(response := write_report(rows.report(row)))
@@ -117,7 +121,7 @@ class PlayStream:
         if requests:
             self._steps[list(requests)] += 1
             missions, sizes = zip(
-                *((each.mission, each.view_size or None) for each in requests.values()), strict=True
+                *((request.mission, request.view_size or None) for request in requests.values()), strict=True
             )
             self._turns.step(
                 take, *_observed(requests, images), _given(requests, "step_reward"), missions, sizes
@@ -143,7 +147,7 @@ class BatchedStreams:
     def _admit(self, size: int) -> PlayStream:
         check_range("size", size, 1, MAX_BATCH)
         with self._lock:
-            if size + sum(each.size for each in self._open) > MAX_ROWS:
+            if size + sum(other.size for other in self._open) > MAX_ROWS:
                 raise ExhaustedError(
                     f"size: the open streams may have {MAX_ROWS:,} rows in all; try again later"
                 )
@@ -184,7 +188,10 @@ def _observed(
 ) -> tuple[NDArray[np.int64], Observations, NDArray[np.int64]]:
     """The rows, their images and the actions taken."""
     seen = [images[row] for row in requests]
-    taken = [each.last_action if each.HasField("last_action") else AS_ADVISED for each in requests.values()]
+    taken = [
+        request.last_action if request.HasField("last_action") else AS_ADVISED
+        for request in requests.values()
+    ]
     is_alike = len({image.shape for image in seen}) == 1
     return np.array(list(requests)), np.array(seen) if is_alike else seen, np.array(taken)
 

@@ -25,7 +25,7 @@ _SUCCESSES = Counter("lcn_sen_successes", "Stored episodes that reached the goal
 @dataclass
 class Lease:
     run: Run
-    """As last committed."""
+    """The run as it was last committed."""
     token: str
     seconds: float
     given_up: threading.Event

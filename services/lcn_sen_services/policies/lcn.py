@@ -83,7 +83,7 @@ class LcnServicer(Servicer):
 
 
 def _tried(model: Lcn) -> Lcn:
-    # The full stop has nltk loaded before the first call.
+    # The full stop makes nltk load here, and not during the first call.
     model.ground(["Open the red door."], [OBJECTS])
     model.read(["Pick up the red key, then open the red door."])
     return model

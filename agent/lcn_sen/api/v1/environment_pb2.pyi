@@ -80,7 +80,7 @@ class Observation(_message.Message):
     def views(self) -> _common_pb2.Views: ...
     @_builtins.property
     def rewards(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
-        """1 on the step that picks up the goal object, and otherwise 0. A level pays its own rewards."""
+        """1 on the step that picks up the goal object, and otherwise 0. A level gives its own rewards."""
 
     @_builtins.property
     def terminated(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
@@ -588,7 +588,7 @@ class ReplayResponse(_message.Message):
     cells: _builtins.bytes
     """The grid at the start: [x][y], in the codes of VIEW_FORMAT_TILES."""
     goal: _builtins.str
-    """For people, whether or not the agent is told it: the level's own mission, or what pays in a task file."""
+    """For people, whether or not the agent is told it: the level's own mission, or a task file's goal."""
     max_steps: _builtins.int
     """This episode's step limit."""
     @_builtins.property

@@ -166,7 +166,7 @@ class Reading(_message.Message):
 
     @_typing.final
     class Step(_message.Message):
-        """One deed that the mission asks for."""
+        """One interaction that the mission asks for."""
 
         DESCRIPTOR: _descriptor.Descriptor
 

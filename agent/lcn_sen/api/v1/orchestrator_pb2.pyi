@@ -424,7 +424,7 @@ class PlayRequest(_message.Message):
     """With `reward`: the level's own verdict. If absent, the agent judges by the rewards and the last step."""
     part_of: _builtins.str
     """With `instruction`: the mission of the episode under way. If the instruction is all of it, or steps of it that
-    are still to do, sides are as at the episode's start and each deed is done even if it is so already.
+    are still to do, sides are as at the episode's start and each step is done even if it is so already.
     """
     @_builtins.property
     def shape(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:

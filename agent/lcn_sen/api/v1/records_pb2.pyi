@@ -71,7 +71,7 @@ class _CauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Cause.ValueType
     CAUSE_COLLISION: _Cause.ValueType  # 3
     """The agent walked into an obstacle."""
     CAUSE_ENDED: _Cause.ValueType  # 4
-    """The level ended the episode unpaid, for another reason than those two."""
+    """The level ended the episode without a reward, and not by lava or a collision."""
     CAUSE_REFUSED: _Cause.ValueType  # 5
     """The mission was refused."""
     CAUSE_NOT_FOUND: _Cause.ValueType  # 6
@@ -81,7 +81,7 @@ class _CauseEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Cause.ValueType
     CAUSE_NO_WAY: _Cause.ValueType  # 8
     """What the mission names has been seen, but cannot be reached."""
     CAUSE_NOT_PAID: _Cause.ValueType  # 9
-    """The agent did the mission as it read it, but the level did not pay."""
+    """The agent did the mission as it read it, but the level gave no reward."""
 
 class Cause(_Cause, metaclass=_CauseEnumTypeWrapper):
     """Why an episode failed, as the agent tells it from its own views and actions."""
@@ -92,7 +92,7 @@ CAUSE_LAVA: Cause.ValueType  # 2
 CAUSE_COLLISION: Cause.ValueType  # 3
 """The agent walked into an obstacle."""
 CAUSE_ENDED: Cause.ValueType  # 4
-"""The level ended the episode unpaid, for another reason than those two."""
+"""The level ended the episode without a reward, and not by lava or a collision."""
 CAUSE_REFUSED: Cause.ValueType  # 5
 """The mission was refused."""
 CAUSE_NOT_FOUND: Cause.ValueType  # 6
@@ -102,7 +102,7 @@ CAUSE_NO_KEY: Cause.ValueType  # 7
 CAUSE_NO_WAY: Cause.ValueType  # 8
 """What the mission names has been seen, but cannot be reached."""
 CAUSE_NOT_PAID: Cause.ValueType  # 9
-"""The agent did the mission as it read it, but the level did not pay."""
+"""The agent did the mission as it read it, but the level gave no reward."""
 Global___Cause: _TypeAlias = Cause  # noqa: Y015
 
 class _RunState:

@@ -1,4 +1,4 @@
-"""The way of one call: access, admission, parsing, the servicer's method, and its status."""
+"""Handles one call: access, admission, parsing, the servicer's method, and its status."""
 
 import asyncio
 import inspect
@@ -159,7 +159,7 @@ class Calls:
                 code, cause = StatusCode.INTERNAL, "a fault in the server; its log has the details"
             finally:
                 self._under_way[kind] -= 1
-                # Once the answer is on its way.
+                # Deferred, so that the metrics do not delay the answer.
                 asyncio.get_running_loop().call_soon(record, code, time.perf_counter() - began)
             # A status travels in a header, which clients cap at 8 KiB once it is percent-encoded.
             short = cause.encode(errors="replace")[: 2 * MAX_ERROR].decode(errors="ignore")

@@ -15,7 +15,7 @@ class Servicer:
     """
 
     threads = 8
-    """For its plain methods."""
+    """How many threads run its plain methods."""
 
     def tend(self) -> None:
         """Do housekeeping, about once a second. Raise `ServiceError` while the service cannot work."""

@@ -43,7 +43,9 @@ class Settings:
             object.__setattr__(self, name, checked_token(getattr(self, name)))
         if self.read_token and self.token in ("", self.read_token):
             raise InputError("a read-only token needs a different full token beside it (LCN_SEN_TOKEN)")
-        if not (self.token or self.allow_anonymous or all(each.is_loopback for each in self._addresses())):
+        if not (
+            self.token or self.allow_anonymous or all(address.is_loopback for address in self._addresses())
+        ):
             raise InputError(
                 f"refusing to listen on {self.host} without a token: set LCN_SEN_TOKEN, "
                 "or pass --allow-anonymous if something else keeps strangers out"

@@ -59,7 +59,7 @@ def check_range(field: str, value: int, low: int, high: int) -> None:
 
 
 def write_text(text: str) -> str:
-    """A message cannot hold a lone surrogate. To LCN it is no letter, and nor is what replaces it."""
+    """Replace lone surrogates, which a message cannot hold. LCN reads the result in the same way."""
     return _SURROGATES.sub("\ufffd", text)
 
 
@@ -75,7 +75,7 @@ def read_each(field: str, messages: Sequence[Sent], read: Callable[[Sent], Read]
 
 
 def remembering(kind: type[Small], read: Callable[[Small], Read]) -> Callable[[Small], Read]:
-    """For small messages that recur. Looking up their bytes is quicker than reading their fields."""
+    """Cache `read` by a message's bytes. For small messages that recur, that is quicker than reading."""
     read_bytes = lru_cache(REMEMBERED)(lambda data: read(kind.FromString(data)))
 
     def recall(message: Small) -> Read:

@@ -48,7 +48,7 @@ def _target(message: pb.Target, place: str) -> Target:
 @cache
 def write_subgoal(subgoal: Subgoal) -> pb.Subgoal:
     """The message is shared: put it into others, but do not change it."""
-    target, second = (_write_target(each) if each else None for each in subgoal[1:])
+    target, second = (_write_target(part) if part else None for part in subgoal[1:])
     return pb.Subgoal(verb=VERBS.write(subgoal.verb), target=target, second=second)
 
 
@@ -64,7 +64,7 @@ def read_subgoal(message: pb.Subgoal, place: str = "") -> Subgoal:
 
 @partial(remembering, pb.Subgoal)
 def read_slots(message: pb.Subgoal) -> bytes:
-    """Its row of `encode_subgoals`."""
+    """Return the subgoal as its row of `encode_subgoals`."""
     return encode_subgoals([read_subgoal(message)]).tobytes()
 
 
@@ -119,5 +119,5 @@ def _with_choice(subgoal: Subgoal) -> bytes:
 
 def read_grounding(message: pb.Grounding) -> Grounding:
     return Grounding(
-        {read_subgoal(each.subgoal): each.probability for each in message.choices}, message.refusal
+        {read_subgoal(choice.subgoal): choice.probability for choice in message.choices}, message.refusal
     )

@@ -56,7 +56,9 @@ function suggestion(sentence) {
 }
 
 function turnItem({ instruction, reading, status, reason, first_step, steps }) {
-  const served = conversation.subgoals.filter((each) => each.first_step >= first_step && each.first_step < first_step + steps);
+  const served = conversation.subgoals.filter(
+    (subgoal) => subgoal.first_step >= first_step && subgoal.first_step < first_step + steps,
+  );
   const again = element("button", { class: "link" }, count(steps, "step"));
   again.onclick = () => {
     seek(first_step);
@@ -71,7 +73,7 @@ function turnItem({ instruction, reading, status, reason, first_step, steps }) {
       "dl",
       {},
       reading.length && line("Read as", reading.join("; ")),
-      steps && line("Did", served.length && `${shortened(served.map((each) => each.sentence))} · `, again),
+      steps && line("Did", served.length && `${shortened(served.map((subgoal) => subgoal.sentence))} · `, again),
       line(status === "finished" ? "Result" : "Why", reason),
     ),
   );

@@ -11,7 +11,7 @@ const NOTE_MILLISECONDS = 100;
 
 const id = state().get("id")?.trim();
 const path = `trajectories/${encodeURIComponent(id)}`;
-let noting = null;
+let addressTimer = null;
 let step;
 
 function stepButton(at) {
@@ -58,8 +58,8 @@ const goalItem = ({ sentence, step: met }) =>
 function onStep(now) {
   step = now;
   for (const goal of document.querySelectorAll(".goals [data-step]")) goal.classList.toggle("met", goal.dataset.step <= now);
-  noting ??= setTimeout(() => {
-    noting = null;
+  addressTimer ??= setTimeout(() => {
+    addressTimer = null;
     note("step", step);
   }, NOTE_MILLISECONDS);
 }
@@ -72,8 +72,8 @@ async function fetchEpisode() {
 
 function show(episode) {
   const { goal, max_steps } = episode.replay;
-  const untold = !episode.mission && element("span", { class: "quiet" }, " (the agent was not told)");
-  if (goal && goal !== episode.mission) fill("goal", goal, untold || "");
+  const noMission = !episode.mission && element("span", { class: "quiet" }, " (the agent was not told)");
+  if (goal && goal !== episode.mission) fill("goal", goal, noMission || "");
   if (max_steps) fill("limit", count(max_steps, "step"));
   showEpisode({ ...episode, onStep }, Number.parseInt(state().get("step")) || 0);
 }

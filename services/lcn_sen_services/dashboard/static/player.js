@@ -103,7 +103,7 @@ function item(words, outcome, onclick, attributes = {}) {
 const sentenceItem = ({ sentence, outcome }, index) => item(sentence, outcome, () => select(index));
 
 const failureItem = ({ cause, failed_at }) =>
-  item(cause ?? "unpaid", "failed", () => seek(failed_at ?? Infinity), { class: "failure" });
+  item(cause ?? "unrewarded", "failed", () => seek(failed_at ?? Infinity), { class: "failure" });
 
 const KEYS = {
   " ": toggle,

@@ -12,7 +12,7 @@ const load = loader(byId("notice"), "The run could not be shown.", () => byId("r
 let card, shown;
 
 function fillList(name, items, otherwise) {
-  byId(name).replaceChildren(...items.map((each) => element("li", {}, ...[each].flat())));
+  byId(name).replaceChildren(...items.map((item) => element("li", {}, ...[item].flat())));
   byId(`no-${name}`).textContent = items.length ? "" : otherwise;
 }
 
@@ -33,7 +33,7 @@ function show([run, { rules, failures }]) {
   byId("run").classList.remove("stale");
   const isJudged = !run.success_rules.includes("none");
   if (!isJudged) failures = [];
-  const gone = !isJudged ? 0 : run.episodes - run.successes - failures.reduce((sum, each) => sum + each.count, 0);
+  const gone = !isJudged ? 0 : run.episodes - run.successes - failures.reduce((sum, { count }) => sum + count, 0);
   const now = JSON.stringify([rules, failures, run.solution, run.missions, gone]);
   if (now === shown) return;
   shown = now;

@@ -80,7 +80,7 @@ async function ask(filters) {
 }
 
 function show({ trajectories, next_page, matches, tasks, isStoreEmpty, hint }) {
-  offerTasks(tasks.map((each) => each.task));
+  offerTasks(tasks.map(({ task }) => task));
   byId("rows").replaceChildren(...trajectories.map(row));
   byId("total").textContent = total(matches);
   byId("results").hidden = byId("exports").hidden = byId("total").hidden = !trajectories.length;

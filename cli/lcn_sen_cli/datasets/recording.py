@@ -1,4 +1,4 @@
-"""The ordinary loop, made to note what the agent advises and says at each step, and to act at random."""
+"""The ordinary loop, made to record the agent's advice and subgoal at each step, and to add action noise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,13 +23,13 @@ _WHETHER, _WHICH = range(2)
 
 
 class Notes(NamedTuple):
-    """Of one episode, step by step."""
+    """The action that the agent advised at each step of one episode, and the subgoal that it served."""
 
     advice: list[int]
     sentences: list[str]
 
 
-class NotingLockstep(Lockstep):
+class RecordingLockstep(Lockstep):
     """In a `share` of the steps it takes a random action, and tells the agent so."""
 
     def __init__(
@@ -52,30 +52,30 @@ class NotingLockstep(Lockstep):
         return taken
 
 
-class NotingRecipe(DefaultRecipe):
+class RecordingRecipe(DefaultRecipe):
     def __init__(self, planner: ReadingPlanner, executor: Executor, random_share: float) -> None:
         super().__init__(planner, executor)
         self._share = random_share
         self.notes: dict[int, Notes] = {}
-        """By episode, until the caller takes them."""
+        """The notes by episode number. The caller removes those that it has used."""
 
-    def _lockstep(self, run: Run, numbers: range) -> NotingLockstep:
+    def _lockstep(self, run: Run, numbers: range) -> RecordingLockstep:
         notes = [Notes([], []) for _ in numbers]
         self.notes.update(zip(numbers, notes, strict=True))
-        return NotingLockstep(self._executor, notes, derive(run.seed, Stream.NOISE, numbers), self._share)
+        return RecordingLockstep(self._executor, notes, derive(run.seed, Stream.NOISE, numbers), self._share)
 
 
 @dataclass(frozen=True)
-class NotingLoop(Loop):
-    recipe: NotingRecipe
+class RecordingLoop(Loop):
+    recipe: RecordingRecipe
     level: LevelInstance
-    """For a sequential task. It outlasts the loop's runs, each of which is one shard."""
+    """The level of a sequential task. It stays open across runs, each of which plays one shard."""
 
     def _instance(self, run: Run) -> LevelInstance:
         assert self.level.episode == run.episodes
         return self.level
 
-    def _recipe(self, run: Run) -> NotingRecipe:
+    def _recipe(self, run: Run) -> RecordingRecipe:
         return self.recipe
 
 
