@@ -30,11 +30,11 @@ from lcn_sen_experiments.processes import RedisProcess
 from lcn_sen_experiments.reproduction.pretraining import start_from, weights_of
 from lcn_sen_memory import Query, open_store
 from released import MEASURES, dataset_contents, digests, learner_of
-from surface import surface
+from surface import lost, newly_required, read, surface
 
 RELEASED = Path(__file__).parent / "released"
-SURFACE = set((RELEASED / "surface.txt").read_text().splitlines())
-KEYS = {line for line in SURFACE if PRINTS in line}
+SURFACE = read((RELEASED / "surface.txt").read_text())
+KEYS = [(subject, key) for subject, key in SURFACE if subject.endswith(PRINTS)]
 
 
 def every(pattern):
@@ -85,24 +85,42 @@ def cut_to(then, now):
 
 
 def check_record(released, present):
-    assert sorted(released - present) == [], "this would break programs written against a release"
-    assert sorted(present - released) == [], "run `make surface` if these are to be public for good"
+    assert lost(released, present) == [], "this would break programs written against a release"
+    assert newly_required(released, present) == [], "a new argument needs a default"
+    unrecorded = sorted(set(present).difference(released))
+    assert unrecorded == [], "run `make surface` if these are to be public for good"
 
 
 def test_the_public_surface_has_lost_nothing_and_is_all_on_record():
-    present = surface()
-    added = [line for line in present - SURFACE if line.endswith(")") and line.partition("(")[0] in SURFACE]
-    assert [line for line in added if f"{line} is optional" not in present] == [], (
-        "a new argument needs a default"
-    )
-    check_record(SURFACE - KEYS, present)
+    check_record([pair for pair in SURFACE if pair not in KEYS], surface())
 
 
 def test_every_command_prints_the_keys_on_record(stack, tmp_path):
     printed = json_keys(stack, tmp_path)
-    commands = {line.removesuffix(" --json") for line in SURFACE if line.endswith(" --json")}
-    assert {line.partition(PRINTS)[0] for line in printed} == commands
+    commands = {subject for subject, fact in SURFACE if fact == "--json"}
+    assert {subject.removesuffix(PRINTS) for subject, _ in printed} == commands
     check_record(KEYS, printed)
+
+
+@pytest.mark.parametrize(
+    ("released", "present", "complaint"),
+    [
+        ("f(): 0 a", "g(): 0 a", "would break"),
+        ("f(): 0 a", "f(): 0 b", "would break"),
+        ("f(): 0 a | 1 b", "f(): 0 b | 1 a", "would break"),
+        ("f(): a=1", "f(): a=2", "would break"),
+        ("f(): a=1", "f(): a", "would break"),
+        ("f(): 0 a", "f(): 0 a | b", "needs a default"),
+        ("f(): 0 a", "f(): 0 a | 1 b=1", "make surface"),
+        ("f(): 0 a", "f(): 0 a=1", "make surface"),
+        ("lcn-sen run --seed: default=0", "lcn-sen run --start: default=0", "would break"),
+        ("GET /runs", "GET /plays", "would break"),
+        ("lcn-sen run --json prints: seed | task", "lcn-sen run --json prints: task", "would break"),
+    ],
+)
+def test_the_record_tells_a_break_from_an_addition(released, present, complaint):
+    with pytest.raises(AssertionError, match=complaint):
+        check_record(read(released), read(present))
 
 
 def test_a_store_opens_whole(stored, url):

@@ -1,4 +1,4 @@
-"""The keys that each command's `--json` prints, as lines of the public surface."""
+"""The keys that each command's `--json` prints, as part of the public surface."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from lcn_sen_cli import main
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_experiments.benchmarks.measuring import Figure
 
-PRINTS = " --json prints "
+PRINTS = " --json prints"
 _RELEASED = Path(__file__).parents[1] / "compatibility" / "released" / "1"
 _LEVEL = "BabyAI-GoToObj-v0"
 _DATA = re.compile(r"(probabilities|other_containers)\..*|machine\.(?!processor|cores|gpu|python).*")
@@ -29,11 +29,13 @@ def invoke(*arguments):
 
 
 def json_keys(stack, folder):
-    lines = set()
+    """Pairs of a command and a key, as in `surface.py`."""
+    pairs = []
 
     def ask(command, *arguments):
         printed = json.loads(invoke(*command.split(), *arguments, "--json"))
-        lines.update(f"lcn-sen {command}{PRINTS}{key}" for key in _keys(printed) if not _DATA.fullmatch(key))
+        keys = sorted(key for key in set(_keys(printed)) if not _DATA.fullmatch(key))
+        pairs.extend((f"lcn-sen {command}{PRINTS}", key) for key in ("", *keys))
         return printed
 
     places = {"LCN_SEN_STORE": f"sqlite:///{folder / 'keys.sqlite'}", "MINARI_DATASETS_PATH": str(folder)}
@@ -41,17 +43,17 @@ def json_keys(stack, folder):
         _ask_the_agent(ask)
         _ask_the_experiments(ask, folder)
         _ask_the_services(ask, stack)
-    return lines
+    return pairs
 
 
 def _keys(value, path=""):
     if isinstance(value, list):
-        for each in value:
-            yield from _keys(each, f"{path}[]")
+        for item in value:
+            yield from _keys(item, f"{path}[]")
     elif isinstance(value, dict):
-        for name, each in value.items():
+        for name, inner in value.items():
             yield (key := f"{path}.{name}" if path else name)
-            yield from _keys(each, key)
+            yield from _keys(inner, key)
 
 
 def _ask_the_agent(ask):

@@ -73,7 +73,7 @@ class Collector:
         self._level = LevelInstance(self._environment, task, settings.seed)
 
     def play(self, index: int, known: Run | None, wanted: int) -> Shard:
-        """Play a shard with what the run `known` has learned. Stopping early at `wanted` changes no episode."""
+        """Play a shard with what the run `known` has learned. Stopping at `wanted` changes no episode."""
         settings, first = self._settings, index * SHARD_EPISODES
         planner, executor = _networks(self._weights, **settings.weights)
         recipe = RecordingRecipe(planner, executor, settings.random_actions)
