@@ -72,7 +72,7 @@ class SentenceWrapper(gymnasium.Wrapper[Texts, Any, Any, Any], RecordConstructor
                 if agent.status is Status.FAILED:
                     agent.observe(seen, Action.DONE, mission="")
                     break
-                # Some levels pay only for `done`, so that is taken too.
+                # Some levels reward only for `done`, so that is taken too.
                 seen, given, terminated, truncated, info = self._referee.step(taken)
                 reward = float(given)
                 actions.append(taken)

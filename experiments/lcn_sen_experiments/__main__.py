@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from lcn_sen.training.devices import set_threads
-from lcn_sen_experiments import kill_drill, tables
+from lcn_sen_experiments import tables
 from lcn_sen_experiments.drills import query_speed, soak
 from lcn_sen_experiments.scores import action_noise, bot, levels, long_chains
 from lcn_sen_experiments.scores import missions as mission_scores
@@ -34,7 +34,6 @@ _LEVEL_SCORES: dict[str, Callable[[range], dict[str, object]]] = {
     "strays": lambda seeds: action_noise.measure_action_noise(),
 }
 _DRILLS: dict[str, Callable[[Path], object]] = {
-    "kills": kill_drill.drill,
     "soak": soak.soak,
     "queries": query_speed.measure_queries,
 }

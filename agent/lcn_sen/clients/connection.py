@@ -49,14 +49,10 @@ class CalledOffError(Exception):
     """The client's `called_off` event was set."""
 
 
-class _UnimplementedError(ServiceError, NotImplementedError):
-    """The server lacks the method. A caller can then do without an optional role."""
-
-
 class Readiness(NamedTuple):
     is_ready: bool
     cause: str
-    """Why not. Only the holder of a token is told."""
+    """Why the service is not ready. Only the holder of a token is told."""
     rights: str
     """What the client's token admits: "none", "read" or "write"."""
 
@@ -144,7 +140,7 @@ class Client:
                     raise (self._with_cause(error) if is_late else error) from None
 
     def _with_cause(self, error: UnavailableError) -> UnavailableError:
-        """A service that does not answer may itself be waiting for another."""
+        """Add the service's own explanation to a timeout, since it may be waiting for another service."""
         with suppress(InputError, ServiceError):
             if cause := self._check_health(min(self._timeout, _CAUSE_SECONDS)).cause:
                 return UnavailableError(f"{error}; it is not ready: {cause}")
@@ -206,8 +202,8 @@ class Client:
     def _error(self, failure: grpc.RpcError, timeout: float) -> InputError | ServiceError:
         code, cause = failure.code(), failure.details() or ""
         if code is grpc.StatusCode.UNIMPLEMENTED:
-            return _UnimplementedError(
-                f"{self._place}: another service, or an older release, answers at this address"
+            return ServiceError(
+                f"{self._place}: another service, or another release, answers at this address"
             )
         if code is grpc.StatusCode.DEADLINE_EXCEEDED:
             cause = f"no answer within {timeout:g} s"

@@ -21,7 +21,8 @@ from lcn_sen.loop.lockstep import Lockstep
 from lcn_sen.loop.strategy import Strategy
 from lcn_sen.observation.tiles import GOAL, LAVA, VIEW
 from lcn_sen.readings import Reading
-from lcn_sen.roles import ONLY_DONE, Executor, Planner
+from lcn_sen.records import Attempt, Outcome
+from lcn_sen.roles import ONLY_DONE, Executor, ReadingPlanner
 from lcn_sen.skills import EventType, abilities_of
 from lcn_sen.skills.abilities import UNDECLARED
 from lcn_sen.success import LastStep
@@ -34,7 +35,9 @@ from lcn_sen.world.grid_map import Ints
 class LocalRows(Rows):
     """A row whose mission is refused waits for an instruction, unless it `raises_refusals`."""
 
-    def __init__(self, planner: Planner, executor: Executor, count: int, *, raises_refusals: bool) -> None:
+    def __init__(
+        self, planner: ReadingPlanner, executor: Executor, count: int, *, raises_refusals: bool
+    ) -> None:
         super().__init__(count)
         self._planner, self._lockstep, self._raises_refusals = (
             planner,
@@ -46,24 +49,24 @@ class LocalRows(Rows):
         self._episodes_ended = [0] * count
         self._views = np.zeros((count, VIEW, VIEW), np.uint8)
         self._taken = np.full(count, AS_ADVISED)
-        """The action that was said to have led to its last view."""
+        """For each row, the action that the caller said led to its last view."""
         self._rewards: list[list[tuple[int, float]]] = [[] for _ in range(count)]
-        """Those of its episode that the caller has given."""
+        """For each row, the rewards that the caller has reported in this episode."""
         self._has_acted = np.zeros(count, bool)
-        """Since its last view."""
+        """For each row, whether it has advised an action since its last view."""
         self._pending: dict[int, tuple[str, Told]] = {}
         """Instructions take effect with the next view, which still shows a step toward the earlier goals."""
         self._verdicts: dict[int, tuple[Status, str]] = {}
-        """Of the episodes that have ended, or could not begin."""
+        """The status and reason of each row whose episode has ended, or could not begin."""
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        memo |= {id(each): each for each in (self._planner, self._lockstep.executor, *self._next_roles)}
+        memo |= {id(role): role for role in (self._planner, self._lockstep.executor, *self._next_roles)}
         twin = memo[id(self)] = copy(self)
         vars(twin).update(deepcopy(vars(self), memo))
         return twin
 
-    def use(self, planner: Planner, executor: Executor) -> None:
-        """From when no episode goes on with the earlier ones."""
+    def use(self, planner: ReadingPlanner, executor: Executor) -> None:
+        """Switch to these roles as soon as no episode is under way."""
         self._next_roles = planner, executor
 
     def reset(self, row: int, seed: int | None) -> None:
@@ -132,8 +135,15 @@ class LocalRows(Rows):
         episode = self._lockstep.episodes.get(row)
         return describe(episode.world, self._views[row]) if episode else NOTHING_SEEN
 
+    def stop(self, row: int) -> list[Attempt]:
+        """Drop the row's episode, and return the subgoals that were tried in it."""
+        episode = self._lockstep.episodes[row]
+        episode.end(Outcome.CUT_SHORT)
+        self.reset(row, None)
+        return episode.attempts
+
     def _observe(self, turn: Turn, has_stepped: NDArray[np.bool_]) -> None:
-        """A row that has neither acted nor `has_stepped` may be shown the same view again."""
+        """Take in a turn. A repeated view counts as a step only if the row has acted or `has_stepped`."""
         rows, begins = turn.rows, turn.begins
         if begins.any():
             self._begin(turn)
@@ -217,7 +227,7 @@ class LocalRows(Rows):
 def _last_step(
     episode: EpisodeState, rewards: list[tuple[int, float]], truncated: bool | None, was_finished: bool
 ) -> LastStep:
-    """A caller does not say whether the level terminated, so the last step has to show that.
+    """Work out how the episode ended. Callers do not pass `terminated`, so it is inferred.
 
     `rewards` are those that are known, each with its action.
     """

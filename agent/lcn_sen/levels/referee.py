@@ -66,7 +66,7 @@ class Referee:
         return observation, reward, terminated, truncated, info
 
     def judgement(self) -> Judgement:
-        """Of the episode that has just ended."""
+        """Judge the episode that has just ended."""
         rule, episode_return = self._rule, sum(step.reward for step in self._logs[-1])
         if rule is SuccessRule.AUTO:
             rule = SuccessRule.ENDING if self._flag is None else SuccessRule.FLAG
@@ -83,7 +83,7 @@ class Referee:
         return Judgement(success, rule, episode_return)
 
     def _last_step(self) -> LastStep:
-        """As the innermost layer that ended the episode saw it. Those around it only change the rewards."""
+        """The last step as seen by the innermost layer that ended the episode, before reward wrappers."""
         ended = [log for log in self._logs if log and (log[-1].terminated or log[-1].truncated)]
         log, level = ended[0], self._layers[0]
         if not any(step.reward for step in log):

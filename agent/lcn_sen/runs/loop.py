@@ -5,21 +5,26 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 
 from lcn_sen.errors import InputError
 from lcn_sen.goals.solutions import Solution
 from lcn_sen.interface.checks import checked_seed
+from lcn_sen.lcn.adapter import with_read
 from lcn_sen.limits import MAX_BATCH, MAX_CURVE, MAX_EPISODES, MAX_ERROR
 from lcn_sen.loop.default_recipe import DefaultRecipe, concluded
 from lcn_sen.loop.failures import out_of_steps
 from lcn_sen.loop.recipe import Played, Recipe, Result
 from lcn_sen.paper.recipe import PaperRecipe
 from lcn_sen.records import Point, Run, RunState, TaskRef, Trajectory
-from lcn_sen.roles import Environment, Executor, Memory, Planner
+from lcn_sen.roles import Environment, Executor, Memory, Planner, ReadingPlanner
 from lcn_sen.runs.sequential import LevelInstance
 from lcn_sen.success import SuccessRule
 
-RECIPES: dict[str, Callable[[Planner, Executor], Recipe]] = {"default": DefaultRecipe, "paper": PaperRecipe}
+RECIPES: dict[str, Callable[[ReadingPlanner, Executor], Recipe]] = {
+    "default": DefaultRecipe,
+    "paper": PaperRecipe,
+}
 
 
 def check_recipe(recipe: str, task: TaskRef | None = None) -> None:
@@ -34,14 +39,19 @@ def check_recipe(recipe: str, task: TaskRef | None = None) -> None:
 
 @dataclass(frozen=True)
 class Loop:
-    """Any loop with the same roles can take up any committed run."""
+    """Plays runs. Its state is in the run, so any loop with the same roles can continue a stored one."""
 
     planner: Planner
     executor: Executor
     environment: Environment
     memory: Memory
     _instances: dict[str, LevelInstance] = field(default_factory=dict, kw_only=True, compare=False)
-    """By their ids, the levels of the sequential runs that are under way."""
+    """The open level of each sequential run that is under way, by the run's id."""
+
+    @cached_property
+    def reading_planner(self) -> ReadingPlanner:
+        """`planner`, with an adapter around it if it has no `read`."""
+        return with_read(self.planner)
 
     def start(
         self, task: TaskRef, *, episodes: int, seed: int = 0, recipe: str = "default", fresh: bool = False
@@ -87,7 +97,7 @@ class Loop:
         """Play and commit one batch."""
         batch, solution, knowledge = self._play(run)
         numbers = range(run.episodes + 1, run.episodes + 1 + len(batch))
-        trajectories = [_trajectory(run, *each) for each in zip(numbers, batch, strict=True)]
+        trajectories = [_trajectory(run, *numbered) for numbered in zip(numbers, batch, strict=True)]
         solved = [trajectory for trajectory in trajectories if trajectory.success]
         replays = [trajectory.episode for trajectory in solved if trajectory.replayed]
         refusals = [result.refusal for result in batch if result.refusal]
@@ -129,7 +139,7 @@ class Loop:
             return recipe.play(run, episodes, numbers)
 
     def _play_in_order(self, recipe: DefaultRecipe, run: Run, numbers: range) -> Played:
-        """The agent still learns once a batch, so independent episodes come out as in a batch."""
+        """Play a batch one episode after another. The agent learns only at its end, as in any batch."""
         try:
             instance, strategy = self._instance(run), recipe.strategy_of(run)
             shares = [
@@ -155,7 +165,7 @@ class Loop:
             instance.close()
 
     def _recipe(self, run: Run) -> Recipe:
-        return RECIPES[run.recipe](self.planner, self.executor)
+        return RECIPES[run.recipe](self.reading_planner, self.executor)
 
 
 def next_batch(recipe: Recipe, run: Run) -> range:

@@ -74,7 +74,7 @@ def append(data: Path, recordings: Sequence[Recording], settings: Settings, tota
     storage = MinariStorage.read(data)
     # Minari would add up the sizes of all files after each episode, which takes quadratic time.
     storage.get_size = lambda: 0.0
-    storage.update_episodes(_buffer(each, storage.observation_space) for each in recordings)
+    storage.update_episodes(_buffer(recording, storage.observation_space) for recording in recordings)
     storage.update_episode_metadata(
         list(map(_about_episode, recordings)),
         range(totals.episodes - len(recordings), totals.episodes),

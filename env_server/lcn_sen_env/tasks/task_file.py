@@ -89,7 +89,7 @@ def _mark(value: object) -> str:
 
 
 def _is_default(value: object) -> bool:
-    """Such a field stays out of the JSON definition: a drawn task may not even name `room_size`."""
+    """Such a field stays out of a definition, which must equal the one in a stored run of the same task."""
     return not value or value == (USUAL_SIZE, USUAL_SIZE)
 
 

@@ -6,11 +6,12 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import BaseModel, Field
 
 from lcn_sen import records
+from lcn_sen.clients.orchestrator import Followed
+from lcn_sen.interface.rows import Status
 from lcn_sen.knowledge.recall import solution_of
 from lcn_sen.language.search_terms import sentence_about
 from lcn_sen.levels.playback import Playback
 from lcn_sen.records import Cause, Outcome, RunState
-from lcn_sen.runs.following import Followed
 from lcn_sen.storage import Fullness
 from lcn_sen.success import SuccessRule
 from lcn_sen_services.missions import follows_missions, had_a_mission_refused
@@ -96,7 +97,7 @@ class Run(ResponseModel):
     mission_refused: bool
     """Whether LCN has refused a mission of this task, in place of which the agent explored."""
     refused: int
-    """In how many episodes it did."""
+    """In how many episodes LCN refused the mission."""
     refusal: str
     """Why the first of those missions was refused."""
     success_rules: list[SuccessRule]
@@ -106,7 +107,7 @@ class Run(ResponseModel):
     created: datetime
     state: RunState
     error: str
-    """Why it failed."""
+    """Why the run failed."""
     recalled: bool
     """Whether it began with an earlier run's solution."""
     episodes_wanted: int
@@ -121,7 +122,7 @@ class Run(ResponseModel):
     curve: list[Point]
     """The counts after each batch of episodes, thinned to at most 200 points."""
     solution: list[str]
-    """The shortest that has held, in one episode's colors. Empty if replaying it fails."""
+    """The shortest solution that has kept working, in one episode's colors. Empty if replaying it fails."""
 
     @classmethod
     def of(cls, run: records.Run) -> Self:
@@ -140,7 +141,7 @@ class Runs(ResponseModel):
 
 class Failures(ResponseModel):
     cause: Cause | None
-    """Null for those that were stored with none."""
+    """Null for failures that were stored without a cause."""
     count: int
 
 
@@ -148,7 +149,7 @@ class Findings(ResponseModel):
     rules: list[str]
     """What the run and those that it recalled have learned, in sentences."""
     failures: list[Failures]
-    """Of those that are still stored, the commonest first."""
+    """The failed episodes that are still stored, counted by cause, the commonest first."""
 
 
 class Matches(ResponseModel):
@@ -242,7 +243,7 @@ class Replay(ResponseModel):
     grid: _Tiles
     frames: list[Frame]
     goal: str
-    """The level's own mission, or what pays in a task file, whether or not the agent was told."""
+    """The level's own mission, or what is rewarded in a task file, whether or not the agent was told."""
     max_steps: int
 
     @classmethod
@@ -266,12 +267,16 @@ class Performance(ResponseModel):
     """What LCN made of an instruction, and what SEN then did."""
 
     room: list[str]
-    """What the room held, such as "red key"."""
+    """What the first room held, such as "red key". Empty on a level."""
     probabilities: dict[str, float]
-    """By subgoal, such as "open the red door". Empty if LCN refused."""
+    """By subgoal, such as "open the red door". Empty unless it is a single subgoal in that room."""
     refusal: str
-    """Why LCN refused."""
+    """Why the agent refused it, and did nothing."""
+    status: Status
+    """It is "failed" for a refusal too, and "working" if 1,000 steps were not enough."""
+    reason: str
     attempts: list[Attempt]
+    """The subgoals that SEN was given. For a refusal, the instruction itself."""
     actions: str
     """As in a trajectory."""
     replay: Replay
@@ -280,8 +285,12 @@ class Performance(ResponseModel):
     def of(cls, followed: Followed, playback: Playback) -> Self:
         return cls(
             room=list(map(str, followed.room)),
-            probabilities={str(subgoal): each for subgoal, each in followed.grounding.probabilities.items()},
+            probabilities={
+                str(subgoal): share for subgoal, share in followed.grounding.probabilities.items()
+            },
             refusal=followed.grounding.refusal,
+            status=followed.status,
+            reason=followed.reason,
             attempts=list(map(Attempt.model_validate, followed.attempts)),
             actions=followed.actions,
             replay=Replay.of(playback),

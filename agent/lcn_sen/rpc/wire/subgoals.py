@@ -8,7 +8,7 @@ from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen.roles import Grounding
 from lcn_sen.rpc.wire.fields import Numbering, read_each, remembering
 from lcn_sen.skills import SKILLS
-from lcn_sen.skills.abilities import UNDECLARED, Abilities
+from lcn_sen.skills.abilities import Abilities
 from lcn_sen.vocabulary import (
     PLACE_KINDS,
     Color,
@@ -48,7 +48,7 @@ def _target(message: pb.Target, place: str) -> Target:
 @cache
 def write_subgoal(subgoal: Subgoal) -> pb.Subgoal:
     """The message is shared: put it into others, but do not change it."""
-    target, second = (_write_target(each) if each else None for each in subgoal[1:])
+    target, second = (_write_target(part) if part else None for part in subgoal[1:])
     return pb.Subgoal(verb=VERBS.write(subgoal.verb), target=target, second=second)
 
 
@@ -64,7 +64,7 @@ def read_subgoal(message: pb.Subgoal, place: str = "") -> Subgoal:
 
 @partial(remembering, pb.Subgoal)
 def read_slots(message: pb.Subgoal) -> bytes:
-    """Its row of `encode_subgoals`."""
+    """Return the subgoal as its row of `encode_subgoals`."""
     return encode_subgoals([read_subgoal(message)]).tobytes()
 
 
@@ -77,8 +77,6 @@ def write_abilities(abilities: Abilities) -> pb.Abilities:
 
 
 def read_abilities(model: pb.Models.Model) -> Abilities:
-    if not model.HasField("abilities"):
-        return UNDECLARED
     return Abilities(
         VERBS.read_known(model.abilities.verbs),
         KINDS.read_known(model.abilities.kinds),
@@ -121,5 +119,5 @@ def _with_choice(subgoal: Subgoal) -> bytes:
 
 def read_grounding(message: pb.Grounding) -> Grounding:
     return Grounding(
-        {read_subgoal(each.subgoal): each.probability for each in message.choices}, message.refusal
+        {read_subgoal(choice.subgoal): choice.probability for choice in message.choices}, message.refusal
     )
