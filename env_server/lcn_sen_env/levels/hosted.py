@@ -89,7 +89,9 @@ class HostedLevel:
             self._seeded(),
             blaming(f"{self.name} failed in step {self._steps} after reset(seed={self.seed})"),
         ):
-            self.observation, raw_reward, terminated, truncated, _ = (self._referee or self._wrapped).step(action)
+            self.observation, raw_reward, terminated, truncated, _ = (self._referee or self._wrapped).step(
+                action
+            )
             reward, terminated, truncated = float(raw_reward), bool(terminated), bool(truncated)
         if math.isnan(reward) or abs(reward) > _LARGEST_REWARD:
             raise InputError(f"{self.name} gave a reward of {reward}, which is no finite 32-bit number")
