@@ -104,7 +104,7 @@ def test_the_conversation_page_s_examples_run(capsys):
     exec("\n".join(blocks("conversation.md", "python")), {})
     *shown, outcome = printed_lines(capsys)
     assert shown == blocks("conversation.md", "text")[0].splitlines()
-    assert outcome == "finished: the level has paid"
+    assert outcome == "finished: the level has given its reward"
 
 
 def test_the_missions_page_shows_what_lcn_reads_and_refuses(lcn):

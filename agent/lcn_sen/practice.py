@@ -1,4 +1,4 @@
-"""The one-room tasks as learners see them. `lcn_sen_env.OneRoom` implements this."""
+"""The one-room tasks as learners see them. `lcn_sen_env.practice.one_room` implements this."""
 
 from collections.abc import Callable
 from enum import IntEnum

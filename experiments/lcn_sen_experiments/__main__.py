@@ -16,6 +16,7 @@ from lcn_sen_experiments.scores import networks as scores
 from lcn_sen_experiments.scores import rules as rule_scores
 from lcn_sen_experiments.shipped import versions
 
+_RESULTS = Path("experiments/results")
 _SCORES = {
     "networks": scores.measure_networks,
     "generated": scores.measure_generated,
@@ -47,7 +48,9 @@ def main(what: str, recipe: str, seeds: int) -> None:
     """Score the shipped weights or minigrid's bot, drill the services, or tabulate the results."""
     set_threads(1)
     if what == "tables":
-        click.echo("\n\n".join(tables.tables(Path("experiments/results")).values()))
+        if not _RESULTS.is_dir():
+            raise click.UsageError(f"run this at the top of a checkout, which holds {_RESULTS}")
+        click.echo("\n\n".join(tables.tables(_RESULTS).values()))
     elif what == "bot":
         click.echo(json.dumps(bot.measure_bot(), indent=1))
     elif what in _LEVEL_SCORES:

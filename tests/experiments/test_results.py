@@ -13,7 +13,7 @@ from lcn_sen_experiments.reproduction.report import Report
 from lcn_sen_experiments.reproduction.runner import unfinished
 from lcn_sen_experiments.reproduction.tuning import CANDIDATES, TASKS_OF
 from lcn_sen_experiments.shipped import versions
-from lcn_sen_experiments.tables import in_the_docs, tables
+from lcn_sen_experiments.tables import tables
 
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "experiments" / "results"
@@ -24,16 +24,7 @@ def test_the_docs_show_the_raw_results():
         (ROOT / "docs" / name).read_text("utf-8")
         for name in ("results.md", "level-scores.md", "missions.md", "operations.md")
     )
-    assert [name for name, table in in_the_docs(RESULTS).items() if table not in page] == []
-
-
-def test_the_full_tables_have_the_rows_that_the_docs_leave_out():
-    full = tables(RESULTS)
-    for title, name in (("MiniGrid", "minigrid"), ("BabyAI", "babyai"), ("With no mission", "untold")):
-        levels = json.loads((RESULTS / f"{name}-default.json").read_text()).keys() - {"weights"}
-        heading, _, _, _, *rows = full[title].splitlines()
-        assert (heading, len(rows)) == (f"## {title}", len(levels))
-    assert "service's start-up" in full["bench/runs.json"]
+    assert [name for name, table in tables(RESULTS).items() if table not in page] == []
 
 
 @pytest.mark.parametrize("path", sorted(RESULTS.glob("*-*.json")), ids=lambda path: path.stem)

@@ -251,7 +251,7 @@ def _last_step(
 def _verdict_on_success(episode: EpisodeState, last: LastStep) -> tuple[Status, str]:
     if isinstance(episode.goals, Instruction) and not (episode.is_finished or episode.goals.part):
         return Status.FAILED, "the level's own goal was met first, which ended the episode"
-    return Status.FINISHED, "the level has paid" if last.reward > 0 else "the level's goal is met"
+    return Status.FINISHED, "the level has given its reward" if last.reward > 0 else "the level's goal is met"
 
 
 def _verdict_on(episode: EpisodeState) -> tuple[Status, str]:

@@ -80,7 +80,7 @@ def _trainable_card(path: Path) -> Card:
     if config_of(card, path).network == "branching":
         raise InputError(
             f"{path}: this is the default LCN of release 0.1.0, which can be run but not trained further; "
-            "train in a new --out folder without --resume, either from the start or with --from shipped"
+            "begin a new run in a new --out folder, either from the start or with --from shipped"
         )
     return card
 

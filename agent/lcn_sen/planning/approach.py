@@ -107,7 +107,8 @@ class Approach:
             is_cramped = beyond == cell or (
                 room.is_whole and len(room.floor) <= CLOSET_CELLS and cell in room.floor
             )
-            if is_cramped and SKILLS[on_arrival.verb].frees_hands and not on_arrival.is_last:
+            may_block = on_arrival.is_last and Verb.DROP in self._difficulty.abilities.verbs
+            if is_cramped and SKILLS[on_arrival.verb].frees_hands and not may_block:
                 return Intent(Verb.PUT_DOWN, world.carried)
         return Intent(Verb.OPEN, first)
 

@@ -52,7 +52,7 @@ class Sen:
     ) -> None:
         self.device = choose_device(device)
         self.network = network.to(self.device)
-        self.version, self.recipe, self.skills = version, recipe, skills
+        self.version, self.recipe = version, recipe
         self.abilities = PAPER if skills == "paper" else network.abilities
         """The verbs, kinds and qualifiers that it knows. It refuses any other."""
         self._on_anything = TorchStep(self.network, self.device)

@@ -4,6 +4,7 @@ from typing import Any
 
 from lcn_sen.lcn.evaluation import evaluate_lcn
 from lcn_sen.sen.evaluation import evaluate_sen, evaluate_skills
+from lcn_sen.skills.abilities import PAPER
 from lcn_sen_env import reference
 from lcn_sen_env.practice.one_room import OneRoom
 from lcn_sen_env.tasks.task_file import Task
@@ -26,7 +27,7 @@ def measure_networks(recipe: str, seeds: range) -> dict[str, Any]:
             evaluate_lcn(lcn, sen, OneRoom, ONE_ROOM_EPISODES, seed, held_out=held_out)._asdict()
             for seed in seeds
         ]
-    if sen.skills == "all":
+    if sen.abilities != PAPER:
         results["skills"] = [evaluate_skills(sen, OneRoom, 2 * ONE_ROOM_EPISODES, seed) for seed in seeds]
     return results
 

@@ -5,10 +5,8 @@ from collections import defaultdict
 from statistics import fmean, median
 from typing import Any
 
-from lcn_sen_experiments.markdown import Runs, percent, spread, table
-from lcn_sen_experiments.scores.levels import VIEW_LEVELS
+from lcn_sen_experiments.markdown import Runs, percent, table
 
-_MEANS = {"mean_return": ".3f", "mean_steps": ".1f", "actions_per_subgoal": ".1f"}
 _SUITES = {
     "minigrid": "MiniGrid",
     "babyai": "BabyAI",
@@ -43,7 +41,7 @@ def exceptions(suites: dict[str, dict[str, Any]]) -> str:
     return table(["Test", "Level", "Episodes", "Known unsolvable", "Solved"], rows)
 
 
-def beside_the_bot_in_brief(agent: dict[str, Any], bot: dict[str, Any]) -> str:
+def beside_the_bot(agent: dict[str, Any], bot: dict[str, Any]) -> str:
     def row(title: str, levels: list[str]) -> list[str]:
         sides = [[results[level] for level in levels] for results in (agent, bot)]
         episodes = sum(score["episodes"] for score in sides[0])
@@ -57,77 +55,6 @@ def beside_the_bot_in_brief(agent: dict[str, Any], bot: dict[str, Any]) -> str:
     rows = [row(_short(level), [level]) for level in ("BabyAI-GoToLocal-v0", "BabyAI-BossLevel-v0")]
     header = ["Level", "Success %", "Bot", "Return", "Bot", "Steps", "Bot"]
     return table(header, [*rows, row(f"All {len(bot)}", list(bot))])
-
-
-def beside_the_bot(agent: dict[str, Any], bot: dict[str, Any]) -> str:
-    def row(level: str) -> list[str]:
-        ours, theirs = agent[level], bot[level]
-        return [
-            _short(level),
-            *(f"{100 * score['successes'] / ours['episodes']:.1f}" for score in (ours, theirs)),
-            *(f"{score['mean_return']:.3f}" for score in (ours, theirs)),
-            *(f"{score['mean_steps']:.1f}" for score in (ours, theirs)),
-            f"{ours['actions_per_subgoal']:.1f}",
-        ]
-
-    header = ["Level", "Success %", "Bot", "Return", "Bot", "Steps", "Bot", "Actions per subgoal"]
-    return table(header, map(row, bot))
-
-
-def scores(results: dict[str, Any]) -> str:
-    def row(level: str, score: dict[str, Any]) -> list[str]:
-        solvable = f" of {score['solvable']} solvable" if "solvable" in score else ""
-        return [_short(level), f"{score['successes']}{solvable}", *_means(score)]
-
-    rows = [row(level, score) for level, score in results.items() if level != "weights"]
-    (episodes,) = {score["episodes"] for level, score in results.items() if level != "weights"}
-    return table(["Level", f"Solved of {episodes}", "Return", "Steps", "Actions per subgoal"], rows)
-
-
-def views(results: dict[str, Any]) -> str:
-    rows = [
-        [_short(level), size, f"{100 * score['successes'] / score['episodes']:.1f}", *_means(score)]
-        for level in VIEW_LEVELS
-        for size in results
-        if size != "weights" and (score := results[size][level])
-    ]
-    return table(["Level", "View", "Success %", "Return", "Steps", "Actions per subgoal"], rows)
-
-
-def no_mission(results: dict[str, Runs]) -> str:
-    def row(level: str, runs: Runs) -> list[str]:
-        later = (
-            (run["successes"] - 1) / (run["episodes"] - run["first_success_episode"])
-            if run["successes"]
-            else 0
-            for run in runs
-        )
-        means = {field: fmean(run[field] for run in runs) for field in _MEANS}
-        return [
-            _short(level),
-            spread([run["first_success_episode"] for run in runs]),
-            percent(later, 1),
-            *_means(means),
-        ]
-
-    header = ["Level", "First success", "Success after it %", "Return", "Steps", "Actions per subgoal"]
-    return table(header, (row(name, runs) for name, runs in results.items() if name != "weights"))
-
-
-def chains(results: dict[str, Any]) -> str:
-    rows = [
-        [
-            length,
-            f"{100 * run['successes'] / run['episodes']:.1f}",
-            f"{run['env_steps'] / run['episodes']:,.0f}",
-            run["cpu_seconds"],
-            f"{1e6 * run['cpu_seconds'] / run['env_steps']:.0f}",
-            run["mebibytes"],
-        ]
-        for length, run in results.items()
-        if length != "weights"
-    ]
-    return table(["Rooms", "Success %", "Steps", "Seconds", "Microseconds a step", "Peak MiB"], rows)
 
 
 def rules(results: dict[str, Runs]) -> str:
@@ -185,10 +112,6 @@ def _counts(runs: Runs) -> list[str]:
     episodes = sum(run["episodes"] for run in runs)
     unsolvable = sum(run["episodes"] - run["solvable"] for run in runs if "solvable" in run)
     return [f"{count:,}" for count in (episodes, unsolvable, sum(run["successes"] for run in runs))]
-
-
-def _means(score: dict[str, Any]) -> list[str]:
-    return [format(score[field], digits) for field, digits in _MEANS.items()]
 
 
 def _short(level: str) -> str:

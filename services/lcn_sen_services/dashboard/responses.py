@@ -269,7 +269,7 @@ class Performance(ResponseModel):
     room: list[str]
     """What the first room held, such as "red key". Empty on a level."""
     probabilities: dict[str, float]
-    """By subgoal, such as "open the red door". Empty unless it is a single subgoal in that room."""
+    """By subgoal, such as "open the red door". As LCN's `ground` gives them, and empty if it refuses."""
     refusal: str
     """Why the agent refused it, and did nothing."""
     status: Status

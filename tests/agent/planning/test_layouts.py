@@ -201,14 +201,13 @@ def test_it_answers_done_once_and_then_begins_again(lcn, sen):
     assert [step for step, action in enumerate(actions) if action == Action.DONE] == [finished.index(True)]
 
 
-def test_weights_that_know_only_the_first_verbs_are_given_no_other(lcn, sen, store):
+@pytest.mark.parametrize(("level", "least"), [("BabyAI-Synth-v0", 19), ("BabyAI-UnlockToUnlock-v0", 20)])
+def test_weights_that_know_only_the_first_verbs_are_given_no_other(lcn, sen, store, level, least):
     class Older:
         abilities, act = UNDECLARED, staticmethod(sen.act)
 
-    run, trajectories = played(
-        Loop(lcn, Older(), LocalEnvironment(), store), level_reference("BabyAI-Synth-v0"), 20
-    )
-    assert run.successes >= 19
+    run, trajectories = played(Loop(lcn, Older(), LocalEnvironment(), store), level_reference(level), 20)
+    assert run.successes >= least
     assert verbs(trajectories) <= set(UNDECLARED.verbs)
 
 

@@ -76,6 +76,6 @@ def test_an_episode_that_has_ended_takes_no_more(dashboard):
     started = dashboard.api.post("conversations", json={"task": "BabyAI-GoToLocal-v0", "seed": 1}).json()
     path, mission = f"conversations/{started['id']}/instructions", started["replay"]["goal"]
     answer = dashboard.api.post(path, json={"instruction": mission}).json()
-    assert (answer["has_ended"], answer["turns"][0]["reason"]) == (True, "the level has paid")
+    assert (answer["has_ended"], answer["turns"][0]["reason"]) == (True, "the level has given its reward")
     assert len(answer["replay"]["frames"]) == answer["turns"][0]["steps"] + 1
     assert dashboard.api.post(path, json={"instruction": mission}).status_code == 409

@@ -339,8 +339,8 @@ class FollowInstructionResponse(_message.Message):
 
     @_builtins.property
     def grounding(self) -> _common_pb2.Grounding:
-        """The subgoals that the instruction could mean there, or why the agent refused it and did nothing.
-        Absent if the agent took it on as more than one subgoal, or had to look for the thing elsewhere.
+        """What LcnService.Ground makes of the instruction in that room, or on a level in a room that holds everything.
+        Its refusal is the agent's, which then did nothing. Absent if only Ground refuses the instruction.
         """
 
     @_builtins.property
