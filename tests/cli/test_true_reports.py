@@ -250,7 +250,7 @@ def test_a_server_imports_a_module_once_and_closes_its_levels(tmp_path, monkeypa
         module.write_text("half saved (")
         with client, closing(client.open("Tidy-v0", 0, range(1, 2))) as row:
             assert row.step(np.array([0])).rewards.tolist() == [1]
-        eventually(lambda: Path("closed").read_text() == "1")
+        eventually(lambda: Path("closed").exists() and Path("closed").read_text() == "1")
 
 
 def has_lantern(path):

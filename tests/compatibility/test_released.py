@@ -219,7 +219,7 @@ def test_the_command_resumes_with_the_settings_that_the_run_began_with(path, bes
 def test_the_first_default_lcn_is_not_trained_further(path, beside, flags):
     result = CliRunner().invoke(main, ["train", "lcn", "--device=cpu", *flags.split()])
     assert result.exit_code == 2
-    assert "can be run but not trained further; train in a new --out folder" in result.stderr
+    assert "can be run but not trained further; begin a new run in a new --out folder" in result.stderr
     assert Path(path.name).read_bytes() == path.read_bytes()
     assert not Path("new").exists()
 
