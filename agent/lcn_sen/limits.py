@@ -5,6 +5,8 @@ MAX_EPISODES = 10_000_000
 MAX_STEPS = 10_000
 MAX_ATTEMPTS = 4 * MAX_STEPS
 MAX_BATCH = 1024
+SECONDS_PER_LEVEL = 0.05
+"""What a call's deadline allows for generating each level, in the client and on the server."""
 GROUND_AT_ONCE = 128
 """Sentences in one pass through LCN. An answer about putting can list hundreds of pairs."""
 MAX_CHARACTERS = 400

@@ -52,9 +52,9 @@ def drill(folder: Path, faults: int = FAULTS) -> dict[str, Any]:
             saved.write_text(json.dumps(_round(place, range(first, last))))
         rounds.append(json.loads(saved.read_text()))
     return {
-        key: dict(sum((Counter(each[key]) for each in rounds), Counter[str]()))
+        key: dict(sum((Counter(counts[key]) for counts in rounds), Counter[str]()))
         if key in KINDS
-        else sum(each[key] for each in rounds)
+        else sum(counts[key] for counts in rounds)
         for key in rounds[0]
     }
 

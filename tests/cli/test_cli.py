@@ -1,6 +1,5 @@
 import contextlib
 import ctypes
-import json
 import os
 import re
 import signal
@@ -11,14 +10,14 @@ from functools import partial
 
 import pytest
 import torch
-from click.testing import CliRunner
 from PIL import Image
 
+from invoking import as_json, invoke
 from lcn_sen import Loop
 from lcn_sen.practice import Randomization
 from lcn_sen.storage import RunQuery
 from lcn_sen.training.weights import read_weights
-from lcn_sen_cli import main, reports
+from lcn_sen_cli import reports
 from lcn_sen_cli.interruption import RETRY_SECONDS
 from lcn_sen_cli.train import ELEMENTS
 from lcn_sen_experiments.processes import free_port
@@ -29,16 +28,6 @@ from waiting import eventually
 WITH_SIGNALS = "from signal import *; signal(SIGINT, default_int_handler); signal(SIGHUP, SIG_DFL)"
 MAIN = f"{WITH_SIGNALS}; import lcn_sen_cli.__main__"
 ENDLESS_RUN = [sys.executable, "-c", MAIN, "run", "three-room", "--episodes", "1000000"]
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-
-
-def as_json(*arguments):
-    result = invoke(*arguments, "--json")
-    assert result.exit_code == 0, result.stderr
-    return json.loads(result.stdout)
 
 
 def test_run_prints_one_object_and_a_second_run_recalls():

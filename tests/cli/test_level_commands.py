@@ -6,25 +6,15 @@ import subprocess
 import sys
 
 import pytest
-from click.testing import CliRunner
 from PIL import Image
 
+from invoking import as_json, invoke
 from lcn_sen.storage import Query, RunQuery
-from lcn_sen_cli import evaluation, main, reports
+from lcn_sen_cli import evaluation, reports
 from lcn_sen_env import level_reference
 from lcn_sen_env.levels import registry
 
 LEVEL = "BabyAI-GoToLocal-v0"
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-
-
-def as_json(*arguments):
-    result = invoke(*arguments, "--json")
-    assert result.exit_code == 0, result.stderr
-    return json.loads(result.stdout)
 
 
 def test_a_run_follows_missions_and_shows_them(store, tmp_path):

@@ -8,29 +8,18 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 from PIL import Image
 
 import user_levels
+from invoking import as_json, invoke
 from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen.storage import Query, RunQuery
-from lcn_sen_cli import main
 from lcn_sen_experiments.processes import ServiceProcess
 from lcn_sen_services.dashboard import responses
 
 FOLDER = Path(user_levels.__file__).parent
 HALL = "user_levels:User-Hall-v0"
 SECOND_SEED = derive(0, Stream.LEVEL, 2)[0]
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-
-
-def as_json(*arguments):
-    result = invoke(*arguments, "--json")
-    assert result.exit_code == 0, result.stderr
-    return json.loads(result.stdout)
 
 
 def in_a_new_process(*arguments, folder=FOLDER):

@@ -12,32 +12,21 @@ import minari
 import numpy as np
 import psutil
 import pytest
-from click.testing import CliRunner
 from minigrid.core.world_object import Goal, Key, Lava, Wall
 from minigrid.minigrid_env import MiniGridEnv
 from PIL import Image, ImageSequence
 
 import odd_levels
+from invoking import as_json, invoke
 from lcn_sen import InputError, Loop
 from lcn_sen.levels.playback import stored_playback
 from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen.storage import AgeQuery, Query, RunQuery
-from lcn_sen_cli import main
 from lcn_sen_cli.datasets import collection, records, shards
 from lcn_sen_env import LocalEnvironment, level_reference
 from lcn_sen_experiments.processes import ServiceProcess
 from lcn_sen_memory import open_store
 from waiting import eventually
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-
-
-def as_json(*arguments):
-    result = invoke(*arguments, "--json")
-    assert result.exit_code == 0, result.stderr
-    return json.loads(result.stdout)
 
 
 def settings(**values):

@@ -19,7 +19,7 @@ from lcn_sen.clients.session_connections import SessionConnection, SessionConnec
 from lcn_sen.errors import InputError, ServiceError
 from lcn_sen.levels.env_args import EnvArg
 from lcn_sen.levels.playback import Playback, Replay, read_playback
-from lcn_sen.limits import MAX_SEED
+from lcn_sen.limits import MAX_SEED, SECONDS_PER_LEVEL
 from lcn_sen.observation.tiles import Bytes
 from lcn_sen.records import TaskRef
 from lcn_sen.roles import Observation
@@ -29,8 +29,6 @@ from lcn_sen.rpc.wire.records import read_task, write_task_source
 from lcn_sen.rpc.wire.views import read_observation
 
 _CLOSE_SECONDS = 1
-_SECONDS_PER_LEVEL = 0.05
-"""The time that a deadline allows minigrid for generating one level."""
 
 
 class TaskSpec(NamedTuple):
@@ -101,7 +99,7 @@ class EnvironmentClient(Client):
             view_format=common_pb2.VIEW_FORMAT_TILES,
             session_id=secrets.token_hex(16),
         )
-        retries, seconds = self._retries(), len(episodes) * _SECONDS_PER_LEVEL
+        retries, seconds = self._retries(), len(episodes) * SECONDS_PER_LEVEL
         # Each try has another connection, since another replica may be ready, or have room.
         while True:
             connection = self._connections.take()
@@ -154,7 +152,7 @@ class RemoteEpisodes:
             raise InputError("actions: expected one integer from 0 to 6 for each row") from None
         # A stream's deadline has no room for generating levels.
         method = self._connection.stub.Step if restarts else self._connection.step
-        response = self._client._call(method, request, len(request.restarts) * _SECONDS_PER_LEVEL)
+        response = self._client._call(method, request, len(request.restarts) * SECONDS_PER_LEVEL)
         self._seen = read_observation(response.observation)
         self._steps += 1
         return self._seen

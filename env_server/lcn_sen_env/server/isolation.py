@@ -17,6 +17,7 @@ import psutil
 from numpy.typing import NDArray
 
 from lcn_sen.errors import ExhaustedError, InputError
+from lcn_sen.limits import SECONDS_PER_LEVEL
 from lcn_sen.observation.tiles import Bytes
 from lcn_sen.roles import Observation
 from lcn_sen_env.levels.episodes import LevelEpisodes
@@ -28,8 +29,6 @@ T = TypeVar("T")
 
 MAX_PROCESSES = 32
 IMPORT_SECONDS = 120
-SECONDS_PER_ROW = 0.05
-"""Added to a call's deadline for each row of its batch, as in `EnvironmentClient`."""
 _GRACE_SECONDS = 1
 """For the process to say where it was stuck or to close its levels, before it is killed."""
 PRELOAD = "_LCN_SEN_PRELOAD"
@@ -76,7 +75,7 @@ class LevelProcess:
 
     def call(self, subject: str, rows: int, function: Callable[..., T], *arguments: Any) -> T:
         """`subject` names what runs, for error messages."""
-        return self._ask(subject, self._sandbox.seconds + rows * SECONDS_PER_ROW, function, *arguments)
+        return self._ask(subject, self._sandbox.seconds + rows * SECONDS_PER_LEVEL, function, *arguments)
 
     def close(self) -> None:
         """Nobody waits for the levels' own `close`."""

@@ -53,7 +53,7 @@ def with_elements_fixed(cell: Cell, device: str) -> Product:
     randomization = Randomization(**dict.fromkeys(FIXED[cell.method], False))
     config = SenConfig(skills="all", frames=cell.budget, randomization=randomization)
     sen, rates = _train_sen(config, cell.seed, device)
-    rooms, episodes = (-(-cell.budget // each) for each in (FRAMES_PER_TEST_ROOM, FRAMES_PER_TEST_EPISODE))
+    rooms, episodes = (-(-cell.budget // cost) for cost in (FRAMES_PER_TEST_ROOM, FRAMES_PER_TEST_EPISODE))
     figures = {
         "own_rooms": _thinned(rates)[-1],
         "unseen_rooms": evaluate_sen(sen, OneRoom, rooms, cell.seed).success,
