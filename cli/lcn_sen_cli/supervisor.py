@@ -5,6 +5,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+import psutil
 
 from lcn_sen.errors import InputError
 from lcn_sen.rpc.serving.host import stopping_on_signals
@@ -12,6 +15,7 @@ from lcn_sen.rpc.serving.telemetry import log
 
 STOP_SECONDS = 15
 _LOOK_SECONDS = 0.5
+_EXIT_POLL_SECONDS = 0.01
 _BAD_SETTING = 2
 
 
@@ -60,6 +64,13 @@ def _start(name: str, variables: Mapping[str, str]) -> "subprocess.Popen[bytes]"
 
 
 def _stop(children: "list[subprocess.Popen[bytes]]") -> None:
+    # The environment server starts processes of its own, which would outlast it for a moment.
+    descendants = [
+        process
+        for child in children
+        if child.poll() is None
+        for process in psutil.Process(child.pid).children(recursive=True)
+    ]
     for child in children:
         child.terminate()
     deadline = time.monotonic() + STOP_SECONDS
@@ -69,3 +80,8 @@ def _stop(children: "list[subprocess.Popen[bytes]]") -> None:
         except subprocess.TimeoutExpired:
             child.kill()
             child.wait()
+    for process in descendants:
+        with suppress(psutil.NoSuchProcess):
+            while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(_EXIT_POLL_SECONDS)
+            process.kill()
