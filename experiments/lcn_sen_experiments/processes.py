@@ -24,8 +24,11 @@ from lcn_sen.clients import CLIENTS
 from lcn_sen.errors import ServiceError
 
 START_SECONDS = 180
-_PORTS = iter(random.Random(os.getpid()).sample(range(10_000, 32_000, 10), 2200))
-"""Blocks of ten ports, below the range of outgoing connections, so that a restart finds its port free."""
+_PORTS = iter(random.Random(os.getpid()).sample(range(10_100, 32_000, 10), 2190))
+"""Blocks of ten ports, below the range of outgoing connections, so that a restart finds its port free.
+
+Browsers refuse 10080 and several lower ports.
+"""
 _CLAIMS: list[socket.socket] = []
 """The last port of each block stays bound, which keeps other processes like this one off the block."""
 
