@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -66,6 +67,10 @@ def new_processes():
         return set(multiprocessing.active_children()) - others
 
     yield new_processes
+    # A level's process that has been closed is ended in the background.
+    for thread in threading.enumerate():
+        if thread.name == "closing":
+            thread.join()
     assert not new_processes()
 
 

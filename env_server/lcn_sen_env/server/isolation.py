@@ -80,7 +80,7 @@ class LevelProcess:
     def close(self) -> None:
         """Nobody waits for the levels' own `close`."""
         if self._closing.acquire(blocking=False):
-            threading.Thread(target=self._end, daemon=True).start()
+            threading.Thread(target=self._end, name="closing", daemon=True).start()
 
     def _end(self) -> None:
         if self._process.pid:
