@@ -17,6 +17,10 @@ MAX_MISSION = 10_000
 """The characters in a mission."""
 MAX_CLAUSES = 100
 """The steps of a mission."""
+MAX_NAME = 64
+"""The characters in the name of a type or a color."""
+MAX_TILES = 1024
+"""The kinds of tile in one episode, each a type with a color and a state. MiniGrid's own take 80 of them."""
 MAX_OBJECTS = 100
 """The objects in a room."""
 MAX_CURVE = 200

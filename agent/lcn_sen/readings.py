@@ -11,7 +11,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from lcn_sen.language.words import plural
-from lcn_sen.vocabulary import PLACE_KINDS, Color, Kind, Qualifier, Verb
+from lcn_sen.vocabulary import PLACE_KINDS, ROOM, AgentVerb, AnyVerb, Color, Compass, Kind, Qualifier, Verb
 
 EVERY = 0
 """The `amount` of a mention that means all that fit."""
@@ -25,6 +25,25 @@ class State(StrEnum):
     CLOSED = "closed"
     OPEN = "open"
     HELD = "held"
+    DROPPED = "that you dropped"
+    TAKEN = "that you picked up"
+    UNTAKEN = "that you have not picked up"
+    OPENED = "that you opened"
+    UNOPENED = "that has not been open"
+    CROSSED = "that you went through"
+    UNCROSSED = "that you have not gone through"
+    VISITED = "that you went to"
+    UNVISITED = "that you have not been to"
+    TOGGLED = "that you toggled"
+    UNTOGGLED = "that you have not toggled"
+    FIRST = "first"
+    PREVIOUS = "previous"
+    NEXT = "next"
+    """The last three are said of rooms."""
+
+    @property
+    def is_of_past(self) -> bool:
+        return self.startswith("that")
 
 
 class Relation(StrEnum):
@@ -62,16 +81,41 @@ class Mention(NamedTuple):
     """How many different things the step is done to, or `EVERY`."""
     is_other: bool = False
     """Whether it must differ from the things that earlier steps used."""
+    offset: tuple[int, int] | None = None
+    """How many cells it lies ahead of the agent and to its right, when the mission is given."""
+    compass: Compass | None = None
+    """Of those that fit, the one that lies farthest that way."""
+    state_number: int | None = None
+    """The third number of its symbol, to which a level gives its own meaning."""
+    trait: str = ""
+    """Words that a map cannot check, such as "small". Without them, only one thing may fit."""
 
     def __str__(self) -> str:
-        return " ".join(filter(None, (self._name(), self.qualifier, self._relation(), self._exceptions())))
+        parts = (
+            self._name(),
+            self.state and self.state.is_of_past and self.state,
+            self.state_number is not None and f"in state {self.state_number}",
+            self.offset and offset_in_words(*self.offset),
+            self.qualifier,
+            self.compass and f"farthest {self.compass}",
+            self._relation(),
+            self._exceptions(),
+        )
+        return " ".join(filter(None, parts))
 
     def _name(self) -> str:
         noun, is_held = self.kind or "object", self.state is State.HELD
         other = ("remaining" if self.amount == EVERY else "other") * self.is_other
-        traits = (other, None if is_held else self.state, self.color)
+        traits = (
+            other,
+            None if is_held or (self.state and self.state.is_of_past) else self.state,
+            self.color,
+        )
         name = " ".join(filter(None, (*traits, plural(noun) if self.amount > 1 else noun)))
         is_definite = self.color or self.qualifier or self.relation or is_held or self.is_other
+        is_definite = (
+            is_definite or self.offset or self.compass or (self.kind is ROOM and "not" not in str(self.state))
+        )
         if self.amount != 1:
             article = {EVERY: "every", 2: "two", 3: "three"}.get(self.amount, str(self.amount))
         elif is_definite or self.kind in (Kind.GOAL, *PLACE_KINDS):
@@ -88,18 +132,38 @@ class Mention(NamedTuple):
         return f"but not {' or '.join(map(str, self.exceptions))}" if self.exceptions else ""
 
 
+def offset_in_words(ahead: int, aside: int) -> str:
+    parts = ((ahead, "ahead", "back"), (aside, "right", "left"))
+    told = (f"{abs(cells)} {plus if cells > 0 else minus}" for cells, plus, minus in parts if cells)
+    return f"({', '.join(told) or '0 ahead'})"
+
+
+class Condition(NamedTuple):
+    """That a thing which fits has been seen, or that none has, by the time that a step is due."""
+
+    thing: Mention
+    is_seen: bool = True
+
+    def __str__(self) -> str:
+        return f"if you have {'' if self.is_seen else 'not '}seen {re.sub('^the ', 'a ', str(self.thing))}"
+
+
 class Step(NamedTuple):
     """Passing through a door is more than opening it, so `Verb.PASS` takes a door as well as a gap."""
 
-    verb: Verb
+    verb: AnyVerb
     target: Mention | None = None
-    """None only for looking around."""
+    """None for looking around, and for an action that is asked for by name."""
     anchor: Mention | None = None
-    """What the target is put next to, or the floor that it is dropped on."""
+    """What the target is put next to or on, or the room or the door that it is carried to."""
     unlocks: bool = False
     """Whether a locked door is meant, where there is one."""
     is_alternative: bool = False
     """Whether it may be done in place of the step before."""
+    side: Compass | None = None
+    """The side of the anchor on which to put the target, or else that of the target from which to act."""
+    condition: Condition | None = None
+    """Where it does not hold, the step is left out."""
 
 
 class Reading(NamedTuple):
@@ -128,10 +192,15 @@ class Reading(NamedTuple):
 
         before = Step(Verb.LOOK_AROUND)
         for step in self.steps:
-            words = ["unlock" if step.unlocks else str(step.verb)]
+            words = [f"{step.condition},"] if step.condition else []
+            words += [
+                "unlock" if step.unlocks else "put" if step.verb is AgentVerb.PUT_ON else str(step.verb)
+            ]
             words += [name(step.target)] if step.target else []
             if step.anchor:
-                words += ["on" if step.anchor.kind in PLACE_KINDS else "next to", name(step.anchor)]
+                words += [_link(step, step.anchor), name(step.anchor)]
+            elif step.side:
+                words += [f"from the {step.side}"]
             if step.is_alternative and sentences:
                 words = [f"{sentences.pop()}, or", *words]
                 chosen |= {option.target.number for option in (before, step) if option.target}
@@ -141,6 +210,13 @@ class Reading(NamedTuple):
         return sentences + [
             f"leave {re.sub('^an? ', 'every ', str(mention))} alone" for mention in self.avoided
         ]
+
+
+def _link(step: Step, anchor: Mention) -> str:
+    if step.verb is AgentVerb.CARRY:
+        return "to" if anchor.kind is ROOM else "through"
+    is_on = step.verb is AgentVerb.PUT_ON or anchor.kind in PLACE_KINDS
+    return "on" if is_on else f"{step.side} of" if step.side else "next to"
 
 
 def unclear_amount(steps: Sequence[Step]) -> str:

@@ -9,11 +9,12 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lcn_sen.observation.names import NO_NAMES, Names
 from lcn_sen.observation.tiles import Bytes
 from lcn_sen.readings import Reading
 from lcn_sen.records import Run, TaskRef, Trajectory
 from lcn_sen.success import Judgement
-from lcn_sen.vocabulary import EVERYTHING, Action, Contents, Subgoal
+from lcn_sen.vocabulary import EVERYTHING, NO_LEXICON, Action, Contents, Lexicon, Subgoal
 
 
 class Grounding(NamedTuple):
@@ -34,11 +35,14 @@ class Planner(Protocol):
 class Reader(Protocol):
     """An optional part of a planner. For one that lacks it, the shipped LCN rewrites a mission as clauses."""
 
-    def read(self, missions: Sequence[str]) -> list[Reading]: ...
+    def read(self, missions: Sequence[str]) -> list[Reading]:
+        """It may also take a `lexicon`, as `ReadingPlanner.read` does."""
 
 
-class ReadingPlanner(Planner, Reader, Protocol):
+class ReadingPlanner(Planner, Protocol):
     """The planner as the agent's own code sees it. `lcn_sen.lcn.adapter` makes one of any planner."""
+
+    def read(self, missions: Sequence[str], lexicon: Lexicon = NO_LEXICON) -> list[Reading]: ...
 
 
 def ground_anywhere(planner: Planner, sentences: Sequence[str]) -> dict[str, Grounding]:
@@ -91,7 +95,10 @@ class Executor(Protocol):
 
 class Observation(NamedTuple):
     views: Bytes
-    """Tile codes, `[episodes, 7, 7]`. The agent's own cell shows what it carries."""
+    """Tile codes, `[episodes, 7, 7]`. The agent's own cell shows what it carries.
+
+    They cover only MiniGrid's own tiles. Any other has the nearest code, and is itself in `symbols`.
+    """
     counts: Bytes
     """How many of each of the 24 objects are in the agent's room, `[episodes, 24]`.
 
@@ -104,6 +111,16 @@ class Observation(NamedTuple):
     """On a level, each episode's instruction, or "" where it is withheld. Empty on task files."""
     judgements: tuple[tuple[int, Judgement], ...] = ()
     """A (row, judgement) for each episode that this step ended. Without one, its rewards decide."""
+    symbols: Bytes | None = None
+    """The symbolic views, `[episodes, 7, 7, 3]`. They may be left out while `views` say the same."""
+    names: Names = NO_NAMES
+    """Read when an episode begins, as are the `directions`."""
+    directions: bytes = b""
+    """The way that each agent faces, as MiniGrid numbers it. Empty, or above 3, where it is not shown."""
+
+    @property
+    def exact_views(self) -> Bytes:
+        return self.views if self.symbols is None else self.symbols
 
     @property
     def ended(self) -> NDArray[np.bool_]:

@@ -7,12 +7,14 @@
 from collections.abc import Iterable, Sequence
 from enum import IntEnum, StrEnum
 from functools import cache, lru_cache
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, Self, TypeAlias, cast
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.errors import InputError
+from lcn_sen.limits import MAX_NAME
 
 
 class Action(IntEnum):
@@ -27,7 +29,29 @@ class Action(IntEnum):
     DONE = 6
 
 
-class Color(StrEnum):
+_OWN_NAMES: WeakValueDictionary[tuple[type, str], Any] = WeakValueDictionary()
+
+
+class OpenEnum(StrEnum):
+    """Its members are MiniGrid's. A level's own name, as in `Kind("coin")`, acts as one but is not listed."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        if not (isinstance(value, str) and 0 < len(value) <= MAX_NAME and value.isprintable()):
+            return None
+        member = str.__new__(cls, value)
+        member._name_, member._value_ = "OWN", str(value)
+        return cast(Self, _OWN_NAMES.setdefault((cls, member._value_), member))
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return type(self), (self._value_,)
+
+    @property
+    def is_own(self) -> bool:
+        return self._name_ == "OWN"
+
+
+class Color(OpenEnum):
     """In the order of MiniGrid's `COLOR_TO_IDX`."""
 
     RED = "red"
@@ -39,14 +63,14 @@ class Color(StrEnum):
 
     @classmethod
     def parse(cls, text: str) -> "Color":
+        """Read one of MiniGrid's colors."""
         word = text.strip().casefold()
-        try:
-            return cls("grey" if word == "gray" else word)
-        except ValueError:
-            raise InputError(f"{text[:40]!r} is not a color; the colors are {', '.join(cls)}") from None
+        if word not in (*cls, "gray"):
+            raise InputError(f"{text[:40]!r} is not a color; the colors are {', '.join(cls)}")
+        return cls("grey" if word == "gray" else word)
 
 
-class Kind(StrEnum):
+class Kind(OpenEnum):
     KEY = "key"
     BALL = "ball"
     BOX = "box"
@@ -60,6 +84,8 @@ class Kind(StrEnum):
 PLACE_KINDS = (Kind.GAP, Kind.CORRIDOR, Kind.FLOOR)
 """Openings and directions. They have no color, so their targets are always grey."""
 THING_KINDS = tuple(kind for kind in Kind if kind not in PLACE_KINDS)
+TILE, ROOM = Kind("tile"), Kind("room")
+"""MiniGrid's colored floor tile, and a room. SEN is told of neither, so they are no members."""
 
 
 class Verb(StrEnum):
@@ -84,6 +110,50 @@ class Verb(StrEnum):
     DROP = "drop"
 
 
+class AgentVerb(StrEnum):
+    """What the agent does by means of SEN's verbs. It is only appended to."""
+
+    STEP_ON = "step on"
+    WALK_INTO = "walk into"
+    COME_NEXT_TO = "come next to"
+    TOGGLE = "toggle"
+    INTERACT = "interact with"
+    PUT_ON = "put on"
+    CARRY = "carry"
+    ENTER = "enter"
+    EXPLORE = "explore"
+    TURN_LEFT = "turn left"
+    TURN_RIGHT = "turn right"
+    MOVE_FORWARD = "move forward"
+
+
+AnyVerb: TypeAlias = Verb | AgentVerb
+NAMED_ACTIONS: dict[AnyVerb, Action] = {
+    AgentVerb.TURN_LEFT: Action.LEFT,
+    AgentVerb.TURN_RIGHT: Action.RIGHT,
+    AgentVerb.MOVE_FORWARD: Action.FORWARD,
+}
+
+
+class Compass(StrEnum):
+    """In the order of MiniGrid's directions. North is the top of its pictures."""
+
+    EAST = "east"
+    SOUTH = "south"
+    WEST = "west"
+    NORTH = "north"
+
+
+class Lexicon(NamedTuple):
+    """The names of a level's own types and colors."""
+
+    kinds: tuple[str, ...] = ()
+    colors: tuple[str, ...] = ()
+
+
+NO_LEXICON = Lexicon()
+
+
 class Qualifier(StrEnum):
     """Tells twins apart, as seen from where the agent stands when the subgoal begins."""
 
@@ -103,10 +173,6 @@ class Target(NamedTuple):
         name = str(self.kind) if self.kind in PLACE_KINDS else f"{self.color} {self.kind}"
         return name + (f" {self.qualifier}" if self.qualifier else "")
 
-    def __deepcopy__(self, memo: object) -> "Target":
-        """A map tells things apart by their targets' identity."""
-        return self
-
     @classmethod
     def parse(cls, text: str) -> "Target":
         """Read one of the 24 objects, such as "red key"."""
@@ -120,9 +186,10 @@ class Target(NamedTuple):
 
 
 class Subgoal(NamedTuple):
-    verb: Verb
+    verb: AnyVerb
+    """SEN takes only a `Verb`, on MiniGrid's own kinds and colors."""
     target: Target | None = None
-    """None only for looking around."""
+    """None for looking around, and for an action that was asked for by name."""
     second: Target | None = None
 
     def __str__(self) -> str:
@@ -130,6 +197,8 @@ class Subgoal(NamedTuple):
             return str(self.verb)
         if self.second is None:
             return f"{self.verb} the {self.target}"
+        if self.verb is AgentVerb.PUT_ON:
+            return f"put the {self.target} on the {self.second}"
         link = "on" if self.second.kind in PLACE_KINDS else "next to"
         return f"{self.verb} the {self.target} {link} the {self.second}"
 
@@ -190,7 +259,10 @@ SLOT_SIZES = tuple(len(slot) + 1 for slot in _SLOTS)
 def _encode(subgoal: Subgoal) -> tuple[int, ...]:
     absent = (None, None, None)
     values = (subgoal.verb, *(subgoal.target or absent), *(subgoal.second or absent))
-    return tuple([None, *slot].index(value) for slot, value in zip(_SLOTS, values, strict=True))
+    try:
+        return tuple([None, *slot].index(value) for slot, value in zip(_SLOTS, values, strict=True))
+    except ValueError:
+        raise InputError(f"SEN is not trained to {subgoal}; an `Agent` does that by its verbs") from None
 
 
 @cache

@@ -30,7 +30,7 @@ _MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30}")
 
 
 def plural(noun: str) -> str:
-    return noun + ("es" if noun.endswith("x") else "s")
+    return re.sub("(?<=[^aeiou])y$", "ie", noun) + ("es" if noun.endswith(("x", "s", "ch", "sh")) else "s")
 
 
 KIND_WORDS = {
