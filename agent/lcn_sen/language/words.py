@@ -58,3 +58,8 @@ def length_fault(sentence: str) -> str:
     if len(sentence) > MAX_CHARACTERS or len(words := words_of(sentence)) > MAX_WORDS:
         return f"the sentence is too long: the limit is {MAX_WORDS} words and {MAX_CHARACTERS} characters"
     return "" if words else "the sentence has no words"
+
+
+def shortened(word: str) -> set[str]:
+    """The word with at most one letter left out. Words that are a typo apart share one of these."""
+    return {word[:at] + word[at + 1 :] for at in range(len(word) + 1)}

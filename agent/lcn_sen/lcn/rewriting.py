@@ -7,7 +7,7 @@ from lcn_sen.limits import MAX_CHARACTERS
 from lcn_sen.readings import Mention, Reading, Step
 from lcn_sen.roles import Grounding, Planner, Reader, ground_anywhere
 from lcn_sen.skills.abilities import SIDES
-from lcn_sen.vocabulary import PLACE_KINDS, PORTABLE_KINDS, THINGS, Kind, Subgoal, Target, Verb
+from lcn_sen.vocabulary import PLACE_KINDS, PORTABLE_KINDS, THINGS, AgentVerb, Kind, Subgoal, Target, Verb
 
 
 class Rewriter(Reader, Protocol):
@@ -24,7 +24,7 @@ def rewritten(planner: Planner, reader: Rewriter, missions: Sequence[str]) -> li
     readings = dict(zip(distinct, reader.read(distinct), strict=True))
     strange = {text: reader.strange_clauses(text) for text, reading in readings.items() if reading.refusal}
     strange = {text: own for text, own in strange.items() if own and max(map(len, own)) <= MAX_CHARACTERS}
-    clauses = [_clause(step) for reading in readings.values() for step in reading.steps]
+    clauses = [_clause(step) for reading in readings.values() for step in reading.steps if _is_subgoal(step)]
     answers = ground_anywhere(planner, [*(clause for own in strange.values() for clause in own), *clauses])
     for text, reading in readings.items():
         shares = [answers[clause].probabilities for clause in strange.get(text, ())]
@@ -56,11 +56,20 @@ def _step_for(shares: Mapping[Subgoal, float], read: Step | None = None, number:
 def _revised(reading: Reading, answers: Mapping[str, Grounding]) -> Reading:
     steps = []
     for step in reading.steps:
+        if not _is_subgoal(step):
+            steps.append(step)
+            continue
         shares, refusal = answers[clause := _clause(step)]
         if not shares:
             return Reading(refusal=f"{clause!r}: {refusal or 'the planner has no subgoal for it'}")
         steps.append(_step_for(shares, step))
     return reading._replace(steps=tuple(steps))
+
+
+def _is_subgoal(step: Step) -> bool:
+    """Whether a planner could ground it. Any other step stays as the reader has it."""
+    kinds = (mention.kind for mention in (step.target, step.anchor) if mention and mention.kind)
+    return not (isinstance(step.verb, AgentVerb) or any(kind.is_own for kind in kinds))
 
 
 def _clause(step: Step) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from lcn_sen.language.words import APOSTROPHES, plain
 
@@ -22,10 +23,25 @@ _MARK_OF = {character: mark for mark, characters in MARKS.items() for character 
 _RANKS = {mark: rank for rank, mark in enumerate(MARKS)}
 IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 """These scripts are written without spaces, so each character is a token."""
+_THOUGHT_TAG = re.compile("<(/?)(?:think|thinking|thoughts?|reasoning|scratchpad)>", re.IGNORECASE)
 _LETTERS = rf"[^\W\d_{IDEOGRAPHS}]++"
 _TOKEN = re.compile(
     rf"[{IDEOGRAPHS}]|{_LETTERS}(?:[{APOSTROPHES}]{_LETTERS})?|\d+|(?!(?<=\w)-\w)[{re.escape(''.join(_MARK_OF))}]"
 )
+
+
+KIND_FLAG, PLURAL_FLAG, COLOR_FLAG = "\x01", "\x02", "\x03"
+FLAGS = KIND_FLAG + PLURAL_FLAG + COLOR_FLAG
+"""A token that begins with some of these is one of a level's own names. No typed word can."""
+
+
+def without_thoughts(mission: str) -> str:
+    """Remove what a language model has marked up as its reasoning. A chat template may supply the opening tag."""
+    parts = _THOUGHT_TAG.split(mission)
+    slashes = ["/", *parts[1::2], ""]
+    return "\n".join(
+        text for text, pair in zip(parts[::2], pairwise(slashes), strict=True) if pair == ("/", "")
+    )
 
 
 def tokens_of(mission: str) -> list[str]:
@@ -47,4 +63,8 @@ def strongest(*marks: str) -> str:
 
 
 def quoted(tokens: Iterable[str]) -> str:
-    return repr(re.sub(r" (?=[.,?])", "", " ".join(" ".join(tokens).split())).strip(" .,"))
+    return repr(
+        re.sub(r" (?=[.,?])", "", " ".join(" ".join(token.lstrip(FLAGS) for token in tokens).split())).strip(
+            " .,"
+        )
+    )

@@ -13,7 +13,7 @@ from lcn_sen.lcn.reader.network import ReaderNetwork
 from lcn_sen.lcn.reader.pretrained_model import revision_of
 from lcn_sen.paper.lcn.learner import LcnLearner
 from lcn_sen.practice import PracticeFactory
-from lcn_sen.skills.abilities import ALL
+from lcn_sen.skills.abilities import READABLE
 from lcn_sen.training.weights import Card, read_weights
 
 FINE_TUNING = {"episodes": 50_000, "corpus_sentences": 10_000, "batch": 64, "learning_rate": 2e-3}
@@ -39,7 +39,7 @@ def learner_for(
     checkpoint: Path | None = None,
 ) -> ReaderLearner | LcnLearner:
     """Build the learner. A resumed run keeps its checkpoint's settings, verbs and vocabulary."""
-    config, abilities, vocabulary = LCN_RECIPES[recipe], ALL, tuple[str, ...]()
+    config, abilities, vocabulary = LCN_RECIPES[recipe], READABLE, tuple[str, ...]()
     first = _reader_in(source) if source else None
     if encoder:
         if first or not isinstance(config, ReaderConfig):

@@ -11,6 +11,8 @@ from lcn_sen.vocabulary import (
     PAPER_SUBGOALS,
     PLACE_KINDS,
     THINGS,
+    AgentVerb,
+    AnyVerb,
     Color,
     Kind,
     Qualifier,
@@ -24,11 +26,12 @@ SIDES = (Qualifier.FRONT, Qualifier.RIGHT, Qualifier.BEHIND, Qualifier.LEFT)
 
 
 class Abilities(NamedTuple):
-    verbs: tuple[Verb, ...]
+    verbs: tuple[AnyVerb, ...]
+    """Only LCN's include any `AgentVerb`."""
     kinds: tuple[Kind, ...]
     qualifiers: tuple[Qualifier, ...]
 
-    def allow(self, verb: Verb, kind: Kind) -> bool:
+    def allow(self, verb: AnyVerb, kind: Kind) -> bool:
         return verb in self.verbs and kind in self.kinds
 
     @property
@@ -77,6 +80,7 @@ class Abilities(NamedTuple):
 
 
 ALL = Abilities(tuple(Verb), tuple(Kind), tuple(Qualifier))
+READABLE = ALL._replace(verbs=(*Verb, *AgentVerb))
 PAPER = Abilities((Verb.PICK_UP, Verb.OPEN), OBJECT_KINDS, ())
 UNDECLARED = Abilities(tuple(Verb)[:8], tuple(Kind)[:5], tuple(Qualifier)[:4])
 """What a card, server or executor is taken to know if it declares nothing: no directions."""

@@ -3,7 +3,17 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from lcn_sen.vocabulary import OBJECT_KINDS, PORTABLE_KINDS, THING_KINDS, Kind, Verb
+from lcn_sen.vocabulary import (
+    NAMED_ACTIONS,
+    OBJECT_KINDS,
+    PORTABLE_KINDS,
+    ROOM,
+    THING_KINDS,
+    AgentVerb,
+    AnyVerb,
+    Kind,
+    Verb,
+)
 
 CLOSE_BY = 2
 """In rooms too hard for SEN to search, a target may be out of view if it is at most so many cells away."""
@@ -34,6 +44,18 @@ class EventType(IntEnum):
     """The agent faces the way that it was told, and can go no further."""
     PUT_THERE = 14
     """Put down on the side that the agent was told."""
+    STEPPED_ON = 15
+    """This and the rest complete an `AgentVerb`, so SEN's training does not judge them."""
+    BUMPED = 16
+    """The agent stepped toward the thing, whether or not that gave way."""
+    TOGGLED = 17
+    FACED = 18
+    USED = 19
+    """A toggle changed the thing, or else the agent has walked into it as well."""
+    PUT_ON = 20
+    ENTERED = 21
+    EXPLORED = 22
+    ACTED = 23
 
 
 class Rooms(NamedTuple):
@@ -59,7 +81,7 @@ class Phrasings(NamedTuple):
 
 
 class Skill(NamedTuple):
-    verb: Verb
+    verb: AnyVerb
     targets: tuple[Kind, ...]
     """The kinds that it may target. Empty if it takes no target."""
     event: EventType
@@ -90,10 +112,43 @@ class Skill(NamedTuple):
         return not {Kind.CORRIDOR, Kind.FLOOR}.isdisjoint(self.anchors or self.targets)
 
 
+def suits(kind: Kind, kinds: tuple[Kind, ...]) -> bool:
+    """Whether a verb that takes `kinds` takes this one. Only trying shows if a level's own can be lifted."""
+    return kind in kinds or (kind.is_own and kind is not ROOM and Kind.BALL in kinds)
+
+
 _DOOR = (Kind.DOOR,)
+_AGENT_SKILLS = (
+    Skill(AgentVerb.STEP_ON, THING_KINDS, EventType.STEPPED_ON, phrasings=Phrasings("step_on", 16)),
+    Skill(AgentVerb.WALK_INTO, THING_KINDS, EventType.BUMPED, phrasings=Phrasings("walk_into", 8)),
+    Skill(AgentVerb.COME_NEXT_TO, THING_KINDS, EventType.FACED, phrasings=Phrasings("come_next_to", 10)),
+    Skill(AgentVerb.TOGGLE, THING_KINDS, EventType.TOGGLED, phrasings=Phrasings("toggle", 13)),
+    Skill(AgentVerb.INTERACT, THING_KINDS, EventType.USED, phrasings=Phrasings("interact", 9)),
+    Skill(
+        AgentVerb.PUT_ON,
+        PORTABLE_KINDS,
+        EventType.PUT_ON,
+        THING_KINDS,
+        holds_target=True,
+        phrasings=Phrasings("put_on", 6),
+    ),
+    Skill(
+        AgentVerb.CARRY,
+        PORTABLE_KINDS,
+        EventType.ENTERED,
+        (ROOM, Kind.DOOR),
+        holds_target=True,
+        phrasings=Phrasings("carry_through", 10),
+    ),
+    Skill(AgentVerb.ENTER, (ROOM,), EventType.ENTERED, phrasings=Phrasings("enter", 9)),
+    Skill(AgentVerb.EXPLORE, (ROOM,), EventType.EXPLORED, phrasings=Phrasings("explore", 4)),
+    *(Skill(verb, (), EventType.ACTED, phrasings=Phrasings(verb.name.lower(), 3)) for verb in NAMED_ACTIONS),
+)
+
 SKILLS = {
     skill.verb: skill
     for skill in (
+        *_AGENT_SKILLS,
         Skill(
             Verb.PICK_UP,
             PORTABLE_KINDS,

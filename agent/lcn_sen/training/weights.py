@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from lcn_sen.errors import InputError, explain
-from lcn_sen.skills.abilities import ALL, UNDECLARED, Abilities
+from lcn_sen.skills.abilities import ALL, READABLE, UNDECLARED, Abilities
 from lcn_sen.training.folders import PRETRAINED
 
 FORMAT = "1"
@@ -49,7 +49,9 @@ class Card(BaseModel, frozen=True):
 
     def abilities(self, path: Path) -> Abilities:
         lists: list[Any] = []
-        for field, ours, undeclared in zip(Abilities._fields, ALL, UNDECLARED, strict=True):
+        for field, ours, undeclared in zip(
+            Abilities._fields, READABLE if self.model == "lcn" else ALL, UNDECLARED, strict=True
+        ):
             names = undeclared if getattr(self, field) is None else getattr(self, field)
             if missing := [name for name in names if name not in ours]:
                 raise InputError(

@@ -4,14 +4,26 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 
-from lcn_sen.lcn.grammar.nouns import Thing, noun_of
+from lcn_sen.lcn.grammar.nouns import Thing, noun_of, pluralize
 from lcn_sen.lcn.grammar.templates import LISTS, Templates, Word, Words, marked
 from lcn_sen.lcn.grammar.things import Things
-from lcn_sen.lcn.tags import Noun, SpecialVerb, kinds_for
-from lcn_sen.readings import State
+from lcn_sen.lcn.tags import Detail, Noun, SpecialVerb, Tag, kinds_for
+from lcn_sen.readings import EVERY, State
 from lcn_sen.skills import SKILLS
 from lcn_sen.skills.abilities import SIDES
-from lcn_sen.vocabulary import COLORS, OBJECT_KINDS, PLACE_KINDS, PORTABLE_KINDS, Color, Kind, Verb
+from lcn_sen.vocabulary import (
+    COLORS,
+    NAMED_ACTIONS,
+    OBJECT_KINDS,
+    PLACE_KINDS,
+    PORTABLE_KINDS,
+    ROOM,
+    AgentVerb,
+    AnyVerb,
+    Compass,
+    Kind,
+    Verb,
+)
 
 Form: TypeAlias = Literal["base", "s", "ing", "past", "have", "done", "whole", "last"]
 """With "last", the verb follows its thing, as in "door open"."""
@@ -25,6 +37,8 @@ _WAYS = (
     "(back|backwards)",
     "(left|to the left|to your left)",
 )
+_ROOMS = (State.NEXT, State.NEXT, State.NEXT, State.FIRST, State.FIRST, State.PREVIOUS, State.UNVISITED)
+_CARRYING = ("carry", "carry_through", "carry_to_room")
 _DOUBLED = {
     "grab",
     "drop",
@@ -44,18 +58,24 @@ _DOUBLED = {
     "slip",
     "spin",
     "tag",
+    "chop",
+    "flip",
+    "tap",
+    "ram",
 }
 
 
 @dataclass
 class Act:
-    verb: Verb
+    verb: AnyVerb
     target: Thing | None = None
     anchor: Thing | None = None
     unlocks: bool = False
     key: Thing | None = None
     """The key or other thing that the agent holds while doing it."""
     carries: bool = False
+    side: Compass | None = None
+    is_repeated: bool = False
 
 
 class Clause(NamedTuple):
@@ -90,8 +110,24 @@ class Commands:
             it=list if first else target,
             anchor=lambda: self._anchor(act, verb_word, more),
             way=lambda: self._way(verb_word),
+            room=lambda: self._room(act, verb_word),
+            side=lambda: self._say(f"compass.{act.side}"),
+            away=lambda: self._say(f"compass.{_opposite(act.side)}"),
+            n=lambda: self.templates.number(Detail.COUNT, verb_word),
         )
         own = marked(words) or words[0]
+        if rooms := marked(words, "^"):
+            rooms.tags, verb_word.links["target"] = (
+                {"noun": ROOM, "state": State.UNVISITED, "amount": EVERY},
+                rooms,
+            )
+        if act.is_repeated and entry != "move_forward_times" and not more:
+            twice = Word("twice", tags={"noun": Detail.COUNT, "amount": 2}, links={"related": own})
+            count = partial(self.templates.number, Detail.COUNT, own)
+            words += [twice] if self._chance(0.4) else self._say("times", n=count)
+        for word in words:
+            if word.links.get("related") is verb_word:
+                word.links["related"] = own
         # With no "it", "get to the door" asks only to go there.
         is_omitting = (
             own is words[0] and own.text in LISTS["omitting"] and (entry, own.text) != ("carry", "get")
@@ -101,7 +137,7 @@ class Commands:
         if entry.endswith("_alone"):
             expected = self.expected(act.verb)
             verb_word.links["target"] = noun_of(expected)
-        if not words[0].tags:
+        if not words[0].tags and words[0].text.isalpha():
             words[0].text = inflected(words[0].text, form)
         if entry == "go_to_tersely" and words[1].text in ("open", "close"):
             words.insert(1, Word("to"))
@@ -112,7 +148,8 @@ class Commands:
                 "verb": verb,
                 "unlocks": act.unlocks,
                 "is_given": is_given,
-                "carries": entry == "carry",
+                "carries": entry in _CARRYING,
+                "side": act.side,
                 **word.tags,
             }
             word.links = verb_word.links | word.links
@@ -137,7 +174,7 @@ class Commands:
 
     def unknown(self) -> Clause:
         """A request that the agent cannot carry out."""
-        name = self._rng.choice(["unknown_verb"] * 5 + ["unknown_alone", "unknown_place", "unknown_place"])
+        name = self._rng.choice(["unknown_verb"] * 6 + ["unknown_alone"] * 3 + ["unknown_place"] * 2)
         kinds = PORTABLE_KINDS if name == "unknown_place" else OBJECT_KINDS
         thing = (self._chance(0.5) and self.things.latest(kinds)) or self.things.new(kinds)
         thing.is_plain = True
@@ -146,17 +183,25 @@ class Commands:
             it=lambda: self.things.name(thing, self.things.latest(kinds), is_placing=True),
             anchor=lambda: self.things.name(self.things.new([Kind.BALL, Kind.BOX, Kind.GOAL])),
         )
-        (marked(words, "!") or words[0]).tags["verb"] = SpecialVerb.UNKNOWN
+        fault = marked(words, "!")
+        # After a verb that it knows, a noun at fault is a thing that it does not.
+        (fault or words[0]).tags["verb"] = (
+            SpecialVerb.UNKNOWN_THING if fault and name == "unknown_alone" else SpecialVerb.UNKNOWN
+        )
         if name == "unknown_place":
             words[0].tags["verb"], words[0].links["target"] = Verb.PUT_NEXT_TO, thing.word
         return Clause(words, [])
 
     def motion(self) -> Clause:
+        if self._chance(0.55) and (
+            verbs := [verb for verb in NAMED_ACTIONS if verb in self.things.abilities.verbs]
+        ):
+            return self.clause(Act(self._rng.choice(verbs), is_repeated=self._chance(0.25)))
         words = self._say("motion")
         words[0].tags["verb"] = SpecialVerb.MOTION
         return Clause(words, words[:1])
 
-    def expected(self, verb: Verb) -> Thing | None:
+    def expected(self, verb: AnyVerb) -> Thing | None:
         """What a pronoun after this verb stands for."""
         things = self.things
         if SKILLS[verb].holds_target and things.held:
@@ -164,14 +209,22 @@ class Commands:
         latest = things.latest(_OPENING if verb in (Verb.OPEN, Verb.UNPACK) else kinds_for(verb))
         return latest or next((thing for thing in things.named[-1:] if thing.kind is None), None)
 
-    def _entry(self, act: Act, form: Form) -> tuple[str, Verb]:
+    def _entry(self, act: Act, form: Form) -> tuple[str, Tag]:
         """Return the name of the list of wordings to use, and the verb that they are tagged as."""
         verb, phrasings = act.verb, SKILLS[act.verb].phrasings
         assert phrasings is not None
         if act.unlocks or act.carries:
             return "unlock" if act.unlocks else "carry", verb
+        if act.side:
+            return f"{phrasings.entry}_side", verb
+        if isinstance(verb, AgentVerb):
+            return self._agent_entry(act, phrasings.entry)
         if self.templates.is_plain or not act.target:
             return phrasings.entry, verb
+        if act.target.name and verb is Verb.PASS:
+            return "cross", verb
+        if verb is Verb.OPEN and act.target.kind is Kind.DOOR and not act.target.name and self._chance(0.04):
+            return "open_door", verb
         if verb is Verb.PUT_DOWN and act.target is self.things.held and form == "base" and self._chance(0.25):
             return "put_down_held", verb
         if verb is Verb.UNPACK and self._chance(0.6):
@@ -180,16 +233,42 @@ class Commands:
             return "carry", verb
         if act.target.kind is Kind.GOAL and form not in ("done", "whole") and self._chance(0.25):
             return ("pass", Verb.PASS) if not act.target.word and self._chance(0.15) else ("go_to_goal", verb)
-        if (
-            verb is Verb.GO_TO
-            and act.target.color is Color.GREEN
-            and act.target.kind is Kind.BOX
-            and form == "base"
-            and self._chance(0.2)
-        ):
-            return "go_to_square", verb
         is_terse = verb is Verb.GO_TO and form == "base" and self.things.is_terse and self._chance(0.15)
         return "go_to_tersely" if is_terse else phrasings.entry, verb
+
+    def _agent_entry(self, act: Act, entry: str) -> tuple[str, Tag]:
+        verb, name = act.verb, act.target.name if act.target else ""
+        if verb is AgentVerb.CARRY and not act.anchor:
+            return "carry_to_room" if self._chance(0.55) else "put_in_room", verb
+        if self.templates.is_plain:
+            return entry, verb
+        # A key or a door is used in a way of its own.
+        if (
+            verb is AgentVerb.INTERACT
+            and act.target
+            and (name or act.target.kind in (Kind.BALL, Kind.BOX))
+            and self._chance(0.85)
+        ):
+            return "use", SpecialVerb.USE
+        if verb is AgentVerb.TURN_RIGHT and self._chance(0.3):
+            return "turn_around", SpecialVerb.TURN_AROUND
+        others = {
+            AgentVerb.TOGGLE: ("toggle_switch", 0.4 * is_switch(name)),
+            AgentVerb.EXPLORE: ("explore_all", 0.45),
+            AgentVerb.MOVE_FORWARD: ("move_forward_times", 0.7 * act.is_repeated),
+        }
+        other, share = others.get(AgentVerb(verb), ("", 0))
+        return other if self._chance(share) else entry, verb
+
+    def _room(self, act: Act, verb_word: Word) -> Words:
+        state = self._rng.choice(_ROOMS[-1:] * 3 + _ROOMS[:1] if act.verb is AgentVerb.EXPLORE else _ROOMS)
+        words = self._say(f"room.{state}")
+        noun = marked(words) or words[-1]
+        noun.tags, verb_word.links["anchor" if act.target else "target"] = (
+            {"noun": ROOM, "state": state},
+            noun,
+        )
+        return words
 
     def _may_go_unnamed(self, act: Act, entry: str) -> bool:
         expected = self.expected(act.verb)
@@ -204,7 +283,7 @@ class Commands:
         skill, is_plain = SKILLS[act.verb], self.templates.is_plain
         if thing.kind is Kind.FLOOR:
             return self._side(thing.kind, verb_word, "target")
-        may_omit &= act.verb not in (Verb.GO_TO, Verb.PASS, Verb.MOVE_ASIDE) and not is_plain
+        may_omit &= act.verb not in (Verb.GO_TO, Verb.PASS, Verb.MOVE_ASIDE) and not (is_plain or act.side)
         if thing is expected and may_omit and self._chance(0.4 if things.is_terse else 0.12):
             things.note(thing)
             verb_word.links["target"] = thing.word
@@ -225,7 +304,7 @@ class Commands:
     def _in_hand(self, thing: Thing, verb_word: Word) -> Words:
         if self._chance(0.5):
             words = self._say("in_hand")
-            thing.kind, thing.word = None, marked(words)
+            thing.kind, thing.name, thing.word = None, "", marked(words)
         else:
             thing.is_plain = True
             words = self.things.name(thing, is_placing=True) + self._say("held")
@@ -244,8 +323,12 @@ class Commands:
             things.new([first.kind] if first.kind and self._chance(0.6) else kinds)
             for _ in range(1 + self._chance(0.12))
         ]
+        for other in others:
+            other.name = first.name if other.kind is first.kind and self._chance(0.6) else other.name
         is_shared = (
-            not is_corrected and all(other.kind is first.kind for other in others) and self._chance(0.4)
+            not is_corrected
+            and all((other.kind, other.name) == (first.kind, first.name) for other in others)
+            and self._chance(0.4)
         )
         words = self._fill("(either|||)" if is_either else "(both|||||)" if not is_corrected else "")
         for index, thing in enumerate((first, *others)):
@@ -272,10 +355,10 @@ class Commands:
                 is_shared
                 and is_last
                 and not thing.is_plural
-                and head.text in tuple(Kind)
+                and (thing.name or head.text in (*Kind, "tile"))
                 and self._chance(0.4)
             ):
-                head.text += "es" if head.text == Kind.BOX else "s"
+                pluralize(head)
             if not index or is_corrected:
                 verb_word.links["target"] = head
             else:
@@ -324,10 +407,12 @@ class Commands:
             opening.extend(clause.verb_words)
             return clause.words
 
-        names: dict[str, float] = {"having": 1} if act.verb is Verb.GO_TO else {"instrument": 8}
+        names: dict[str, float] = {"instrument": 8} if act.verb in (Verb.OPEN, Verb.PASS) else {"having": 1}
         if act.verb is Verb.OPEN:
             names |= {"key_on_door": 2.5, "key_alone": 2 * (things.latest([Kind.DOOR]) in (door, None))}
         (name,) = self._rng.choices(list(names), list(names.values()))
+        # "Use the lever to open the door" asks for no pickup.
+        key.name = key.name if key.word or name == "having" else ""
         key.is_plain, key.is_for_door = key.is_plain or self._chance(0.7), key.kind is Kind.KEY
         is_left_out = key is held and name == "key_on_door" and self._chance(0.25)
         words = self._say(
@@ -356,6 +441,16 @@ class Commands:
             self.things.held = act.target if act.target and act.target.word else None
         elif is_finding or SKILLS[act.verb].holds_target or act.verb is Verb.MOVE_ASIDE:
             self.things.held = None
+
+
+def is_switch(name: str) -> bool:
+    """To push one of these is to toggle it."""
+    return name in LISTS["switch_name"][0].strip("()").split("|")
+
+
+def _opposite(side: Compass | None) -> Compass:
+    sides = list(Compass)
+    return sides[sides.index(side or Compass.EAST) - 2]
 
 
 def inflected(verb: str, form: Form) -> str:

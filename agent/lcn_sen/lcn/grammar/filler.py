@@ -7,8 +7,9 @@ from lcn_sen.lcn.grammar.commands import Act, Clause, Form, joined
 from lcn_sen.lcn.grammar.nouns import Thing
 from lcn_sen.lcn.grammar.stories import BABYAI_VERBS, Stories
 from lcn_sen.lcn.grammar.templates import Word, Words, marked
-from lcn_sen.lcn.tags import SpecialVerb
+from lcn_sen.lcn.tags import SpecialVerb, reads_names
 from lcn_sen.vocabulary import (
+    NAMED_ACTIONS,
     PORTABLE_KINDS,
     THING_KINDS,
     Kind,
@@ -32,6 +33,8 @@ class Filler(Stories):
             )
         elif draw < 0.125:
             clause = joined(clause, self._fill("(,|.|but|and|, but|)"), self._prohibition())
+        elif 0.3 < draw < 0.3 + 0.02 + 0.08 * self._things.own_share:
+            clause = Clause(clause.words + self._keeping_off("avoid_after"), clause.verb_words)
         elif draw < 0.14:
             clause = Clause(clause.words + self._say("because"), clause.verb_words)
         elif draw < 0.145 and is_last:
@@ -49,6 +52,20 @@ class Filler(Stories):
             word.tags["verb"] = None
         self._things.is_comparing = True
         return Clause(words + self._say("then"), [])
+
+    def thought(self) -> Words:
+        """A language model's reasoning. Nothing in it is tagged, or can be referred to."""
+        things, words = self._things, list[Word]()
+        named, held = things.named, things.held
+        for _ in range(self._rng.choice([1, 1, 2, 2, 3, 5])):
+            words += self._say(
+                "musing",
+                do=lambda: self._words(self.act(self.verb(), []), "base"),
+                it=lambda: things.name(things.new(THING_KINDS)),
+                remark=self.no_request,
+            ) + self._fill("(.|.|.|,|<break>|, but|, so|and|, then)")
+        things.named, things.held = named, held
+        return [Word(word.text) for word in words] + self._fill("(.|<break>)")
 
     def no_request(self) -> Words:
         things, held, draw = self._things, self._things.held, self._rng.random()
@@ -88,9 +105,7 @@ class Filler(Stories):
         if target and self._chance(0.45):
             name = "avoid_door" if target.kind is Kind.DOOR and self._chance(0.3) else "avoid"
             name = "avoid_whole" if self._chance(0.15) else name
-            words = self._say(name, it=lambda: things.name(target, things.latest(THING_KINDS)))
-            verb_word = marked(words) or words[0]
-            verb_word.tags["verb"], verb_word.links["target"] = SpecialVerb.AVOID, target.word
+            words = self._keeping_off(name, target if name == "avoid_door" or self._chance(0.6) else None)
             words += self._fill("and") if is_followed and self._chance(0.35) else []
         else:
             acts = list(self.story()) if not things.named and self._chance(0.4) else [act]
@@ -101,14 +116,41 @@ class Filler(Stories):
         for word in words:
             if word.tags.get("verb"):
                 is_fault = word.tags["verb"] is SpecialVerb.UNKNOWN_THING
+                # Only things can be left alone.
+                is_action = word.tags["verb"] in (*NAMED_ACTIONS, SpecialVerb.TURN_AROUND)
                 word.tags |= {
-                    "verb": None if is_fault else SpecialVerb.AVOID,
+                    "verb": None if is_fault else SpecialVerb.UNKNOWN if is_action else SpecialVerb.AVOID,
+                    "side": None,
                     "unlocks": False,
                     "is_alternative": False,
                 }
                 word.links["anchor"] = None
         things.held = held
         return Clause(words, [])
+
+    def _keeping_off(self, name: str, thing: Thing | None = None) -> Words:
+        things, nouns = self._things, list[Word]()
+
+        def named(thing: Thing) -> Words:
+            words = things.name(thing, things.latest(THING_KINDS))
+            nouns.append(thing.word or words[0])
+            return words
+
+        def hazard() -> Words:
+            new = things.new([Kind.GOAL, Kind.GOAL, *THING_KINDS])
+            if reads_names(self._abilities) and self._chance(0.45):
+                things.with_name(new, self._rng.choice(["names", "hazard_name"]))
+            new.is_plain, new.is_plural = True, self._chance(0.5)
+            return named(new)
+
+        words = self._say(name, it=lambda: named(thing) if thing else hazard())
+        own = marked(words) or words[0]
+        own.tags["verb"], own.links["target"] = SpecialVerb.AVOID, nouns[0]
+        if not thing and words[-1] is nouns[0] and self._chance(0.15):
+            words += self._fill("(or|and|nor)") + hazard()
+            if nouns[1] in words:
+                nouns[1].tags["verb"], nouns[1].links["target"] = SpecialVerb.AVOID, nouns[1]
+        return words
 
     def _forms(self, act: Act) -> dict[str, Callable[[], Words]]:
         forms: dict[str, Form] = {"do": "base", "doing": "ing", "past": "past", "have": "have"}

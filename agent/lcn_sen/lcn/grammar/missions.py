@@ -1,21 +1,24 @@
 """Whole missions: sentences and filler, joined in many styles."""
 
+from functools import cache
 from itertools import count
 from random import Random
 from typing import NamedTuple
 
 from lcn_sen.lcn.grammar.commands import Act, Clause, Commands, Form, joined
 from lcn_sen.lcn.grammar.filler import Filler
+from lcn_sen.lcn.grammar.names import with_own_words
 from lcn_sen.lcn.grammar.official import Official
 from lcn_sen.lcn.grammar.sentences import Sentences
 from lcn_sen.lcn.grammar.stories import Stories
 from lcn_sen.lcn.grammar.templates import LISTS, Templates, Word, Words, marked
 from lcn_sen.lcn.grammar.things import Things
-from lcn_sen.lcn.tags import SpecialVerb, kinds_for
+from lcn_sen.lcn.tags import SpecialVerb, kinds_for, reads_names, tagset_for
 from lcn_sen.skills import SKILLS, Abilities
 from lcn_sen.vocabulary import (
     PLACE_KINDS,
     THING_KINDS,
+    AgentVerb,
     Kind,
     Verb,
 )
@@ -47,6 +50,21 @@ class Mission(NamedTuple):
 
 
 def write_mission(rng: Random, abilities: Abilities, most_clauses: int = 12) -> Mission:
+    while True:
+        mission = _written(rng, abilities, most_clauses)
+        if reads_names(abilities):
+            return mission
+        # Release 2's weights go on training with what they have tags for.
+        if all(tag in _tags_of(abilities) for word in mission.words for tag in word.tags.items() if tag[1]):
+            return mission
+
+
+@cache
+def _tags_of(abilities: Abilities) -> set[tuple[str, object]]:
+    return {(name, value) for name, values in tagset_for(abilities).items() for value in values}
+
+
+def _written(rng: Random, abilities: Abilities, most_clauses: int) -> Mission:
     templates = Templates(rng)
     templates.is_plain = rng.random() < OFFICIAL_SHARE
     writer = Official if templates.is_plain else _Free
@@ -56,6 +74,8 @@ def write_mission(rng: Random, abilities: Abilities, most_clauses: int = 12) -> 
         verb_word.links["before"] = next(
             (later for later in verb_words[index:] if places[later] < places[verb_word]), None
         )
+    if reads_names(abilities):
+        with_own_words(words, templates)
     return Mission(words, templates.is_plain)
 
 
@@ -70,9 +90,11 @@ class _Free(Stories):
         )
         """The form of every verb. Some people describe what the agent does, rather than command it."""
 
+        self._has_branched = False
+
     def mission(self, most_clauses: int) -> Clause:
         draw = self._rng.random()
-        if draw < 0.08:
+        if draw < 0.065:
             parts = [self._filler.no_request() for _ in range(1 + self._chance(0.2))]
             whole = Clause([word for words in parts for word in words], [])
         elif draw < 0.115:
@@ -84,6 +106,10 @@ class _Free(Stories):
             whole = self._about_things_shown(most_clauses)
         else:
             whole = self._told((self.subgoal() if draw < 0.29 else list(self.story()))[:most_clauses])
+        if most_clauses > 2 and self._chance(0.03):
+            whole = Clause(
+                self._say("reasoned", thought=self._filler.thought, do=whole.words), whole.verb_words
+            )
         while whole.verb_words and (fault := marked(whole.words, "!")):
             fault.tags["verb"] = SpecialVerb.UNKNOWN
         return Clause(whole.words + self._say("stop"), whole.verb_words)
@@ -91,6 +117,11 @@ class _Free(Stories):
     def _about_things_shown(self, most_clauses: int) -> Clause:
         """As in "you see the red door. Open it", which is also how the agent recalls earlier instructions."""
         shown, words = [self._things.new(THING_KINDS) for _ in range(self._rng.randint(1, 2))], list[Word]()
+        if self._chance(0.2):
+            shown, words = (
+                [],
+                self._say("described", it=lambda: self._things.located(self._things.new(THING_KINDS))),
+            )
         for thing in shown:
             words += self._fill("(you see|you see|there is) {it} .", it=self._things.plainly(thing))
             self._things.note(thing)
@@ -130,8 +161,13 @@ class _Free(Stories):
     def _next(self, acts: list[Act], before: Act | None) -> tuple[str, Clause]:
         """Pop one or two `acts`. Return the name of the list of links that suit them, and their clause."""
         act, commands, sentences = acts.pop(0), self._commands, self._sentences
-        if before and self._may_elide(before, act):
+        if before and not self._has_branched and self._may_elide(before, act):
             return "then_also" if self._chance(0.85) else "then_plainly", commands.elided(act)
+        if reads_names(self._abilities) and self._form == "base" and self._chance(0.035):
+            clause = sentences.branching(act, lambda: self.act(self.verb(), self._things.named))
+            self._has_branched = True
+            # A condition holds to the end of its sentence.
+            return "new_sentence", Clause(clause.words + self._fill("." * bool(acts)), clause.verb_words)
         if acts and not before and act.verb is Verb.PICK_UP and self._is_bare(act, 0.02):
             link = self._fill("(then|first then|, then|first , then|and then)")
             return "then", joined(commands.elided(act), link, commands.clause(acts.pop(0)))
@@ -151,7 +187,7 @@ class _Free(Stories):
         whole = Clause(self._fill("(first|||)"), [])
         for kind in kinds:
             thing = self._things.new([kind])
-            thing.is_plain = True
+            thing.is_plain, thing.kind, thing.name = True, kind, ""
             link = (
                 self._fill("(then|, then|and then|,|>|first then|first , then|next|||before)")
                 if whole.verb_words
@@ -165,15 +201,21 @@ class _Free(Stories):
             not act.target
             or act.target.word
             or act.key
+            or act.side
+            or act.verb in (AgentVerb.PUT_ON, AgentVerb.CARRY)
             or act.target.kind in PLACE_KINDS
             or not before.target
         ):
             return False
-        if (act.verb, act.unlocks) == (before.verb, before.unlocks) and act.verb is not Verb.DROP:
+        if (act.verb, act.unlocks, None) == (
+            before.verb,
+            before.unlocks,
+            before.side,
+        ) and act.verb is not Verb.DROP:
             return self._chance(0.5)
         return act.target.kind not in kinds_for(before.verb) and self._is_bare(act, 0.1)
 
     def _is_bare(self, act: Act, share: float) -> bool:
         """Whether the thing's kind is left to show the verb."""
-        kind = act.target.kind if act.target else None
+        kind = act.target.kind if act.target and not act.target.name else None
         return kind in _BARE_NOUNS and _BARE_NOUNS[kind] is act.verb and self._chance(share)

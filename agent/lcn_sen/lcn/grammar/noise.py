@@ -6,7 +6,7 @@ from random import Random
 from string import ascii_lowercase
 
 from lcn_sen.lcn.grammar.templates import Templates, Word, Words
-from lcn_sen.lcn.tokens import MARKS, strongest
+from lcn_sen.lcn.tokens import FLAGS, MARKS, strongest
 
 _KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _NEIGHBORS = {
@@ -51,7 +51,7 @@ def garbled(words: Words, rng: Random, known: Container[str], haste: float) -> W
     for word in words:
         draw = rng.random() / haste if haste else 1
         is_tagged, is_mark = word.is_tagged, word.text in MARKS
-        if draw >= 1:
+        if draw >= 1 or _is_exact(word) or (typed and _is_exact(typed[-1]) and 0.62 <= draw < 0.7):
             pass
         elif is_mark or (draw < 0.25 and word.text in _OMISSIBLE and not is_tagged):
             if not is_mark or draw < 0.3:
@@ -77,6 +77,11 @@ def garbled(words: Words, rng: Random, known: Container[str], haste: float) -> W
             typed += templates.say(rng.choice(["fillers", "more_fillers"]))
         typed.append(word)
     return _with_single_marks(typed)
+
+
+def _is_exact(word: Word) -> bool:
+    """A name's typo is mended before the network sees it, and a number's would be another number."""
+    return word.text[0] in FLAGS or word.text.isdecimal()
 
 
 def misspelt(word: str, rng: Random, known: Container[str]) -> str:

@@ -2,15 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from lcn_sen.language.words import GENERAL_NOUNS, plural
 from lcn_sen.lcn.grammar.templates import LISTS, Templates, Word, Words, marked
-from lcn_sen.lcn.tags import Noun, Tag
+from lcn_sen.lcn.tags import Detail, Noun, Tag, reads_names
+from lcn_sen.lcn.tokens import KIND_FLAG, PLURAL_FLAG
 from lcn_sen.paper.lcn.phrasings import GRAMMAR
 from lcn_sen.readings import EVERY, State
 from lcn_sen.skills import Abilities
 from lcn_sen.skills.abilities import SIDES
-from lcn_sen.vocabulary import COLORS, PLACE_KINDS, PORTABLE_KINDS, Color, Kind
+from lcn_sen.vocabulary import COLORS, PLACE_KINDS, PORTABLE_KINDS, TILE, Color, Kind
+
+_OWN_SHARES: dict[Kind | None, float] = {
+    Kind.BALL: 1,
+    Kind.BOX: 0.8,
+    Kind.KEY: 0.6,
+    Kind.GOAL: 0.4,
+    Kind.DOOR: 0.15,
+}
 
 
 @dataclass(eq=False)
@@ -24,6 +34,8 @@ class Thing:
     """Whether its description mostly holds no more than its color and kind."""
     is_for_door: bool = False
     """Whether it is a key that the mission opens a door with."""
+    name: str = ""
+    """Its type, if that is a level's own. It is then spoken of as a thing of its `kind` would be."""
 
 
 def noun_of(thing: Thing | None) -> Word | None:
@@ -59,6 +71,10 @@ class Nouns:
         """The share of first descriptions that use the paper's noun phrases."""
         self.is_comparing = False
         """Whether things are mostly named by their likeness to another."""
+        self.own_share = self._rng.choice([0, 0, 0, 0.3, 0.8]) * reads_names(abilities)
+        """The share of new things that are of a level's own type."""
+        self.located_share = self._rng.choice([0] * 15 + [0.8]) * reads_names(abilities)
+        """The share of things that are named as `describe` names them."""
         self._is_placing = False
 
     def new(self, kinds: Sequence[Kind]) -> Thing:
@@ -66,7 +82,16 @@ class Nouns:
         if len(kinds) > 1 and kind in PORTABLE_KINDS and self._chance(0.12):
             kind = None
         has_color = kind not in PLACE_KINDS and self._chance(0.62)
-        return Thing(kind, self._rng.choice(COLORS) if has_color else None)
+        thing = Thing(kind, self._rng.choice(COLORS) if has_color else None)
+        return self.with_name(thing) if self._chance(self.own_share * _OWN_SHARES.get(kind, 0)) else thing
+
+    def with_name(self, thing: Thing, names: str = "names") -> Thing:
+        """Make a new thing one of a level's own type, which is often that of an earlier one."""
+        earlier = [other.name for other in self.named if other.name and names == "names"]
+        thing.name = earlier[-1] if earlier and self._chance(0.3) else self._templates.own_name(names)
+        thing.kind = thing.kind if thing.kind in (Kind.DOOR, Kind.BOX) else Kind.BALL
+        thing.color = thing.color if self._chance(0.7) else None
+        return thing
 
     def latest(self, kinds: Sequence[Kind], other_than: Thing | None = None) -> Thing | None:
         """What "it" stands for, where the verb takes these kinds."""
@@ -83,28 +108,32 @@ class Nouns:
         return self._article("the") + words
 
     def _tag(self, thing: Thing, head: Word, **tags: Tag) -> None:
-        head.tags |= {"noun": thing.kind or Noun.OBJECT, "color": thing.color, **tags}
+        noun = Noun.NAMED if KIND_FLAG in head.text else thing.kind or Noun.OBJECT
+        head.tags |= {"noun": noun, "color": thing.color, **tags}
         thing.word = head
 
     def _article(self, name: str) -> Words:
         return [] if self._chance(0.85 if self.is_terse else 0.04) else self._say(name)
 
-    def plainly(self, thing: Thing) -> Words:
+    def plainly(self, thing: Thing, *, may_qualify: bool = True) -> Words:
         """Name the thing as BabyAI and the agent itself do."""
         is_place = thing.kind in PLACE_KINDS
         sides = SIDES if is_place or self._chance(0.9) else self.abilities.qualifiers
-        qualifier = self._rng.choice(sides) if is_place or self._chance(0.35) else None
+        qualifier = self._rng.choice(sides) if is_place or self._chance(0.35 * may_qualify) else None
         article, head = "the" if is_place or self._chance(0.6) else "a", Word(str(thing.kind or Noun.OBJECT))
+        head.text = KIND_FLAG + thing.name if thing.name else head.text
+        if thing.kind is Kind.GOAL and self._chance(0.4):
+            head.text = str(TILE)
         self._tag(thing, head, qualifier=qualifier, is_definite=article == "the")
         return [*self._fill(f"{article} {thing.color or ''}"), head, *self._fill(qualifier or "")]
 
     def _as_for_subgoals(self, thing: Thing) -> Words:
         """Name the thing with a noun phrase from the paper's grammar."""
         detail = ("exact" if thing.color else "kind") if thing.kind else "color" if thing.color else "any"
-        noun = self._say(thing.kind or "object")
+        noun = [Word(KIND_FLAG + thing.name)] if thing.name else self._say(thing.kind or "object")
         head, template = marked(noun) or noun[0], self._rng.choice(GRAMMAR["nouns"][detail])
         if "{ks}" in template:
-            noun[-1].text = plural(noun[-1].text)
+            pluralize(noun[-1])
         if not thing.kind and template.endswith("one"):
             template = template.removesuffix("one") + "thing"
         color = self._say(thing.color) if thing.color else []
@@ -126,7 +155,7 @@ class Nouns:
 
     def _again(self, thing: Thing) -> Words:
         color = thing.color if self._chance(0.5) else None
-        phrase = self._phrase(Thing(thing.kind, color), "again", None)
+        phrase = self._phrase(Thing(thing.kind, color, name=thing.name), "again", None)
         self._tag(thing, phrase.head, color=color, is_definite=True)
         if thing.is_plural:
             self._pluralize(phrase, "the", EVERY)
@@ -141,11 +170,17 @@ class Nouns:
 
     def _phrase(self, thing: Thing, article: str, expected: Thing | None) -> Phrase:
         """Start a noun phrase with the thing's article, color and noun."""
-        is_like = expected.kind is thing.kind if expected else thing.kind is None and not self.named
+        is_like = (
+            (expected.kind, expected.name) == (thing.kind, thing.name)
+            if expected
+            else thing.kind is None and not self.named
+        )
         is_one = is_like and thing.kind not in PLACE_KINDS and self._chance(0.4)
         is_pronoun = not is_one and thing.kind is None and article == "a" and self._chance(0.4)
         if is_one or is_pronoun:
             noun = self._fill("one") if is_one else self._say("something")
+        elif thing.name and thing.kind:
+            noun = [Word(KIND_FLAG + thing.name), *self._fill("(tile|object|square||||||||||||||||||||)")]
         elif thing.kind is Kind.GOAL and not (thing.color and self._chance(0.9)):
             noun = self._say("goal_alone")
         else:
@@ -170,11 +205,20 @@ class Nouns:
         return phrase
 
     def _pluralize(self, phrase: Phrase, article: str, amount: int) -> None:
-        phrase.article, phrase.head.tags["amount"] = self._say(article), amount
+        count = partial(self._templates.number, Detail.COUNT, phrase.head, 4)
+        phrase.article, phrase.head.tags["amount"] = self._say(article, n=count), amount
         if (
             article != "every"
             and phrase.noun
             and phrase.head.text not in ("something", "anything", "whatever")
         ):
             last = phrase.head if phrase.thing.kind is not Kind.GOAL else phrase.noun[-1]
-            last.text = plural(last.text)
+            # A name may be a mass noun, as in "all the gold".
+            if not (phrase.thing.name and article == "all" and self._chance(0.15)):
+                pluralize(last)
+
+
+def pluralize(noun: Word) -> None:
+    noun.text = (
+        noun.text.replace(KIND_FLAG, KIND_FLAG + PLURAL_FLAG) if KIND_FLAG in noun.text else plural(noun.text)
+    )

@@ -1,5 +1,7 @@
 """Missions in the words of BabyAI, of MiniGrid and of the agent itself."""
 
+from dataclasses import replace
+
 from lcn_sen.lcn.grammar.commands import Clause, joined
 from lcn_sen.lcn.grammar.stories import BABYAI_VERBS, Stories
 from lcn_sen.lcn.grammar.templates import Word, marked
@@ -20,8 +22,9 @@ class Official(Stories):
     def mission(self, most_clauses: int) -> Clause:
         if self._chance(0.1):
             return self._minigrid()
-        if self._chance(0.35) or most_clauses < 4:
+        if self._chance(0.4) or most_clauses < 4:
             return self._commands.clause(self.act(self.verb(), []))
+        self._things.own_share = self._things.located_share = 0
         first = self._babyai_part()
         if self._chance(0.25):
             return first
@@ -34,7 +37,7 @@ class Official(Stories):
 
     def _babyai_part(self) -> Clause:
         first, *more = (
-            self._commands.clause(self.act(self._rng.choice(BABYAI_VERBS), []))
+            self._commands.clause(replace(self.act(self._rng.choice(BABYAI_VERBS), []), side=None))
             for _ in range(self._rng.randint(1, 2))
         )
         return joined(first, self._fill("and"), more[0]) if more else first

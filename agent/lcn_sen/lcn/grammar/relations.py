@@ -129,20 +129,20 @@ class Relations(Nouns, ABC):
     def _owner(self, phrase: Phrase, relation: Relation, kinds: Sequence[Kind]) -> Words:
         """As in "the door's key", which is read without its apostrophe."""
         other = self._phrase(self.new(kinds), "the", None)
-        other.head.text += "s" * (other.head is other.words()[-1])
+        other.head.text += "s" * (other.head is other.words()[-1] and not other.thing.name)
         phrase.head.tags["relation"], phrase.head.links["related"] = relation, other.head
         return other.words()
 
     def _replace(self, phrase: Phrase, words: Words, otherwise: Thing | None) -> None:
         """Replace the phrase by words whose own noun holds the relation, such as "its twin"."""
         head, old = marked(words) or words[0], phrase.head
-        phrase.thing.kind = phrase.thing.color = None
+        phrase.thing.kind, phrase.thing.color, phrase.thing.name = None, None, ""
         self._tag(phrase.thing, head, relation=old.tags["relation"], is_definite=True)
         head.links["related"] = old.links.get("related") or noun_of(otherwise)
         phrase.head, phrase.article, phrase.adjectives, phrase.noun, phrase.after = head, [], [], words, []
 
     def _behind(self, phrase: Phrase) -> None:
-        draw = self._rng.random()
+        draw = self._rng.random() * (0.5 if self._is_placing else 1)
         if draw < 0.5:
             phrase.after += self._relate(phrase, Relation.BEHIND, "behind", [Kind.DOOR])
         elif draw < 0.8 or phrase.thing.kind is Kind.GOAL:
@@ -178,7 +178,7 @@ class Relations(Nouns, ABC):
             words: Words = []
             for number in range(1 + self._chance(0.15)):
                 words += self._fill("(or|or|and|nor|,)") if number else []
-                other = Thing(thing.kind, self._rng.choice(COLORS))
+                other = Thing(thing.kind, self._rng.choice(COLORS), name=thing.name)
                 if is_color or self._chance(0.1):
                     words += self._say(str(other.color))
                     self._tag(other, words[-1], noun=Noun.ONE)

@@ -8,13 +8,15 @@ from lcn_sen.lcn.grammar.commands import Act, Clause, Form, joined
 from lcn_sen.lcn.grammar.nouns import Thing
 from lcn_sen.lcn.grammar.stories import Stories
 from lcn_sen.lcn.grammar.templates import Word, Words, marked
-from lcn_sen.readings import Relation
+from lcn_sen.lcn.tags import Branch, SpecialVerb
+from lcn_sen.readings import Relation, State
 from lcn_sen.skills import SKILLS
 from lcn_sen.vocabulary import (
     COLORS,
     OBJECT_KINDS,
     PLACE_KINDS,
     PORTABLE_KINDS,
+    THING_KINDS,
     Kind,
     Verb,
 )
@@ -49,7 +51,7 @@ class Sentences(Stories):
             return self._around(name, lambda: commands.clause(act), it=lambda: self._things.name(target))
         if draw < 0.177 and target and not target.word and target.kind in PORTABLE_KINDS:
             return self._place_first(act, target)
-        if draw < 0.185:
+        if draw < 0.195:
             thing = Thing(self._rng.choice(OBJECT_KINDS), self._rng.choice(COLORS), is_plain=True)
             return self._around(
                 "conditional", lambda: commands.clause(act), it=lambda: self._things.name(thing)
@@ -94,7 +96,7 @@ class Sentences(Stories):
         if (
             first.target
             and first.target is second.target
-            and not (first.anchor or first.key or second.key)
+            and not (SKILLS[first.verb].anchors or first.key or second.key)
             and draw < 0.3
         ):
             return self._sharing(first, second)
@@ -138,7 +140,10 @@ class Sentences(Stories):
         shares = {"given": 30, "in_order": 25, "reversed": 30}
         if one and other and one is not other and not (first.key or second.key):
             is_simple = not (
-                first.anchor or second.anchor or other.kind in PLACE_KINDS or one.kind in PLACE_KINDS
+                SKILLS[first.verb].anchors
+                or SKILLS[second.verb].anchors
+                or other.kind in PLACE_KINDS
+                or one.kind in PLACE_KINDS
             )
             is_alike = (first.verb, first.unlocks) == (second.verb, second.unlocks)
             is_key_first = (first.verb, one.kind, second.verb) == (Verb.PICK_UP, Kind.KEY, Verb.OPEN)
@@ -150,6 +155,62 @@ class Sentences(Stories):
                 "on_the_way": 8 * (is_simple and second.verb is Verb.GO_TO),
             }
         return self._rng.choices(list(shares), list(shares.values()))[0]
+
+    def branching(self, first: Act, second: Callable[[], Act]) -> Clause:
+        """As in "if you saw a red ball, go left, otherwise go right"."""
+        tested, verb_words = list[Word](), list[Word]()
+
+        def test() -> Words:
+            words = self._condition(first)
+            tested.extend(words)
+            return words
+
+        def branch(act: Act, is_else: bool) -> Words:
+            clause = self._commands.clause(act)
+            if self._chance(0.12):
+                clause = joined(clause, self._fill("(and|and then)"), self._commands.clause(second()))
+            for word in clause.verb_words:
+                word.tags["branch"] = (
+                    Branch.OTHERWISE if is_else else Branch.EARLIER if tested else Branch.LATER
+                )
+            verb_words.extend(clause.verb_words)
+            return clause.words
+
+        words = self._say(
+            "branches", test=test, a=lambda: branch(first, False), b=lambda: branch(second(), True)
+        )
+        return Clause(words, verb_words)
+
+    def _condition(self, act: Act) -> Words:
+        things, is_negated, draw = self._things, self._chance(0.25), self._rng.random()
+        subject, kinds = (
+            ("state", [Kind.DOOR])
+            if draw < 0.15
+            else ("held", PORTABLE_KINDS)
+            if draw < 0.23
+            else ("seen", THING_KINDS)
+        )
+        is_own = act.target and not act.target.word and act.target.kind in kinds and self._chance(0.3)
+        thing = act.target if act.target and is_own else things.new(kinds)
+        thing.is_plain, state = (
+            True,
+            self._rng.choice([State.LOCKED, State.OPEN, State.CLOSED, State.UNLOCKED]),
+        )
+        words = self._say(
+            f"if_{'not_' * is_negated}{subject}",
+            it=lambda: things.plainly(thing, may_qualify=False) if self._chance(0.6) else things.name(thing),
+            bare=lambda: things.plainly(thing, may_qualify=False)[1:],
+            state=self._fill(state),
+        )
+        things.note(thing)
+        own = marked(words) or words[0]
+        own.tags["verb"], own.links["target"] = (
+            SpecialVerb.IF_NOT if is_negated else SpecialVerb.IF,
+            thing.word,
+        )
+        if thing.word and subject != "seen":
+            thing.word.tags["state"] = state if subject == "state" else State.HELD
+        return words
 
     def recap(self, act: Act) -> Clause:
         """As in "once you have the key", after the key has been asked for."""

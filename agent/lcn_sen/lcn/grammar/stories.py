@@ -2,21 +2,31 @@
 
 from collections.abc import Iterator
 
-from lcn_sen.lcn.grammar.commands import Act, Commands
+from lcn_sen.lcn.grammar.commands import Act, Commands, is_switch
 from lcn_sen.lcn.grammar.nouns import Thing
-from lcn_sen.lcn.tags import kinds_for
+from lcn_sen.lcn.grammar.templates import LISTS
+from lcn_sen.lcn.tags import kinds_for, reads_names
 from lcn_sen.skills import SKILLS
 from lcn_sen.vocabulary import (
     COLORS,
+    NAMED_ACTIONS,
     OBJECT_KINDS,
     PLACE_KINDS,
     PORTABLE_KINDS,
+    AgentVerb,
+    AnyVerb,
     Color,
+    Compass,
     Kind,
     Verb,
 )
 
 BABYAI_VERBS = (Verb.GO_TO, Verb.PICK_UP, Verb.OPEN, Verb.PUT_NEXT_TO)
+
+
+_LEADING: dict[AnyVerb, Verb] = {Verb.PASS: Verb.OPEN, Verb.PUT_NEXT_TO: Verb.PICK_UP}
+_OWN_TARGETS: dict[AnyVerb, float] = {Verb.PASS: 0.15, AgentVerb.COME_NEXT_TO: 0.4}
+"""The share of a verb's things that are of a level's own type, where that is not the usual one."""
 
 
 class Stories:
@@ -31,11 +41,11 @@ class Stories:
             self._templates.chance,
         )
 
-    def verb(self) -> Verb:
+    def verb(self) -> AnyVerb:
         shares = [phrasings.share for verb in self._abilities.verbs if (phrasings := SKILLS[verb].phrasings)]
         return self._rng.choices(self._abilities.verbs, shares)[0]
 
-    def act(self, verb: Verb, earlier: list[Thing], share_again: float = 0.35) -> Act:
+    def act(self, verb: AnyVerb, earlier: list[Thing], share_again: float = 0.35) -> Act:
         """Draw the things for a verb. With probability `share_again`, the target is an `earlier` thing."""
 
         def thing(kinds: tuple[Kind, ...], share_again: float) -> Thing | None:
@@ -53,22 +63,64 @@ class Stories:
 
         share_again = 0.8 if SKILLS[verb].holds_target or verb in (Verb.PASS, Verb.CLOSE) else share_again
         act = Act(verb, thing(kinds_for(verb), share_again), thing(SKILLS[verb].anchors, 0.2))
+        if reads_names(self._abilities):
+            self._open_up(act, earlier)
         if self._templates.is_plain:
             return act
         if verb is Verb.OPEN:
             act.unlocks, act.key = self._chance(0.25), thing((Kind.KEY,), 0.7) if self._chance(0.15) else None
-        elif verb is Verb.GO_TO and self._chance(0.03):
+        elif (
+            verb in (Verb.GO_TO, AgentVerb.INTERACT, AgentVerb.STEP_ON)
+            and not act.side
+            and self._chance(0.03)
+        ):
             act.key = thing(PORTABLE_KINDS, 0.5)
             act.key = None if act.key is act.target else act.key
         if verb in BABYAI_VERBS and self._chance(0.03):
             # The wrong kind of thing is read as it stands, and refused for that.
             act.target = self._things.new([Kind.GAP] if verb is Verb.GO_TO else OBJECT_KINDS)
-        elif act.target and not earlier and kinds_for(verb)[0] is Kind.DOOR and self._chance(0.04):
+        elif (
+            act.target
+            and not (earlier or act.target.name)
+            and kinds_for(verb)[0] is Kind.DOOR
+            and self._chance(0.04)
+        ):
             act.target.kind = None
         return act
 
+    def _open_up(self, act: Act, earlier: list[Thing]) -> None:
+        """Add what levels of one's own call for: their types where the verb suits those, a side, a repetition."""
+        verb, things, phrasings = act.verb, self._things, SKILLS[act.verb].phrasings
+        thing = act.anchor if verb is AgentVerb.PUT_ON else act.target
+        share = _OWN_TARGETS.get(verb, 0.7 * (isinstance(verb, AgentVerb) and verb is not AgentVerb.CARRY))
+        if thing and thing not in earlier and not thing.word:
+            if self._chance(share):
+                things.with_name(
+                    thing, "switch_name" if verb is AgentVerb.TOGGLE and self._chance(0.4) else "names"
+                )
+            if verb in (AgentVerb.STEP_ON, AgentVerb.PUT_ON) and self._chance(0.35):
+                thing.kind, thing.name = Kind.GOAL, ""
+        if thing and verb is AgentVerb.WALK_INTO and is_switch(thing.name):
+            act.verb = AgentVerb.TOGGLE
+        if verb is AgentVerb.CARRY and self._chance(0.7):
+            act.anchor = None
+        if (
+            phrasings
+            and f"{phrasings.entry}_side" in LISTS
+            and self._chance(0.02 if verb is Verb.PICK_UP else 0.18)
+        ):
+            act.side = self._rng.choice(list(Compass))
+        often = (
+            0.35
+            if verb in NAMED_ACTIONS
+            else 0.12
+            if verb in (AgentVerb.TOGGLE, AgentVerb.WALK_INTO)
+            else 0.01
+        )
+        act.is_repeated = not self._templates.is_plain and self._chance(often)
+
     def story(self) -> Iterator[Act]:
-        return self._rng.choices([self._key_and_door, self._go_to_and_act, self._any_acts], [30, 16, 54])[0]()
+        return self._rng.choices([self._key_and_door, self._go_to_and_act, self._any_acts], [24, 12, 64])[0]()
 
     def subgoal(self) -> list[Act]:
         """One act, in the words that callers of `ground` use, perhaps with one that leads up to it."""
@@ -80,9 +132,14 @@ class Stories:
         if not act.target or act.target.kind in PLACE_KINDS:
             return [act]
         act.target.is_plain = True
-        if act.target.kind is Kind.DOOR and act.verb is not Verb.GO_TO and self._chance(0.25):
+        if (
+            act.target.kind is Kind.DOOR
+            and kinds_for(act.verb)[0] is Kind.DOOR
+            and not act.target.name
+            and self._chance(0.25)
+        ):
             act.target.kind = None
-        leading = {Verb.PASS: Verb.OPEN, Verb.PUT_NEXT_TO: Verb.PICK_UP}.get(act.verb, Verb.GO_TO)
+        leading = _LEADING.get(act.verb, Verb.GO_TO)
         return [Act(leading, act.target), act] if self._chance(0.25) else [act]
 
     def _go_to_and_act(self) -> Iterator[Act]:
@@ -143,8 +200,14 @@ class Stories:
             (0.2 * is_unlocking, Act(Verb.OPEN, door)),
             (0.07, Act(Verb.PUT_DOWN, key)),
             (0.3, Act(Verb.PASS, door, key=key if self._chance(0.1) else None)),
+            (0.06, Act(AgentVerb.ENTER)),
             (0.03, Act(Verb.CLOSE, door)),
-            (0.4, Act(Verb.GO_TO, goal, key=key if self._chance(0.04) else None)),
+            (
+                0.4,
+                Act(Verb.GO_TO, goal, key=key if self._chance(0.04) else None)
+                if self._chance(0.8)
+                else Act(AgentVerb.STEP_ON, goal),
+            ),
         ]
         if self._chance(0.08):
             script = [(0.2, Act(Verb.PICK_UP, key)), (1, Act(Verb.PASS, door)), (1, Act(Verb.GO_TO, goal))]

@@ -14,8 +14,8 @@ from pathlib import Path
 from random import Random
 from typing import Any, TypeAlias
 
-from lcn_sen.lcn.tags import Tag
-from lcn_sen.lcn.tokens import tokens_of
+from lcn_sen.lcn.tags import LARGEST_SPELT, Detail, Tag
+from lcn_sen.lcn.tokens import KIND_FLAG, tokens_of
 from lcn_sen.paper.lcn.phrasings import GRAMMAR
 
 
@@ -59,7 +59,7 @@ def _read_lists() -> dict[str, Any]:
 
 
 LISTS = _read_lists()
-_EVEN = {"frames", "fillers", "common"}
+_EVEN = {"frames", "fillers", "common", "names"}
 
 
 class Templates:
@@ -82,6 +82,23 @@ class Templates:
         first, second = self.rng.choices(all_words(), k=2)
         return first[: self.rng.randint(2, 4)] + second[-self.rng.randint(2, 5) :]
 
+    def own_name(self, names: str = "names") -> str:
+        """Draw what a level calls one of its types or, from the list `hues`, one of its colors."""
+        return (
+            self.odd_word()
+            if self.chance(0.4)
+            else self.rng.choice(self.fill(self.rng.choice(LISTS[names]))).text
+        )
+
+    def number(self, detail: Detail, owner: Word, least: int = 2) -> Words:
+        """Write a number that is a detail of `owner`."""
+        value = least + self.rng.randint(0, self.rng.choice([2, 5, 5, LARGEST_SPELT, 120]))
+        is_spelt = 0 < value <= LARGEST_SPELT and self.chance(0.6 if detail is Detail.COUNT else 0.2)
+        text = LISTS["spelt"][value - 1] if is_spelt else str(value)
+        return [
+            Word(text, tags={"noun": detail, "amount": value if is_spelt else 1}, links={"related": owner})
+        ]
+
     def _entry(self, name: str) -> list[_Part]:
         entries, draw = LISTS[name], 0 if self.is_plain else self.rng.random()
         return _parse(entries[int(len(entries) * (draw if name in _EVEN else draw**1.5))])
@@ -93,9 +110,9 @@ class Templates:
             elif sign == "<":
                 self._expand(self._entry(value), slots, words)
             elif sign != "{":
-                words.append(Word(value, sign))
-            elif value == "odd":
-                words.append(Word(self.odd_word()))
+                words.append(Word(self.odd_word() if value is None else value, sign))
+            elif value == "name":
+                words.append(Word(KIND_FLAG + self.own_name()))
             else:
                 words += slot() if callable(slot := slots[value]) else slot
         return words
@@ -130,6 +147,8 @@ def _choices(pieces: Iterator[str]) -> list[list[_Part]]:
             choices.append([])
         elif piece == "(":
             choices[-1].append(("(", _choices(pieces)))
+        elif piece.endswith("{odd}"):
+            choices[-1].append((piece.removesuffix("{odd}"), None))
         elif len(piece) > 1 and piece[0] in "<{":
             choices[-1].append((piece[0], piece[1:-1]))
         else:

@@ -1,16 +1,32 @@
 """Whole noun phrases: how a thing is described at first, and named again later."""
 
 from collections.abc import Callable
+from functools import partial
 
 from lcn_sen.lcn.grammar.nouns import Phrase, Thing, noun_of
 from lcn_sen.lcn.grammar.relations import Relations
 from lcn_sen.lcn.grammar.templates import Word, Words, marked
-from lcn_sen.lcn.tags import Noun, SpecialVerb
+from lcn_sen.lcn.tags import COUNTED, Detail, Noun, SpecialVerb, reads_names
+from lcn_sen.lcn.tokens import PLURAL_FLAG
 from lcn_sen.readings import EVERY, Relation, State
 from lcn_sen.skills.abilities import SIDES
-from lcn_sen.vocabulary import OBJECT_KINDS, PLACE_KINDS, Kind, Qualifier
+from lcn_sen.vocabulary import OBJECT_KINDS, PLACE_KINDS, THING_KINDS, Color, Compass, Kind, Qualifier
 
 _DOOR_STATES = (State.LOCKED, State.LOCKED, State.UNLOCKED, State.CLOSED, State.OPEN)
+_VISITS = (State.VISITED, State.UNVISITED)
+_PASTS: dict[Kind | None, tuple[State, ...]] = {
+    Kind.DOOR: (*2 * (State.OPENED, State.UNOPENED, State.CROSSED, State.UNCROSSED), *_VISITS),
+    Kind.GOAL: _VISITS,
+}
+_OBJECT_PASTS = (
+    *3 * (State.DROPPED,),
+    State.TAKEN,
+    State.TAKEN,
+    State.UNTAKEN,
+    *_VISITS,
+    State.TOGGLED,
+    State.UNTOGGLED,
+)
 
 
 class Things(Relations):
@@ -21,8 +37,13 @@ class Things(Relations):
         which would read as where to put the thing.
         """
         self._is_placing = is_placing
-        if self._templates.is_plain:
+        if thing.word is None and thing.kind in THING_KINDS and self._chance(self.located_share):
+            words = self.located(thing)
+        elif self._templates.is_plain:
             words = self.plainly(thing)
+        elif thing.word and thing is not expected and not thing.is_plural and self._chance(0.06):
+            self._past(phrase := self._phrase(thing, "the", None))
+            words = phrase.words()
         elif thing.word is None and thing.is_for_door and not thing.color and self._chance(0.12):
             phrase = self._phrase(thing, "the", None)
             phrase.article, door = self._say("right_one"), self.latest([Kind.DOOR])
@@ -45,6 +66,19 @@ class Things(Relations):
         self.note(thing)
         return words
 
+    def located(self, thing: Thing) -> Words:
+        """Name the thing as `describe` does."""
+        thing.color = thing.color or self._rng.choice(list(Color))
+        words = self.plainly(thing, may_qualify=False)
+        assert thing.word is not None
+        phrase = Phrase(thing, thing.word, words[:1], [], words[1:], [])
+        if thing.kind is Kind.DOOR and not thing.name:
+            phrase.head.tags["state"] = state = self._rng.choice((State.LOCKED, State.CLOSED, State.OPEN))
+            phrase.adjectives = self._fill(state)
+        self._offset(phrase)
+        self.note(thing)
+        return phrase.words()
+
     def _describe(self, thing: Thing, expected: Thing | None, depth: int) -> Words:
         traits = self._traits(thing, depth)
         count = (
@@ -54,9 +88,16 @@ class Things(Relations):
         if len(chosen) > 1 and chosen[0] not in (self._state, self._amount, self._other, self._size):
             chosen.pop()
         is_vague = not thing.is_plain and thing.kind not in PLACE_KINDS and self._chance(0.3)
-        if chosen and chosen[0] not in (self._size, self._hint, self._vague_place) and self._chance(0.6):
+        if (
+            chosen
+            and chosen[0] not in (self._size, self._hint, self._vague_place, self._offset)
+            and self._chance(0.6)
+        ):
             thing.color = None
         phrase = self._phrase(thing, "a" if is_vague or self._chance(0.05) else "the", expected)
+        if thing.is_plural:
+            self._pluralize(phrase, self._rng.choice(["all", "those", "those"]), EVERY)
+            return phrase.words()
         if is_vague and not chosen:
             self._any(phrase)
         for trait in chosen:
@@ -73,12 +114,22 @@ class Things(Relations):
         if kind in PLACE_KINDS:
             return traits
         traits |= {self._size: 4, self._state: 25 * is_door, self._vague_place: 5, self._farthest: 3}
+        if reads_names(self.abilities) and not depth:
+            traits |= {self._offset: 8, self._compass: 7, self._past: 14}
         if kind is Kind.GOAL:
-            return traits | {self._qualifier: 8, self._behind: 6 * (not depth)}
+            return traits | {
+                self._amount: 14 * (not depth),
+                self._other: 2 * (not depth),
+                self._qualifier: 8,
+                self._behind: 6 * (not depth),
+            }
         if depth < 2:
             traits |= {self._near: 12 / (1 + 2 * depth), self._fits: 14 * (is_door or kind is Kind.KEY)}
         if not depth:
-            traits |= {self._amount: 11, self._other: 9 if self.latest([kind or Kind.BALL]) else 1.5}
+            traits |= {
+                self._amount: 60 if thing.name else 11,
+                self._other: 9 if self.latest([kind or Kind.BALL]) else 1.5,
+            }
             traits |= {
                 self._except: 9,
                 self._unknown: 8,
@@ -96,12 +147,47 @@ class Things(Relations):
 
     def _amount(self, phrase: Phrase) -> None:
         article, amount = self._rng.choice(
-            [("every", EVERY), ("all", EVERY), ("two", 2)] * 3 + [("three", 3)]
+            [("every", EVERY), ("all", EVERY), ("two", 2)] * 3
+            + [("three", 3), ("all", EVERY), ("counted", COUNTED)] * 2
         )
         self._pluralize(phrase, article, amount)
         phrase.thing.is_plural = True
-        if self._chance(0.15):
+        if self._chance(0.3 if amount == EVERY else 0.1):
             phrase.after += self._say("all_after")
+            if amount == EVERY and article != "every" and self._chance(0.5):
+                phrase.article = []
+        elif amount == 2 and self._chance(0.1):
+            # Only the tail says that all are meant.
+            phrase.head.text = phrase.head.text.replace(PLURAL_FLAG, "")
+            phrase.article, phrase.head.tags["amount"] = self._fill("(a|the|)"), EVERY
+            phrase.after += self._say("until_none")
+
+    def _offset(self, phrase: Phrase) -> None:
+        def told(*ways: Detail) -> Words:
+            way = self._rng.choice(ways)
+            return self._say(
+                f"detail_{way.name.lower()}", n=partial(self._templates.number, way, phrase.head, 0)
+            )
+
+        if phrase.thing.name and self._chance(0.25):
+            phrase.after += told(Detail.STATE)
+            if self._chance(0.2):
+                return
+        parts = [told(Detail.AHEAD, Detail.AHEAD, Detail.BACK), told(Detail.LEFT, Detail.RIGHT)]
+        first, second = parts[:: -1 if self._chance(0.1) else 1]
+        cells = self._rng.choice(parts) if self._chance(0.3) else first + self._fill("(,|,|,|and|)") + second
+        phrase.after += self._say("offset", cells=cells)
+
+    def _compass(self, phrase: Phrase) -> None:
+        phrase.head.tags["compass"] = compass = self._rng.choice(list(Compass))
+        self._before_or_after(phrase, compass, 1 if self._is_placing and phrase.thing.kind else 0.55)
+
+    def _past(self, phrase: Phrase) -> None:
+        phrase.head.tags["state"] = state = self._rng.choice(_PASTS.get(phrase.thing.kind, _OBJECT_PASTS))
+        if state is State.UNVISITED and self._chance(0.2):
+            phrase.adjectives[:0] = self._fill("unvisited")
+        else:
+            phrase.after += self._say(f"after.{state}")
 
     def _other(self, phrase: Phrase) -> None:
         phrase.head.tags["is_other"] = True
@@ -177,13 +263,22 @@ class Things(Relations):
             self._doubt(phrase, words[-1])
 
     def _doubt(self, phrase: Phrase, word: Word) -> None:
-        """Tag a trait that the map cannot check as unknown, unless the thing is likely clear without it."""
-        if not phrase.thing.color and phrase.thing.kind not in (Kind.KEY, Kind.DOOR, Kind.GOAL):
+        """Tag what the map cannot check: as a trait if the thing is likely clear without it, or else as unknown."""
+        if not (phrase.thing.color or phrase.thing.name) and phrase.thing.kind not in (
+            Kind.KEY,
+            Kind.DOOR,
+            Kind.GOAL,
+        ):
             word.tags["verb"] = SpecialVerb.UNKNOWN_THING
+        elif reads_names(self.abilities):
+            word.tags["noun"], word.links["related"] = Detail.TRAIT, phrase.head
 
     def _unknown(self, phrase: Phrase) -> None:
         draw = self._rng.random()
-        if draw < 0.4:
+        if draw < 0.1:
+            words = self._say("coordinates")
+            phrase.after += words
+        elif draw < 0.45:
             words = phrase.noun = self._say("unknown_noun")
             phrase.thing.word = phrase.head = words[0]
         elif draw < 0.8:

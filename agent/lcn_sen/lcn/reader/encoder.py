@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from lcn_sen.errors import InputError
 from lcn_sen.language.words import normalized
 from lcn_sen.lcn.reader.pretrained_model import pretrained_model
-from lcn_sen.lcn.tokens import IDEOGRAPHS, MARKS, split
+from lcn_sen.lcn.tokens import FLAGS, IDEOGRAPHS, MARKS, split
 
 WINDOW = 64
 """A longer mission is encoded so many tokens at a time, so that time grows no faster than its length."""
@@ -21,7 +21,7 @@ _UNSPACED = re.compile(f"[{IDEOGRAPHS}]+")
 
 
 class Encoder(nn.Module):
-    def __init__(self, name: str, size: int, revision: str | None = None) -> None:
+    def __init__(self, name: str, size: int, revision: str | None = None, reads_names: bool = False) -> None:
         super().__init__()
         self.name, self.size = name, size
         # In a tuple, so that the frozen weights are not among this module's.
@@ -30,6 +30,7 @@ class Encoder(nn.Module):
         self.register_buffer("probe", self.encode([_PROBE])[0])
         self.project = nn.Linear(self.probe.shape[1], size)
         self.edge = nn.Parameter(torch.randn(size))
+        self.flags = nn.Parameter(torch.randn(len(FLAGS) * size)) if reads_names else None
 
     def check(self, tensors: dict[str, Tensor]) -> None:
         """Refuse weights trained on another encoder. They store their encoder's vectors of a few words."""
@@ -60,13 +61,19 @@ class Encoder(nn.Module):
 
     def forward(self, missions: Sequence[Sequence[str]]) -> Tensor:
         encoded = nn.utils.rnn.pad_sequence(self.encode(missions), batch_first=True)
-        return self.projected(encoded, list(map(len, missions)))
+        return self.projected(encoded, missions)
 
-    def projected(self, encoded: Tensor, lengths: Sequence[int]) -> Tensor:
+    def projected(self, encoded: Tensor, missions: Sequence[Sequence[str]]) -> Tensor:
         """From `[missions, tokens, features]` to the LSTM's input, with an edge before and after each."""
-        device = self.edge.device
+        device, lengths = self.edge.device, list(map(len, missions))
         # Encoders differ in scale.
         vectors = self.project(encoded.to(device) / (2 * self.probe.std()))
+        if self.flags is not None:
+            bits = [
+                torch.tensor([[flag in token for flag in FLAGS] for token in tokens]) for tokens in missions
+            ]
+            padded = nn.utils.rnn.pad_sequence(bits, batch_first=True).to(vectors)
+            vectors = vectors + padded @ self.flags.view(len(FLAGS), -1)
         vectors = nn.functional.pad(vectors, (0, 0, 1, 1))
         places = torch.arange(vectors.shape[1], device=device)
         is_edge = (places == 0) | (places > torch.tensor(lengths, device=device).unsqueeze(1))
@@ -103,7 +110,7 @@ class Encoder(nn.Module):
 def _written(tokens: Sequence[str]) -> tuple[str, list[int]]:
     """Join tokens into text. Return it, and where each token starts."""
     spaced = [
-        token.replace("\n", ".")
+        token.replace("\n", ".").lstrip(FLAGS)
         + " " * (following not in MARKS and not _UNSPACED.fullmatch(token + following))
         for token, following in zip(tokens, [*tokens[1:], "."], strict=False)
     ]

@@ -37,7 +37,5 @@ class EncoderLearner(ReaderLearner):
                     encoded = encoder.encode([[word.text for word in words] for words in missions])
                 pool.append((missions, nn.utils.rnn.pad_sequence(encoded, batch_first=True).half()))
             missions, vectors = disturbed(*rng.choice(pool), rng)
-            yield (
-                examples_of(missions, self.network.tagset),
-                encoder.projected(vectors, list(map(len, missions))),
-            )
+            examples = examples_of(missions, self.network.tagset)
+            yield examples, encoder.projected(vectors, examples.tokens)

@@ -11,10 +11,11 @@ from random import Random
 from lcn_sen.lcn.grammar.missions import write_mission
 from lcn_sen.lcn.grammar.noise import garbled
 from lcn_sen.lcn.grammar.templates import Templates, Word, Words
-from lcn_sen.lcn.tags import Noun, SpecialVerb, Tag
+from lcn_sen.lcn.tags import Detail, Noun, SpecialVerb, Tag
 from lcn_sen.lcn.tokens import MARKS
+from lcn_sen.readings import State
 from lcn_sen.skills import Abilities
-from lcn_sen.vocabulary import PLACE_KINDS, THING_KINDS, Color, Kind, Verb
+from lcn_sen.vocabulary import PLACE_KINDS, THING_KINDS, AgentVerb, Color, Kind, Verb
 
 _KEPT: dict[Tag, float] = {
     Verb.CLOSE: 0.7,
@@ -23,6 +24,8 @@ _KEPT: dict[Tag, float] = {
     Verb.PASS: 0.35,
     Verb.OPEN: 0.24,
     Verb.PICK_UP: 0.19,
+    AgentVerb.COME_NEXT_TO: 0.4,
+    AgentVerb.STEP_ON: 0.2,
     SpecialVerb.AVOID: 0.6,
 }
 """The share of one-clause missions that is kept, by their verb."""
@@ -53,7 +56,7 @@ def _share_kept(words: Words) -> float:
     factors = [
         # Where a language leaves out the pronoun, "can I" is also "can you".
         (not verb_words and "i" in (word.text for word in words[:3]), 0.2),
-        (verbs == [Verb.GO_TO] and any(word.text in _NEARING for word in words[:2]), 3),
+        (verbs == [AgentVerb.COME_NEXT_TO] and any(word.text in _NEARING for word in words[:2]), 3),
         (any(verb_word.tags.get("unlocks") for verb_word in verb_words), 2.5),
         (
             any(
@@ -71,6 +74,11 @@ def _share_kept(words: Words) -> float:
             0.15,
         ),
         (any(noun in PLACE_KINDS for noun in nouns), 0.3),
+        (
+            any(isinstance(noun, Detail) for noun in nouns) or any(word.tags.get("branch") for word in words),
+            0.3,
+        ),
+        (any(word.tags.get("state") in tuple(State)[5:] or word.tags.get("compass") for word in words), 0.3),
         (len(words) > 24, 0),
         (len(words) > usual_length, 0.05),
         (any(_is_put_oddly(verb_word, words) for verb_word in verb_words), 0.03),
@@ -96,13 +104,13 @@ def _restyled(words: Words, rng: Random) -> Words:
     has_verb = any(word.tags.get("verb") for word in words)
     if (
         len(words) > 2
-        and words[0].tags.get("verb") is Verb.GO_TO
+        and words[0].tags.get("verb") is AgentVerb.COME_NEXT_TO
         and words[1].text in _NEARING
         and rng.random() < 0.5
     ):
         # Another language may have one word for "get close".
         words[0].text = words.pop(1).text
-    if isinstance(words[0].tags.get("verb"), Verb) and rng.random() < 0.25:
+    if isinstance(words[0].tags.get("verb"), Verb | AgentVerb) and rng.random() < 0.25:
         words = Templates(rng).fill(_POLITELY) + words
     if (words[0].text in _ASKING or not has_verb) and rng.random() < 0.8:
         words = [*(words[:-1] if words[-1].text in MARKS else words), Word("?")]

@@ -18,8 +18,9 @@ from lcn_sen.lcn.reader.examples import FREE, Examples, examples_of
 from lcn_sen.lcn.reader.network import ReaderNetwork
 from lcn_sen.lcn.reader.spelling import Spelling
 from lcn_sen.lcn.tags import tagset_for
+from lcn_sen.lcn.tokens import FLAGS
 from lcn_sen.runtime.seeding import Stream, derive
-from lcn_sen.skills.abilities import ALL, Abilities
+from lcn_sen.skills.abilities import READABLE, Abilities
 from lcn_sen.training.descent import descend
 from lcn_sen.training.devices import has_fast_bfloat16
 from lcn_sen.training.muon import Muon
@@ -74,7 +75,7 @@ class ReaderLearner:
         config: ReaderConfig,
         seed: int,
         device: torch.device,
-        abilities: Abilities = ALL,
+        abilities: Abilities = READABLE,
         vocabulary: Sequence[str] = (),
         first: ReaderNetwork | None = None,
     ) -> None:
@@ -123,7 +124,7 @@ class ReaderLearner:
     def _word_vectors(self) -> dict[str, Tensor]:
         rng = Random(self.seed)
         missions = (write_mission(rng, self.abilities) for _ in range(self.config.corpus_sentences))
-        corpus = [[word.text for word in mission.words] for mission in missions]
+        corpus = [[word.text.lstrip(FLAGS) for word in mission.words] for mission in missions]
         words, vectors = word_vectors(corpus, self.config.word_size, self.seed, min_count=2)
         return dict(zip(words, torch.from_numpy(vectors), strict=True))
 

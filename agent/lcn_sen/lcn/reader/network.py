@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from lcn_sen.lcn.config import ReaderConfig
 from lcn_sen.lcn.reader.encoder import Encoder
 from lcn_sen.lcn.reader.spelling import Spelling
-from lcn_sen.lcn.tags import LINKS, tagset_for
+from lcn_sen.lcn.tags import LINKS, reads_names, tagset_for
 from lcn_sen.skills import Abilities
 
 REACH = 14
@@ -26,7 +26,7 @@ class ReaderNetwork(nn.Module):
         self.config, self.abilities, self.tagset = config, abilities, tagset_for(abilities)
         self.vocabulary = tuple(vocabulary)
         self.words: Spelling | Encoder = (
-            Encoder(config.encoder, config.word_size, config.encoder_revision)
+            Encoder(config.encoder, config.word_size, config.encoder_revision, reads_names(abilities))
             if config.encoder
             else Spelling(vocabulary, config.spelling_buckets, config.word_size)
         )
@@ -86,7 +86,7 @@ class ReaderNetwork(nn.Module):
         if isinstance(self.words, Spelling) and isinstance(other.words, Spelling):
             self.words.start_from(other.words)
         else:
-            self.words.load_state_dict(other.words.state_dict())
+            self.words.load_state_dict(other.words.state_dict(), strict=False)
         for name in ("lstm", "hidden", "ends", "ranks", "gaps", "links"):
             self.get_submodule(name).load_state_dict(other.get_submodule(name).state_dict())
         ours, theirs = (

@@ -4,17 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+import regex
+
 from lcn_sen.language.words import length_fault
+from lcn_sen.lcn.names import flagged
 from lcn_sen.lcn.reader.network import ReaderNetwork
 from lcn_sen.lcn.reader.readings import clauses_of, reading_of
+from lcn_sen.lcn.reader.spelling import Spelling
 from lcn_sen.lcn.reader.subgoals import grounding_of
 from lcn_sen.lcn.reader.tagging import Doubt, Ranks, Scored, Tagged, score, tag
-from lcn_sen.lcn.tags import SpecialVerb, Tag
-from lcn_sen.lcn.tokens import MARKS
+from lcn_sen.lcn.tags import SpecialVerb, Tag, reads_names
+from lcn_sen.lcn.tokens import FLAGS, LONGEST_WORD, MARKS, without_thoughts
 from lcn_sen.limits import MAX_MISSION
 from lcn_sen.readings import Reading
 from lcn_sen.roles import Grounding
-from lcn_sen.vocabulary import Contents
+from lcn_sen.vocabulary import NO_LEXICON, Contents, Lexicon
 
 REMEMBERED = 2048
 """How many readings are kept."""
@@ -22,22 +26,30 @@ TOKENS_AT_ONCE = 2048
 SURE_OF_A_SENTENCE = 0.5
 """`ground` accepts a reading that is likelier than not, as the paper's LCN does."""
 _TOO_LONG = Reading(refusal=f"the mission is too long: the limit is {MAX_MISSION:,} characters")
-_STAND_INS: dict[Tag, str] = {SpecialVerb.UNKNOWN: "grab", SpecialVerb.UNKNOWN_THING: "thing"}
+_OTHER_SCRIPT = regex.compile(r"[^\p{Latin}\P{L}]+(?: [^\p{Latin}\P{L}]+)*")
+_SYMBOL = regex.compile(r"(?!\u00b0)\p{So}(?=\s*+\w)")
+"""An emoji at the end is decoration, but one before a word may be its color or its negation."""
+_STAND_INS: dict[Tag, str] = {
+    SpecialVerb.UNKNOWN: "grab",
+    SpecialVerb.USE: "grab",
+    SpecialVerb.UNKNOWN_THING: "thing",
+}
 """Known words to put in place of unknown ones, since the network can order only clauses that it knows."""
 
 
 class MissionReader:
     def __init__(self, network: ReaderNetwork) -> None:
         self._network = network
-        self._known: dict[tuple[str, bool], Reading] = {}
-        """Cached readings, by the text and whether it was read as a single sentence."""
+        self._known: dict[tuple[str, bool, Lexicon], Reading] = {}
+        """Cached readings, by the text, whether it was read as a single sentence, and the level's names."""
 
-    def read(self, missions: Sequence[str]) -> list[Reading]:
-        readings = self._read(dict.fromkeys(missions), is_sentence=False)
+    def read(self, missions: Sequence[str], lexicon: Lexicon = NO_LEXICON) -> list[Reading]:
+        lexicon = lexicon if reads_names(self._network.abilities) else NO_LEXICON
+        readings = self._read(dict.fromkeys(missions), lexicon, is_sentence=False)
         return [readings[text] for text in missions]
 
     def ground(self, asked: Sequence[tuple[str, Contents]]) -> list[Grounding]:
-        readings = self._read(dict.fromkeys(text for text, _ in asked), is_sentence=True)
+        readings = self._read(dict.fromkeys(text for text, _ in asked), NO_LEXICON, is_sentence=True)
         return [grounding_of(readings[text], room) for text, room in asked]
 
     def strange_clauses(self, mission: str) -> list[str]:
@@ -65,19 +77,19 @@ class MissionReader:
     def _tagged(self, tokens: list[str]) -> list[Tagged]:
         return tag(self._network, score(self._network, [tokens])[0])[0]
 
-    def _read(self, texts: Iterable[str], *, is_sentence: bool) -> dict[str, Reading]:
+    def _read(self, texts: Iterable[str], lexicon: Lexicon, *, is_sentence: bool) -> dict[str, Reading]:
         """Read each text, from the cache or in a batch of texts with as many tokens."""
         network, readings = self._network, dict[str, Reading]()
         groups = defaultdict[int, dict[str, list[str]]](dict)
         for text in texts:
-            if known := self._known.get((text, is_sentence)):
+            if known := self._known.get((text, is_sentence, lexicon)):
                 readings[text] = known
             elif is_sentence and (refusal := length_fault(text)):
                 readings[text] = Reading(refusal=refusal)
             elif len(text) > MAX_MISSION:
                 readings[text] = _TOO_LONG
-            elif fault := _fault_in(tokens := network.words.tokens_of(text)):
-                readings[text] = fault
+            elif isinstance(tokens := self._tokens(text, lexicon), Reading):
+                readings[text] = tokens
             else:
                 groups[len(tokens)][text] = tokens
         if len(self._known) > REMEMBERED:
@@ -90,10 +102,23 @@ class MissionReader:
                 for (text, tokens), scored in zip(
                     part, score(network, [tokens for _, tokens in part]), strict=True
                 ):
-                    readings[text] = self._known[text, is_sentence] = reading_of(
+                    readings[text] = self._known[text, is_sentence, lexicon] = reading_of(
                         tokens, partial(tagger, scored), sure
                     )
         return readings
+
+    def _tokens(self, mission: str, lexicon: Lexicon) -> list[str] | Reading:
+        """Return the mission's tokens, or the refusal of one that the network could not read."""
+        words, text = self._network.words, without_thoughts(mission)
+        tokens = words.tokens_of(text)
+        if any(lexicon):
+            tokens = flagged(tokens, lexicon, words.rows if isinstance(words, Spelling) else tokens)
+        if not text.isascii():
+            # An encoder knows other scripts.
+            typed = "" if self._network.config.encoder else " ".join(t for t in tokens if t[0] not in FLAGS)
+            if found := _OTHER_SCRIPT.search(typed) or _SYMBOL.search(text):
+                return Reading(refusal=f"I cannot read {found[0][:LONGEST_WORD]!r}")
+        return _fault_in(tokens) or tokens
 
     def _tag_sentence(self, scored: Scored, ranks: Ranks) -> tuple[list[Tagged], Doubt]:
         words, doubt = tag(self._network, scored, ranks)

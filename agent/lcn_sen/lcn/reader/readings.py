@@ -8,11 +8,11 @@ from typing import NamedTuple
 from lcn_sen.lcn.reader.mentions import Mentions, UnreadableError
 from lcn_sen.lcn.reader.steps import ABILITIES, CANNOT, BeyondAbilityError, steps_of
 from lcn_sen.lcn.reader.tagging import Doubt, Ranks, Tagged
-from lcn_sen.lcn.tags import SpecialVerb, Tag
+from lcn_sen.lcn.tags import CONDITIONS, SpecialVerb, Tag
 from lcn_sen.lcn.tokens import MARKS, quoted
 from lcn_sen.limits import MAX_CLAUSES
 from lcn_sen.readings import Mention, Reading, Step, unclear_amount
-from lcn_sen.vocabulary import PLACE_KINDS, Verb
+from lcn_sen.vocabulary import PLACE_KINDS, ROOM, Kind, Verb
 
 SECOND_GUESSES = 3
 DOUBTFUL = 0.9
@@ -75,10 +75,15 @@ def _guess(tokens: Sequence[str], words: Sequence[Tagged], doubt: Doubt) -> _Gue
     for word in sorted(verb_words, key=lambda word: -word.chances["verb"]):
         if fault := _FAULTS.get(word.tags["verb"]):
             return _Guess(Reading(refusal=fault.format(words=_around(tokens, word.place))), doubt)
-    mentions = Mentions(words, doubt)
+    mentions = Mentions(tokens, words, doubt)
     try:
-        steps = steps_of(_in_order(verb_words, mentions), mentions)
+        asked, conditions = (
+            _in_order(verb_words, mentions),
+            [w for w in verb_words if w.tags["verb"] in CONDITIONS],
+        )
+        steps = steps_of(asked, conditions, mentions)
         avoided = _avoided(verb_words, steps, mentions) if steps else ()
+        mentions.check_details(asked)
     except UnreadableError as error:
         refusal = str(error).format(words=_around(tokens, error.place))
         return _Guess(
@@ -108,7 +113,8 @@ def clauses_of(tokens: Sequence[str], words: Sequence[Tagged]) -> list[str]:
     """Cut a mission into clauses, each from its verb to its last noun. A choice or prohibition has none."""
     verb_words = [word for word in words if word.tags["verb"] not in (None, SpecialVerb.UNKNOWN_THING)]
     if len(verb_words) > MAX_CLAUSES or any(
-        word.tags["verb"] is SpecialVerb.AVOID or word.tags["is_alternative"] for word in verb_words
+        word.tags["verb"] in (SpecialVerb.AVOID, *CONDITIONS) or word.tags["is_alternative"]
+        for word in verb_words
     ):
         return []
     clauses, places = {}, [word.place for word in words]
@@ -118,7 +124,7 @@ def clauses_of(tokens: Sequence[str], words: Sequence[Tagged]) -> list[str]:
         own = tokens[0 if word is verb_words[0] else word.place : end]
         clauses[word] = " ".join(token for token in own if token not in MARKS)
     try:
-        return [clauses[word] for word in _in_order(verb_words, Mentions(words, Doubt(1, 0)))]
+        return [clauses[word] for word in _in_order(verb_words, Mentions(tokens, words, Doubt(1, 0)))]
     except UnreadableError:
         return []
 
@@ -132,6 +138,7 @@ def _avoided(verb_words: Sequence[Tagged], steps: Sequence[Step], mentions: Ment
         if word.tags["verb"] is SpecialVerb.AVOID and (thing := mentions.linked(word, "target")):
             if thing.number in opened:
                 raise UnreadableError("I cannot both open a door and leave it alone, as {words} asks", word)
+            thing = Mention(thing.number, Kind.DOOR) if thing.kind is ROOM else thing
             avoided += [thing] if thing.number not in handled and thing.kind not in PLACE_KINDS else []
     return tuple(dict.fromkeys(avoided))
 
@@ -144,7 +151,7 @@ def _around(tokens: Sequence[str], place: int) -> str:
 def _in_order(verb_words: Sequence[Tagged], mentions: Mentions) -> list[Tagged]:
     order: list[Tagged] = []
     for word in verb_words:
-        if word.tags["verb"] is not SpecialVerb.AVOID:
+        if word.tags["verb"] not in (SpecialVerb.AVOID, *CONDITIONS):
             later = mentions.use(word, "before")
             if later and later not in order:
                 raise UnreadableError("I cannot tell when to do {words}", word)

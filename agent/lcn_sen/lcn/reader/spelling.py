@@ -9,7 +9,8 @@ from itertools import accumulate
 import torch
 from torch import Tensor, nn
 
-from lcn_sen.lcn.tokens import tokens_of
+from lcn_sen.language.words import shortened
+from lcn_sen.lcn.tokens import FLAGS, tokens_of
 
 EDGE = ""
 """The token before a mission's first, and after its last."""
@@ -62,12 +63,17 @@ class Spelling(nn.Module):
         """Return the rows of the table that add up to the word's vector, each with its weight."""
         if word == EDGE:
             return {_EDGE_ROW: 1.0}
-        marked = f"<{word}>"
-        groups = [marked[start : start + size] for size in (2, 3) for start in range(len(marked) - size + 1)]
+        marked, name = f"<{word}>", word.lstrip(FLAGS)
+        # A name's letters say nothing of what it is, so its flags take their place.
+        groups = [flag * size for flag in word.removesuffix(name) for size in (1, 2, 3)] or [
+            marked[start : start + size] for size in (2, 3) for start in range(len(marked) - size + 1)
+        ]
         buckets = (zlib.crc32(group.encode(errors="replace")) % self._buckets for group in groups)
         features = {self._first_bucket + bucket: len(groups) ** -0.5 for bucket in buckets}
-        if word in self.rows:
-            return features | {self.rows[word]: 1.0}
+        if name in self.rows:
+            return features | {self.rows[name]: 1.0}
+        if name != word:
+            return features
         if alike := self._spelt_like(word):
             return features | {self.rows[similar]: 1 / len(alike) for similar in alike} | {_MISSPELT_ROW: 1.0}
         halves = ((word[:cut], word[cut:]) for cut in range(1, len(word) - 1))
@@ -81,7 +87,7 @@ class Spelling(nn.Module):
         """Return up to three known words that are a typo away, the commonest first."""
         from nltk.metrics import edit_distance
 
-        alike = {similar for variant in _shortened(word) for similar in self._by_shortened.get(variant, ())}
+        alike = {similar for variant in shortened(word) for similar in self._by_shortened.get(variant, ())}
         commonest = sorted(alike, key=self.rows.__getitem__)[:6]
         near = [
             similar
@@ -95,10 +101,6 @@ class Spelling(nn.Module):
         """Known words, by their spellings with at most one letter left out. Words a typo apart share one."""
         index = defaultdict(list)
         for word in self.rows:
-            for variant in _shortened(word) if len(word) > 2 else ():
+            for variant in shortened(word) if len(word) > 2 else ():
                 index[variant].append(word)
         return index
-
-
-def _shortened(word: str) -> set[str]:
-    return {word[:at] + word[at + 1 :] for at in range(len(word) + 1)}

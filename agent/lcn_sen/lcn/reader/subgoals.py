@@ -6,8 +6,13 @@ from lcn_sen.readings import Mention, Reading, State, Step
 from lcn_sen.roles import Grounding
 from lcn_sen.skills import SKILLS
 from lcn_sen.vocabulary import (
+    NAMED_ACTIONS,
     PLACE_KINDS,
     PORTABLE_KINDS,
+    ROOM,
+    TILE,
+    AgentVerb,
+    AnyVerb,
     Color,
     Contents,
     Kind,
@@ -20,6 +25,15 @@ from lcn_sen.vocabulary import (
 _LEADING_UP = {(Verb.PICK_UP, Verb.PUT_NEXT_TO), (Verb.OPEN, Verb.PASS), (Verb.OPEN, Verb.OPEN)}
 
 
+_SEN_VERBS: dict[tuple[AnyVerb, Kind | None], AnyVerb] = {
+    (AgentVerb.STEP_ON, Kind.GOAL): Verb.GO_TO,
+    (AgentVerb.COME_NEXT_TO, None): Verb.GO_TO,
+    (AgentVerb.TOGGLE, Kind.DOOR): Verb.OPEN,
+    (AgentVerb.TOGGLE, Kind.BOX): Verb.UNPACK,
+    (AgentVerb.EXPLORE, ROOM): Verb.LOOK_AROUND,
+}
+
+
 class _NoSubgoalError(Exception):
     pass
 
@@ -28,9 +42,14 @@ def grounding_of(reading: Reading, room: Contents) -> Grounding:
     """Give equal probability to each subgoal that fits the reading and the room, or say why there is none."""
     if reading.refusal:
         return Grounding({}, reading.refusal)
-    *earlier, step = reading.steps
+    *earlier, step = map(_as_for_sen, reading.steps)
     if reading.avoided or step.is_alternative or not all(_leads_up(before, step) for before in earlier):
         return Grounding({}, "the sentence asks for more than one subgoal; ask for one at a time")
+    is_by_goal = step.anchor and step.anchor.kind is Kind.GOAL
+    if isinstance(step.verb, AgentVerb) or step.side or step.condition or is_by_goal:
+        return Grounding(
+            {}, f"SEN has no subgoal to {Reading((step,)).sentences()[0]}; give that to an agent"
+        )
     try:
         targets, anchors = (
             [None] if mention is None else _fitting(mention, room) for mention in (step.target, step.anchor)
@@ -52,10 +71,24 @@ def grounding_of(reading: Reading, room: Contents) -> Grounding:
     return Grounding(dict.fromkeys(subgoals, 1 / len(subgoals)))
 
 
+def _as_for_sen(step: Step) -> Step:
+    """Put a step in SEN's terms where it has some: to it a tile is a goal square, and a room is behind a door."""
+    target, anchor = (
+        mention._replace(kind=Kind.GOAL) if mention and mention.kind is TILE else mention
+        for mention in step[1:3]
+    )
+    if target and target.state is State.NEXT and step.verb is AgentVerb.ENTER:
+        return Step(Verb.PASS, Mention(target.number, Kind.DOOR))
+    verb = _SEN_VERBS.get((step.verb, target.kind if target else None), step.verb)
+    return Step(verb) if verb is Verb.LOOK_AROUND else step._replace(verb=verb, target=target, anchor=anchor)
+
+
 def _leads_up(earlier: Step, step: Step) -> bool:
     """Whether the step's subgoal takes in the earlier one, as in "find the key and pick it up"."""
     if earlier.is_alternative or not (earlier.target and step.target):
-        return earlier.verb is Verb.LOOK_AROUND
+        return earlier.verb is Verb.LOOK_AROUND or (
+            earlier.verb in NAMED_ACTIONS and not earlier.is_alternative
+        )
     is_part = earlier.verb is Verb.GO_TO or (earlier.verb, step.verb) in _LEADING_UP
     return is_part and earlier.target.number == step.target.number
 
@@ -77,6 +110,9 @@ def _fitting(mention: Mention, room: Contents) -> list[Target | None]:
         mention.relation
         or mention.is_other
         or mention.amount != 1
+        or mention.offset
+        or mention.compass
+        or mention.trait
         or any(map(_needs_map, mention.exceptions))
     )
     if len(present) > 1 and (needs_map or (has_trait and not mention.color)):

@@ -10,6 +10,9 @@ from torch import Tensor
 from lcn_sen.lcn.reader.network import NO_LINK, REACH, ReaderNetwork
 from lcn_sen.lcn.tags import LINKS, Tag
 
+_NO_TAGS: dict[str, Tag] = dict.fromkeys(("side", "compass", "branch"))
+"""Release 2's weights lack these."""
+
 
 @dataclass(eq=False, slots=True)
 class Tagged:
@@ -69,12 +72,13 @@ def tag(network: ReaderNetwork, scored: Scored, ranks: Ranks | None = None) -> t
     words = [
         Tagged(
             at,
-            {
+            _NO_TAGS
+            | {
                 name: values[choice]
                 for (name, values), choice in zip(network.tagset.items(), row, strict=True)
             },
             {},
-            dict(zip(names, own, strict=True)),
+            dict.fromkeys(_NO_TAGS, 1.0) | dict(zip(names, own, strict=True)),
         )
         for at, row, own in zip(
             places.tolist(),
