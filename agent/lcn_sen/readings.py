@@ -93,8 +93,8 @@ class Mention(NamedTuple):
     def __str__(self) -> str:
         parts = (
             self._name(),
-            self.state and self.state.is_of_past and self.state,
-            self.state_number is not None and f"in state {self.state_number}",
+            self.state if self.state and self.state.is_of_past else None,
+            None if self.state_number is None else f"in state {self.state_number}",
             self.offset and offset_in_words(*self.offset),
             self.qualifier,
             self.compass and f"farthest {self.compass}",
@@ -112,9 +112,18 @@ class Mention(NamedTuple):
             self.color,
         )
         name = " ".join(filter(None, (*traits, plural(noun) if self.amount > 1 else noun)))
-        is_definite = self.color or self.qualifier or self.relation or is_held or self.is_other
-        is_definite = (
-            is_definite or self.offset or self.compass or (self.kind is ROOM and "not" not in str(self.state))
+        is_room = self.kind is ROOM and self.state is not State.UNVISITED
+        is_definite = any(
+            (
+                self.color,
+                self.qualifier,
+                self.relation,
+                self.offset,
+                self.compass,
+                is_held,
+                is_room,
+                self.is_other,
+            )
         )
         if self.amount != 1:
             article = {EVERY: "every", 2: "two", 3: "three"}.get(self.amount, str(self.amount))

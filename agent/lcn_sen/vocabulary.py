@@ -35,20 +35,21 @@ _OWN_NAMES: WeakValueDictionary[tuple[type, str], Any] = WeakValueDictionary()
 class OpenEnum(StrEnum):
     """Its members are MiniGrid's. A level's own name, as in `Kind("coin")`, acts as one but is not listed."""
 
+    is_own: bool
+
+    def __init__(self, value: str) -> None:
+        self.is_own = False
+
     @classmethod
     def _missing_(cls, value: object) -> Self | None:
         if not (isinstance(value, str) and 0 < len(value) <= MAX_NAME and value.isprintable()):
             return None
         member = str.__new__(cls, value)
-        member._name_, member._value_ = "OWN", str(value)
+        member._name_, member._value_, member.is_own = "OWN", str(value), True
         return cast(Self, _OWN_NAMES.setdefault((cls, member._value_), member))
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         return type(self), (self._value_,)
-
-    @property
-    def is_own(self) -> bool:
-        return self._name_ == "OWN"
 
 
 class Color(OpenEnum):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from lcn_sen.control.directions import Direction
 from lcn_sen.control.navigation import Navigator
 from lcn_sen.control.qualifiers import point_at, rivals_among, twins_of
+from lcn_sen.control.stand_ins import NO_STAND_IN, stand_in_for
 from lcn_sen.goals.goal import GoalSource
 from lcn_sen.knowledge.boxes import Boxes
 from lcn_sen.knowledge.locks import Locks
@@ -17,9 +18,21 @@ from lcn_sen.planning.selection import Selector
 from lcn_sen.records import Outcome
 from lcn_sen.skills import SKILLS, Abilities, EventType
 from lcn_sen.skills.abilities import SIDES
-from lcn_sen.vocabulary import OBJECTS, Color, Subgoal, Target, Verb
+from lcn_sen.skills.table import sen_verb
+from lcn_sen.vocabulary import (
+    NAMED_ACTIONS,
+    OBJECTS,
+    AgentVerb,
+    Color,
+    Kind,
+    Qualifier,
+    Subgoal,
+    Target,
+    Verb,
+)
 from lcn_sen.world import World
 from lcn_sen.world.cells import FREE, STEPS, Pose, distance
+from lcn_sen.world.grid_map import TARGETS
 
 PATIENCE = 24
 """The steps that SEN gets for a subgoal, and one more for every `CELLS_PER_STEP` cells of floor."""
@@ -75,6 +88,8 @@ class Controller:
         self.is_interrupted = False
         """Whether the last action was not SEN's, so that its count of turns and steps is wrong."""
 
+        self.stand_in = NO_STAND_IN
+
     def begin(self) -> Subgoal:
         """Choose the next subgoal."""
         world, purpose, self._next = self._world, self._next or self._selector.choose(), None
@@ -92,8 +107,10 @@ class Controller:
             effort.direction = Direction(world, intent)
         elif cell is not None:
             effort.deadline = world.step + distance(world.cell, cell) + SLACK
+        self.stand_in = stand_in_for(intent, world)
         self.is_direct = (
             self._selector.is_direct
+            and self.stand_in == NO_STAND_IN
             and intent.verb is not Verb.GO_TO
             and not is_direction
             and self._is_alone(intent)
@@ -101,11 +118,24 @@ class Controller:
         self.due = world.step if is_direction or named is None else effort.deadline or world.step + PATIENCE
         if SKILLS[intent.verb].anchors and world.carried:
             return Subgoal(intent.verb, world.carried.target, named)
-        if intent.verb not in self._abilities.verbs:
+        if isinstance(intent.verb, Verb) and intent.verb not in self._abilities.verbs:
             # Weights that cannot look around do so when they are sent for something that is not there.
             present = {thing.target for thing in world.things_in(world.room())}
             return Subgoal.on(min(reversed(OBJECTS), key=present.__contains__))
         return Subgoal(intent.verb, named)
+
+    def for_sen(self, subgoal: Subgoal) -> Subgoal:
+        """Put the subgoal that has just begun in SEN's words, with the stand-in for its thing."""
+        verb, target, second = subgoal
+        carried, look = self._world.carried, TARGETS.get(self.stand_in[1])
+        if self._world.beliefs.is_stock and isinstance(verb, Verb):
+            return subgoal
+        if target and carried and SKILLS[verb].holds_target:
+            target = TARGETS[carried.code]
+            second = Target(Kind.FLOOR, Color.GREY, Qualifier.FRONT) if verb is AgentVerb.PUT_ON else second
+        elif target and look:
+            target = look._replace(qualifier=target.qualifier)
+        return Subgoal(sen_verb(verb), target, second)
 
     def observe(self, has_ended: bool) -> Outcome | None:
         """Take in the world's update. Return how the subgoal ended, if it did."""
@@ -114,6 +144,7 @@ class Controller:
         if self.is_direct and world.news and not self._is_alone(effort.intent):
             self.is_direct = False
         is_upset = has_ended or world.is_action_replaced or self.is_interrupted or world.has_left_doorway
+        is_upset |= world.contacts.was_refused
         if not world.events and self.is_direct and world.step < self.due and not is_upset:
             return None
         has_advanced = self._take_in()
@@ -180,9 +211,15 @@ class Controller:
         world, intent = self._world, effort.intent
         skill = SKILLS[intent.verb]
         until = intent.until or skill.event
-        for event, thing, second in world.events:
+        for event, thing, second in world.events + world.contacts.events:
             if event is until and intent.means(second if skill.anchors else thing):
                 return Outcome.DONE
+        if intent.verb in NAMED_ACTIONS or (
+            until is EventType.FACED and intent.means(world.things.get(world.ahead))
+        ):
+            return Outcome.DONE
+        if world.contacts.was_refused:
+            return Outcome.MISSED
         for event, thing, _ in world.events:
             if event is EventType.DID_NOT_OPEN:
                 return Outcome.LOCKED if skill.tries_lock and intent.means(thing) else Outcome.MISSED
@@ -216,6 +253,8 @@ class Controller:
             return self._navigator.step_toward(intent).heading is not None
         if world.is_in_doorway:
             return False
+        if world.contacts.events and self.stand_in != NO_STAND_IN:
+            return True
         if intent.verb is Verb.MOVE_ASIDE:
             return (
                 bool(world.moving)
@@ -224,7 +263,9 @@ class Controller:
                 and not world.carried
             )
         faced, now = world.things.get(world.ahead), Pose(world.cell, world.heading)
-        faces_twin = faced and intent.thing and faced.target == intent.thing.target
+        faces_twin = (
+            faced and intent.thing and faced.target == intent.thing.target and self.stand_in == NO_STAND_IN
+        )
         if faces_twin and not intent.means(faced) and now != effort.pose:
             if intent.thing:
                 self._difficulty.confusing.add(intent.thing)
@@ -265,7 +306,12 @@ class Controller:
     def _has_rivals(self, effort: _Effort) -> bool:
         """Whether the words that SEN was given also fit a twin that would not do."""
         intent, named, world = effort.intent, effort.named, self._world
-        if intent.thing is None or named is None or intent.verb is Verb.PUT_DOWN:
+        if (
+            intent.thing is None
+            or named is None
+            or intent.verb is Verb.PUT_DOWN
+            or self.stand_in != NO_STAND_IN
+        ):
             return False
         twins = twins_of(intent.thing, intent.also_fine, world)
         return bool(rivals_among(intent.thing, twins, named.qualifier, effort.pose, world))

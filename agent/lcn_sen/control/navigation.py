@@ -15,7 +15,7 @@ from lcn_sen.planning.intents import LOOK, NEED_FREE_HANDS, Intent
 from lcn_sen.planning.walks import Walk, place_to_drop, walk_to, walk_to_look
 from lcn_sen.skills.abilities import SIDES
 from lcn_sen.skills.table import CLOSE_BY
-from lcn_sen.vocabulary import Qualifier, Verb
+from lcn_sen.vocabulary import NAMED_ACTIONS, AgentVerb, Qualifier, Verb
 from lcn_sen.world import Thing, World
 from lcn_sen.world.cells import OPEN, STEPS, Pose, distance, distance_along, is_in_view
 
@@ -36,6 +36,8 @@ class Navigator:
     def step_toward(self, intent: Intent) -> Intent:
         """The next direction toward the intent, or the intent itself if SEN can do it from here."""
         world, difficulty, thing = self._world, self._difficulty, intent.thing
+        if intent.verb in NAMED_ACTIONS:
+            return intent
         if self._drop and self._drop.thing is world.carried and (step := self._begin_drop(*self._drop)):
             return step
         self._drop = None
@@ -49,6 +51,7 @@ class Navigator:
         )
         room = world.room() if inward is None else world.room_of(world.cell + STEPS[inward])
         is_easy = difficulty.is_easy(room) and not (thing and difficulty.is_hard(thing))
+        is_easy &= isinstance(intent.verb, Verb)
         is_exact = intent.verb in NEED_FREE_HANDS and not (is_easy and difficulty.has_space(room))
         if world.carried and is_exact and (dropping := self._dropping(intent, world.carried)):
             return dropping
@@ -58,6 +61,12 @@ class Navigator:
             return (difficulty.needs_directions() and self._direction(walk_to_look(world))) or LOOK
         if thing.cell is None:
             return intent
+        if intent.facing is not None or intent.verb is AgentVerb.PUT_ON:
+            walk = walk_to(
+                world, thing.cell, past_doors=True, heading=-1 if intent.facing is None else intent.facing
+            )
+            is_there = thing.cell == world.ahead and len(walk) == 1
+            return intent if is_there else self._direction(walk) or LOOK
         if inward is not None and inward != world.heading and self._knows_side(inward):
             intent = intent._replace(inward=inward)
         if is_easy and self._can_be_named(intent, thing, thing.cell):

@@ -11,8 +11,11 @@ from lcn_sen.world.cells import DOORS, STEPS, Pose, distance, distance_along, is
 def twins_of(
     thing: Thing, also_fine: Collection[Thing], world: World, room: Room | None = None
 ) -> list[Thing]:
-    """The things that look like `thing` but would not do, in `room` or else in the agent's."""
-    if (alike := world.alike[thing.target]) == [thing]:
+    """The things that look like `thing` but would not do, in `room` or else in the agent's.
+
+    There are none where SEN is shown stand-ins, since those look like nothing else.
+    """
+    if (alike := world.alike[thing.target]) == [thing] or not world.beliefs.is_stock:
         return []
     room = room or world.room()
     return [twin for twin in alike if room.holds(twin.cell) and twin is not thing and twin not in also_fine]

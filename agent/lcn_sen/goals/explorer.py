@@ -20,12 +20,13 @@ from lcn_sen.knowledge.traces import (
     Place,
     Trace,
     fitting,
+    is_traced,
     place_behind,
 )
 from lcn_sen.knowledge.tries import Tries
 from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen.skills import Abilities, EventType
-from lcn_sen.vocabulary import THINGS, Kind, contents_of
+from lcn_sen.vocabulary import THINGS, AgentVerb, Kind, contents_of
 from lcn_sen.world import Room, Thing, World
 from lcn_sen.world.cells import DOORS, STEPS
 
@@ -39,6 +40,7 @@ WARY_SHARE = 0.3
 """Of episodes. Where colors change, identical branches would otherwise all pass for the one tried."""
 TRIES_PER_TWIN = 3
 """Which of several twins an episode tried is unknown, so each twin allows so many more tries."""
+_USES = (EventType.USED, EventType.PICKED_UP)
 _TRYING = dict.fromkeys(Kind, EventType.PICKED_UP) | {
     Kind.DOOR: EventType.CROSSED,
     Kind.GOAL: EventType.REACHED,
@@ -65,7 +67,8 @@ class Explorer:
 
     def plan(self) -> list[Goal]:
         """The next experiment."""
-        carried = self._world.carried.target if self._world.carried else None
+        held = self._world.carried
+        carried = held.stock if held and not held.target.kind.is_own else None
         return list(
             map(goal_for, next_experiment((*self._traces, self.trace()), carried, self._abilities, self.rng))
         )
@@ -84,19 +87,25 @@ class Explorer:
         # The first room goes last, where it is never cut off: later episodes match their colors by it.
         spots = sorted(self._found.items(), key=lambda spot: not spot[1])
         tried, untried = (
-            tuple((thing.target, place) for thing, place in spots if (thing in self._done) is is_done)
+            tuple((thing.stock, place) for thing, place in spots if (thing in self._done) is is_done)
             for is_done in (True, False)
         )
-        seen = Counter(thing.target for thing in world.origins.values())
+        seen = Counter(thing.stock for thing in world.origins.values())
         seen.update(
-            each.second.target for each in world.history if each.type is EventType.UNPACKED and each.second
+            each.second.stock for each in world.history if each.type is EventType.UNPACKED and each.second
         )
+        events = world.history[:length]
         return Trace(
-            tuple(map(Interaction.of, world.history[:length][-MAX_DEEDS:])),
-            final_deeds,
+            tuple(map(Interaction.of, filter(is_traced, events[-MAX_DEEDS:]))),
+            sum(map(is_traced, events[len(events) - final_deeds :])),
             ending,
             world.step,
-            contents_of(thing for thing, count in seen.items() for _ in range(min(count, MAX_TWINS))),
+            contents_of(
+                thing
+                for thing, count in seen.items()
+                if not thing.kind.is_own
+                for _ in range(min(count, MAX_TWINS))
+            ),
             self._is_searched or (room.is_whole and not room.doors),
             tried[-MAX_TRIED:],
             untried[-MAX_TRIED // 2 :],
@@ -112,7 +121,7 @@ class Explorer:
         )
         if is_ready and not self._found.keys() >= set(room.things):
             here = [thing for thing in room.things if self._found.get(thing, self._place) == self._place]
-            self._tries.see(self._place, (thing.target for thing in here), room.is_whole)
+            self._tries.see(self._place, (thing.stock for thing in here), room.is_whole)
             self._survey(room.things)
         self._pending = [
             thing for thing in self._pending if thing not in self._done and thing not in self._shunned
@@ -129,7 +138,15 @@ class Explorer:
     def give_up(self) -> bool:
         """The things of rooms that it never saw whole, or never entered, come last."""
         self._is_searched, before = True, len(self._pending)
-        self._survey(self._world.things.values())
+        things = self._world.things.values()
+        self._survey(thing for thing in things if not thing.target.kind.is_own)
+        # Nothing is kept of how a level's own types act, and they may do harm, so they come after all else.
+        if len(self._pending) == before:
+            self._pending += [
+                thing
+                for thing in things
+                if thing.target.kind.is_own and thing not in self._done and thing not in self._pending
+            ]
         return len(self._pending) > before
 
     @cached_property
@@ -142,8 +159,9 @@ class Explorer:
 
     def _catch_up(self) -> None:
         for event, thing, _ in self._world.history[self._read :]:
-            if event is _TRYING[thing.target.kind]:
+            if event is _TRYING.get(thing.target.kind):
                 self._done.add(thing)
+        self._done.update(thing for event, thing, _ in self._world.contacts.events if event in _USES)
         self._read = len(self._world.history)
 
     def _locate(self, room: Room) -> None:
@@ -164,16 +182,16 @@ class Explorer:
         self._shunned.update(
             thing
             for thing in new
-            if avoided[thing.code]
+            if avoided[thing.tile]
             or thing in self._world.moving
-            or not self._abilities.allow(_trying(thing).verb, thing.target.kind)
+            or not self._abilities.allow(_trying(thing).verb, thing.stock.kind)
         )
         self._pending += [
-            thing for thing in new if thing.code not in DOORS and self._is_due(patterns.of(thing.target), new)
+            thing for thing in new if thing.code not in DOORS and self._is_due(patterns.of(thing.stock), new)
         ]
 
     def _is_due(self, pattern: Pattern, neighbors: list[Thing]) -> bool:
-        twins = sum(each.target in fitting(pattern) for each in neighbors) - 1
+        twins = sum(each.stock in fitting(pattern) for each in neighbors) - 1
         return (
             sum(self._tries.count((each, self._place)) for each in fitting(pattern)) <= TRIES_PER_TWIN * twins
         )
@@ -183,7 +201,7 @@ class Explorer:
         world, tries = self._world, {}
         for cell, heading in room.doors.items() if self._traces and not self._is_searched else ():
             door, beyond = world.things[cell], self._beyond(world.things[cell])
-            count = self._tries.count((door.target, self._place))
+            count = self._tries.count((door.stock, self._place))
             is_new = door not in self._done | self._shunned and world.room_of(
                 cell + STEPS[heading]
             ).floor.isdisjoint(self._places)
@@ -192,7 +210,7 @@ class Explorer:
         return [door for door, count in tries.items() if count == min(tries.values())]
 
     def _beyond(self, door: Thing) -> Place:
-        return place_behind(self._place, door.target.color)
+        return place_behind(self._place, door.stock.color)
 
 
 class Experiments(Iterator[GoalSource | None]):
@@ -213,4 +231,6 @@ class Experiments(Iterator[GoalSource | None]):
 
 
 def _trying(thing: Thing) -> Goal:
-    return goal_for(Interaction(_TRYING[thing.target.kind], thing.target))._replace(things=(thing,))
+    if thing.target.kind.is_own:
+        return Goal(AgentVerb.INTERACT, EventType.USED, things=(thing,))
+    return goal_for(Interaction(_TRYING[thing.stock.kind], thing.stock))._replace(things=(thing,))

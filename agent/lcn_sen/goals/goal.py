@@ -9,9 +9,9 @@ from lcn_sen.knowledge.rules import verb_for
 from lcn_sen.knowledge.traces import Interaction, fitting
 from lcn_sen.skills import EventType
 from lcn_sen.skills.abilities import SIDES
-from lcn_sen.vocabulary import Kind, Qualifier, Target, Verb
+from lcn_sen.vocabulary import AnyVerb, Kind, Qualifier, Target, Verb
 from lcn_sen.world import Event, Thing, World
-from lcn_sen.world.cells import OPEN, Pose, distance_along
+from lcn_sen.world.cells import OPEN, STEPS, Pose, distance, distance_along
 
 TURNS = {side: turns for turns, side in enumerate(SIDES)}
 
@@ -41,11 +41,11 @@ class Description(NamedTuple):
 
     def matches(self, world: World) -> list[Thing]:
         """The things on the map that fit it."""
-        is_absent = self.targets.isdisjoint(world.alike)
+        is_absent = self.targets.isdisjoint(world.alike) and world.beliefs.is_stock
         return [] if is_absent else [thing for thing in world.things.values() if self.fits(thing, world)]
 
     def fits(self, thing: Thing, world: World) -> bool:
-        if thing.target not in self.targets or (self.only is not None and thing not in self.only):
+        if not thing.is_among(self.targets) or (self.only is not None and thing not in self.only):
             return False
         # A map that was begun again no longer shows where things lay.
         if self.qualifier not in TURNS or world.was_lost:
@@ -56,7 +56,7 @@ class Description(NamedTuple):
 
 
 class Goal(NamedTuple):
-    verb: Verb
+    verb: AnyVerb
     event: EventType
     """The event that meets the goal."""
     target: Description = Description()
@@ -67,13 +67,16 @@ class Goal(NamedTuple):
     holding: Thing | None = None
     """What to take up again before it is met, if that had to be put down on the way."""
     place: int | None = None
-    """For looking around: a cell of the room, if not the agent's."""
+    """A cell of the room to enter or to look around in, or the one from which to take an action."""
     is_last: bool = False
     """Whether nothing is to follow it, so that the way back need not stay clear."""
     pose: Pose | None = None
     """Where to end up, or to drop the target from."""
     is_survey: bool = False
     """Whether it ends once all in reach has been seen, before boxes and unlikely keys are tried."""
+
+    heading: int | None = None
+    """The way in which the thing is to be faced. For putting next to, that from the target to the anchor."""
 
     def wants(self, thing: Thing | None, world: World) -> bool:
         if self.things is not None:
@@ -87,14 +90,18 @@ class Goal(NamedTuple):
 
     def is_met(self, world: World) -> bool:
         """Whether the last step met the goal."""
-        return self.met_by(world, world.events) is not None
+        return self.met_by(world, world.events + world.contacts.events) is not None
 
     def met_by(self, world: World, events: Iterable[Event]) -> list[Thing] | None:
         """The target and anchor with which `events`, or the way things stand, meet it. None if not."""
         if self.event is EventType.SAW_ROOM:
             return [] if world.room().is_whole else None
-        if self.event is EventType.REACHED:
-            return [world.reached] if world.reached and self.wants(world.reached, world) else None
+        if self.event is EventType.ENTERED:
+            return self._entered(world)
+        if self.heading not in (None, world.heading) and self.event is not EventType.PUT_BESIDE:
+            return None
+        if self.event in (EventType.REACHED, EventType.FACED):
+            return self._arrived(world)
         if self.pose and self.pose != (world.cell, world.heading):
             return None
         if self.pose and self.event is not EventType.PUT_THERE:
@@ -102,12 +109,34 @@ class Goal(NamedTuple):
         wanted = EventType.PUT_DOWN if self.pose else self.event
         for event, thing, second in events:
             if event is wanted and self.wants(thing, world):
-                if event is not EventType.PUT_BESIDE:
+                if event not in (EventType.PUT_BESIDE, EventType.PUT_ON):
                     return [thing]
+                is_aside = event is EventType.PUT_BESIDE and self.heading is not None
+                if is_aside and world.things.get(world.ahead + STEPS[self.heading or 0]) is not second:
+                    continue
                 if second and self.anchor.fits(second, world):
                     return [thing, second]
         doors = self.candidates(world) if self.event is EventType.CLOSED else []
         return doors[:1] if doors and not any(door.code in OPEN for door in doors) else None
+
+    def _arrived(self, world: World) -> list[Thing] | None:
+        underfoot = None if world.is_in_doorway else world.things.get(world.cell)
+        near = (
+            (world.reached, underfoot)
+            if self.event is EventType.REACHED
+            else (world.things.get(world.ahead),)
+        )
+        return next(([thing] for thing in near if thing and self.wants(thing, world)), None)
+
+    def _entered(self, world: World) -> list[Thing] | None:
+        if self.place is None or self.holding not in (None, world.carried) or not world.code_at(self.place):
+            return None
+        room = world.room_of(self.place)
+        # Rooms that are joined by gaps count as one, so there it takes more to be sure.
+        is_there = world.cell in room.floor and (
+            room.span or distance(world.cell, self.place) <= (self.place in world.things)
+        )
+        return list(filter(None, [self.holding])) if is_there else None
 
 
 SEARCH = Goal(Verb.GO_TO, EventType.REACHED)

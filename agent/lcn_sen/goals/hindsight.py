@@ -6,6 +6,7 @@ from lcn_sen.goals.referents import Referents
 from lcn_sen.goals.scene import UndecidedError
 from lcn_sen.goals.steps import roles_of, skill_for, targets_in
 from lcn_sen.readings import EVERY, Mention, Step
+from lcn_sen.vocabulary import AgentVerb
 from lcn_sen.world import Thing
 
 
@@ -28,6 +29,8 @@ def _first_done(step: Step, since: int, referents: Referents) -> int | None:
     try:
         fitting = {mention: referents.find(mention, targets_in(mention, kinds)) for mention, kinds in roles}
     except UndecidedError:
+        return None
+    if not roles and isinstance(step.verb, AgentVerb):
         return None
     used: dict[Mention, set[Thing]] = {mention: set() for mention in fitting}
     for when, (event, *things) in referents.scene.world.timeline:

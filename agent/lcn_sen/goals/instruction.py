@@ -11,13 +11,22 @@ from lcn_sen.knowledge.locks import Locks
 from lcn_sen.readings import Mention, Reading, State, Step
 from lcn_sen.roles import ReadingPlanner
 from lcn_sen.skills import Abilities, EventType
-from lcn_sen.vocabulary import Verb
+from lcn_sen.vocabulary import NO_LEXICON, AgentVerb, Lexicon, Verb
 from lcn_sen.world import Event, Thing, World
-from lcn_sen.world.cells import OPEN
+from lcn_sen.world.cells import OPEN, Pose
 
 RECALLED = 3
 """So many kinds of earlier things are named to LCN before an instruction, so that it can resolve "it"."""
-_HANDLING = (Verb.PICK_UP, Verb.PUT_NEXT_TO, Verb.PUT_DOWN, Verb.MOVE_ASIDE, Verb.DROP)
+_HANDLING = (Verb.PICK_UP, Verb.PUT_NEXT_TO, Verb.PUT_DOWN, Verb.MOVE_ASIDE, Verb.DROP, AgentVerb.PUT_ON)
+
+
+_BY_CONTEXT = {
+    (Verb.OPEN, Verb.UNPACK),
+    (Verb.OPEN, AgentVerb.TOGGLE),
+    (Verb.PASS, AgentVerb.STEP_ON),
+    (AgentVerb.COME_NEXT_TO, Verb.GO_TO),
+}
+"""What a verb may turn into once it is known what "it" is."""
 
 
 class Part(NamedTuple):
@@ -41,6 +50,8 @@ class Told(NamedTuple):
     """How many sentences of the level's own mission have been asked for and done, in their order."""
     part: Part | None = None
     """Where it stands in the level's own mission, if it is all or some of that."""
+    viewpoint: Pose | None = None
+    """Where the agent stood in the last view before the instruction, which is what `describe` told of."""
 
 
 def read_instruction(
@@ -51,25 +62,26 @@ def read_instruction(
     held: Thing | None = None,
     mission: str = "",
     passed: int = 0,
+    lexicon: Lexicon = NO_LEXICON,
 ) -> Told:
     """Read an instruction alone, and again after sentences that name the earlier things, to resolve "it".
 
     The instruction may turn out to be a part of `mission`, the level's own, of which `passed` sentences are
     done.
     """
-    (alone,) = read_missions(planner, abilities, [text])
+    (alone,) = read_missions(planner, abilities, [text], lexicon)
     steps = () if isinstance(alone, InputError) else alone.steps
     if placings := [step for step in steps if step.target and step.target.state is State.HELD]:
         earlier = [*earlier, held] if held else earlier
     reading = alone
     if earlier and (held or all(step.anchor for step in placings)):
         recalled = "".join(f"you see {_plain(subject)}. " for subject in _latest(earlier))
-        (in_context,) = read_missions(planner, abilities, [recalled + text])
+        (in_context,) = read_missions(planner, abilities, [recalled + text], lexicon)
         if not isinstance(in_context, InputError) and (not steps or _only_adds_to(alone, in_context)):
             reading = in_context
     if isinstance(reading, InputError):
         raise InputError(str(reading).replace("mission", "instruction", 1))
-    (whole,) = read_missions(planner, abilities, [mission]) if mission.strip() else (Reading(),)
+    (whole,) = read_missions(planner, abilities, [mission], lexicon) if mission.strip() else (Reading(),)
     if isinstance(whole, Reading):
         # In the mission's own words, earlier things must not narrow what is meant.
         if isinstance(alone, Reading) and (part := _part_of(whole, alone.sentences(), passed)):
@@ -102,9 +114,11 @@ class Instruction(Mission):
         self._earlier, self._held, self._passed, self.part = told.earlier, told.held, told.passed, told.part
         if self.part:
             world.restore_start()
+            world.viewpoint = world.start
             super().__init__(told.reading, world, locks, self.part.later)
         else:
             world.mark_start()
+            world.viewpoint = told.viewpoint or world.start
             super().__init__(told.reading, world, locks)
             self._go_on(self._find_done(self._lasting(None)))
 
@@ -166,13 +180,24 @@ def _within(*mentions: Mention | None) -> Iterator[Mention]:
         yield from _within(mention.related, *mention.exceptions)
 
 
+def _details(mention: Mention) -> tuple[object, ...]:
+    return mention.offset, mention.compass, mention.state_number, mention.trait, mention.amount
+
+
 def _only_adds_to(alone: Reading | InputError, in_context: Reading) -> bool:
-    """Whether reading in context kept every step's verb and colors, and so only filled in what was meant."""
+    """Whether reading in context kept every step's verb and details, and so only filled in what was meant."""
     assert isinstance(alone, Reading)
     return (len(alone.steps), len(alone.avoided)) == (len(in_context.steps), len(in_context.avoided)) and all(
-        (step.verb is other.verb or (step.verb, other.verb) == (Verb.OPEN, Verb.UNPACK))
+        (step.verb is other.verb or (step.verb, other.verb) in _BY_CONTEXT)
+        and (step.side, bool(step.condition)) == (other.side, bool(other.condition))
         and all(
-            not first or (second and first.color in (None, second.color))
+            not first
+            or (
+                second
+                and first.color in (None, second.color)
+                and _details(first) == _details(second)
+                and (first.state is second.state or first.state in (None, State.HELD))
+            )
             for first, second in ((step.target, other.target), (step.anchor, other.anchor))
         )
         for step, other in zip(alone.steps, in_context.steps, strict=True)

@@ -23,18 +23,21 @@ from lcn_sen.goals.steps import (
     targets_in,
 )
 from lcn_sen.knowledge.locks import Locks
-from lcn_sen.limits import MAX_CHARACTERS
-from lcn_sen.observation.tiles import GOAL, HANDS, TILE_COUNT
+from lcn_sen.limits import MAX_CHARACTERS, MAX_TILES
 from lcn_sen.readings import EVERY, Mention, Reading, Step
 from lcn_sen.records import Cause, MissionGoal
 from lcn_sen.skills import EventType
-from lcn_sen.vocabulary import THING_KINDS, Target
+from lcn_sen.skills.table import suits
+from lcn_sen.vocabulary import ROOM, THING_KINDS, AgentVerb, Target, Verb
 from lcn_sen.world import Event, Thing, World
-from lcn_sen.world.cells import OPEN
+from lcn_sen.world.cells import OPEN, SQUARES
 from lcn_sen.world.grid_map import TARGETS
 
 Subject: TypeAlias = Thing | Mention
 """What a step is about. It is a mention until the step has been done."""
+
+
+_PASSING = frozenset({EventType.CROSSED, *(event for event in EventType if event >= EventType.STEPPED_ON)})
 
 
 class Done(NamedTuple):
@@ -60,8 +63,8 @@ class Mission:
         self.met_at: list[int] = []
         """For each step that lies behind, how many actions it had taken to meet it."""
         self._subjects: list[Thing] = []
-        self.avoided = np.zeros(TILE_COUNT, bool)
-        """By tile code, what is not to be touched on the way. It is kept up to date."""
+        self.avoided = np.zeros(MAX_TILES, bool)
+        """By a tile's number, what is not to be touched on the way. It is kept up to date."""
         self._uses: Counter[Thing] = Counter()
         """How often each thing has met the last step."""
         self._handled: set[Thing] = set()
@@ -72,15 +75,21 @@ class Mission:
         """Goals, such as looking around, that would decide the things of the other due steps."""
         self._sought: frozenset[Target] | None = None
         """All that can change the goals by coming into view. None if anything can."""
+        self.has_seen_all = False
+        """Whether it has searched all that is in reach."""
+        self._is_moot = False
+        """Whether the due step is left out, as its condition fails or it was advice that cannot be taken."""
         self._begin()
         named = [[targets_in(*role) for role in roles_of(step)] for step in self._foreseen]
         self.named = frozenset().union(*(targets for roles in named for targets in roles))
         # A goal square mostly ends an episode, so one that a later step names must wait its turn.
         not_due = (roles[0] for roles in named[len(self._progress.due) :] if roles)
         waiting = frozenset().union(*not_due, *map(targets_of, reading.avoided))
-        self._squares = [code for code in range(GOAL, HANDS) if TARGETS[code] in waiting]
+        self._squares = [code for code in SQUARES if TARGETS[code] in waiting]
         self.avoided[self._squares] = True
         self._refresh()
+        if self._is_moot:
+            self._go_on(None)
 
     def next_goals(self) -> Sequence[Goal]:
         goals = list(self._goals.values())
@@ -88,13 +97,14 @@ class Mission:
 
     def observe(self) -> bool:
         world, before, goals = self._world, self.next_goals(), self._goals
-        # A interaction may change what fits, so it is judged by the goals that led to it.
+        # An interaction may change what fits, so it is judged by the goals that led to it.
         has_handled = any(event.type is not EventType.REACHED for event in world.events)
-        done = self._find_done(world.events) if has_handled else None
+        events = world.events + world.contacts.events
+        done = self._find_done(events) if has_handled or world.contacts.events else None
         if not done:
             if has_handled or self._may_have_changed(before):
                 self._refresh()
-            done = self._find_done(world.events)
+            done = self._find_done(events)
         return self._go_on(done) or (
             self._goals is not goals and _outline(self.next_goals()) != _outline(before)
         )
@@ -103,6 +113,7 @@ class Mission:
         scene = self._referents.scene
         if any(goal.is_survey for goal in self.next_goals()):
             scene.effort = Effort.SKIRTED if self._world.off_limits else Effort.SURVEYED
+            self.has_seen_all = scene.effort is Effort.SURVEYED
         elif scene.effort is not Effort.EXHAUSTED:
             scene.effort = Effort.EXHAUSTED
         elif self._overused:
@@ -112,7 +123,7 @@ class Mission:
             return False
         self._refresh()
         # A mission that is met as things stand must not begin again without end.
-        if self._world.step > self._began:
+        if self._world.step > self._began or (self._is_moot and not self.is_done):
             self._go_on(self._find_done(()))
         return True
 
@@ -123,7 +134,7 @@ class Mission:
         subjects: list[Subject] = [*self._subjects]
         for mention in mentions:
             subjects += bound.get(mention.number, [])
-            subjects += [mention] * (mention.number not in bound and mention.kind in THING_KINDS)
+            subjects += [mention] * (mention.number not in bound and _is_thing(mention))
         return subjects
 
     def sentence(self) -> str:
@@ -143,7 +154,7 @@ class Mission:
     def obstacle(self) -> tuple[Cause, str]:
         """Why the first step that is due cannot be done."""
         index = self._progress.due[0]
-        cause, reason = obstacle_to(self._steps[index], self._goals.get(index), self._world)
+        cause, reason = obstacle_to(self._steps[index], self._goals.get(index), self._referents.scene)
         forbidden = " and ".join(map(str, self.reading.avoided))
         return cause, reason + (forbidden and f"; I was told to keep away from {forbidden}")
 
@@ -154,6 +165,8 @@ class Mission:
 
     def _begin(self) -> None:
         self._began = self._world.step
+        self._seen: dict[Mention, bool] = {}
+        """The conditions that have been tested, each of which is tested once."""
         self._referents = Referents(self._world, self._locks, self.reading.avoided)
         self._overused = {thing for thing, count in self._uses.items() if count > 1}
         if last := self._steps[-1].target:
@@ -163,34 +176,75 @@ class Mission:
     def _may_have_changed(self, goals: Sequence[Goal]) -> bool:
         """Whether other things may fit them, after a step that only showed more of the level."""
         world, sought = self._world, self._sought
-        if sought is None or world.is_action_replaced:
+        if sought is None or world.is_action_replaced or not world.beliefs.is_stock:
             return bool(world.news) or not all(goal.target.only and not goal.pose for goal in goals)
         return any(thing.target in sought for thing in world.news)
 
     def _refresh(self) -> None:
         self._goals, self._inquiries, self._world.off_limits = {}, [], set()
+        self._is_moot = False
         for index in self._progress.due:
             try:
-                self._goals[index] = goal_of(self._foreseen[index:], self._referents, self._locks)
+                if goal := self._goal_of(self._foreseen[index:]):
+                    self._goals[index] = goal
+                else:
+                    self._is_moot = True
             except UndecidedError as undecided:
                 self._inquiries += undecided.goals
         is_plain = len(self._progress.due) == len(self._goals) == 1 and not self.reading.avoided
         self._sought = deciding_targets(self._steps[self._progress.due[0]]) if is_plain else None
+        forbidden: list[int] = []
         if self.reading.avoided:
             asked = (
                 goal.target.only or () for goal in self._goals.values() if goal.event is not EventType.REACHED
             )
-            codes = [thing.code for thing in self._referents.forbidden().difference(self._handled, *asked)]
+            forbidden = [
+                thing.tile for thing in self._referents.forbidden().difference(self._handled, *asked)
+            ]
             self.avoided[:] = False
-            self.avoided[self._squares + codes] = True
+            self.avoided[self._squares + forbidden] = True
+        if not (world := self._world).beliefs.is_stock:
+            # Where a mission names one sort of tile, it may matter which of them are stepped on.
+            kinds = {target.kind for target in self.named}
+            wary = {thing.tile for thing in world.things.values() if thing.target.kind in kinds}
+            world.beliefs.shun(wary, set(forbidden))
+            world.settle_roles()
+
+    def _goal_of(self, steps: Sequence[Step]) -> Goal | None:
+        """The first step's goal, or None if that step is to be left out."""
+        step, referents = steps[0], self._referents
+        if condition := step.condition:
+            if (thing := condition.thing) not in self._seen:
+                is_sought = step.target is not None and step.target.number == thing.number and not thing.state
+                self._seen[thing] = referents.has_seen(thing, is_sought=is_sought)
+            if self._seen[thing] != condition.is_seen:
+                return None
+        if (
+            self.is_done
+            and step.verb is Verb.GO_TO
+            and step.target
+            and step.target.kind
+            and step.target.kind.is_own
+        ):
+            # Facing it was not enough for the level.
+            steps = (step._replace(verb=AgentVerb.STEP_ON), *steps[1:])
+        goal = goal_of(steps, referents, self._locks)
+        is_advice = goal.event in (EventType.ACTED, EventType.EXPLORED) and any(
+            later.target for later in steps[1:]
+        )
+        return None if is_advice and goal.things == () else goal
 
     def _go_on(self, done: Done | None) -> bool:
         """Advance past the step that is done, and any after it that are met. Return whether it moved."""
         progress, has_advanced = self._progress, False
-        while not progress.is_over and (done or self._has_run_out()):
+        while not progress.is_over and (done or self._is_moot or self._has_run_out()):
             has_advanced = True
             if done:
+                entries = self._referents.scene.entries
                 progress.advance(done.step, done.things)
+                if done.event is EventType.ENTERED and len(self._world.entries) == entries:
+                    # It came through a gap.
+                    self._world.entries.append(self._world.cell)
                 # The key that a door took has been used too, so it is not "the other key".
                 self._referents.used.update(
                     key for event, _, key in self._world.events if key and event is EventType.OPENED
@@ -244,13 +298,17 @@ class Mission:
         return sorted(doors, key=lambda door: door.cell or 0)
 
     def _lasting(self, done: Done | None) -> list[Event]:
-        """The last step's event, unless a crossing. It also counts for a step that names a kind and color."""
+        """The last step's event, if it lasts. It also counts for a step that names a kind and color."""
         is_exact = all(len(goal.target.targets) == 1 for goal in self._goals.values())
-        if done and done.things and done.event is not EventType.CROSSED and is_exact:
+        if done and done.things and done.event not in _PASSING and is_exact:
             return [Event(done.event, *done.things)]
         return []
 
 
+def _is_thing(mention: Mention) -> bool:
+    return mention.kind is not None and mention.kind is not ROOM and suits(mention.kind, THING_KINDS)
+
+
 def _outline(goals: Sequence[Goal]) -> list[object]:
     """The goals without the things found so far, which the controller notices by itself."""
-    return [(goal.verb, goal.target.targets) for goal in goals]
+    return [(goal.verb, goal.target.targets, goal.things == ()) for goal in goals]

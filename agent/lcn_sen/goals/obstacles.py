@@ -3,22 +3,44 @@
 import re
 
 from lcn_sen.goals.goal import Description, Goal
+from lcn_sen.goals.scene import Scene
 from lcn_sen.goals.steps import roles_of
 from lcn_sen.readings import Mention, Reading, State, Step
 from lcn_sen.records import Cause
-from lcn_sen.vocabulary import PLACE_KINDS, Verb
-from lcn_sen.world import World
+from lcn_sen.vocabulary import PLACE_KINDS, ROOM, Action, AgentVerb, Verb
 from lcn_sen.world.cells import LOCKED
 
-_OWN_VOICE = {"that you hold": "that I hold", "your": "my", "you": "me"}
+_OWN_VOICE = {"that you": "that I", "if you": "if I", "your": "my", "you": "me"}
+_REFUSALS = {Action.PICKUP: "lift", Action.FORWARD: "step on", Action.DROP: "put anything on"}
 
 
-def obstacle_to(step: Step, goal: Goal | None, world: World) -> tuple[Cause, str]:
+def obstacle_to(step: Step, goal: Goal | None, scene: Scene) -> tuple[Cause, str]:
     """The cause and the reason in words. `goal` is None if it never became clear which thing is meant."""
+    world = scene.world
     fitting = (goal.target, goal.anchor) if goal else (Description(), Description())
     locked = [thing for thing in world.things.values() if thing.code in LOCKED]
     no_key = f", and I have found no key that opens the {locked[0].target}" if locked else ""
     gone = [target for target, things in world.alike.items() if not things]
+    mentions = [mention for mention in (step.target, step.anchor) if mention]
+    if step.verb is AgentVerb.EXPLORE:
+        return Cause.NOT_FOUND, f"there is nothing left to explore within my reach{no_key}"
+    if step.verb is AgentVerb.MOVE_FORWARD:
+        return Cause.NO_WAY, "I cannot move forward, since something is in the way"
+    if scene.is_unclear and (vague := next((mention for mention in mentions if mention.trait), None)):
+        return (
+            Cause.NOT_FOUND,
+            f"I see more than one {_bare(vague)}, and cannot tell which is meant by {vague.trait!r}",
+        )
+    if (side := step.side or next((mention.compass for mention in mentions), None)) and world.heading_of(
+        side
+    ) is None:
+        return Cause.NO_WAY, f"I cannot tell where {side} is, since the observation has no direction"
+    if (
+        goal
+        and goal.place is None
+        and (room := next((mention for mention in mentions if mention.kind is ROOM), None))
+    ):
+        return Cause.NOT_FOUND, f"I know of no {_bare(room)}{no_key}"
     for (mention, _), things in zip(roles_of(step), fitting, strict=False):
         if mention.kind in PLACE_KINDS or things.only:
             continue
@@ -33,7 +55,17 @@ def obstacle_to(step: Step, goal: Goal | None, world: World) -> tuple[Cause, str
     doors = [door for door in locked if door in (fitting[0].only or ())]
     if doors and step.verb in (Verb.OPEN, Verb.PASS):
         return Cause.NO_KEY, f"the {doors[0].target} is locked, and I have found no key that opens it"
-    (sentence,) = Reading((step,)).sentences()
+    tried = {
+        Action.DROP: fitting[1],
+        (Action.FORWARD if step.verb is AgentVerb.STEP_ON else Action.PICKUP): fitting[0],
+    }
+    for action, things in tried.items():
+        if things.only and all(world.beliefs.allows(thing.tile, action) is False for thing in things.only):
+            return (
+                Cause.NO_WAY,
+                f"I have tried, and cannot {_REFUSALS[action]} the {min(thing.target for thing in things.only)}",
+            )
+    (sentence,) = Reading((step._replace(condition=None),)).sentences()
     return Cause.NO_WAY, f"I can find no way to {in_own_voice(sentence)}{no_key}"
 
 

@@ -6,13 +6,21 @@ from lcn_sen.observation.tiles import EMPTY
 from lcn_sen.readings import Mention
 from lcn_sen.vocabulary import Kind
 from lcn_sen.world import World
-from lcn_sen.world.cells import BARRIERS, FREE, STEPS, Pose, distance_along
+from lcn_sen.world.cells import BARRIERS, FREE, SOLID, STEPS, WALLS, Pose, distance_along
 
 
 def destination(scene: Scene, place: Mention) -> Pose | None:
     """The pose in which the step ends, if there is one. A side is as the agent stood when the step began."""
     world, (start, facing) = scene.world, scene.pose
     side = _side(scene, place)
+    if place.kind and place.kind.is_own:
+        while (
+            (thing := world.things.get(start))
+            and thing.target.kind is place.kind
+            and world.code_at(start + STEPS[facing]) not in (*WALLS, *SOLID)
+        ):
+            start += STEPS[facing]
+        return Pose(start, facing)
     if place.kind is Kind.FLOOR:
         heading = facing if side is None else side
         while world.code_at(start + STEPS[heading]) in FREE:
@@ -24,7 +32,7 @@ def destination(scene: Scene, place: Mention) -> Pose | None:
                 return Pose(start, heading)
             if _leads_along_corridor(world, Pose(start, heading)):
                 return _corridor_end(world, Pose(start + STEPS[heading], heading))
-    if (opening := _opening(scene, side)) is None:
+    if (opening := next(iter(openings(scene, side)), None)) is None:
         scene.need_survey()
         return None
     beyond = Pose(opening.cell + STEPS[opening.heading], opening.heading)
@@ -75,11 +83,11 @@ def _corridor_end(world: World, pose: Pose) -> Pose:
     return pose
 
 
-def _opening(scene: Scene, side: int | None) -> Pose | None:
-    """The nearest cell between two barriers, with the heading away from the agent."""
+def openings(scene: Scene, side: int | None) -> list[Pose]:
+    """The cells between two barriers, nearest first, each with the heading away from the agent."""
     world, start = scene.world, scene.pose.cell
     steps = scene.distances(start).to
-    openings = [
+    found = [
         Pose(cell, heading)
         for cell in world.room_of(scene.floor).floor
         for heading in range(4)
@@ -88,8 +96,6 @@ def _opening(scene: Scene, side: int | None) -> Pose | None:
         and steps(cell - STEPS[heading]) < steps(cell) < steps(cell + STEPS[heading])
         and (side is None or distance_along(side, start, cell) > 0)
     ]
-    return min(
-        openings,
-        key=lambda opening: (side not in (None, opening.heading), steps(opening.cell), opening),
-        default=None,
+    return sorted(
+        found, key=lambda opening: (side not in (None, opening.heading), steps(opening.cell), opening)
     )

@@ -6,7 +6,7 @@ from lcn_sen.goals.referents import Referents, targets_of
 from lcn_sen.goals.scene import Effort, Scene
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.readings import Mention, State, Step
-from lcn_sen.vocabulary import Color, Kind, Verb
+from lcn_sen.vocabulary import TILE, Color, Kind, Verb
 from lcn_sen.world import Thing
 from lcn_sen.world.cells import LOCKED, OPEN
 
@@ -20,6 +20,9 @@ def preferred(
     scene = referents.scene
     if not things or mention.number in referents.bound:
         return things
+    if mention.kind is TILE:
+        # A goal square is a tile only where there is no floor tile that fits.
+        return _first_choice(things, [thing for thing in things if thing.target.kind is TILE], scene, None)
     if mention.kind is Kind.KEY and steps[0].verb in (Verb.PICK_UP, Verb.GO_TO):
         openings = [step for step in steps if step.verb in (Verb.OPEN, Verb.PASS)]
         return _keys_for(things, openings, referents, locks) if mention.color is None else things
@@ -79,7 +82,7 @@ def _locks_of(mention: Mention, referents: Referents) -> set[Color]:
     """The colors of the locked doors that it may mean. A door not yet seen may be locked."""
     alike = referents.scene.world.alike
     doors = referents.bound.get(mention.number) or [
-        door for target in targets_of(mention, _DOOR) for door in alike.get(target, ())
+        door for twins in alike.values() for door in twins if door.is_among(targets_of(mention, _DOOR))
     ]
     if mention.color and not doors:
         return {mention.color}

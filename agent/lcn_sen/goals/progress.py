@@ -104,7 +104,11 @@ def _blocks_of(steps: Sequence[Step]) -> list[_Block]:
         mentions, plural = [mention for mention, _ in roles_of(step)], blocks[-1].plural if blocks else None
         if blocks and step.is_alternative:
             blocks[-1].stages[-1].append(index)
-        elif plural and any(_is_about(mention, plural) for mention in mentions):
+        elif (
+            plural
+            and step.condition == steps[index - 1].condition
+            and any(_is_about(mention, plural) for mention in mentions)
+        ):
             blocks[-1].stages.append([index])
         else:
             plurals = (

@@ -8,19 +8,19 @@ from lcn_sen.goals.steps import is_possible, skill_for
 from lcn_sen.readings import Reading, Step, unclear_amount
 from lcn_sen.roles import Grounding, ReadingPlanner, ground_anywhere
 from lcn_sen.skills import Abilities
-from lcn_sen.vocabulary import THING_KINDS, Subgoal, Verb
+from lcn_sen.vocabulary import NO_LEXICON, THING_KINDS, Lexicon, Subgoal, Verb
 
 GO_THROUGH = "go through "
 """What the agent writes in place of "open" for a door that is to be passed."""
 
 
 def read_missions(
-    planner: ReadingPlanner, abilities: Abilities, texts: Sequence[str]
+    planner: ReadingPlanner, abilities: Abilities, texts: Sequence[str], lexicon: Lexicon = NO_LEXICON
 ) -> list[Reading | InputError]:
     """Each text's reading, or why it cannot be played."""
     if not (distinct := list(dict.fromkeys(texts))):
         return []
-    readings = planner.read(distinct)
+    readings = planner.read(distinct, lexicon)
     checked = {text: _checked(reading, abilities) for text, reading in zip(distinct, readings, strict=True)}
     return [checked[text] for text in texts]
 

@@ -1,7 +1,7 @@
 """Which things on the map a mention stands for, given those that earlier steps have used."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import lru_cache
 
 from lcn_sen.goals import relations
 from lcn_sen.goals.goal import Description
@@ -10,9 +10,19 @@ from lcn_sen.goals.scene import Effort, Scene, UndecidedError
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.readings import EVERY, Mention, Relation, State
 from lcn_sen.skills import EventType
-from lcn_sen.vocabulary import PORTABLE_KINDS, THING_KINDS, THINGS, Color, Kind, Qualifier, Target
+from lcn_sen.vocabulary import (
+    COLORS,
+    PLACE_KINDS,
+    PORTABLE_KINDS,
+    THING_KINDS,
+    TILE,
+    Color,
+    Kind,
+    Qualifier,
+    Target,
+)
 from lcn_sen.world import Thing, World
-from lcn_sen.world.cells import DOORS, LOCKED, OPEN
+from lcn_sen.world.cells import DOORS, LOCKED, OPEN, offset_of
 
 _CODES = {
     State.LOCKED: set(LOCKED),
@@ -20,6 +30,16 @@ _CODES = {
     State.CLOSED: set(DOORS).difference(OPEN),
     State.OPEN: set(OPEN),
 }
+_PASTS = {
+    State.DROPPED: (EventType.PUT_DOWN, None),
+    State.TAKEN: (EventType.PICKED_UP, State.UNTAKEN),
+    State.OPENED: (EventType.OPENED, State.UNOPENED),
+    State.CROSSED: (EventType.CROSSED, State.UNCROSSED),
+    State.VISITED: (EventType.STEPPED_ON, State.UNVISITED),
+    State.TOGGLED: (EventType.TOGGLED, State.UNTOGGLED),
+}
+"""The event that each state of the past speaks of, and the state that denies it."""
+_DENIED = {denial: state for state, (_, denial) in _PASTS.items()}
 _RELATED_KINDS = {
     Relation.FITS: (Kind.KEY, Kind.DOOR),
     Relation.BEHIND: (Kind.DOOR,),
@@ -28,9 +48,16 @@ _RELATED_KINDS = {
 """What the other thing is, if the mission does not say."""
 
 
-@cache
+@lru_cache(4096)
 def targets_for(kinds: tuple[Kind, ...], color: Color | None) -> frozenset[Target]:
-    return frozenset(target for target in THINGS if target.kind in kinds and color in (None, target.color))
+    """People call a goal square a tile too."""
+    kinds += (Kind.GOAL,) * (TILE in kinds)
+    return frozenset(
+        Target(kind, hue)
+        for kind in kinds
+        if kind not in PLACE_KINDS
+        for hue in ([color] if color else COLORS)
+    )
 
 
 def targets_of(mention: Mention, kinds: tuple[Kind, ...] = PORTABLE_KINDS) -> frozenset[Target]:
@@ -91,6 +118,14 @@ class Referents:
         if partner and mention.related and mention.amount == 1 and mention.related.number not in self.bound:
             self.bind(mention.related, partner)
 
+    def has_seen(self, mention: Mention, *, is_sought: bool) -> bool:
+        """Whether a thing that fits is on the map. Before "no", the room is searched or, if it `is_sought`, all."""
+        if self._meant(mention, THING_KINDS, False):
+            return True
+        if mention.state is not State.HELD:
+            (self.scene.need_survey if is_sought else self.scene.need_room)()
+        return False
+
     def forbidden(self) -> set[Thing]:
         """The things that the mission forbids. Where that is still undecided, all that it may mean."""
         things: set[Thing] = set()
@@ -115,25 +150,52 @@ class Referents:
             return self.bound[mention.number]
         targets = targets_of(mention, kinds)
         gone = [box for event, box, _ in self._world.history if event is EventType.UNPACKED]
-        return self._narrowed(mention, targets, self._described(mention, targets, gone), is_sought)
+        things = self._described(mention, targets, gone)
+        if mention.kind is TILE and not mention.color:
+            things = [thing for thing in things if thing.target.kind is TILE]
+        return self._narrowed(mention, targets, things, is_sought)
 
     def _described(
         self, mention: Mention, targets: frozenset[Target], gone: Iterable[Thing] = ()
     ) -> list[Thing]:
         """The things that fit the mention's kind, color, side and state, whatever its relation."""
         world, description = self._world, Description(targets, mention.qualifier)
-        return [
+        things = [
             thing
             for thing in (*world.things.values(), world.carried, *gone)
             if thing
             and description.fits(thing, world)
             and not (mention.is_other and thing in self.used)
             and (mention.state is None or self._is_in(mention.state, thing))
+            and (
+                mention.state_number is None
+                or mention.state_number == world.beliefs.state_of(self.scene.tile_of(thing))
+            )
+            and (
+                mention.offset is None
+                or (thing.origin is not None and offset_of(thing.origin, world.viewpoint) == mention.offset)
+            )
         ]
+        if mention.state in _PASTS and mention.amount == 1:
+            return relations.least(
+                things, lambda thing: -self._last_time(mention.state or State.TAKEN, thing)
+            )
+        return things
+
+    def _last_time(self, state: State, thing: Thing) -> int:
+        """The step at which the thing last came into that state of the past, before this step began. Else -1."""
+        events = [_PASTS[state][0], *[EventType.REACHED] * (state is State.VISITED and thing in self.used)]
+        timeline = (entry for entry in reversed(self._world.timeline) if entry[0] <= self.scene.step)
+        return next((step for step, event in timeline if event.thing is thing and event.type in events), -1)
 
     def _is_in(self, state: State, thing: Thing) -> bool:
         """Whether the thing was in that state when the step began or, as a last resort, at first sight."""
         scene = self.scene
+        if state in _PASTS:
+            return self._last_time(state, thing) >= 0
+        if state in _DENIED:
+            was_open = state is State.UNOPENED and thing.first_code in OPEN
+            return not was_open and self._last_time(_DENIED[state], thing) < 0
         if state is State.HELD:
             return thing is scene.held or (scene.effort is Effort.EXHAUSTED and thing in self.used)
         return (
@@ -152,6 +214,10 @@ class Referents:
             pairs = self._pairs(mention, targets, things, is_sought)
             self._partners.update({(mention.number, thing): other for thing, other in pairs})
             things = list(dict.fromkeys(thing for thing, _ in pairs))
+        if mention.compass:
+            things = relations.farthest_toward(
+                self.scene, things, mention.compass, is_single=mention.amount == 1
+            )
         if is_of_agent and relation is Relation.FAR:
             return relations.farthest(self.scene, things)
         if is_of_agent or mention.qualifier is Qualifier.NEAREST:
@@ -192,7 +258,7 @@ class Referents:
     def _without(self, things: list[Thing], mentions: Iterable[Mention]) -> list[Thing]:
         for mention in mentions:
             targets = targets_of(mention, THING_KINDS)
-            if mention.number in self.bound or any(thing.target in targets for thing in things):
+            if mention.number in self.bound or any(thing.is_among(targets) for thing in things):
                 unwanted = self._meant(mention, THING_KINDS, False)
                 things = [thing for thing in things if thing not in unwanted]
         return things
@@ -205,12 +271,12 @@ class Referents:
         is_unpacked = any(
             event.type is EventType.UNPACKED and event.thing is thing for event in world.history
         )
-        return [] if is_unpacked else world.alike[thing.target]
+        return [] if is_unpacked or world.beliefs.vanishes.get(thing.tile) else world.alike[thing.target]
 
 
 def _asks_for(mention: Mention, avoided: Mention) -> bool:
     """Whether a step's mention is so exact that it overrules a prohibition."""
-    traits = ("kind", "color", "qualifier", "state", "relation")
+    traits = ("kind", "color", "qualifier", "state", "relation", "offset", "compass")
     return (
         mention.number == avoided.number
         or bool(mention.kind and mention.color and not avoided.color)

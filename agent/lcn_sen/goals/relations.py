@@ -7,7 +7,7 @@ from lcn_sen.goals.goal import Description, Goal
 from lcn_sen.goals.scene import Effort, Scene, UndecidedError
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.skills import EventType
-from lcn_sen.vocabulary import Kind, Verb
+from lcn_sen.vocabulary import Compass, Kind, Verb
 from lcn_sen.world import Thing
 from lcn_sen.world.cells import BARRIERS, DOORS, LOCKED, PORTABLE, STEPS, distance_along
 
@@ -44,6 +44,18 @@ def farthest(scene: Scene, things: list[Thing]) -> list[Thing]:
     scene.need_survey()
     distances = scene.distances(scene.pose.cell)
     return least(things, lambda thing: (thing is scene.held, -distances.to(scene.cell_of(thing))))
+
+
+def farthest_toward(scene: Scene, things: list[Thing], side: Compass, *, is_single: bool) -> list[Thing]:
+    """Of several things, those on that side of the agent. Without a compass, only a lone thing can be meant."""
+    scene.need_room()
+    if (heading := scene.world.heading_of(side)) is None:
+        return things if len(things) == 1 else []
+    along = {thing: distance_along(heading, scene.pose.cell, scene.cell_of(thing)) for thing in things}
+    if not is_single:
+        return [thing for thing in things if along[thing] > 0]
+    room = scene.world.room_of(scene.floor)
+    return least(things, lambda thing: (not room.holds(scene.cell_of(thing)), -along[thing]))
 
 
 def near(scene: Scene, pairs: list[Pair]) -> list[Pair]:

@@ -112,9 +112,9 @@ class RouteReplay:
         world, step = self._world, self._steps[now.number]
         room, palettes = world.room_of(now.place), now.palettes
         if step.room is not None:
-            palettes &= matching(step.room, frozenset([thing.target for thing in room.things]), room.is_whole)
+            palettes &= matching(step.room, frozenset([thing.stock for thing in room.things]), room.is_whole)
         things = self._candidates(now, room, palettes) if palettes else []
-        sending = SENDING[step.example.color, things[0].target.color] if things and step.example else palettes
+        sending = SENDING[step.example.color, things[0].stock.color] if things and step.example else palettes
         is_literal = palettes & sending & UNCHANGED and not self._colors_vary
         if palettes and not room.is_whole and not (things and (is_literal or not palettes & ~sending)):
             self._goal = looking_around(now.place)
@@ -140,7 +140,7 @@ class RouteReplay:
             self._alternatives.append(now._replace(excluded=now.excluded | {thing}))
         self._now, self._beyond = now, (thing.origin or 0) + STEPS[room.doors.get(thing.origin or 0, 0)]
         if example:
-            self._chosen[example] = thing.target.color
+            self._chosen[example] = thing.stock.color
         if is_last or not self._is_needless(now, thing, room):
             self._pursue(now, thing)
         else:
@@ -161,13 +161,13 @@ class RouteReplay:
         things = [
             thing
             for thing in room.things + [thing for thing in brought if thing not in room.things]
-            if (thing.target.kind is example.kind if example else thing.target in goal.target.targets)
+            if (thing.stock.kind is example.kind if example else thing.is_among(goal.target.targets))
             and thing not in excluded
             and (thing.cell is not None or thing is world.carried)
-            and (example is None or palettes & SENDING[example.color, thing.target.color])
+            and (example is None or palettes & SENDING[example.color, thing.stock.color])
         ]
         if len(things) > 1:
-            things.sort(key=lambda thing: (thing.target != example, thing in self._crossed))
+            things.sort(key=lambda thing: (thing.stock != example, thing in self._crossed))
         return things
 
     def _is_needless(self, now: _Progress, thing: Thing, room: Room) -> bool:
@@ -184,7 +184,7 @@ class RouteReplay:
     def _pursue(self, now: _Progress, thing: Thing) -> None:
         goal, example, _ = self._steps[now.number]
         if now.key and thing.code in LOCKED and example:
-            self._locks.suggest(thing.target.color, now.key.target)
+            self._locks.suggest(thing.stock.color, now.key.stock)
         is_recolored = (
             goal.anchor.targets
             and not now.palettes & UNCHANGED

@@ -1,6 +1,7 @@
 """The map as it stood when a step began, and whether enough of it has been seen to choose a thing."""
 
 from enum import IntEnum
+from functools import cached_property
 
 from lcn_sen.goals.goal import SURVEY, Goal, looking_around
 from lcn_sen.world import Room, Thing, World
@@ -33,10 +34,18 @@ class Scene:
     def __init__(self, world: World) -> None:
         self.world, self.effort = world, Effort.BEGUN
         self.pose, self.floor, self.held = Pose(world.cell, world.heading), world.floor_cell(), world.carried
-        self.first_event = len(world.history)
-        self._then = {thing: (cell, thing.code) for cell, thing in world.things.items()}
+        self.step, self.first_event, self.entries = world.step, len(world.history), len(world.entries)
+        self.cells_seen = world.cells_seen
+        self.is_unclear = False
+        """Whether several things fit a mention that only a trait tells apart."""
+        self._then = {thing: (cell, thing.code, thing.tile) for cell, thing in world.things.items()}
         self._distances: dict[int, Distances] = {}
         self._measured_at = world.step
+
+    @cached_property
+    def was_whole(self) -> bool:
+        """Whether the step's room had been seen whole when this was first asked."""
+        return self.world.room_of(self.floor).is_whole
 
     def cell_of(self, thing: Thing) -> int:
         """Where the thing lay when the step began. For what was in hand, where it first lay."""
@@ -45,6 +54,9 @@ class Scene:
 
     def code_of(self, thing: Thing) -> int:
         return self._then[thing][1] if thing in self._then else thing.first_code
+
+    def tile_of(self, thing: Thing) -> int:
+        return self._then[thing][2] if thing in self._then else thing.tile
 
     def distances(self, start: int) -> Distances:
         if self._measured_at != self.world.step:
@@ -62,6 +74,12 @@ class Scene:
 
     def beyond(self, door: Thing) -> int:
         return 2 * self.cell_of(door) - self.before(door)
+
+    def far_side(self, door: Thing) -> int:
+        """The cell behind the door, from where the step began. From its doorway, that is the one ahead."""
+        cell = self.cell_of(door)
+        near = min((cell + step for step in STEPS), key=self.distances(self.pose.cell).to)
+        return self.floor if cell == self.pose.cell else 2 * cell - near
 
     def floor_at(self, thing: Thing) -> int:
         return self.before(thing) if thing.code in DOORS else self.cell_of(thing)

@@ -7,14 +7,27 @@ from lcn_sen.goals.goal import Description, Goal
 from lcn_sen.goals.places import destination, spot_to_drop
 from lcn_sen.goals.preferences import preferred
 from lcn_sen.goals.referents import Referents, nested, targets_for, targets_of
+from lcn_sen.goals.rooms import acting, cell_behind, cell_in, exploring
 from lcn_sen.goals.scene import Effort
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.readings import Mention, Relation, State, Step
 from lcn_sen.skills import SKILLS, Abilities, EventType
-from lcn_sen.vocabulary import PLACE_KINDS, PORTABLE_KINDS, Kind, Target, Verb
+from lcn_sen.skills.table import sen_verb, suits
+from lcn_sen.vocabulary import (
+    PLACE_KINDS,
+    PORTABLE_KINDS,
+    ROOM,
+    TILE,
+    AgentVerb,
+    AnyVerb,
+    Color,
+    Kind,
+    Target,
+    Verb,
+)
 
 
-def skill_for(step: Step) -> tuple[Verb, EventType]:
+def skill_for(step: Step) -> tuple[AnyVerb, EventType]:
     """SEN's verb, and what completes the step. SEN has one verb for opening a door and going through it."""
     if step.verb is Verb.PASS and not (step.target and step.target.kind is Kind.GAP):
         return Verb.OPEN, EventType.CROSSED
@@ -26,12 +39,12 @@ def skill_for(step: Step) -> tuple[Verb, EventType]:
 
 @lru_cache(1024)
 def roles_of(step: Step) -> Sequence[tuple[Mention, tuple[Kind, ...]]]:
-    """Its target and its anchor, each with the kinds that the verb takes there."""
+    """Its target and its anchor, unless that is a room, each with the kinds that the verb takes there."""
     skill = SKILLS[skill_for(step)[0]]
     return [
         (mention, kinds)
         for mention, kinds in ((step.target, skill.targets), (step.anchor, skill.anchors))
-        if mention and kinds
+        if mention and kinds and mention.kind is not ROOM
     ]
 
 
@@ -49,10 +62,11 @@ def is_possible(step: Step, abilities: Abilities) -> bool:
         for part in nested(mention)
     )
     return (
-        verb in abilities.verbs
-        and len(roles) == bool(SKILLS[verb].targets) + bool(SKILLS[verb].anchors)
+        sen_verb(verb) in abilities.verbs
+        and (step.target is not None or verb is AgentVerb.EXPLORE or not SKILLS[verb].targets)
+        and (step.anchor is not None or not SKILLS[verb].anchors)
         and all(
-            mention.kind is None or (mention.kind in kinds and mention.kind in abilities.kinds)
+            mention.kind is None or _is_known(mention.kind, kinds, verb, abilities)
             for mention, kinds in roles
         )
         # A place is told from others by its side alone.
@@ -61,14 +75,39 @@ def is_possible(step: Step, abilities: Abilities) -> bool:
     )
 
 
+def _is_known(kind: Kind, kinds: tuple[Kind, ...], verb: AnyVerb, abilities: Abilities) -> bool:
+    if kind.is_own or (kind is Kind.GOAL and kinds is SKILLS[Verb.PUT_NEXT_TO].anchors):
+        return Kind.GOAL in abilities.kinds and (suits(kind, kinds) or kind is Kind.GOAL or verb is Verb.WALK)
+    return kind in kinds and kind in abilities.kinds
+
+
 def goal_of(steps: Sequence[Step], referents: Referents, locks: Locks) -> Goal:
     """The goal of the first of `steps`. Its things are chosen to suit the later ones too."""
     scene, roles = referents.scene, roles_of(steps[0])
     goal = Goal(
         *skill_for(steps[0]), is_last=len(steps) == 1 and all(mention.amount == 1 for mention, _ in roles)
     )
+    step = steps[0]
+    if goal.event is EventType.ACTED:
+        return acting(goal, scene, is_advice=any(later.target for later in steps))
+    if goal.event is EventType.EXPLORED:
+        return exploring(goal, step, scene)
     things = [_description(*role, steps, referents, locks) for role in roles if not _is_place(role[1])]
     target, anchor = (*things, Description(), Description())[:2]
+    if goal.event is EventType.ENTERED:
+        room, doors = step.anchor or step.target, sorted(anchor.only or (), key=scene.cell_of)
+        place = cell_in(room, scene) if room and room.kind is ROOM else cell_behind(doors, scene)
+        held = (
+            scene.held
+            if scene.held in (target.only or ())
+            else min(target.only or (), key=scene.cell_of, default=None)
+        )
+        is_lacking = step.anchor and not held
+        return goal._replace(place=None if is_lacking else place, holding=held, target=target, anchor=anchor)
+    if step.side:
+        if (outward := scene.world.heading_of(step.side)) is None:
+            return goal._replace(things=())
+        goal = goal._replace(heading=(outward + 2) % 4)
     if target.only and anchor.only and len(anchor.only) == 1:
         # A thing cannot be put next to itself.
         target = target._replace(only=target.only - anchor.only)
@@ -76,15 +115,18 @@ def goal_of(steps: Sequence[Step], referents: Referents, locks: Locks) -> Goal:
         pose = (spot_to_drop if things else destination)(scene, roles[-1][0])
         goal = goal._replace(pose=pose) if pose else goal._replace(things=())
     held = scene.held if scene.held in referents.used.difference(target.only or ()) else None
-    if goal.event is EventType.REACHED and held and held.target.kind is not Kind.KEY:
+    is_arriving = goal.event is EventType.REACHED or (isinstance(goal.verb, AgentVerb) and not anchor.targets)
+    if is_arriving and held and held.target.kind is not Kind.KEY:
         # Who is sent somewhere with a thing in hand is meant to arrive with it. A key is only a means.
         goal = goal._replace(holding=held)
-    return goal._replace(target=target, anchor=anchor)
+    return goal._replace(target=target, anchor=anchor, things=() if scene.is_unclear else goal.things)
 
 
 @lru_cache(1024)
 def deciding_targets(step: Step) -> frozenset[Target] | None:
     """The things whose sight can change the step's goal. None unless it names only colors and kinds."""
+    if isinstance(step.verb, AgentVerb) or step.condition:
+        return None
     targets = frozenset[Target]()
     for mention, kinds in roles_of(step):
         if _is_place(kinds) or mention != Mention(mention.number, mention.kind, mention.color):
@@ -115,11 +157,18 @@ def _is_place(kinds: tuple[Kind, ...]) -> bool:
 
 
 def _may_be_square(mention: Mention, referents: Referents) -> bool:
-    """Whether "green box" or "green thing" means a goal square, since nothing else fits."""
+    """Whether "green box" or "green square" means a goal square or a tile, since nothing else fits."""
     scene, met = referents.scene, referents.scene.world.alike
-    if not (mention.color and mention.kind in (None, Kind.BOX) and scene.effort is Effort.EXHAUSTED):
+    if not (
+        mention.color and mention.kind in (None, Kind.BOX, Kind.GOAL) and scene.effort is Effort.EXHAUSTED
+    ):
         return False
-    return Target(Kind.GOAL, mention.color) in met and targets_of(mention).isdisjoint(met)
+    is_named = mention.kind is not Kind.GOAL or mention.color is Color.GREEN
+    return (
+        is_named
+        and targets_of(mention).isdisjoint(met)
+        and not targets_for((TILE,), mention.color).isdisjoint(met)
+    )
 
 
 def _description(
@@ -131,7 +180,11 @@ def _description(
         referents.scene.held,
     )
     if bound:
-        targets = frozenset(thing.target for thing in bound if thing.target.kind in kinds)
+        targets = frozenset(
+            thing.target
+            for thing in bound
+            if suits(thing.target.kind, kinds) or mention.kind is thing.target.kind
+        )
     elif drops_whatever_is_held(steps[0]):
         return Description.of_things([held] if held else [])
     for later in () if bound else steps[1:]:
@@ -139,7 +192,12 @@ def _description(
             if later_mention.number == mention.number and not later.is_alternative:
                 targets = targets & targets_of(later_mention, its_kinds) or targets
     things = preferred(referents.find(mention, targets), mention, steps, referents, locks)
-    if not things and steps[0].verb is Verb.GO_TO and _may_be_square(mention, referents):
-        mention = mention._replace(kind=Kind.GOAL)
+    if not things and steps[0].verb in (Verb.GO_TO, AgentVerb.STEP_ON) and _may_be_square(mention, referents):
+        mention = mention._replace(kind=TILE)
         things = referents.find(mention, targets := targets_of(mention))
+    if mention.trait and not bound:
+        referents.scene.need_room()
+        referents.scene.is_unclear = len(things) > 1
+        if referents.scene.is_unclear:
+            return Description(only=frozenset())
     return Description(targets, only=frozenset(things))

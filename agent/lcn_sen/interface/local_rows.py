@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.errors import InputError
+from lcn_sen.goals.commands import possible_steps
 from lcn_sen.goals.instruction import Instruction, Told, read_instruction
 from lcn_sen.goals.mission import Mission
 from lcn_sen.goals.reading import read_missions
@@ -19,15 +20,17 @@ from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.loop.failures import failure_of
 from lcn_sen.loop.lockstep import Lockstep
 from lcn_sen.loop.strategy import Strategy
-from lcn_sen.observation.tiles import GOAL, LAVA, VIEW
+from lcn_sen.observation.names import NO_NAMES, Names
+from lcn_sen.observation.tiles import LAVA, VIEW
 from lcn_sen.readings import Reading
 from lcn_sen.records import Attempt, Outcome
 from lcn_sen.roles import ONLY_DONE, Executor, ReadingPlanner
 from lcn_sen.skills import EventType, abilities_of
 from lcn_sen.skills.abilities import UNDECLARED
 from lcn_sen.success import LastStep
-from lcn_sen.vocabulary import Action
+from lcn_sen.vocabulary import Action, AgentVerb
 from lcn_sen.world import World
+from lcn_sen.world.cells import SQUARES
 from lcn_sen.world.description import describe
 from lcn_sen.world.grid_map import Ints
 
@@ -47,7 +50,7 @@ class LocalRows(Rows):
         self._next_roles = planner, executor
         self._strategies = [Strategy(Language(planner, UNDECLARED), Knowledge(), Solution())] * count
         self._episodes_ended = [0] * count
-        self._views = np.zeros((count, VIEW, VIEW), np.uint8)
+        self._views = np.zeros((count, VIEW, VIEW, 3), np.uint8)
         self._taken = np.full(count, AS_ADVISED)
         """For each row, the action that the caller said led to its last view."""
         self._rewards: list[list[tuple[int, float]]] = [[] for _ in range(count)]
@@ -74,7 +77,7 @@ class LocalRows(Rows):
         for by_row in (self._pending, self._verdicts, self._lockstep.episodes):
             by_row.pop(row, None)
 
-    def instruct(self, row: int, text: str, part_of: str = "") -> list[str]:
+    def instruct(self, row: int, text: str, part_of: str = "", names: Names = NO_NAMES) -> list[str]:
         self._take_up_roles(self.is_under_way)
         episode = self._lockstep.episodes[row] if self.is_under_way[row] else None
         earlier = episode.goals.subjects() if episode and isinstance(episode.goals, Mission) else []
@@ -82,12 +85,11 @@ class LocalRows(Rows):
         passed = 0
         if episode and isinstance(episode.goals, Instruction):
             held, passed = episode.goals.taken_as_held(), episode.goals.passed
-        self._pending[row] = (
-            text,
-            read_instruction(self._planner, abilities, text, earlier, held, part_of, passed),
-        )
+        lexicon = episode.world.beliefs.lexicon if episode else names.lexicon
+        told = read_instruction(self._planner, abilities, text, earlier, held, part_of, passed, lexicon)
+        self._pending[row] = text, told._replace(viewpoint=episode.world.maps.pose(row) if episode else None)
         self.is_instructed[row] = True
-        return self._pending[row][1].reading.sentences()
+        return told.reading.sentences()
 
     def observe(self, turn: Turn) -> None:
         self._observe(turn, turn.taken != AS_ADVISED)
@@ -96,7 +98,7 @@ class LocalRows(Rows):
         self._observe(turn, (turn.taken != AS_ADVISED) & (turn.taken != self._taken[turn.rows]))
         # If SEN cannot be reached, the advice stays `done`, since no action will have been taken.
         self._has_acted[rows := turn.rows] = True
-        self.advised[rows] = self._lockstep.act(rows, self._views, self.probabilities)[rows]
+        self.advised[rows] = self._lockstep.act(rows, self.probabilities)[rows]
 
     def end(self, turn: Turn, truncated: Sequence[bool | None], success: Sequence[bool | None]) -> None:
         rows = turn.rows.tolist()
@@ -133,7 +135,20 @@ class LocalRows(Rows):
 
     def describe(self, row: int) -> str:
         episode = self._lockstep.episodes.get(row)
-        return describe(episode.world, self._views[row]) if episode else NOTHING_SEEN
+        return describe(episode.world) if episode else NOTHING_SEEN
+
+    def commands(self, row: int) -> list[str]:
+        """Only those are listed that the planner reads as they are meant."""
+        if not self.is_under_way[row]:
+            return []
+        episode, abilities = self._lockstep.episodes[row], abilities_of(self._lockstep.executor)
+        texts = [Reading((step,)).sentences()[0] for step in possible_steps(episode.world, episode.locks)]
+        readings = read_missions(self._planner, abilities, texts, episode.world.beliefs.lexicon)
+        return [
+            text
+            for text, reading in zip(texts, readings, strict=True)
+            if isinstance(reading, Reading) and reading.sentences() == [text]
+        ]
 
     def stop(self, row: int) -> list[Attempt]:
         """Drop the row's episode, and return the subgoals that were tried in it."""
@@ -152,7 +167,7 @@ class LocalRows(Rows):
             self._lockstep.interrupt(row)
         is_new = self._has_acted[rows] | has_stepped
         if not is_new.all():
-            is_new |= (self._views[rows] != turn.views).any((1, 2))
+            is_new |= (self._views[rows] != turn.views).any((1, 2, 3))
         if (is_new := is_new & ~begins).any():
             self._take_in(turn, is_new)
         for row in self._pending.keys() & rows.tolist() if self._pending else ():
@@ -172,11 +187,14 @@ class LocalRows(Rows):
         goes_on[rows] = False
         planner, executor = roles if goes_on.any() else self._next_roles
         language, numbers = Language(planner, abilities_of(executor)), rows.tolist()
-        told = self._read(language, {row: self._pending[row][0] for row in numbers if row in self._pending})
+        names = dict(zip(numbers, compress(turn.names, turn.begins), strict=True))
+        told = self._read(
+            language, {row: self._pending[row][0] for row in numbers if row in self._pending}, names
+        )
         told = {row: reading for row, reading in told.items() if isinstance(reading, Reading)}
         missions = zip(turn.rows.tolist(), turn.missions, turn.begins.tolist(), strict=True)
         readings = self._read(
-            language, {row: text for row, text, begins in missions if begins and row not in told}
+            language, {row: text for row, text, begins in missions if begins and row not in told}, names
         )
         for row, reading in readings.items():
             if self._raises_refusals and isinstance(reading, InputError):
@@ -199,13 +217,25 @@ class LocalRows(Rows):
 
         self._take_up_roles(goes_on)
         self._views[rows], self.is_under_way[rows] = turn.views[turn.begins], True
-        self._lockstep.start(rows, self._views, self.seeds, begin)
+        self._lockstep.start(
+            rows,
+            self._views,
+            self.seeds,
+            begin,
+            list(names.values()),
+            list(compress(turn.directions, turn.begins)),
+        )
 
     @staticmethod
-    def _read(language: Language, texts: dict[int, str]) -> dict[int, Reading | InputError]:
-        given = {row: text for row, text in texts.items() if text.strip()}
-        readings = read_missions(language.planner, language.abilities, list(given.values()))
-        return dict(zip(given, readings, strict=True))
+    def _read(
+        language: Language, texts: dict[int, str], names: dict[int, Names]
+    ) -> dict[int, Reading | InputError]:
+        readings: dict[int, Reading | InputError] = {}
+        for shared in {names[row] for row in texts}:
+            given = {row: text for row, text in texts.items() if text.strip() and names[row] == shared}
+            read = read_missions(language.planner, language.abilities, list(given.values()), shared.lexicon)
+            readings |= zip(given, read, strict=True)
+        return readings
 
     def _take_in(self, turn: Turn, is_new: NDArray[np.bool_], *, has_ended: bool = False) -> Ints:
         """Take in the turn's new views and their rewards. Return every row's last action."""
@@ -233,7 +263,7 @@ def _last_step(
     """
     world, (*earlier, reward) = episode.world, [reward for _, reward in rewards]
     code = world.code_at(world.cell)
-    underfoot = "lava" if code == LAVA else "goal" if code >= GOAL else ""
+    underfoot = "lava" if code == LAVA else "goal" if code in SQUARES else ""
     has_met_goal = underfoot == "goal" or (episode.is_finished and not was_finished)
     if truncated is None:
         has_handled = any(event is not EventType.REACHED for event, _, _ in world.events)
@@ -243,7 +273,7 @@ def _last_step(
         # A level may be won with the very last step that it allows.
         terminated = not truncated or (has_met_goal and reward > 0)
     moves = [reward for action, reward in rewards[:-1] if action == Action.FORWARD]
-    goals = sum(thing.code >= GOAL for thing in world.things.values())
+    goals = sum(thing.code in SQUARES for thing in world.things.values())
     is_only_goal = goals == 1 and len(rewards) >= world.step
     return LastStep(reward, earlier, terminated, bool(truncated), underfoot, moves, is_only_goal)
 
@@ -258,7 +288,17 @@ def _verdict_on(episode: EpisodeState) -> tuple[Status, str]:
     if episode.refusal:
         return Status.FAILED, episode.refusal
     if episode.is_finished:
-        return Status.FINISHED, "I have done all that was asked"
+        goals = episode.goals
+        is_explored = (
+            isinstance(goals, Mission)
+            and goals.has_seen_all
+            and goals.reading.steps[-1].verb is AgentVerb.EXPLORE
+        )
+        return (
+            Status.FINISHED,
+            "I have done all that was asked"
+            + ", and nothing is left to explore within my reach" * is_explored,
+        )
     if isinstance(episode.goals, Mission) and episode.controller.stuck_since is not None:
         return Status.FAILED, episode.goals.obstacle()[1]
     return Status.WORKING, f"I am {episode.aim()}"

@@ -1,6 +1,6 @@
 """Whether to look in boxes for what is nowhere else. Opening a box destroys it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence, Set
 from enum import IntEnum
 from typing import NamedTuple, Self
 
@@ -21,12 +21,12 @@ class Need(IntEnum):
 
 
 class Boxes(NamedTuple):
-    named: Collection[Target] = ()
+    named: Set[Target] = frozenset()
     """What a mission or a solution names. It is never opened."""
     threshold: Need = Need.KEY_OR_GOAL
 
     @classmethod
-    def after(cls, traces: Sequence[Trace], named: Collection[Target]) -> Self:
+    def after(cls, traces: Sequence[Trace], named: Set[Target]) -> Self:
         """With no mission. Where boxes have only ever been empty, a rule or a lock may need them whole."""
         opened = [
             (deed, trace) for trace in traces for deed in trace.deeds if deed.event is EventType.UNPACKED

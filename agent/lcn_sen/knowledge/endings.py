@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.knowledge.traces import Ending, Interaction, Patterns, Rule, Trace, fitting, kind_of
-from lcn_sen.observation.tiles import TILE_COUNT
+from lcn_sen.limits import MAX_TILES
 from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Kind
 from lcn_sen.world.cells import OPEN
@@ -58,14 +58,14 @@ class Endings:
         return chances[first:]
 
     def avoided(self) -> NDArray[np.bool_]:
-        """By tile code: the objects not to pick up, the doors not to open and the squares not to step on."""
+        """By a tile's number: the objects not to pick up, the doors not to open and the squares not to step on."""
         things = {
             thing
             for deed in self.final_deeds()
             if deed.event in (EventType.PICKED_UP, EventType.OPENED, EventType.CROSSED) or _is_square(deed)
             for thing in fitting(deed.target)
         }
-        avoided = np.zeros(TILE_COUNT, bool)
+        avoided = np.zeros(MAX_TILES, bool)
         avoided[[code for code, thing in TARGETS.items() if thing in things and code not in OPEN]] = True
         return avoided
 

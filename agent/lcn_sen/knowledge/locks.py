@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import COLORS, OBJECT_INDEX, OBJECTS, PORTABLE_KINDS, Color, Kind, Target
 from lcn_sen.world import World
-from lcn_sen.world.grid_map import Ints
+from lcn_sen.world.grid_map import TARGETS, Ints
 
 LIKELY = 0.6
 """A thing is tried at once if its chance is at least this share of the best one's."""
@@ -86,7 +86,12 @@ class Locks:
 
     def suggest(self, door: Color, thing: Target) -> None:
         """Try this first, as when sentences name it just before the door."""
-        if (door, thing) not in self._ruled_out and not self.is_expected(door, thing):
+        if (
+            not door.is_own
+            and thing in CANDIDATES
+            and (door, thing) not in self._ruled_out
+            and not self.is_expected(door, thing)
+        ):
             self._suggested[door], self._openers = thing, self.openers().copy()
             self._openers[COLORS.index(door)] = 1 << OBJECT_INDEX[thing]
 
@@ -114,7 +119,7 @@ class Locks:
         event, door, carried = world.events[0]
         if carried is None or door.target.kind is not Kind.DOOR:
             return
-        pair, has_opened = (door.target.color, carried.target), event is EventType.OPENED
+        pair, has_opened = (TARGETS[door.code].color, TARGETS[carried.code]), event is EventType.OPENED
         if not has_opened:
             self._refusals[pair] = self._refusals.get(pair, 0) + 1
             # Where actions go astray, a door may stay shut because it was never toggled.
@@ -122,7 +127,9 @@ class Locks:
                 return
             self._ruled_out.add(pair)
             self._suggested.pop(pair[0], None)
-        self.counts.append(LockCount(*pair, has_opened, not has_opened))
+        # What stand-ins did says nothing of the things that they look like.
+        if pair == (door.target.color, carried.target):
+            self.counts.append(LockCount(*pair, has_opened, not has_opened))
         if not (has_opened and self.is_expected(*pair)) or self._doubt:
             self.narrow()
 
@@ -132,6 +139,8 @@ class Locks:
 
     def is_likely(self, door: Color, thing: Target) -> bool:
         """By the evidence alone, whatever has been suggested or is tried for want of better."""
+        if door.is_own:
+            return thing == Target(Kind.KEY, door)
         weights = self._chances()[COLORS.index(door)]
         return thing in CANDIDATES and bool(weights[OBJECT_INDEX[thing]] >= LIKELY * weights.max())
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple, Self
 
-from lcn_sen.knowledge.traces import Interaction, Pattern, Rule, fitting
+from lcn_sen.knowledge.traces import Interaction, Pattern, Rule, fitting, is_traced
 from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Color, Contents, Kind, Target, contents_of
 from lcn_sen.world import World
@@ -38,11 +38,13 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, world: World) -> Self | None:
-        """None if the map had to be begun again."""
-        if world.was_lost:
+        """None if the map had to be begun again, or has colors that a route cannot name."""
+        if world.was_lost or any(target.color.is_own for target in world.alike):
             return None
         opened = {
-            each.thing: each.second for each in reversed(world.history) if each.type is EventType.OPENED
+            each.thing: each.second if is_traced(each) else None
+            for each in reversed(world.history)
+            if each.type is EventType.OPENED
         }
         crossed = {each.thing for each in world.history if each.type is EventType.CROSSED}
         rooms, doors = [world.room_of(0)], {}
@@ -59,7 +61,7 @@ class Layout(NamedTuple):
                         rooms.append(world.room_of(beyond))
                     key = opened.get(door)
                     doors[cell] = heading, Door(number, None, door.target.color, key.target if key else None)
-        things = [thing for each in reversed(world.history) for thing in each[1:] if thing]
+        things = [thing for each in filter(is_traced, reversed(world.history)) for thing in each[1:] if thing]
         places = [(thing.target, number_of(thing.origin)) for thing in dict.fromkeys(things)]
         return cls(
             tuple(contents_of(thing.target for thing in room.things) for room in rooms),

@@ -16,7 +16,7 @@ from lcn_sen.knowledge.traces import Ending, Interaction, Pattern, Rule, Trace, 
 from lcn_sen.runtime.jit import kernel
 from lcn_sen.skills import SKILLS, Abilities, EventType
 from lcn_sen.skills.abilities import UNDECLARED
-from lcn_sen.vocabulary import THING_INDEX, Kind, Verb
+from lcn_sen.vocabulary import THING_INDEX, AnyVerb, Kind
 from lcn_sen.world.grid_map import Ints
 
 Floats = NDArray[np.float64]
@@ -45,7 +45,7 @@ _PICKED, _PUT_DOWN, _PUT_BESIDE, _OPENED, _CLOSED = map(
 )
 
 
-def verb_for(event: EventType) -> Verb:
+def verb_for(event: EventType) -> AnyVerb:
     """The first that the event completes, or else that brings it about on the way. Older verbs go first."""
     skills = (each for each in SKILLS.values() if event in (each.event, *each.on_the_way))
     return min(skills, key=lambda each: (each.verb not in UNDECLARED.verbs, each.event is not event)).verb

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import COLORS, THINGS, Color, Contents, Kind, Target
-from lcn_sen.world import Event
+from lcn_sen.world import Event, Thing
 
 MAX_DEEDS = 96
 """A trace keeps the last so many."""
@@ -33,7 +33,17 @@ class Interaction(NamedTuple):
     def of(cls, happening: Event) -> "Interaction":
         event, thing, second = happening
         has_second = event in (EventType.PUT_BESIDE, EventType.UNPACKED)
-        return cls(event, thing.target, second.target if second and has_second else None)
+        return cls(event, _pattern(thing), _pattern(second) if second and has_second else None)
+
+
+def _pattern(thing: Thing) -> Pattern:
+    """A level's own colors are not told apart."""
+    return thing.target.kind if thing.target.color.is_own else thing.target
+
+
+def is_traced(event: Event) -> bool:
+    """Whether the event is about MiniGrid's kinds alone."""
+    return not any(thing and thing.target.kind.is_own for thing in event[1:])
 
 
 Rule: TypeAlias = tuple[Interaction, ...]
@@ -93,10 +103,14 @@ class Patterns:
     def __init__(self, traces: Sequence[Trace]) -> None:
         telling = {frozenset(each.seen) for each in traces if each.is_searched or each.ending is Ending.PAID}
         paying = {each.deeds[-1].target for each in traces if each.ending is Ending.PAID and each.final_deeds}
+        uncolored = {
+            part for each in traces for deed in each.deeds for part in deed[1:] if isinstance(part, Kind)
+        }
         self._varying = {
             thing
             for thing in THINGS
             if any(thing not in seen and seen & fitting(thing.kind) for seen in telling)
+            or thing.kind in uncolored
             or (thing in paying and len(paying & fitting(thing.kind)) > 1)
         }
 

@@ -8,10 +8,10 @@ from pydantic import JsonValue
 from lcn_sen.errors import InputError
 from lcn_sen.goals.mission import Mission
 from lcn_sen.goals.reading import read_missions
-from lcn_sen.goals.solutions import Language, Solution, subgoal_for
+from lcn_sen.goals.solutions import Language, Solution
 from lcn_sen.knowledge.learning import Knowledge
 from lcn_sen.knowledge.recall import earlier_runs, run_to_recall
-from lcn_sen.knowledge.traces import Interaction
+from lcn_sen.knowledge.rules import verb_for
 from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.loop.failures import failure_of
 from lcn_sen.loop.lockstep import Lockstep
@@ -21,7 +21,7 @@ from lcn_sen.readings import Reading
 from lcn_sen.records import Line, Outcome, Run
 from lcn_sen.roles import Episodes, Executor, Memory, ReadingPlanner
 from lcn_sen.runtime.seeding import Stream, derive
-from lcn_sen.skills import abilities_of
+from lcn_sen.skills import SKILLS, abilities_of
 from lcn_sen.vocabulary import PLACE_KINDS, Subgoal
 from lcn_sen.world import World
 
@@ -91,7 +91,9 @@ class DefaultRecipe:
         abilities, seen = abilities_of(self._executor), episodes.observe()
         texts = seen.missions or ("",) * len(numbers)
         given = [text for text in texts if text.strip()]
-        missions = dict(zip(given, read_missions(self._planner, abilities, given), strict=True))
+        missions = dict(
+            zip(given, read_missions(self._planner, abilities, given, seen.names.lexicon), strict=True)
+        )
         seeds = derive(run.seed, Stream.STRATEGY, numbers).tolist()
 
         def begin(row: int, world: World) -> EpisodeState:
@@ -105,7 +107,7 @@ class DefaultRecipe:
             return episode
 
         lockstep = self._lockstep(run, numbers)
-        lockstep.start_all(seen.views, derive(run.seed, Stream.ACTION, numbers), begin)
+        lockstep.start_all(seen, derive(run.seed, Stream.ACTION, numbers), begin)
         endings = lockstep.play(episodes)
         played, solution = list(lockstep.episodes.values()), strategy.solution
         # The run has the rooms' contents, which would double the size of every replay's record.
@@ -155,7 +157,9 @@ def _account(episode: EpisodeState) -> Solution:
     if events and not (
         last.outcome is Outcome.DONE and last.subgoal and last.subgoal.target and last.sentence in done
     ):
-        done.append(str(subgoal_for(Interaction.of(events[-1]))))
+        event, thing, second = events[-1]
+        anchor = second.target if second and SKILLS[verb_for(event)].anchors else None
+        done.append(str(Subgoal(verb_for(event), thing.target, anchor)))
     return Solution(tuple(map(Line, done or [last.sentence])), 2)
 
 

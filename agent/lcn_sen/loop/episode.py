@@ -1,6 +1,6 @@
 """One episode of the default recipe, whether it follows a mission, replays or explores."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +16,12 @@ from lcn_sen.knowledge.locks import Locks
 from lcn_sen.limits import MAX_CHARACTERS
 from lcn_sen.records import Attempt, Outcome
 from lcn_sen.skills import Abilities
-from lcn_sen.vocabulary import Subgoal
+from lcn_sen.vocabulary import NAMED_ACTIONS, Subgoal
 from lcn_sen.world import World
 
 
 class EpisodeState:
-    """`avoided` marks, by tile code, what is known to end an episode."""
+    """`avoided` marks, by a tile's number, what is known to end an episode."""
 
     def __init__(
         self,
@@ -78,8 +78,9 @@ class EpisodeState:
         return isinstance(self.goals, Mission) and self.goals.is_done
 
     def begin(self) -> Subgoal:
+        """Begin the next subgoal, and return it in SEN's words unless it is an action asked for by name."""
         self.subgoal, self._first_step = self.controller.begin(), self.world.step
-        return self.subgoal
+        return self.subgoal if self.subgoal.verb in NAMED_ACTIONS else self.controller.for_sen(self.subgoal)
 
     def end(self, outcome: Outcome) -> None:
         if self.subgoal:
@@ -90,6 +91,7 @@ class EpisodeState:
         self.attempts.append(Attempt(text[:MAX_CHARACTERS], None, 0, Outcome.REFUSED))
 
     def note_reward(self) -> None:
+        self.world.contacts.note_reward()
         if isinstance(self.goals, Unguided):
             self.goals.note_reward()
 
@@ -105,4 +107,4 @@ class EpisodeState:
         """Whether it has said `done`, or is about to."""
 
 
-_sentence = cache(Subgoal.__str__)
+_sentence = lru_cache(4096)(Subgoal.__str__)

@@ -5,12 +5,13 @@ from typing import NamedTuple
 from lcn_sen.goals.instruction import Instruction
 from lcn_sen.goals.mission import Mission
 from lcn_sen.loop.episode import EpisodeState
-from lcn_sen.observation.tiles import GOAL, LAVA
+from lcn_sen.observation.tiles import LAVA
 from lcn_sen.records import Cause
 from lcn_sen.skills import EventType
 from lcn_sen.success import LastStep
 from lcn_sen.vocabulary import Action
 from lcn_sen.world import World
+from lcn_sen.world.cells import SQUARES
 
 _PAST_TENSE = {
     EventType.PICKED_UP: "picked up",
@@ -20,6 +21,8 @@ _PAST_TENSE = {
     EventType.CLOSED: "closed",
     EventType.DID_NOT_OPEN: "tried",
     EventType.CROSSED: "went through",
+    EventType.STEPPED_ON: "stepped on",
+    EventType.TOGGLED: "toggled",
 }
 
 
@@ -42,7 +45,13 @@ def failure_of(episode: EpisodeState, last: LastStep, last_action: int) -> Failu
     if last.terminated and underfoot == LAVA:
         return Failure(Cause.LAVA, "I walked into lava", world.step)
     is_step = last_action == Action.FORWARD and all(event.type is EventType.REACHED for event in world.events)
-    if last.terminated and is_step and last.reward < min(0, last.usual_reward) and underfoot < GOAL:
+    if (
+        last.terminated
+        and is_step
+        and last.reward < min(0, last.usual_reward)
+        and underfoot not in SQUARES
+        and not (world.cell in world.things and world.contacts.events)
+    ):
         return Failure(Cause.COLLISION, "I walked into an obstacle", world.step)
     was_rewarded = max([last.reward, *last.earlier_rewards]) > 0
     if last.terminated:
@@ -63,7 +72,7 @@ def failure_of(episode: EpisodeState, last: LastStep, last_action: int) -> Failu
 
 
 def _when(world: World, last_action: int) -> str:
-    for event, thing, _ in world.events:
-        if interaction := "stepped on" if thing.code >= GOAL else _PAST_TENSE.get(event):
+    for event, thing, _ in world.events + world.contacts.events:
+        if interaction := _PAST_TENSE.get(event):
             return f" when I {interaction} the {thing.target}"
     return " when I said that I was done" if last_action == Action.DONE else ""

@@ -1,25 +1,32 @@
 """Plays a batch of episodes in lockstep. Python runs for an episode only when something happens in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lcn_sen.control.stand_ins import views_for_sen
+from lcn_sen.limits import MAX_TILES
 from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.observation import tiles
+from lcn_sen.observation.names import Names
 from lcn_sen.observation.tiles import Bytes
-from lcn_sen.observation.views import for_sen
 from lcn_sen.records import Outcome
-from lcn_sen.roles import Episodes, Executor, probabilities_in
+from lcn_sen.roles import CERTAIN, Episodes, Executor, Observation, probabilities_in
 from lcn_sen.runtime.seeding import uniform
 from lcn_sen.success import Judgement, LastStep, SuccessRule
-from lcn_sen.vocabulary import SLOT_SIZES, Action, encode_subgoals
+from lcn_sen.vocabulary import NAMED_ACTIONS, SLOT_SIZES, Action, Subgoal, Verb, encode_subgoals
 from lcn_sen.world import GridMaps, World
-from lcn_sen.world.grid_map import IS_THING, Ints
+from lcn_sen.world.grid_map import IS_OBSTACLE, Ints
 
 Begin: TypeAlias = Callable[[int, World], EpisodeState]
 """Makes a row's episode, once its world has had the first view."""
+
+
+_BY_SEN, _UNUSED = -1, Subgoal(Verb.LOOK_AROUND)
+_IS_OBSTACLE = np.pad(IS_OBSTACLE, (0, MAX_TILES - len(IS_OBSTACLE)))
+"""By number. Subgoals are direct only among stock tiles."""
 
 
 class Ended(NamedTuple):
@@ -29,7 +36,7 @@ class Ended(NamedTuple):
 
 
 class Lockstep:
-    """Arrays cover all rows. Where a method takes `rows`, it reads only those."""
+    """Arrays cover all rows. Where a method takes `rows`, it reads only those. Views are codes or symbols."""
 
     def __init__(self, executor: Executor, count: int) -> None:
         self.executor, self._maps = executor, GridMaps(count)
@@ -41,17 +48,29 @@ class Lockstep:
         self._is_idle, self._is_direct = np.zeros(count, bool), np.zeros(count, bool)
         self._is_answering = np.zeros(count, bool)
         """Whether the row has finished its mission, and so says `done`."""
+        self._named_actions, self._stand_ins = np.full(count, _BY_SEN), np.zeros((count, 2), np.int64)
 
-    def start_all(self, views: Bytes, seeds: NDArray[np.uint64], begin: Begin) -> None:
-        self.start(np.arange(len(views)), views, seeds, begin)
+    def start_all(self, seen: Observation, seeds: NDArray[np.uint64], begin: Begin) -> None:
+        count = len(seen.views)
+        directions = [number if number < 4 else None for number in seen.directions] or [None] * count
+        self.start(np.arange(count), seen.exact_views, seeds, begin, [seen.names] * count, directions)
 
-    def start(self, rows: Ints, views: Bytes, seeds: NDArray[np.uint64], begin: Begin) -> None:
+    def start(
+        self,
+        rows: Ints,
+        views: Bytes,
+        seeds: NDArray[np.uint64],
+        begin: Begin,
+        names: Sequence[Names],
+        directions: Sequence[int | None],
+    ) -> None:
+        """`names` and `directions` have an entry for each of `rows`."""
         count = len(views)
         self._maps.clear(rows)
         self._seeds[rows], self._steps[rows], self._is_direct[rows] = seeds[rows], 0, False
         reports, changes = self._advance(rows, np.full(count, Action.DONE), views, np.ones(count, bool))
-        for report in reports:
-            world = World(self._maps, row := report[0])
+        for report, own_names, direction in zip(reports, names, directions, strict=True):
+            world = World(self._maps, row := report[0], own_names, direction)
             world.update(0, report, changes)
             self.episodes[row] = begin(row, world)
             self.restart_subgoals(row)
@@ -66,11 +85,11 @@ class Lockstep:
         seen, rows = episodes.observe(), np.arange(len(self._steps))
         history, rewards, judgements = [], [], dict[int, Judgement]()
         while len(rows):
-            history.append(actions := self.act(rows, seen.views))
+            history.append(actions := self.act(rows))
             seen = episodes.step(actions)
             rewards.append(np.array(seen.rewards))
             judgements.update(seen.judgements)
-            self.observe(rows, actions, seen.views, seen.rewards, ended := seen.ended)
+            self.observe(rows, actions, seen.exact_views, seen.rewards, ended := seen.ended)
             rows = rows[~ended[rows]]
         shape, results = (-1, len(self._steps)), []
         digits, by_row = np.array(history, np.uint8).reshape(shape).T + ord("0"), np.reshape(rewards, shape).T
@@ -81,19 +100,28 @@ class Lockstep:
             results.append(Ended(digits[row, :steps].tobytes().decode(), last, own))
         return results
 
-    def act(self, rows: Ints, views: Bytes, probabilities: NDArray[np.float32] | None = None) -> Ints:
+    def act(self, rows: Ints, probabilities: NDArray[np.float32] | None = None) -> Ints:
         """Choose the actions of `rows`, from the views observed last. Other rows get `done`.
 
-        If `probabilities` is given, the rows in which SEN acts are filled in.
+        If `probabilities` is given, the rows that do not say `done` are filled in.
         """
         actions = np.full(len(self._steps), Action.DONE)
         if idle := rows[self._is_idle[rows]].tolist():
             self._begin_subgoals(idle)
-        if not len(rows := rows[~self._is_answering[rows]]):
+        rows = rows[~self._is_answering[rows]]
+        if (is_named := self._named_actions[rows] != _BY_SEN).any():
+            named, rows = rows[is_named], rows[~is_named]
+            actions[named] = self._named_actions[named]
+            if probabilities is not None:
+                probabilities[named] = CERTAIN[actions[named]]
+        if not len(rows):
             return actions
         draws = uniform(self._seeds[rows], self._steps[rows])
         answer = self.executor.act(
-            for_sen(views[rows]), self._subgoals[rows], self._states[rows].tolist(), draws
+            views_for_sen(self._maps, rows, self._stand_ins),
+            self._subgoals[rows],
+            self._states[rows].tolist(),
+            draws,
         )
         actions[rows], states = answer
         self._states[rows] = np.array(states, object)
@@ -118,7 +146,9 @@ class Lockstep:
                 episode.controller.look_on()
             else:
                 self._follow_subgoal(row, episode, ended.item(row))
-        faces_unreported = self._is_direct & IS_THING[views[:, tiles.AGENT_X, tiles.AGENT_Y - 1]]
+        faces_unreported = (
+            self._is_direct & _IS_OBSTACLE[self._maps.legends.views[:, tiles.AGENT_X, tiles.AGENT_Y - 1]]
+        )
         for row in rows[faces_unreported[rows]].tolist():
             self.episodes[row].world.note_faced(self._steps.item(row))
 
@@ -130,6 +160,9 @@ class Lockstep:
     def _begin_subgoals(self, idle: list[int]) -> None:
         episodes = [self.episodes[row] for row in idle]
         subgoals = [episode.begin() for episode in episodes]
+        self._named_actions[idle] = [NAMED_ACTIONS.get(subgoal.verb, _BY_SEN) for subgoal in subgoals]
+        self._stand_ins[idle] = [episode.controller.stand_in for episode in episodes]
+        subgoals = [_UNUSED if subgoal.verb in NAMED_ACTIONS else subgoal for subgoal in subgoals]
         self._subgoals[idle], self._states[idle], self._is_idle[idle] = encode_subgoals(subgoals), b"", False
         self._due[idle] = [episode.controller.due for episode in episodes]
         self._is_direct[idle] = [episode.controller.is_direct for episode in episodes]

@@ -12,7 +12,7 @@ from lcn_sen.vocabulary import COLORS, ROOM, TILE, Color, Kind, Lexicon
 
 _STOCK_TYPES = 11
 _STOCK_KINDS = {3: TILE, 4: Kind.DOOR, 5: Kind.KEY, 6: Kind.BALL, 7: Kind.BOX, 8: Kind.GOAL}
-_STOCK_KINDS |= {2: Kind("wall"), 9: Kind("lava")}
+_STOCK_KINDS |= {2: Kind("wall"), 9: Kind("lava"), 10: Kind("agent")}
 _NUMBERS = 256
 _HUMPS = re.compile("(?<=[a-z])(?=[A-Z])")
 

@@ -3,9 +3,9 @@
 A view is `[7, 7]` codes indexed `[x, y]` like MiniGrid's symbolic view, with the agent at `[3, 6]`.
 That cell holds `HANDS` or, when the agent carries the object `OBJECTS[i]`, `HANDS + 1 + i`.
 
-A user's level may show more than MiniGrid has, and each such cell gets the nearest code. An object of an
-unknown type is a grey wall, or a grey ball while it is carried. An unknown color is grey, and a door in an
-unknown state is closed. Other objects' states do not count.
+A user's level may show more than MiniGrid has. The agent numbers such tiles itself, in `world/legend.py`.
+Where only a code will do, an object of an unknown type is a grey wall, or a grey ball while it is carried. An
+unknown color is grey, and a door in an unknown state is closed. Other objects' states do not count.
 
 >>> codes = from_symbolic(obs["image"])
 >>> to_pixels(codes).shape
@@ -35,6 +35,12 @@ GREY_WALL, GREY_GOAL = WALL + 5, GOAL + 5
 PORTABLE_COUNT = CLOSED_DOOR - KEY
 TILE_COUNT = HANDS + 1 + PORTABLE_COUNT
 
+WARY, SOLID, OPAQUE_WARY, OPAQUE_SOLID, ROLE_COUNT = range(TILE_COUNT, TILE_COUNT + 5)
+"""On its map, the agent gives each tile the code of a stock tile that acts like it, or one of these roles.
+
+It goes round a wary tile if it can: that has yet to be tried, or is better not stepped on.
+"""
+
 _TYPE_AND_STATE = [(5, 0), (6, 0), (7, 0), (4, 1), (4, 2), (4, 0), (2, 0), (3, 0), (8, 0)]
 _CELLS = [(0, 0, 0), (1, 0, 0), (9, 0, 0)]
 _CELLS += [(kind, color, state) for kind, state in _TYPE_AND_STATE for color in range(6)]
@@ -59,7 +65,7 @@ def _code_table() -> Bytes:
     return codes
 
 
-_CODES = _code_table()
+NEAREST = _code_table()
 _ON_THE_GRID = np.array([*range(HANDS), GREY_WALL], np.uint8)
 UNKNOWN_IN_HANDS = HANDS + 1 + BALL + _GREY - KEY
 _IN_HANDS = np.full(HANDS + 1, UNKNOWN_IN_HANDS, np.uint8)
@@ -116,7 +122,7 @@ def _look_up(symbols: NDArray[np.integer]) -> Bytes:
     if symbols.dtype != np.uint8 and not np.all((symbols >= 0) & (symbols <= np.iinfo(np.uint8).max)):
         raise InputError(_NO_SUCH_CELL)
     known = np.minimum(symbols, _UNKNOWN_SYMBOL)
-    codes: Bytes = _CODES[known[..., 0], known[..., 1], known[..., 2]]
+    codes: Bytes = NEAREST[known[..., 0], known[..., 1], known[..., 2]]
     return codes
 
 

@@ -7,7 +7,7 @@ from lcn_sen.observation.tiles import (
     AGENT_Y,
     CLOSED_DOOR,
     FLOOR,
-    GREY_WALL,
+    OPAQUE_WARY,
     OPEN_DOOR,
     UNSEEN,
     VIEW,
@@ -20,9 +20,7 @@ VIEW_SIZES = (3, 5, 7, 9, 11)
 """The view sizes that the agent takes."""
 CLEAR = np.ones(256, np.uint8)
 """By tile code: 1 for what hides nothing."""
-CLEAR[CLOSED_DOOR:OPEN_DOOR] = CLEAR[WALL:FLOOR] = 0
-_UNCHANGED, _GREYED = np.tile(np.arange(256, dtype=np.uint8), (2, 1))
-_GREYED[WALL:FLOOR] = GREY_WALL
+CLEAR[CLOSED_DOOR:OPEN_DOOR] = CLEAR[WALL:FLOOR] = CLEAR[OPAQUE_WARY:] = 0
 
 
 def _sweep_table() -> Bytes:
@@ -57,32 +55,20 @@ def fitted(view: Bytes) -> Bytes:
     return np.pad(view, [(-rim, -rim), (-2 * rim, 0)], constant_values=UNSEEN) if rim else view
 
 
-def for_sen(views: Bytes) -> Bytes:
-    """The views with every wall grey, and nothing behind one.
-
-    In pixels a colored wall looks like a goal square. And if SEN sees through walls, it now and then walks
-    into one.
-    """
-    shown = np.array(views, np.uint8, order="C")
-    _occlude(shown, _GREYED)
-    return shown
-
-
 def occluded(view: Bytes) -> Bytes:
     """The view without what walls and shut doors hide."""
     shown = np.array(view, np.uint8, order="C")
-    _occlude(shown[np.newaxis], _UNCHANGED)
+    occlude(shown)
     return shown
 
 
 @kernel
-def _occlude(views: Bytes, shown_as: Bytes) -> None:
-    for view in views:
-        lit = 1 << AGENT_X
-        for y in range(AGENT_Y, -1, -1):
-            clear = 0
-            for x in range(VIEW):
-                clear |= CLEAR[view[x, y]] << x
-            seen, lit = sweep(lit, clear)
-            for x in range(VIEW):
-                view[x, y] = shown_as[view[x, y]] * (seen >> x & 1)
+def occlude(view: Bytes) -> None:
+    lit = 1 << AGENT_X
+    for y in range(AGENT_Y, -1, -1):
+        clear = 0
+        for x in range(VIEW):
+            clear |= CLEAR[view[x, y]] << x
+        seen, lit = sweep(lit, clear)
+        for x in range(VIEW):
+            view[x, y] *= seen >> x & 1

@@ -3,15 +3,14 @@
 from collections import Counter
 from typing import NamedTuple
 
-from lcn_sen.observation.tiles import GOAL
 from lcn_sen.planning.difficulty import CLOSET_CELLS, Difficulty
 from lcn_sen.planning.intents import LOOK, Intent
 from lcn_sen.planning.paths import Paths
 from lcn_sen.planning.walks import walk_to_look
 from lcn_sen.skills import SKILLS, EventType
-from lcn_sen.vocabulary import Verb
+from lcn_sen.vocabulary import Action, AgentVerb, Verb
 from lcn_sen.world import Thing, World
-from lcn_sen.world.cells import DOORS, LOCKED, OPEN, PORTABLE
+from lcn_sen.world.cells import DOORS, LOCKED, OPEN, PORTABLE, SQUARES, WARY
 
 MAX_MOVES = 3
 """An object that has been in the way so often has nowhere to go."""
@@ -84,8 +83,10 @@ class Approach:
             is_behind = world.is_in_doorway and on_arrival is LOOK and path and path[0] != world.ahead
             return Intent(Verb.WALK, cell=path[0]) if is_behind else on_arrival
         place, first = gates[0]
-        if first.code >= GOAL:
+        if first.code in SQUARES:
             return Intent(Verb.GO_TO, first)
+        if first.code in WARY:
+            return self._trying(first)
         if first.code not in DOORS and self._may_find_way_round():
             return LOOK
         if first.code not in DOORS:
@@ -112,6 +113,16 @@ class Approach:
                 return Intent(Verb.PUT_DOWN, world.carried)
         return Intent(Verb.OPEN, first)
 
+    def past(self, cell: int) -> Intent:
+        """The first intent toward standing in a cell that holds a thing."""
+        thing = self._world.things[cell]
+        return self.to(cell, self._trying(thing)) if thing.code in WARY else self.take_on(thing, cell)
+
+    def _trying(self, thing: Thing) -> Intent:
+        """Step on a wary tile or, if that has failed, lift it."""
+        is_solid = self._world.beliefs.allows(thing.tile, Action.FORWARD) is False
+        return Intent(Verb.PICK_UP if is_solid else AgentVerb.STEP_ON, thing)
+
     def take_on(self, thing: Thing, cell: int) -> Intent:
         """Make moving or unlocking the thing a prerequisite, and return the first intent toward that."""
         prerequisite = _Prerequisite(thing, cell)
@@ -136,7 +147,7 @@ class Approach:
         thing, cell = prerequisite
         if self.paths.cost(cell) is None or thing.cell != cell:
             return False
-        return thing.code not in DOORS or (thing.code in LOCKED and self.paths.key_for(thing) is not None)
+        return thing.code in PORTABLE or (thing.code in LOCKED and self.paths.key_for(thing) is not None)
 
     def _may_find_way_round(self) -> bool:
         """Whether the unseen part of the room may hold a way round. A wrong pickup ends some levels."""

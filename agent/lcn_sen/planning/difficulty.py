@@ -5,7 +5,7 @@ from collections import Counter
 from lcn_sen.observation.tiles import GREY_GOAL, VIEW
 from lcn_sen.planning.intents import NEED_FREE_HANDS, Intent
 from lcn_sen.skills import Abilities
-from lcn_sen.vocabulary import Verb
+from lcn_sen.vocabulary import AnyVerb, Verb
 from lcn_sen.world import Room, Thing, World
 from lcn_sen.world.cells import BARRIERS
 
@@ -20,7 +20,7 @@ class Difficulty:
         self._world, self.abilities = world, abilities
         self.failures: Counter[int] = Counter()
         """SEN's failures, by the cell of the thing or gap. A failed look counts for each cell of the room."""
-        self.failed_directions: Counter[Verb] = Counter()
+        self.failed_directions: Counter[AnyVerb] = Counter()
         self.confusing: set[Thing] = set()
         """What SEN seemed about to mix up with a twin."""
         self._burden: Thing | None = None
@@ -46,7 +46,7 @@ class Difficulty:
     def is_hard(self, thing: Thing) -> bool:
         """Whether SEN has to be led right up to it."""
         # To SEN, which sees pixels, a grey goal square is a wall.
-        is_disguised = thing.code == GREY_GOAL
+        is_disguised = thing.code == GREY_GOAL and self._world.beliefs.is_stock
         return is_disguised or thing in self.confusing or self.failures_at(thing) > 0
 
     def may_follow(self) -> bool:
@@ -68,4 +68,9 @@ class Difficulty:
         world = self._world
         is_shut_out = world.is_in_doorway and world.carried is not None and world.ahead in world.things
         space = len(room.floor) - len(world.things.keys() & room.floor)
-        return not (self.is_burdened or is_shut_out) and space > max(CLOSET_CELLS + 1, room.span)
+        # SEN is shown a floor tile as bare floor, but nothing can be dropped on one.
+        return (
+            world.beliefs.is_stock
+            and not (self.is_burdened or is_shut_out)
+            and space > max(CLOSET_CELLS + 1, room.span)
+        )

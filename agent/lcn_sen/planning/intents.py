@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, TypeAlias
 
 from lcn_sen.skills import SKILLS, EventType
-from lcn_sen.vocabulary import Verb
+from lcn_sen.vocabulary import AnyVerb, Verb
 from lcn_sen.world import Thing
 
 
 class Intent(NamedTuple):
     """A verb with a thing in this room, or with a direction. For putting next to, `thing` is the anchor."""
 
-    verb: Verb
+    verb: AnyVerb
     thing: Thing | None = None
     also_fine: Collection[Thing] = ()
     until: EventType | None = None
@@ -26,6 +26,9 @@ class Intent(NamedTuple):
     """The headings of the whole walk, of which the direction covers the first few."""
     inward: int | None = None
     """The heading into the thing's room, if the agent stands in its doorway and faces elsewhere."""
+
+    facing: int | None = None
+    """The heading in which the agent has to face the thing, if that is not left to SEN."""
 
     def means(self, thing: Thing | None) -> bool:
         return thing is not None and (thing is self.thing or thing in self.also_fine)

@@ -7,27 +7,42 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.observation.tiles import AGENT_X, AGENT_Y, GOAL, KEY, LOCKED_DOOR, OPEN_DOOR, UNSEEN, Bytes
+from lcn_sen.observation.tiles import (
+    AGENT_X,
+    AGENT_Y,
+    GOAL,
+    HANDS,
+    KEY,
+    LOCKED_DOOR,
+    OPEN_DOOR,
+    UNSEEN,
+    Bytes,
+)
 from lcn_sen.runtime.jit import kernel
 from lcn_sen.vocabulary import COLORS
 from lcn_sen.world import Thing, World
-from lcn_sen.world.cells import STEPS
+from lcn_sen.world.cells import DOORS, FREE, STEPS
 from lcn_sen.world.grid_map import (
     IS_BARRIER,
     IS_DOOR,
     IS_PORTABLE,
+    IS_SOLID,
+    IS_WARY,
     Ints,
     Size,
     coordinates,
     flood,
     index_of,
 )
+from lcn_sen.world.legend import Numbers
 
 # Roughly the steps that it takes to pass a door, move an object, take a key, and fail at a subgoal.
 DOOR_COST, OBJECT_COST, KEY_COST, FAILURE_COST = 3, 20, 10, 15
 SQUARE_COST = 100_000
 """A goal square mostly ends an episode, so it is crossed only where there is no other way."""
 
+WARY_COST, FURTHER_WARY_COST = 10_000, 5
+"""The first wary tile on a way outweighs any detour and any search, and each further one a few steps."""
 HORIZON = 120
 """To save time, a search stops at this cost once it has reached the `needed` cells and an unseen one."""
 
@@ -41,7 +56,7 @@ class Paths:
     """The cheapest ways from the agent. They hold until the next search in the batch.
 
     A locked door can be passed once something that may open it is in hand or can be reached. `openers` has a
-    mask of such objects for each color of door. What `avoided` marks, by tile code, can be reached but is
+    mask of such objects for each color of door. What `avoided` marks, by its tile's number, can be reached but is
     neither passed nor fetched.
     """
 
@@ -52,7 +67,9 @@ class Paths:
         self._found = maps.scratch
         """Each cell's cost, and the heading in which it is reached."""
         terms = world.cell, carried, openers, avoided, moving_cells(world), np.fromiter(needed, np.int64)
-        self._keys, self._unseen = _search(world.terrain(), world.size, self._found, *terms)
+        self._keys, self._unseen = _search(
+            world.terrain(), maps.tiles[world.row], world.size, self._found, *terms
+        )
 
     def cost(self, cell: int | None) -> int | None:
         """None if there is no way."""
@@ -84,7 +101,13 @@ class Paths:
     def gates(self, path: list[int]) -> list[tuple[int, Thing]]:
         """The things to get past before the path's end, in order, with their cells."""
         things, moving = self._world.things, self._world.moving
-        return [(cell, things[cell]) for cell in path[:-1] if cell in things and things[cell] not in moving]
+        return [
+            (cell, thing)
+            for cell in path[:-1]
+            if (thing := things.get(cell))
+            and thing not in moving
+            and (thing.code not in FREE or thing.code in DOORS)
+        ]
 
 
 def moving_cells(world: World) -> NDArray[np.bool_]:
@@ -113,6 +136,7 @@ def _is_in_reach(maps: Bytes, row: int, size: Size, start: int, cell: int) -> bo
 @kernel
 def _search(
     codes: Bytes,
+    tiles: Numbers,
     size: Size,
     found: NDArray[np.int32],
     start: int,
@@ -142,7 +166,7 @@ def _search(
         costs[index], headings[index], code = cost, heading, codes[index]
         if code == UNSEEN:
             unseen.extend((cell, cost, cell - STEPS[heading]))
-        elif avoided[code] and cell != start:
+        elif (avoided[tiles[index]] or IS_SOLID[code]) and cell != start:
             continue
         elif LOCKED_DOOR <= code < OPEN_DOOR:
             if keys[code - LOCKED_DOOR] == _NONE:
@@ -151,8 +175,10 @@ def _search(
                 _leave(codes, size, costs, queue, cell, cost + DOOR_COST + fetching[code - LOCKED_DOOR])
         elif (len(moving) > 0 and moving[index]) or not IS_PORTABLE[code]:
             toll = DOOR_COST * IS_DOOR[code] + SQUARE_COST * (
-                code >= GOAL and cell != start and cost < SQUARE_COST
+                GOAL <= code < HANDS and cell != start and cost < SQUARE_COST
             )
+            if IS_WARY[code] and cell != start:
+                toll = WARY_COST if cost % SQUARE_COST < WARY_COST else FURTHER_WARY_COST
             _leave(codes, size, costs, queue, cell, cost + toll)
         else:
             _leave(codes, size, costs, queue, cell, cost + OBJECT_COST)

@@ -9,19 +9,36 @@ from numpy.typing import NDArray
 from lcn_sen.goals.goal import Goal, GoalSource, named_by
 from lcn_sen.knowledge.boxes import Boxes, Need
 from lcn_sen.knowledge.locks import Locks
-from lcn_sen.observation.tiles import EMPTY, GOAL
+from lcn_sen.observation.tiles import EMPTY
 from lcn_sen.planning.approach import MAX_MOVES, Approach
 from lcn_sen.planning.difficulty import Difficulty
 from lcn_sen.planning.intents import LOOK, Intent, Option
-from lcn_sen.planning.paths import FAILURE_COST, OBJECT_COST, SQUARE_COST, Paths, is_in_reach
+from lcn_sen.planning.paths import FAILURE_COST, OBJECT_COST, SQUARE_COST, WARY_COST, Paths, is_in_reach
 from lcn_sen.planning.searching import ways_to_look, ways_to_search
-from lcn_sen.skills import EventType
-from lcn_sen.vocabulary import Verb
+from lcn_sen.planning.touching import verb_to_try
+from lcn_sen.skills import SKILLS, EventType
+from lcn_sen.skills.table import sen_verb
+from lcn_sen.vocabulary import NAMED_ACTIONS, AgentVerb, AnyVerb, Verb
 from lcn_sen.world import Thing, World
-from lcn_sen.world.cells import BARRIERS, BOXES, DOORS, LOCKED, OPEN, PORTABLE, STEPS, Pose
+from lcn_sen.world.cells import (
+    BOXES,
+    DOORS,
+    FREE,
+    LOCKED,
+    OPEN,
+    PORTABLE,
+    SOLID,
+    SQUARES,
+    STEPS,
+    WALLS,
+    WARY,
+    Pose,
+)
 
 OPEN_DOOR_COST = 4
 """Roughly the extra steps of closing a door in order to open it."""
+STEP_OFF_COST = 4
+"""Roughly the steps that it takes to step off a thing and on again."""
 FIRST_THINGS_FIRST = 1000
 """It outweighs any distance: deliver what is in hand first, and fetch last what has nowhere to go."""
 MAX_FAILURES = 4
@@ -31,7 +48,7 @@ _DIRECT = (EventType.PICKED_UP, EventType.CROSSED, EventType.REACHED)
 
 
 class Selector:
-    """`avoided` marks, by tile code, what is not to be touched unless a goal names it."""
+    """`avoided` marks, by its tile's number, what is not to be touched unless a goal names it."""
 
     def __init__(
         self,
@@ -71,7 +88,9 @@ class Selector:
     def _is_known(self, intent: Intent) -> bool:
         """Whether SEN knows the intent's verb and the kind of its thing."""
         kinds = self._difficulty.abilities.kinds
-        return intent.verb in self._verbs and (intent.thing is None or intent.thing.target.kind in kinds)
+        kind = intent.thing.target.kind if intent.thing else None
+        is_shown = kind is None or kind.is_own or kind in kinds
+        return intent.verb in NAMED_ACTIONS or (sen_verb(intent.verb) in self._verbs and is_shown)
 
     def _best_intent(self) -> Intent:
         """Pursue a goal, or else search. Failing both, try boxes, unlikely keys, other goals, and any key."""
@@ -88,16 +107,27 @@ class Selector:
             ):
                 return prerequisite
             options = [option for goal in goals for option in self._options(goal, goals)]
-            if found := _cheapest(_harmless(options)):
+            if found := _cheapest([option for option in options if option[0] < WARY_COST // 2]):
                 return found
             may_search = options or any(goal.things is None for goal in goals)
             searches = ways_to_search(world, approach, self._difficulty) if may_search else []
-            if any(goal.is_survey for goal in goals) and not _harmless(searches) and self._goals.give_up():
+            if (
+                any(goal.is_survey for goal in goals)
+                and not _harmless(options + searches)
+                and self._goals.give_up()
+            ):
                 continue
             is_locked_out = any(thing.code in LOCKED for thing in world.things.values())
-            is_seeking = is_locked_out or any(goal.things is None and goal.target.targets for goal in goals)
+            is_seeking = is_locked_out or any(
+                goal.things is None
+                and goal.target.targets
+                and (world.beliefs.is_stock or not goal.target.only)
+                for goal in goals
+            )
             need = Need.KEY_OR_GOAL if is_seeking else Need.CURIOSITY
-            if found := _cheapest(_harmless(searches) or _harmless(self._unpackings(need)) or options):
+            if found := _cheapest(
+                _harmless(options + searches) or _harmless(self._unpackings(need)) or options
+            ):
                 return found
             if not self._loosen(is_locked_out):
                 found = _cheapest((self._unpackings(Need.LAST_RESORT) if is_seeking else []) + searches)
@@ -129,9 +159,9 @@ class Selector:
         return (
             thing.code in BOXES
             and Verb.UNPACK in self._verbs
-            and not self._avoided[thing.code]
-            and thing.target not in self._boxes.named
-            and thing.target not in named_by(self._latest_goals)
+            and not self._avoided[thing.tile]
+            and not thing.is_among(self._boxes.named)
+            and not thing.is_among(named_by(self._latest_goals))
             and self._difficulty.failures_at(thing) < MAX_FAILURES
         )
 
@@ -161,6 +191,7 @@ class Selector:
             or self._difficulty.failures
             or self._difficulty.is_burdened
             or world.is_in_doorway
+            or not world.beliefs.is_stock
         ):
             return None
         (thing,) = goal.things
@@ -179,13 +210,20 @@ class Selector:
         world, verb = self._world, goal.verb
         if verb is Verb.LOOK_AROUND:
             return ways_to_look(world, self.approach, self._difficulty, goal.place)
+        if goal.pose and verb in NAMED_ACTIONS and goal.place == world.cell:
+            return [(0, lambda: Intent(verb))]
+        if goal.event is EventType.ENTERED:
+            return self._entering(goal)
         if goal.pose and (verb is not Verb.DROP or goal.wants(world.carried, world)):
             return self._moves(goal.pose, verb)
         if goal.wants(world.carried, world):
             if verb is Verb.PUT_NEXT_TO:
                 return self._placements(goal)
+            if verb is AgentVerb.PUT_ON:
+                return self._contacts(goal, verb, goal.anchor.matches(world))
             # To be picked up or gone to, it has to lie on the floor.
-            return [(OBJECT_COST if verb is Verb.GO_TO else 0, lambda: Intent(Verb.PUT_DOWN, world.carried))]
+            is_means = verb is Verb.GO_TO or isinstance(verb, AgentVerb)
+            return [(OBJECT_COST * is_means, lambda: Intent(Verb.PUT_DOWN, world.carried))]
         # What has nowhere to go yet is fetched last, or it would take turns in the hands with the rest.
         is_early = verb is Verb.PUT_NEXT_TO and len(goals) > 1 and not self._placements(goal)
         if is_early and self._is_delivering(goals):
@@ -193,25 +231,48 @@ class Selector:
         wanted = goal.candidates(world)
         if goal.things:
             wanted = [thing for thing in wanted if self._difficulty.failures_at(thing) < MAX_FAILURES]
-        verb = Verb.PICK_UP if verb in (Verb.PUT_NEXT_TO, Verb.PUT_DOWN, Verb.DROP) else verb
-        if goal.holding and self._is_time_to_fetch(goal.holding, wanted):
+        verb = Verb.PICK_UP if SKILLS[verb].holds_target else verb
+        if goal.holding and self._is_time_to_fetch(goal.holding, [thing.cell for thing in wanted]):
             verb, wanted = Verb.PICK_UP, [goal.holding]
-        intents = (
-            Intent(verb, thing, wanted, is_last=goal.is_last and verb is goal.verb) for thing in wanted
-        )
-        options = filter(None, (self._act(intent, goal.event) for intent in intents))
-        return [(cost + FIRST_THINGS_FIRST * is_early, choice) for cost, choice in options]
+        return [
+            (cost + FIRST_THINGS_FIRST * is_early, choice)
+            for cost, choice in self._contacts(goal, verb, wanted)
+        ]
 
-    def _is_time_to_fetch(self, thing: Thing, ends: list[Thing]) -> bool:
+    def _contacts(self, goal: Goal, verb: AnyVerb, wanted: list[Thing]) -> list[Option]:
+        """The options for doing the verb, which is the goal's or leads up to it, to one of the things."""
+        is_own, options = verb is goal.verb, []
+        for thing in wanted:
+            if tried := verb_to_try(verb, thing, self._world, may_collect=is_own):
+                facing = goal.heading if is_own else None
+                intent = Intent(tried, thing, wanted, is_last=goal.is_last and is_own, facing=facing)
+                options.append(self._act(intent, goal.event))
+        return list(filter(None, options))
+
+    def _entering(self, goal: Goal) -> list[Option]:
+        place, thing = goal.place, goal.holding
+        if thing and self._is_time_to_fetch(thing, [place]):
+            return self._contacts(goal, Verb.PICK_UP, [thing])
+        if place is None or (cost := self.approach.paths.cost(place)) is None:
+            return []
+        is_there = self._world.room_of(place).holds(self._world.cell) and not self._world.is_in_doorway
+        if thing and is_there and thing is not self._world.carried:
+            return self._contacts(goal, Verb.PICK_UP, [thing])
+        if self._world.code_at(place) in (*PORTABLE, *WARY) and self._world.is_in_doorway:
+            return [(cost, lambda: self.approach.past(place))]
+        return [(cost, lambda: self.approach.to(place, Intent(Verb.WALK, cell=place)))]
+
+    def _is_time_to_fetch(self, thing: Thing, ends: Sequence[int | None]) -> bool:
         """Whether to take the thing up again: the way to one of the `ends` needs no free hands."""
         if max(self.approach.moves.values(), default=0) >= MAX_MOVES:
             return False
         paths = self.approach.paths
-        ways = (
-            paths.path(end.cell) for end in ends if end.cell is not None and paths.cost(end.cell) is not None
-        )
+        ways = (paths.path(end) for end in ends if end is not None and paths.cost(end) is not None)
         is_clear = any(
-            all(gate.code in DOORS and gate.code not in LOCKED for _, gate in paths.gates(way))
+            all(
+                gate.code in WARY or (gate.code in DOORS and gate.code not in LOCKED)
+                for _, gate in paths.gates(way)
+            )
             for way in ways
         )
         return (
@@ -220,7 +281,7 @@ class Selector:
             and self._difficulty.failures_at(thing) < MAX_FAILURES
         )
 
-    def _moves(self, pose: Pose, verb: Verb) -> list[Option]:
+    def _moves(self, pose: Pose, verb: AnyVerb) -> list[Option]:
         """The options for getting into the pose, and perhaps for dropping something there."""
         ahead, cost = pose.cell + STEPS[pose.heading], self.approach.paths.cost(pose.cell)
         if cost is not None and self._world.code_at(pose.cell) in PORTABLE:
@@ -235,7 +296,15 @@ class Selector:
         if thing is None or (cost := self.approach.paths.cost(cell := thing.cell)) is None or cell is None:
             return None
         cost += FAILURE_COST * self._difficulty.failures_at(thing)
-        if verb is Verb.OPEN and thing.code in LOCKED:
+        is_unchecked = event is EventType.PICKED_UP and thing in self._world.contacts.trodden
+        if isinstance(verb, AgentVerb) and (cell == self._world.cell or is_unchecked):
+            # It has to step off, and to face the thing again.
+            return cost + STEP_OFF_COST * (not is_unchecked), lambda: self.approach.to(
+                cell, Intent(Verb.WALK, cell=cell)
+            )
+        if intent.facing is not None:
+            return self._from_side(intent, cell - STEPS[intent.facing])
+        if verb in (Verb.OPEN, AgentVerb.TOGGLE) and thing.code in LOCKED:
             if not (key := self.approach.paths.key_for(thing)):
                 return None
             if key.cell is None and event is EventType.CROSSED:
@@ -253,6 +322,22 @@ class Selector:
         until = event if event is EventType.OPENED else None
         return cost, lambda: self.approach.to(cell, intent._replace(until=until))
 
+    def _from_side(self, intent: Intent, stand: int) -> Option | None:
+        world, approach = self._world, self.approach
+        cost, code = approach.paths.cost(stand), world.code_at(stand)
+        if cost is None or (
+            stand != world.cell and (code in SOLID or code in SQUARES or self._is_avoided(stand))
+        ):
+            return None
+        if not code:
+            return cost, lambda: approach.to(stand, LOOK)
+        if stand == world.cell or code in FREE:
+            return cost, lambda: approach.to(stand, intent)
+        return cost + OBJECT_COST, lambda: approach.past(stand)
+
+    def _is_avoided(self, cell: int) -> bool:
+        return (thing := self._world.things.get(cell)) is not None and bool(self._avoided[thing.tile])
+
     def _crossing(self, intent: Intent, door: int, cost: int) -> Option | None:
         """The option for going through an open door, after dealing with what lies just behind it."""
         world, approach = self._world, self.approach
@@ -260,15 +345,19 @@ class Selector:
             [world.cell, *approach.paths.path(door)][-2] if door != world.cell else 2 * door - world.ahead
         )
         beside = (2 * door - before, *(door + step for step in STEPS))
-        far = next((cell for cell in beside if cell != before and world.code_at(cell) not in BARRIERS), None)
+        far = next(
+            (cell for cell in beside if cell != before and world.code_at(cell) not in (*WALLS, *SOLID)), None
+        )
         if far is None:
             return None
-        if not (blocker := world.things.get(far)) or blocker.code in OPEN:
-            is_plain = far == beside[0] and not blocker
+        if not (blocker := world.things.get(far)) or blocker.code in FREE:
+            is_plain = far == beside[0] and not (blocker and blocker.code in OPEN)
             return cost, lambda: approach.to(door, intent if is_plain else Intent(Verb.WALK, cell=far))
-        if self._avoided[blocker.code] and blocker.code < GOAL:
+        if blocker.code in WARY:
+            return cost + WARY_COST, lambda: approach.past(far)
+        if self._avoided[blocker.tile] and blocker.code not in SQUARES:
             return None
-        if blocker.code >= GOAL:
+        if blocker.code in SQUARES:
             return cost + SQUARE_COST, lambda: approach.to(far, Intent(Verb.GO_TO, blocker))
         if blocker.code in PORTABLE:
             return cost, lambda: approach.take_on(blocker, far)
@@ -281,21 +370,26 @@ class Selector:
             cost += FAILURE_COST * self._difficulty.failures_at(anchor) - FIRST_THINGS_FIRST
             if world.code_at(place) in PORTABLE:
                 return cost + 2 * OBJECT_COST, lambda: self.approach.take_on(world.things[place], place)
-            return cost, lambda: self.approach.to(
-                place, Intent(Verb.PUT_NEXT_TO, anchor, anchors, cell=place)
-            )
+            if goal.heading is None and world.beliefs.is_stock and anchor.code not in SQUARES:
+                return cost, lambda: self.approach.to(
+                    place, Intent(Verb.PUT_NEXT_TO, anchor, anchors, cell=place)
+                )
+            return cost, lambda: self.approach.to(place, Intent(Verb.DROP, cell=place))
 
         world = self._world
         anchors = goal.anchor.matches(world)
         places = [
-            (anchor, anchor.cell + step) for anchor in anchors if anchor.cell is not None for step in STEPS
+            (anchor, anchor.cell + step)
+            for anchor in anchors
+            if anchor.cell is not None
+            for step in (STEPS if goal.heading is None else [-STEPS[goal.heading]])
         ]
         options = [
             option(anchor, place, cost)
             for anchor, place in places
             if (cost := self.approach.paths.cost(place)) is not None and self._is_floor(place)
         ]
-        if options or not all(world.code_at(place) for _, place in places):
+        if options or goal.heading is not None or not all(world.code_at(place) for _, place in places):
             return options
         # No anchor has a free side, so one has to be moved.
         return [
@@ -312,7 +406,7 @@ class Selector:
 
     def _is_floor(self, cell: int) -> bool:
         code = self._world.code_at(cell)
-        return (code == EMPTY or code in PORTABLE) and not self._avoided[code]
+        return (code == EMPTY or code in PORTABLE) and not self._is_avoided(cell)
 
 
 def _harmless(options: list[Option]) -> list[Option]:

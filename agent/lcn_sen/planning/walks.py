@@ -16,7 +16,7 @@ from lcn_sen.planning.paths import moving_cells
 from lcn_sen.runtime.jit import kernel
 from lcn_sen.world import World
 from lcn_sen.world.cells import STEPS
-from lcn_sen.world.grid_map import IS_BARRIER, IS_DOOR, IS_FREE, IS_THING, Size, flood, index_of
+from lcn_sen.world.grid_map import IS_BARRIER, IS_DOOR, IS_FREE, IS_OBSTACLE, Size, flood, index_of
 
 Walk: TypeAlias = Sequence[int]
 _Flags: TypeAlias = NDArray[np.bool_]
@@ -218,7 +218,9 @@ def _ends_in_reach(codes: Bytes, size: Size, start: int, aim: int, past_things: 
             index = index_of(cell + step, size)
             if not (is_met[index] or IS_BARRIER[codes[index]]):
                 is_met[index], has_aim = True, has_aim or cell + step == aim
-                count += IS_THING[codes[index]] or codes[index] == UNSEEN
-                if IS_FREE[codes[index]] or (past_things and IS_THING[codes[index]] and codes[index] < GOAL):
+                count += IS_OBSTACLE[codes[index]] or codes[index] == UNSEEN
+                if IS_FREE[codes[index]] or (
+                    past_things and IS_OBSTACLE[codes[index]] and codes[index] < GOAL
+                ):
                     cells.append(cell + step)
     return count, has_aim

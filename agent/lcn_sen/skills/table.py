@@ -97,6 +97,8 @@ class Skill(NamedTuple):
     rooms: Rooms = Rooms()
     phrasings: Phrasings | None = None
     """None for a verb that LCN does not learn."""
+    stand_in: Verb = Verb.GO_TO
+    """For an `AgentVerb`, the verb that SEN is given in its place."""
 
     @property
     def tries_lock(self) -> bool:
@@ -112,6 +114,10 @@ class Skill(NamedTuple):
         return not {Kind.CORRIDOR, Kind.FLOOR}.isdisjoint(self.anchors or self.targets)
 
 
+def sen_verb(verb: AnyVerb) -> Verb:
+    return verb if isinstance(verb, Verb) else SKILLS[verb].stand_in
+
+
 def suits(kind: Kind, kinds: tuple[Kind, ...]) -> bool:
     """Whether a verb that takes `kinds` takes this one. Only trying shows if a level's own can be lifted."""
     return kind in kinds or (kind.is_own and kind is not ROOM and Kind.BALL in kinds)
@@ -122,8 +128,20 @@ _AGENT_SKILLS = (
     Skill(AgentVerb.STEP_ON, THING_KINDS, EventType.STEPPED_ON, phrasings=Phrasings("step_on", 16)),
     Skill(AgentVerb.WALK_INTO, THING_KINDS, EventType.BUMPED, phrasings=Phrasings("walk_into", 8)),
     Skill(AgentVerb.COME_NEXT_TO, THING_KINDS, EventType.FACED, phrasings=Phrasings("come_next_to", 10)),
-    Skill(AgentVerb.TOGGLE, THING_KINDS, EventType.TOGGLED, phrasings=Phrasings("toggle", 13)),
-    Skill(AgentVerb.INTERACT, THING_KINDS, EventType.USED, phrasings=Phrasings("interact", 9)),
+    Skill(
+        AgentVerb.TOGGLE,
+        THING_KINDS,
+        EventType.TOGGLED,
+        phrasings=Phrasings("toggle", 13),
+        stand_in=Verb.UNPACK,
+    ),
+    Skill(
+        AgentVerb.INTERACT,
+        THING_KINDS,
+        EventType.USED,
+        phrasings=Phrasings("interact", 9),
+        stand_in=Verb.UNPACK,
+    ),
     Skill(
         AgentVerb.PUT_ON,
         PORTABLE_KINDS,
@@ -131,6 +149,7 @@ _AGENT_SKILLS = (
         THING_KINDS,
         holds_target=True,
         phrasings=Phrasings("put_on", 6),
+        stand_in=Verb.DROP,
     ),
     Skill(
         AgentVerb.CARRY,

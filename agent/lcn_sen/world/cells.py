@@ -17,7 +17,11 @@ BOXES = range(BOX, CLOSED_DOOR)
 DOORS = range(CLOSED_DOOR, WALL)
 LOCKED = range(LOCKED_DOOR, OPEN_DOOR)
 OPEN = range(OPEN_DOOR, WALL)
-BARRIERS = frozenset((tiles.LAVA, *range(WALL, tiles.FLOOR)))
+SQUARES = range(tiles.GOAL, tiles.HANDS)
+WARY, SOLID = (tiles.WARY, tiles.OPAQUE_WARY), (tiles.SOLID, tiles.OPAQUE_SOLID)
+WALLS = frozenset((tiles.LAVA, *range(WALL, tiles.FLOOR)))
+BARRIERS = WALLS.union(WARY, SOLID)
+"""What SEN is shown as a wall or as lava."""
 FREE = frozenset((tiles.EMPTY, *OPEN, *range(tiles.FLOOR, tiles.GOAL)))
 """Where one can step and go on."""
 
@@ -32,6 +36,11 @@ def distance_along(heading: int, start: int, cell: int) -> int:
     return (x - _HALF_ROW, y, _HALF_ROW - x, -y)[heading % 4]
 
 
+def offset_of(cell: int, pose: Pose) -> tuple[int, int]:
+    """How many cells it lies ahead of the pose, and to its right."""
+    return distance_along(pose.heading, pose.cell, cell), distance_along(pose.heading + 1, pose.cell, cell)
+
+
 def distance(start: int, cell: int) -> int:
     y, x = divmod(cell - start + _HALF_ROW, ROW)
     return abs(x - _HALF_ROW) + abs(y)
@@ -39,5 +48,5 @@ def distance(start: int, cell: int) -> int:
 
 def is_in_view(cell: int, start: int, heading: int, sight: int = tiles.VIEW) -> bool:
     """Unless something hides it."""
-    ahead, aside = distance_along(heading, start, cell), distance_along(heading + 1, start, cell)
+    ahead, aside = offset_of(cell, Pose(start, heading))
     return 0 <= ahead < sight and abs(aside) <= sight // 2

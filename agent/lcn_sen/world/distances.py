@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from lcn_sen.observation.tiles import LOCKED_DOOR, OPEN_DOOR, UNSEEN, Bytes
 from lcn_sen.runtime.jit import kernel
 from lcn_sen.world.cells import STEPS
-from lcn_sen.world.grid_map import IS_BARRIER, IS_PORTABLE, Size, index_of
+from lcn_sen.world.grid_map import IS_BARRIER, IS_PORTABLE, IS_SOLID, Size, index_of
 from lcn_sen.world.state import World
 
 NO_WAY = 2**30
@@ -38,6 +38,8 @@ def _measure(codes: Bytes, size: Size, start: int) -> tuple[NDArray[np.int32], i
         steps[index] = count
         if code == UNSEEN:
             to_unseen = min(to_unseen, count)
+            continue
+        if IS_SOLID[code] and cell != start:
             continue
         is_obstacle = cell != start and (IS_PORTABLE[code] or LOCKED_DOOR <= code < OPEN_DOOR)
         for step in STEPS:

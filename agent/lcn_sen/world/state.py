@@ -1,12 +1,23 @@
 """One episode's map as things, rooms and events."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
-
-from lcn_sen.observation.tiles import GOAL, HANDS, KEY, LAVA, VIEW, Bytes
+from lcn_sen.observation.names import NO_NAMES, Names
+from lcn_sen.observation.tiles import EMPTY, LAVA, OPAQUE_WARY, VIEW, Bytes
 from lcn_sen.skills import EventType
-from lcn_sen.vocabulary import Target
-from lcn_sen.world.cells import BARRIERS, DOORS, FREE, LOCKED, OPEN, STEPS, Pose, is_in_view
+from lcn_sen.vocabulary import Action, Compass, Target
+from lcn_sen.world.beliefs import Beliefs
+from lcn_sen.world.cells import (
+    BARRIERS,
+    DOORS,
+    FREE,
+    LOCKED,
+    OPEN,
+    PORTABLE,
+    SQUARES,
+    STEPS,
+    Pose,
+    is_in_view,
+)
+from lcn_sen.world.contacts import Contacts
 from lcn_sen.world.grid_map import (
     CROSSED,
     DROPPED,
@@ -17,65 +28,36 @@ from lcn_sen.world.grid_map import (
     REBUILT,
     REFUSED,
     REPLACED,
-    TARGETS,
     TOGGLED,
+    TOUCHED,
     UNPACKED,
     GridMaps,
     Size,
     survey_room,
 )
+from lcn_sen.world.things import Event, Room, Thing
 
 STILL_STEPS, STILL_SIGHT = 6, 3
 """An object does not move by itself if it has stayed put so long, and is in a view of this size."""
-_TO_HANDS = HANDS + 1 - KEY
 _EVENTS = CROSSED | PICKED | DROPPED | TOGGLED | REFUSED
-
-
-@dataclass(eq=False, slots=True)
-class Thing:
-    """One object, door or goal square. Two that look the same ("twins") are still two things."""
-
-    target: Target
-    code: int
-    """Its tile code, which holds a door's state."""
-    origin: int | None
-    """Where it was first seen, or lay when the latest instruction came."""
-    cell: int | None
-    """None while it is carried, and once it is gone."""
-    first_code: int
-
-
-class Event(NamedTuple):
-    type: EventType
-    thing: Thing
-    second: Thing | None = None
-    """What it was put beside, what was in hand at a locked door, or what a box held."""
-
-
-@dataclass(eq=False, slots=True)
-class Room:
-    floor: set[int]
-    """As far as it has been seen, with the cells that hold objects."""
-    doors: dict[int, int]
-    """Each door's cell, and the heading in which one leaves by it."""
-    is_whole: bool
-    things: list[Thing]
-    """What it held at first sight, doors included."""
-    span: int
-    """Its floor's longer side, if that is a rectangle with no wall or lava in it. Otherwise 0."""
-
-    def holds(self, cell: int | None) -> bool:
-        return cell in self.floor or cell in self.doors
 
 
 class World:
     """What the agent knows of one episode's level. A step on which nothing happens may bring no update."""
 
-    def __init__(self, maps: GridMaps, row: int) -> None:
-        self.maps, self.row = maps, row
+    def __init__(
+        self, maps: GridMaps, row: int, names: Names = NO_NAMES, direction: int | None = None
+    ) -> None:
+        """`direction` is MiniGrid's, at the start."""
+        self.maps, self.row, self._direction = maps, row, direction
+        self.beliefs, self.contacts = Beliefs(maps, row, names), Contacts(self)
+        self.entries = [0]
+        """A cell of each room in which the agent has been, in that order."""
         self.step = self.cell = self.heading = self.ahead = 0
         self.start, self.start_floor = Pose(0, 0), 0
         """Where the mission was given, and a cell of that room."""
+        self.viewpoint = self.start
+        """Where it was last seen from when the mission was given. Positions count from there."""
         self.things: dict[int, Thing] = {}
         self.origins: dict[int, Thing] = {}
         """What each cell held at first sight."""
@@ -90,8 +72,8 @@ class World:
         self.is_in_doorway = False
         self.history: list[Event] = []
         self.timeline: list[tuple[int, Event]] = []
-        """The `history` with each event's step, and all else that the agent has faced."""
-        self.has_action_noise = self.was_lost = self._was_ever_lost = False
+        """The `history` with each event's step, the contacts, and all else that the agent has faced."""
+        self.has_action_noise = self.was_lost = self.has_lost_start = False
         """Whether the level has ever replaced an action, and whether the map had to be begun again."""
 
         # Of the last step:
@@ -102,7 +84,7 @@ class World:
         """The goal square underfoot, or else the object or door ahead."""
         self.is_action_replaced = self.has_left_doorway = False
 
-        self._last_floor = self._cells_seen = 0
+        self._last_floor = self.cells_seen = 0
         self._restless: set[Target] = set()
         """What has lately moved by itself."""
         self._arrivals: dict[Thing, int] = {}
@@ -117,6 +99,13 @@ class World:
     def code_at(self, cell: int) -> int:
         code: int = self.maps.codes.item(self.row, self.maps.index(self.row, cell))
         return code
+
+    def heading_of(self, side: Compass) -> int | None:
+        """None if the level has not said which way the agent faces."""
+        return None if self._direction is None else (list(Compass).index(side) - self._direction) % 4
+
+    def sees_past(self, cell: int) -> bool:
+        return self.code_at(cell) < OPAQUE_WARY
 
     def terrain(self) -> Bytes:
         """The map, for finding a way. What is off limits shows as lava, a barrier that hides nothing."""
@@ -138,18 +127,33 @@ class World:
 
     def update(self, step: int, report: list[int], changes: list[int]) -> None:
         """Take in what `GridMaps.advance` found."""
-        _, first, last, cell, self.heading, flags, hands, self._last_floor, cells_seen, self.sight, unrest = (
-            report
-        )
+        (
+            _,
+            first,
+            last,
+            cell,
+            self.heading,
+            flags,
+            held,
+            self._last_floor,
+            seen,
+            self.sight,
+            unrest,
+            action,
+        ) = report
         self.step, self.cell, self.ahead = step, cell, cell + STEPS[self.heading]
-        self.events, self.news = [], []
+        contacts, carried = self.contacts, self.carried
+        self.events, self.news, contacts.events, contacts.was_refused = [], [], [], False
         self.is_action_replaced, self.has_left_doorway = flags & REPLACED > 0, flags & LEFT_DOORWAY > 0
         if flags & (REPLACED | REBUILT):
             self._note_surprise(flags)
-        if cells_seen != self._cells_seen:
-            self._cells_seen = cells_seen
+        if seen != self.cells_seen:
+            self.cells_seen = seen
             while self._rooms and not self._rooms[0].is_whole:
                 del self._rooms[0]
+        place = cell if flags & MOVED else self.ahead
+        touched = self.things.get(place) if flags & TOUCHED else None
+        tile = touched.tile if touched else EMPTY
         if flags & _EVENTS:
             self._note_events(flags)
         box = self.things.get(self.ahead) if flags & UNPACKED else None
@@ -157,29 +161,66 @@ class World:
             self._see(changes[index], changes[index + 1])
         if box:
             self.events.append(Event(EventType.UNPACKED, box, self.things.get(self.ahead)))
+        if held != (self.carried.tile if self.carried else EMPTY):
+            self._note_hands(held)
+        if touched:
+            contacts.note(action, touched, place, tile, carried)
         if unrest or self._restless:
-            self._note_motion(unrest > 0, [thing for thing in self.news if thing is not box])
-        if hands != (self.carried.code + _TO_HANDS if self.carried else HANDS):
-            self.carried = self._new_thing(hands - _TO_HANDS, None) if hands > HANDS else None
-
+            news = [
+                thing for thing in self.news if thing not in (box, touched) and thing not in contacts.trodden
+            ]
+            self._note_motion(unrest > 0, news)
+        if contacts.trodden:
+            contacts.look_back()
+        self.settle_roles()
         underfoot, reached = self.things.get(cell), self.things.get(self.ahead)
         self.is_in_doorway = underfoot is not None and underfoot.code in DOORS
-        if underfoot and not self.is_in_doorway:
+        if underfoot and underfoot.code in SQUARES:
             reached = underfoot
-        elif reached and reached.code >= GOAL:
+        elif reached and self.is_ground(reached):
             reached = None
         self.reached = reached
         if reached and flags & MOVED:
             self.events.append(Event(EventType.REACHED, reached))
         self.history += self.events
-        self.timeline += ((step, event) for event in self.events)
+        self.timeline += ((step, event) for event in self.events + contacts.events)
         if reached and not flags & MOVED:
             self.timeline.append((step, Event(EventType.REACHED, reached)))
+
+    def is_ground(self, thing: Thing) -> bool:
+        """Whether to go to it is to stand on it."""
+        return thing.code in SQUARES or (not self.beliefs.is_stock and self.beliefs.is_ground(thing.tile))
+
+    def settle_roles(self) -> None:
+        """Have the map and its things follow what has changed in the `beliefs`."""
+        if self.beliefs.is_stale and (roles := self.beliefs.assign_roles()):
+            self._rooms = []
+            for thing in filter(None, (*self.things.values(), self.carried)):
+                thing.code = roles.get(thing.tile, thing.code)
+
+    def erase(self, thing: Thing) -> None:
+        """Take a thing off the map, though its cell is not in view."""
+        if (cell := thing.cell) is not None:
+            index, self._rooms = self.maps.index(self.row, cell), []
+            self.maps.codes[self.row, index] = self.maps.tiles[self.row, index] = EMPTY
+            self._see(cell, EMPTY)
+
+    def replace(self, new: Thing, old: Thing) -> None:
+        """What seemed a new thing is an old one that has moved."""
+        self.erase(old)
+        assert new.cell is not None
+        twins = self.alike[new.target]
+        twins[twins.index(new)] = self.things[new.cell] = old
+        old.cell, new.cell = new.cell, None
 
     def note_faced(self, step: int) -> None:
         """Add what lies ahead to the `timeline`, on a step that may have brought no update."""
         cell, heading = self.maps.pose(self.row)
-        if step > self.step and (thing := self.things.get(cell + STEPS[heading])) and thing.code < GOAL:
+        if (
+            step > self.step
+            and (thing := self.things.get(cell + STEPS[heading]))
+            and not self.is_ground(thing)
+        ):
             self.timeline.append((step, Event(EventType.REACHED, thing)))
 
     def mark_start(self) -> None:
@@ -190,7 +231,7 @@ class World:
 
     def restore_start(self) -> None:
         """Count places and sides from the episode's beginning, as the level's own mission does."""
-        self.start, self.start_floor, self.was_lost = Pose(0, 0), 0, self._was_ever_lost
+        self.start, self.start_floor, self.was_lost = Pose(0, 0), 0, self.has_lost_start
         for cell, thing in self.origins.items():
             thing.origin = cell
 
@@ -213,7 +254,11 @@ class World:
                 return room
         cells, exits, is_whole, span = survey_room(self.maps.codes, self.row, self.size, cell)
         doors = dict(zip(exits[::2], exits[1::2], strict=True))
-        things = list(filter(None, map(self.origins.get, cells + exits[::2])))
+        things = [
+            thing
+            for thing in map(self.origins.get, cells + exits[::2])
+            if thing and not thing.target.kind.is_own
+        ]
         room = Room(set(cells), doors, is_whole, things, span)
         # Those that are not whole come first, and go as soon as more is seen.
         self._rooms.insert(sum(not other.is_whole for other in self._rooms) if is_whole else 0, room)
@@ -231,12 +276,15 @@ class World:
             for thing in self.things.values():
                 thing.cell = None
                 self.alike[thing.target].remove(thing)
-            self.things, self.origins, self.was_lost, self._was_ever_lost = {}, {}, True, True
+            self.entries = [self.cell]
+            self.things, self.origins, self.was_lost, self.has_lost_start = {}, {}, True, True
 
     def _note_motion(self, is_lately: bool, news: list[Thing]) -> None:
         """Update `moving`. Twins of what has moved count too, until one is seen close by to stay put."""
         self._restless = (
-            self._restless | {thing.target for thing in news if thing.cell is None} if is_lately else set()
+            self._restless | {thing.target for thing in news if thing.cell is None and thing.code in PORTABLE}
+            if is_lately
+            else set()
         )
         twins = (
             thing for target in self._restless for thing in self.alike[target] if thing not in self._still
@@ -255,6 +303,7 @@ class World:
         things, faced = self.things, self.things.get(self.ahead)
         if flags & CROSSED and (door := things.get(self.cell - STEPS[self.heading])):
             self.events.append(Event(EventType.CROSSED, door))
+            self.entries.append(self.cell)
         elif flags & PICKED and faced:
             self.carried, faced.cell = things.pop(self.ahead), None
             self.events.append(Event(EventType.PICKED_UP, faced))
@@ -270,21 +319,31 @@ class World:
         elif flags & REFUSED and faced:
             self.events.append(Event(EventType.DID_NOT_OPEN, faced, self.carried))
 
-    def _see(self, cell: int, code: int) -> None:
-        known, target = self.things.get(cell), TARGETS.get(code)
-        if known and known.target is target:
-            known.code = code
+    def _note_hands(self, tile: int) -> None:
+        before, target = self.carried, self.beliefs.target_of(tile)
+        if before and before.target == target:
+            before.tile = tile
+        else:
+            self.carried = self._new_thing(target, tile, None) if target else None
+        if target:
+            self.beliefs.note(tile, Action.PICKUP, True)
+
+    def _see(self, cell: int, tile: int) -> None:
+        known, target = self.things.get(cell), self.beliefs.target_of(tile)
+        if known and known.target == target:
+            known.tile, known.code = tile, self.code_at(cell)
             return
         if known:
             self.things.pop(cell).cell = None
             self.alike[known.target].remove(known)
             self.news.append(known)
         if target:
-            self.things[cell] = thing = self._new_thing(code, cell)
+            self.things[cell] = thing = self._new_thing(target, tile, cell)
             self.origins.setdefault(cell, thing)
             self.news.append(thing)
 
-    def _new_thing(self, code: int, cell: int | None) -> Thing:
-        thing = Thing(TARGETS[code], code, cell, cell, code)
+    def _new_thing(self, target: Target, tile: int, cell: int | None) -> Thing:
+        code = self.maps.legends.roles.item(self.row, tile)
+        thing = Thing(target, tile, code, cell, cell, code)
         self.alike.setdefault(thing.target, []).append(thing)
         return thing

@@ -274,7 +274,7 @@ class Commands:
         expected = self.expected(act.verb)
         is_clear = act.target is expected or (act.verb is not Verb.GO_TO and not expected)
         is_door = act.target is not None and act.target.kind is Kind.DOOR
-        share = {Verb.PASS: 0.45 * is_door, Verb.OPEN: 0.02}.get(act.verb, 0.1)
+        share = 0.45 * is_door if act.verb is Verb.PASS else 0.02 if act.verb is Verb.OPEN else 0.1
         return f"{entry}_alone" in LISTS and is_clear and not self.templates.is_plain and self._chance(share)
 
     def _target(self, act: Act, verb_word: Word, more: Words, *, may_omit: bool) -> Words:

@@ -111,13 +111,11 @@ class Mentions:
             for name in ("color", "qualifier", "state", "relation", "amount", "is_other", "compass")
         }
         mention = self._detailed(
-            self.new(self._kinds[noun])._replace(**traits | {"color": self._color(noun)}), noun
+            self.new(self._kinds[noun])._replace(**traits)._replace(color=self._color(noun)), noun
         )
         kind, state = mention.kind, mention.state
-        if (
-            (noun.tags["noun"] is Noun.NAMED and not kind)
-            or (traits["color"] is Noun.NAMED
-            and not mention.color)
+        if (noun.tags["noun"] is Noun.NAMED and not kind) or (
+            traits["color"] is Noun.NAMED and not mention.color
         ):
             raise UnreadableError("I cannot tell which thing is meant by {words}", noun)
         if kind is ROOM:

@@ -1,0 +1,89 @@
+"""What came of an action that was aimed at a thing, and what that shows of the thing's type."""
+
+from typing import TYPE_CHECKING
+
+from lcn_sen.skills import EventType
+from lcn_sen.vocabulary import Action
+from lcn_sen.world.cells import DOORS, LOCKED, STEPS
+from lcn_sen.world.things import Event, Thing
+
+if TYPE_CHECKING:
+    from lcn_sen.world.state import World
+
+
+class Contacts:
+    def __init__(self, world: "World") -> None:
+        self._world = world
+        self.events: list[Event] = []
+        """Those of the last step. They are kept apart from the events that SEN's verbs bring about."""
+        self.was_refused = False
+        """Whether the last step showed that a type does not allow something."""
+        self.trodden: set[Thing] = set()
+        """What has been stepped on and not looked at since, and so may be gone."""
+        self.toggled: set[Thing] = set()
+        """What has been toggled with no effect in view."""
+
+    def note(self, action: int, thing: Thing, cell: int, tile: int, held: Thing | None) -> None:
+        """Take in an action. Before it, the thing lay in `cell` as that `tile`, and `held` was in hand."""
+        world = self._world
+        is_gone, is_changed = not world.has(thing), thing.tile != tile or not world.has(thing)
+        if action == Action.FORWARD:
+            self._note_step(thing, cell, tile)
+        elif action == Action.TOGGLE and (is_changed or thing.code not in LOCKED):
+            self.events.append(Event(EventType.TOGGLED, thing))
+            self.toggled.add(thing)
+            if is_changed or world.news or world.carried is not held:
+                self._use(thing)
+        elif action == Action.PICKUP and not held and thing.code not in DOORS:
+            self._try(tile, Action.PICKUP, is_gone or world.carried is thing)
+            world.events += [Event(EventType.PICKED_UP, thing)] * is_gone
+        elif action == Action.DROP and held:
+            self._try(tile, Action.DROP, has_dropped := world.carried is not held)
+            self.events += [Event(EventType.PUT_ON, held, thing)] * has_dropped
+
+    def look_back(self) -> None:
+        """Find out whether what was stepped on has gone."""
+        world = self._world
+        for thing in [thing for thing in self.trodden if thing.cell in (None, world.ahead)]:
+            self.trodden.remove(thing)
+            is_taken = thing.cell is None and thing.origin not in world.things
+            world.beliefs.note_vanishing(thing.tile, is_taken)
+            self.events += [Event(EventType.PICKED_UP, thing)] * is_taken
+
+    def note_reward(self) -> None:
+        """A reward shows an effect that the view may not."""
+        for event, thing, _ in list(self.events):
+            if event is EventType.TOGGLED:
+                self._use(thing)
+            elif event is EventType.STEPPED_ON and thing in self.trodden:
+                self.events.append(Event(EventType.PICKED_UP, thing))
+
+    def _note_step(self, thing: Thing, cell: int, tile: int) -> None:
+        world, beliefs = self._world, self._world.beliefs
+        self.events.append(Event(EventType.BUMPED, thing))
+        if thing in self.toggled or world.cell == cell:
+            self._use(thing)
+        beyond = world.things.get(cell + STEPS[world.heading])
+        is_pushed = beyond in world.news and beyond.tile == tile and world.sees_past(cell)
+        if beyond and is_pushed:
+            world.replace(beyond, thing)
+        if is_pushed or world.cell != cell:
+            if not world.has(thing):
+                self.events.append(Event(EventType.PICKED_UP, thing))
+            elif thing.code not in DOORS:
+                self._try(tile, Action.FORWARD, False)
+            return
+        self._try(tile, Action.FORWARD, True)
+        self.events.append(Event(EventType.STEPPED_ON, thing))
+        if beliefs.vanishes.get(tile):
+            world.erase(thing)
+            self.events.append(Event(EventType.PICKED_UP, thing))
+        elif tile not in beliefs.vanishes and not beliefs.is_stock:
+            self.trodden.add(thing)
+
+    def _use(self, thing: Thing) -> None:
+        self.toggled.discard(thing)
+        self.events.append(Event(EventType.USED, thing))
+
+    def _try(self, tile: int, action: Action, has_worked: bool) -> None:
+        self.was_refused |= self._world.beliefs.note(tile, action, has_worked, self._world.has_action_noise)
