@@ -10,7 +10,7 @@ import click
 from lcn_sen.training.devices import set_threads
 from lcn_sen_experiments import tables
 from lcn_sen_experiments.drills import query_speed, soak
-from lcn_sen_experiments.scores import action_noise, bot, levels, long_chains
+from lcn_sen_experiments.scores import action_noise, bot, levels, long_chains, own_types
 from lcn_sen_experiments.scores import missions as mission_scores
 from lcn_sen_experiments.scores import networks as scores
 from lcn_sen_experiments.scores import rules as rule_scores
@@ -27,6 +27,7 @@ _LEVEL_SCORES: dict[str, Callable[[range], dict[str, object]]] = {
     "minigrid": lambda seeds: levels.measure_minigrid(),
     "missions": lambda seeds: mission_scores.measure_missions(),
     "languages": lambda seeds: mission_scores.measure_languages(),
+    "own-types": lambda seeds: own_types.measure_own_types(),
     "mazes": lambda seeds: levels.measure_mazes(),
     "views": lambda seeds: levels.measure_views(),
     "chains": lambda seeds: long_chains.measure_chains(),

@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -10,7 +9,7 @@ from lcn_sen import InputError
 from lcn_sen.training.devices import set_threads
 from lcn_sen.training.folders import WeightsFolder
 from lcn_sen_experiments.free_form.cases import read_cases
-from lcn_sen_experiments.free_form.measure import VERDICTS, measure_free_form
+from lcn_sen_experiments.free_form.measure import measure_free_form, report
 
 
 @click.command()
@@ -30,19 +29,7 @@ def main(file: Path, weights: Path | None, seed: int, show: bool, check: bool, a
         results = measure_free_form(file, weights, seed)
     except InputError as error:
         raise click.UsageError(str(error)) from error
-    click.echo(json.dumps(results, indent=1) if as_json else _report(results, show))
-
-
-def _report(results: dict[str, Any], show: bool) -> str:
-    miss = "{verdict} [{scene}, {kind}] {mission!r}\n    means {means}\n    {detail}"
-    lines = [miss.format(**case) for case in results["misses"] if show]
-    lines.append(f"{'kind':<14}{'missions':>9}" + "".join(f"{verdict:>15}" for verdict in VERDICTS))
-    for kind, totals in [*results["kinds"].items(), ("all", results["totals"])]:
-        shares = "".join(
-            f"{totals[verdict]:>7}{totals[verdict] / totals['missions']:>8.1%}" for verdict in VERDICTS
-        )
-        lines.append(f"{kind:<14}{totals['missions']:>9}{shares}")
-    return "\n".join(lines)
+    click.echo(json.dumps(results, indent=1) if as_json else report(results, show))
 
 
 if __name__ == "__main__":

@@ -1,23 +1,29 @@
 """Whether what happened is what a mission meant. Each function gives a fault, or None if it finds none."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import takewhile
 
 from lcn_sen_experiments.free_form.level import distance
-from lcn_sen_experiments.free_form.notation import Interaction, Meaning
+from lcn_sen_experiments.free_form.names import role_of
+from lcn_sen_experiments.free_form.notation import KINDS, Interaction, Meaning
 from lcn_sen_experiments.free_form.recording import Moment, interactions_in, spell
-from lcn_sen_experiments.free_form.scenes import color_of
+from lcn_sen_experiments.free_form.scenes import COMPASS, color_of, kind_of
 
 SLACK = 3
 """Steps allowed after the last interaction: enough to step through a door just opened, and no more."""
-_HANDLING = ("pick", "put", "drop")
+_HANDLING = ("pick", "put", "drop", "on", "carry", "leave")
+_STATES = ("near", "in", "carry", "leave", "tour")
+_CONTACTS = ("step", "push", "toggle")
 Plan = tuple[Interaction, ...]
 
 
 def violation(meaning: Meaning, moments: list[Moment]) -> str | None:
     """Find a forbidden interaction, which is a fault whether or not the agent ever finishes."""
     for interaction in interactions_in(moments):
-        if not meaning.plans or {interaction, Interaction("touch", interaction.thing)} & meaning.forbidden:
+        # A try that changes nothing is not held against "do not touch".
+        touch = Interaction("touch", "" if interaction.verb in ("push", "toggle") else interaction.thing)
+        if not meaning.plans or {interaction, touch} & meaning.forbidden:
             return f"must not {spell(interaction)}"
     return None
 
@@ -32,6 +38,7 @@ def fault(meaning: Meaning, moments: list[Moment]) -> str | None:
             faults.append((len(times), f"did not {spell(plan[len(times)])} in its turn"))
             continue
         found = [*_ending(plan, moments), *_undone(plan, times, moments), *_unasked(plan, meaning, moments)]
+        found += _surplus(plan, times, moments)
         if not found:
             return None
         faults.append((len(plan), found[0]))
@@ -39,8 +46,19 @@ def fault(meaning: Meaning, moments: list[Moment]) -> str | None:
 
 
 def _is_done(interaction: Interaction, moments: list[Moment], time: int) -> bool:
-    if interaction.verb == "go":
-        return moments[time].faced == interaction.thing
+    (verb, thing, _, side), now = interaction, moments[time]
+    if side:
+        return _is_done(interaction._replace(side=""), moments, time) and _is_from_side(interaction, now)
+    if verb == "go":
+        role = role_of(kind_of(thing))
+        is_on = now.cells.get(thing) == now.agent or Interaction("step", thing) in now.interactions
+        return (is_on and role in KINDS["step"]) or (now.faced == thing and role != "tile")
+    if verb == "do":
+        return ",".join(moment.action for moment in moments[1 : time + 1][-thing.count(",") - 1 :]) == thing
+    if verb == "explore":
+        return now.cells_seen > moments[0].cells_seen
+    if verb in _STATES:
+        return interaction in now.states
     if interaction.verb in ("open", "close") and interaction not in moments[time].interactions:
         # A door that has been as asked from the start needs no interaction.
         return all(
@@ -50,12 +68,21 @@ def _is_done(interaction: Interaction, moments: list[Moment], time: int) -> bool
     return interaction in moments[time].interactions
 
 
+def _is_from_side(interaction: Interaction, now: Moment) -> bool:
+    (verb, thing, by, _), (x, y) = interaction, COMPASS[interaction.side]
+    if verb not in ("put", "near"):
+        return now.heading == (-x, -y)
+    at, center = (now.cells[thing], now.cells[by]) if verb == "put" else (now.agent, now.cells[thing])
+    return at == (center[0] + x, center[1] + y)
+
+
 def _times(plan: Plan, moments: list[Moment]) -> list[int]:
     """Return when each interaction was first done in order, up to the first that was not done."""
     times = [0]
     for interaction in plan:
+        first = times[-1] + (interaction.verb in (*_CONTACTS, "do"))
         time = next(
-            (time for time in range(times[-1], len(moments)) if _is_done(interaction, moments, time)), None
+            (time for time in range(first, len(moments)) if _is_done(interaction, moments, time)), None
         )
         if time is None:
             break
@@ -64,7 +91,7 @@ def _times(plan: Plan, moments: list[Moment]) -> list[int]:
 
 
 def _ending(plan: Plan, moments: list[Moment]) -> Iterator[str]:
-    last, slack = plan[-1], 0 if plan[-1].verb == "go" else SLACK
+    last, slack = plan[-1], 0 if plan[-1].verb in ("go", "do", *_STATES) else SLACK
     if not any(_is_done(last, moments, time) for time in range(len(moments))[-slack - 1 :]):
         yield f"did not end on {spell(last)}"
     facing = list(takewhile(lambda moment: moment.faced == last.thing, reversed(moments)))
@@ -77,7 +104,7 @@ def _ending(plan: Plan, moments: list[Moment]) -> Iterator[str]:
 def _undone(plan: Plan, times: list[int], moments: list[Moment]) -> Iterator[str]:
     """Yield the interactions that were undone, unless the rest of the mission required that."""
     end = moments[-1]
-    for place, (verb, thing, by) in enumerate(plan):
+    for place, (verb, thing, by, _) in enumerate(plan):
         later = plan[place + 1 :]
         changed = {step.thing for step in later if step.verb != "go"}
         if verb == "pick":
@@ -88,6 +115,8 @@ def _undone(plan: Plan, times: list[int], moments: list[Moment]) -> Iterator[str
             lasts = thing in changed or (thing in end.open_doors) == (verb == "open")
         elif verb == "put" and not {thing, by} & changed:
             lasts = {thing, by} <= end.cells.keys() and distance(end.cells[thing], end.cells[by]) == 1
+        elif verb == "on":
+            lasts = end.held != thing
         else:
             lasts = True
         if not lasts:
@@ -96,7 +125,7 @@ def _undone(plan: Plan, times: list[int], moments: list[Moment]) -> Iterator[str
 
 def _unasked(plan: Plan, meaning: Meaning, moments: list[Moment]) -> Iterator[str]:
     """Yield the interactions neither asked for nor needed. Doors and boxes may be opened in a search."""
-    end = moments[-1]
+    end, plan = moments[-1], tuple(step._replace(side="") for step in plan)
     keys = {f"{color_of(door)}_key" for door in moments[0].locked_doors - end.locked_doors}
     handled = keys | {step.thing for step in plan if step.verb in _HANDLING}
     passed_over = {option for choice in meaning.choices if choice & set(plan) for option in choice}
@@ -110,3 +139,16 @@ def _unasked(plan: Plan, meaning: Meaning, moments: list[Moment]) -> Iterator[st
         }
         if is_unasked.get(interaction.verb) and interaction not in plan:
             yield f"was not asked to {spell(interaction)}"
+
+
+def _surplus(plan: Plan, times: list[int], moments: list[Moment]) -> Iterator[str]:
+    """Yield what was done too often. Loot on the way may be taken, unless the mission is about loot."""
+    if plan[0].verb == "do":
+        taken = times[0] if plan[1:] else len(moments) - 1
+        if taken != len(plan[0].thing.split(",")):
+            yield f"took other actions than {plan[0].thing}"
+    loot = {name for name in moments[0].cells if role_of(kind_of(name)) == "loot"}
+    asked = Counter(step.thing for step in plan if step.verb in _CONTACTS or step.thing in loot)
+    for thing in Counter(step.thing for step in interactions_in(moments) if step.verb == "change") - asked:
+        if thing not in loot or loot & asked.keys():
+            yield f"changed {thing} more often than asked"

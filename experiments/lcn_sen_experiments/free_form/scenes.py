@@ -2,13 +2,19 @@
 
 A thing's name is its color and kind, as in `red_ball`. Twins add a third word. The goal square is `goal`.
 The agent starts with empty hands, nothing blocks a door, and only things said to be beside each other are.
+
+In scenes with own types, a kind or a color may be a placeholder of `names`, as in `hue_lever`, and `tile` is
+MiniGrid's floor. Rooms are `1_room`, `2_room` and so on, from the west.
 """
 
+from collections import Counter
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 Cell = tuple[int, int]
 Side = Literal["left", "right", "front", "behind"]
+DoorState = Literal["open", "shut", "locked"]
+COMPASS = {"east": (1, 0), "south": (0, 1), "west": (-1, 0), "north": (0, -1)}
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,7 @@ class Thing:
 @dataclass(frozen=True)
 class Doorway:
     name: str
-    state: Literal["open", "shut", "locked"]
+    state: DoorState
     room: Cell = (0, 0)
     wall: int = 0
     """East, south, west or north, as minigrid counts them."""
@@ -41,11 +47,13 @@ class Scene:
     room_size: int = 8
     lava: tuple[Cell, ...] = ()
     """The room of each cell of lava."""
+    has_own_types: bool = False
 
     @property
     def names(self) -> list[str]:
         hidden = [thing.holds for thing in self.things if thing.holds]
-        return [thing.name for thing in self.things] + hidden + [door.name for door in self.doors]
+        rooms = [f"{column + 1}_room" for column in range(self.rooms[0]) if self.has_own_types]
+        return [thing.name for thing in self.things] + hidden + [door.name for door in self.doors] + rooms
 
 
 def kind_of(name: str) -> str:
@@ -73,6 +81,20 @@ def _matching(twin: str, *others: str) -> Scene:
         (Thing(f"{twin}_here"), *(Thing(name, (1, 0)) for name in (f"{twin}_there", *others))),
         (Doorway("blue_door", "open"),),
     )
+
+
+def row_of_rooms(plan: str, start: int = 0) -> Scene:
+    """Make a scene with own types from a plan such as "red_loot*2 hue_key | hue_door locked | goal"."""
+    parts = [part.split() for part in plan.split("|")]
+    things = [
+        Thing(f"{name}_{twin + 1}" if count else name, (column, 0))
+        for column, room in enumerate(parts[::2])
+        for name, _, count in (word.partition("*") for word in room)
+        for twin in range(int(count or 1))
+    ]
+    doors = [Doorway(name, cast(DoorState, state), (at, 0)) for at, (name, state) in enumerate(parts[1::2])]
+    size = 10 if max(Counter(thing.room for thing in things).values()) > 5 else 8
+    return Scene(plan, tuple(things), tuple(doors), (len(doors) + 1, 1), (start, 0), size, has_own_types=True)
 
 
 _MIDDLE = (1, 0)
@@ -127,4 +149,22 @@ SCENES: dict[str, Scene] = {
     ),
     "match_ball": _matching("green_ball", "blue_key", "red_key", "yellow_box"),
     "match_key": _matching("purple_key", "blue_ball", "red_ball", "grey_box"),
+    "yard": row_of_rooms("yellow_loot*3 grey_solid red_lever blue_item purple_crate green_place red_ball"),
+    "mine": row_of_rooms("yellow_loot*2 hue_loot*2 blue_loot2 red_lever blue_lever hue_lever2 goal"),
+    "floor": row_of_rooms("red_tile*4 blue_tile yellow_tile hue_tile purple_ball grey_item goal"),
+    "marsh": row_of_rooms("yellow_ground*5 blue_ground2 red_item grey_lever purple_key goal"),
+    "shop": row_of_rooms(
+        "red_item hue_item blue_item2 hue2_ball grey_place yellow_solid green_solid2 purple_crate blue_box"
+    ),
+    "pairs": row_of_rooms("grey_ball*2 red_lever*2 hue_item*2 blue_tile*2 green_solid*2"),
+    "flat": row_of_rooms(
+        "red_key hue_item blue_lever | hue_door shut | green_ball grey_solid yellow_loot*2 "
+        "| yellow_door shut | purple_item2 grey_place"
+    ),
+    "hall": row_of_rooms(
+        "yellow_solid2 | blue_door shut | red_key hue2_key green_ball yellow_ball grey_item red_lever "
+        "blue_lever | hue_door shut | grey_solid",
+        start=1,
+    ),
+    "vault": row_of_rooms("hue_key hue2_key hue2_ball red_lever | hue_door locked | yellow_item goal"),
 }
