@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from lcn_sen.agent import Agent, VectorAgent
     from lcn_sen.interface.rows import Status
     from lcn_sen.lcn.planner import Lcn
+    from lcn_sen.observation.names import Names
     from lcn_sen.runs import Loop
     from lcn_sen.sen.executor import Sen
     from lcn_sen.sentence_wrapper import SentenceWrapper
@@ -24,6 +25,7 @@ __all__ = [
     "Kind",
     "Lcn",
     "Loop",
+    "Names",
     "Qualifier",
     "Sen",
     "SentenceWrapper",
@@ -39,6 +41,7 @@ _MODULES = {
     "Agent": "agent",
     "Lcn": "lcn.planner",
     "Loop": "runs",
+    "Names": "observation.names",
     "Sen": "sen.executor",
     "SentenceWrapper": "sentence_wrapper",
     "Status": "interface.rows",

@@ -19,6 +19,8 @@ MAX_CLAUSES = 100
 """The steps of a mission."""
 MAX_NAME = 64
 """The characters in the name of a type or a color."""
+MAX_NAMES = 256
+"""The types of a level, and likewise its colors. A symbolic view has one byte for each."""
 MAX_TILES = 1024
 """The kinds of tile in one episode, each a type with a color and a state. MiniGrid's own take 80 of them."""
 MAX_OBJECTS = 100

@@ -50,12 +50,13 @@ class SentenceWrapper(gymnasium.Wrapper[Texts, Any, Any, Any], RecordConstructor
         self._referee.begin()
         self.agent.reset(None if seed is None else seed % (MAX_SEED + 1))
         self.agent.observe(self._seen, mission="")
-        return self._told(self._seen, ""), info
+        return self._told(self._seen, ""), {**info, "commands": self.agent.commands()}
 
     def step(self, action: str) -> tuple[Texts, SupportsFloat, bool, bool, dict[str, Any]]:
         """Its info has the level's last, with `reading`, `status`, `reason` and the level's `actions`.
 
-        When the episode ends, it also has `is_success`.
+        Like that of `reset`, it has the `commands` that can come next. When the episode ends, there are none,
+        and it also has `is_success`.
         """
         if (seen := self._seen) is None:
             raise gymnasium.error.ResetNeeded("the episode has not begun or is over; call reset first")
@@ -87,6 +88,7 @@ class SentenceWrapper(gymnasium.Wrapper[Texts, Any, Any, Any], RecordConstructor
             status, reason = str(agent.status), agent.reason
         self._seen = None if terminated or truncated else seen
         info = {**info, "reading": reading, "status": status, "reason": reason, "actions": actions}
+        info["commands"] = [] if terminated or truncated else agent.commands()
         return self._told(seen, f"{status}: {reason}"), total, terminated, truncated, info
 
     def _told(self, seen: Any, outcome: str) -> Texts:

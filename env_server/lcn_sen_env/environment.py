@@ -53,7 +53,11 @@ class LocalEpisodes:
 
     def observe(self) -> Observation:
         views, counts = self.levels.views(), self.levels.counts()
-        return Observation(views, counts, self._rewards, self._terminated, self._truncated, self._missions)
+        outcomes, directions = (
+            (self._rewards, self._terminated, self._truncated),
+            self.levels.grids.directions(),
+        )
+        return Observation(views, counts, *outcomes, self._missions, directions=directions)
 
     def step(self, actions: NDArray[np.int64], restarts: Mapping[int, int] | None = None) -> Observation:
         check_restarts(restarts or {}, len(self._rewards))

@@ -27,6 +27,7 @@ class Recorder:
             scene = scene._replace(cells=cells, pictures=pictures)
         x, y = min(max(scene.x, 0), width - 1), min(max(scene.y, 0), height - 1)
         frame = self.playback.frames.add(x=x, y=y, heading=scene.heading, view=scene.view.tobytes())
+        frame.carried_look = self._number(scene.carried)
         if scene.cells is not before.cells:
             for cell in np.flatnonzero(scene.cells != before.cells).tolist():
                 frame.changes[cell] = scene.cells.item(cell)

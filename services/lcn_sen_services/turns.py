@@ -7,7 +7,7 @@ import numpy as np
 
 from lcn_sen.interface.base_agent import BaseAgent
 from lcn_sen.observation import tiles
-from lcn_sen.roles import Episodes
+from lcn_sen.roles import Episodes, Observation
 from lcn_sen.sentence_wrapper import SentenceWrapper
 
 
@@ -32,20 +32,28 @@ class InstructedEpisode(gymnasium.Env[Any, Any]):
         self._episodes, self._agent = episodes, agent
         self._sentences: list[str] = []
         self._by_sentences = SentenceWrapper(self, agent)
-        self._by_sentences.reset(seed=seed)
+        self.commands: list[str] = self._by_sentences.reset(seed=seed)[1]["commands"]
+        """The instructions that can come next."""
 
     def play(self, instruction: str) -> Turn:
         self._sentences = []
         seen, _, terminated, truncated, info = self._by_sentences.step(instruction)
+        self.commands = info["commands"]
         outcome = info["reading"], info["status"], info["reason"], info["actions"]
         return Turn(instruction, *outcome, self._sentences, seen["description"], terminated or truncated)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        return tiles.to_symbolic(self._episodes.observe().views[0]), {}
+        return _first_row(self._episodes.observe()), {}
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         self._sentences.append(self._agent.sentence)
         seen = self._episodes.step(np.array([action]))
         ending = seen.terminated.item(), seen.truncated.item()
         info = {"is_success": seen.judgements[0][1].success} if seen.judgements else {}
-        return tiles.to_symbolic(seen.views[0]), seen.rewards.item(), *ending, info
+        return _first_row(seen), seen.rewards.item(), *ending, info
+
+
+def _first_row(seen: Observation) -> dict[str, Any]:
+    """It holds the names, since this process has not imported the level."""
+    image = tiles.to_symbolic(seen.views[0]) if seen.symbols is None else seen.symbols[0]
+    return {"image": image, "names": seen.names, "direction": next(iter(seen.directions), None)}

@@ -12,7 +12,6 @@ from lcn_sen import Agent, InputError, VectorAgent
 from lcn_sen.api.v1.orchestrator_pb2 import PlayRequest
 from lcn_sen.api.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 from lcn_sen.interface.checks import ViewReader
-from lcn_sen.observation import tiles
 from raw import channel_to
 
 LEVEL = "BabyAI-BlockedUnlockPickup-v0"
@@ -99,7 +98,7 @@ def test_in_pixels_a_wall_is_told_from_a_goal_square_by_what_it_hides():
     env.grid.vert_wall(4, 0, obj_type=lambda: Wall("blue"))
     env.grid.set(2, 2, Goal("red"))
     picture = env.get_frame(tile_size=8, agent_pov=True)
-    np.testing.assert_array_equal(ViewReader().read(picture), tiles.from_symbolic(env.gen_obs()["image"]))
+    np.testing.assert_array_equal(ViewReader().read(picture), env.gen_obs()["image"])
 
 
 def test_in_pixels_a_pillar_that_passed_for_a_goal_square_is_given_up(agent):

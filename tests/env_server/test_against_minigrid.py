@@ -106,7 +106,7 @@ def test_small_views_and_views_through_walls_match(seed, size, sees_through):
     rooms.grids.agents[0, [SIGHT, SEES_THROUGH_WALLS]] = size, sees_through
     twin = Twin(rooms.grids, agent_view_size=size, see_through_walls=sees_through)
     np.testing.assert_array_equal(
-        rooms.views()[0], views.fitted(tiles.from_symbolic(twin.gen_obs()["image"]))
+        rooms.views()[0], tiles.from_symbolic(views.fitted(twin.gen_obs()["image"]))
     )
 
 

@@ -14,9 +14,10 @@ from lcn_sen.errors import InputError, ServiceError, UnavailableError
 from lcn_sen.interface.base_agent import BaseAgent
 from lcn_sen.interface.base_vector_agent import BaseVectorAgent, checked_count
 from lcn_sen.interface.rows import AS_ADVISED, NOT_BEGUN, NOTHING_SEEN, Report, Rows, Turn
-from lcn_sen.observation import tiles
+from lcn_sen.observation.names import Names
 from lcn_sen.rpc.wire.fields import write_text
 from lcn_sen.rpc.wire.reports import read_report
+from lcn_sen.rpc.wire.views import write_names
 from lcn_sen.vocabulary import Action
 
 
@@ -71,8 +72,10 @@ class _RemoteRows(Rows):
         self._answers.pop(row, None)
         self._pending.pop(row, None)
 
-    def instruct(self, row: int, text: str, part_of: str = "") -> list[str]:
-        request = pb.PlayRequest(instruction=write_text(text), part_of=write_text(part_of))
+    def instruct(self, row: int, text: str, part_of: str, names: Names) -> list[str]:
+        request = pb.PlayRequest(
+            instruction=write_text(text), part_of=write_text(part_of), names=write_names(names)
+        )
         # A refusal must not cost an earlier instruction, which the first observation will repeat.
         request.new_episode = not self.is_under_way[row]
         (answer,) = self._ask({row: request})
@@ -107,6 +110,9 @@ class _RemoteRows(Rows):
             return NOTHING_SEEN
         return self._ask({row: pb.PlayRequest(describe=True)})[0].description
 
+    def commands(self, row: int) -> list[str]:
+        return self._ask({row: pb.PlayRequest(commands=True)})[0].commands[:] if row in self._answers else []
+
     def close(self) -> None:
         self._hang_up()
         for row in range(len(self.seeds)):
@@ -114,9 +120,12 @@ class _RemoteRows(Rows):
 
     def _step(self, turn: Turn, *, observe_only: bool) -> None:
         requests = self._requests(turn, "step_reward")
-        for (row, request), begins in zip(requests.items(), turn.begins.tolist(), strict=True):
+        for place, (row, request) in enumerate(requests.items()):
             request.observe_only = observe_only
-            if begins:
+            if turn.begins[place]:
+                request.MergeFrom(
+                    pb.PlayRequest(names=write_names(turn.names[place]), direction=turn.directions[place])
+                )
                 request.new_episode, request.seed = True, self.seeds.item(row)
                 request.instruction = self._pending.get(row, "")
         answers = self._ask(requests)
@@ -131,7 +140,7 @@ class _RemoteRows(Rows):
     @staticmethod
     def _requests(turn: Turn, reward_field: str) -> dict[int, pb.PlayRequest]:
         """Whatever the wrapper, the 7x7 symbols travel: they are the smallest form."""
-        parts = turn.rows.tolist(), tiles.to_symbolic(turn.views), turn.missions, turn.taken.tolist()
+        parts = turn.rows.tolist(), turn.views, turn.missions, turn.taken.tolist()
         return {
             row: pb.PlayRequest(
                 image=image.tobytes(),

@@ -153,7 +153,7 @@ class RemoteEpisodes:
         # A stream's deadline has no room for generating levels.
         method = self._connection.stub.Step if restarts else self._connection.step
         response = self._client._call(method, request, len(request.restarts) * SECONDS_PER_LEVEL)
-        self._seen = read_observation(response.observation)
+        self._seen = read_observation(response.observation, self._seen.names)
         self._steps += 1
         return self._seen
 

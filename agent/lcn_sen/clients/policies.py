@@ -19,11 +19,19 @@ from lcn_sen.roles import Acted, Grounding
 from lcn_sen.rpc import addresses
 from lcn_sen.rpc.mission_parts import parts_of
 from lcn_sen.rpc.wire.fields import write_text
-from lcn_sen.rpc.wire.readings import read_reading
+from lcn_sen.rpc.wire.readings import read_reading, write_lexicon
 from lcn_sen.rpc.wire.subgoals import read_abilities, read_grounding, write_room, write_subgoal
 from lcn_sen.rpc.wire.views import write_views
 from lcn_sen.skills import Abilities
-from lcn_sen.vocabulary import Contents, Subgoal, decode_subgoal, encode_subgoals, rows_of
+from lcn_sen.vocabulary import (
+    NO_LEXICON,
+    Contents,
+    Lexicon,
+    Subgoal,
+    decode_subgoal,
+    encode_subgoals,
+    rows_of,
+)
 
 
 class Model(NamedTuple):
@@ -74,13 +82,13 @@ class LcnClient(_PolicyClient):
         with self._same_weights() as client:
             return ground_in_parts(partial(client._ground, self._stub.Ground), sentences, rooms)
 
-    def read(self, missions: Sequence[str]) -> list[Reading]:
+    def read(self, missions: Sequence[str], lexicon: Lexicon = NO_LEXICON) -> list[Reading]:
         missions = checked_texts("missions", missions)
         distinct, readings = list(dict.fromkeys(missions)), list[Reading]()
         with self._same_weights() as client:
             for part in parts_of(distinct):
-                response = client._ask(self._stub.Read, lcn_pb2.ReadRequest(missions=map(write_text, part)))
-                readings += map(read_reading, response.readings)
+                request = lcn_pb2.ReadRequest(missions=map(write_text, part), lexicon=write_lexicon(lexicon))
+                readings += map(read_reading, client._ask(self._stub.Read, request).readings)
         answers = dict(zip(distinct, readings, strict=True))
         return [answers[mission] for mission in missions]
 

@@ -15,6 +15,7 @@ from lcn_sen.interface.checks import (
 )
 from lcn_sen.interface.rows import AS_ADVISED, Rows, Status, Turn
 from lcn_sen.interface.turns import Turns
+from lcn_sen.observation.names import Names
 from lcn_sen.success import checked_flag
 
 _ROW = np.zeros(1, np.int64)
@@ -71,7 +72,9 @@ class BaseAgent:
         `part_of` is the mission of the episode under way. If the text is all of it, or steps of it that are
         still to do, sides are as at the episode's start and each step is done even if it is so already.
         """
-        return self._rows.instruct(0, checked_instruction(text), mission_of({}, part_of))
+        return self._turns.instruct(
+            0, checked_instruction(text), mission_of({}, part_of), Names.of_minigrid()
+        )
 
     def end(
         self,
@@ -95,6 +98,10 @@ class BaseAgent:
     def describe(self) -> str:
         """What it holds, sees and remembers, as of the last observation."""
         return self._rows.describe(0)
+
+    def commands(self) -> list[str]:
+        """Instructions that can be carried out now, as of the last observation."""
+        return self._rows.commands(0)
 
     @property
     def status(self) -> Status:

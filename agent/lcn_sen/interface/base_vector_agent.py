@@ -1,6 +1,8 @@
 """What `VectorAgent` shares with a batch of agents behind a stream."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -11,6 +13,7 @@ from lcn_sen.errors import InputError
 from lcn_sen.interface.checks import Seen, checked_instruction, checked_reward, checked_seed, mission_of
 from lcn_sen.interface.rows import AS_ADVISED, Report, Rows, Status, Turn
 from lcn_sen.interface.turns import Observations, Turns
+from lcn_sen.observation.names import Names
 from lcn_sen.observation.tiles import checked_array
 from lcn_sen.vocabulary import Action
 
@@ -64,7 +67,8 @@ class BaseVectorAgent:
 
     def instruct(self, row: int, text: str, *, part_of: str = "") -> list[str]:
         """As `Agent.instruct`. It holds until the row's episode is over."""
-        return self._rows.instruct(self._row(row), checked_instruction(text), mission_of({}, part_of))
+        row, text = self._row(row), checked_instruction(text)
+        return self._turns.instruct(row, text, mission_of({}, part_of), Names.of_minigrid())
 
     def end(
         self,
@@ -89,6 +93,10 @@ class BaseVectorAgent:
     def describe(self, row: int) -> str:
         """What that row holds, sees and remembers."""
         return self._rows.describe(self._row(row))
+
+    def commands(self, row: int) -> list[str]:
+        """Instructions that that row can carry out now."""
+        return self._rows.commands(self._row(row))
 
     @property
     def status(self) -> list[Status]:
@@ -145,7 +153,8 @@ class BaseVectorAgent:
                 value if value is None else checked_reward(value) for value in self._per_row("reward", reward)
             ]
         taken, sizes = self._taken(last_actions), [view_size] * count
-        self._turns.step(take, np.arange(count), images, taken, rewards, missions, sizes, begins)
+        context = partial(_context, observations) if isinstance(observations, Mapping) else None
+        self._turns.step(take, np.arange(count), images, taken, rewards, missions, sizes, begins, context)
 
     def _images(self, observations: Batch) -> Observations:
         if isinstance(observations, Mapping) and "image" not in observations:
@@ -195,6 +204,15 @@ class BaseVectorAgent:
         if not (isinstance(row, Integral) and 0 <= row < self.num_envs):
             raise InputError(f"row: must be from 0 to {self.num_envs - 1}")
         return int(row)
+
+
+def _context(observations: Mapping[str, Any], row: int) -> Seen:
+    """One `Names` may stand for those of every row."""
+    context = {"names": observations.get("names")}
+    for key in ("direction",) if isinstance(context["names"], Names) else ("direction", "names"):
+        with suppress(LookupError, TypeError):
+            context[key] = observations[key][row]
+    return context
 
 
 def checked_count(num_envs: int) -> int:

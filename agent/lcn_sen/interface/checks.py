@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from lcn_sen.errors import InputError, checking
 from lcn_sen.limits import MAX_MISSION, MAX_SEED
 from lcn_sen.observation import tiles, views
+from lcn_sen.observation.names import NO_NAMES, Names
 from lcn_sen.observation.pixels import PixelReader
 from lcn_sen.observation.tiles import Bytes
 from lcn_sen.observation.whole_grids import GridReader, is_whole_grid
-from lcn_sen.vocabulary import Action
+from lcn_sen.vocabulary import Action, Compass
 
 Seen: TypeAlias = Mapping[str, Any] | NDArray[Any]
 """What a level returns: a dict with an `image` or, under `ImgObsWrapper`, the image alone."""
@@ -26,10 +27,12 @@ _ONE_HOT_CHANNELS = 20
 """The channels of a one-hot view. It has more if a level has added types or colors."""
 _AGENT_RED = 200
 """Every picture shows the agent, whose red is at least this bright. No symbolic view has such a number."""
+_STOCK_HANDS = frozenset(tiles.SYMBOLS[tiles.HANDS :, 0].tolist())
+_DIRECTIONS = range(len(Compass))
 
 
 class ViewReader:
-    """Turns one episode's images into 7x7 tile codes, whichever of MiniGrid's wrappers they came through."""
+    """Turns one episode's images into 7x7x3 symbols, whichever of MiniGrid's wrappers they came through."""
 
     def __init__(self, view_size: int | None = None) -> None:
         is_known = view_size is None or (isinstance(view_size, Integral) and view_size in views.VIEW_SIZES)
@@ -39,7 +42,7 @@ class ViewReader:
         self._pixels, self._grids = PixelReader(), GridReader()
 
     def read(self, observation: Seen, action: int | None = None) -> Bytes:
-        """Return the observation's tile codes. `action` is the one that led to it."""
+        """Return the observation's symbols. `action` is the one that led to it."""
         image = _image_of(observation)
         with checking("image: "):
             if is_whole_grid(image):
@@ -50,7 +53,31 @@ class ViewReader:
             if len(image) not in ([self._view_size] if self._view_size else views.VIEW_SIZES):
                 sides = self._view_size or "3, 5, 7, 9 or 11"
                 raise InputError(f"a view must have {sides} cells a side, not the shape {image.shape}")
-            return views.fitted(tiles.from_symbolic(image))
+            return views.fitted(checked_symbols(image))
+
+    def names(self, observation: Seen) -> Names:
+        """Call it after `read`. Pictures do not say which name goes with which thing."""
+        if self._pixels.has_read:
+            return NO_NAMES
+        given = observation.get("names") if isinstance(observation, Mapping) else None
+        return Names.of(*map(dict, given)) if isinstance(given, Names) else Names.of_minigrid()
+
+    def direction(self, observation: Seen) -> int | None:
+        """Call it after `read`. A `direction` that is none of MiniGrid's means something else."""
+        given: Any = observation.get("direction") if isinstance(observation, Mapping) else None
+        with suppress(TypeError):
+            if (direction := operator.index(given)) in _DIRECTIONS:
+                return direction
+        return self._grids.heading
+
+
+def checked_symbols(symbols: NDArray[np.integer]) -> Bytes:
+    """Copy one symbolic view, or a batch of them, as bytes."""
+    hands = symbols[..., symbols.shape[-2] // 2, -1, 0]
+    # The usual view cannot fail the checks, which take far longer than this.
+    if symbols.dtype != np.uint8 or not _STOCK_HANDS.issuperset(hands.tobytes()):
+        tiles.from_symbolic(symbols)
+    return symbols.astype(np.uint8, order="C")
 
 
 def mission_of(observation: Seen, mission: str | None = None) -> str:

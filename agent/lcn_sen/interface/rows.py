@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lcn_sen.observation.names import Names
 from lcn_sen.observation.tiles import Bytes
 from lcn_sen.roles import ONLY_DONE
 from lcn_sen.vocabulary import Action
@@ -39,6 +40,7 @@ class Turn(NamedTuple):
 
     rows: NDArray[np.int64]
     views: Bytes
+    """Symbols, `[rows, 7, 7, 3]`."""
     taken: NDArray[np.int64]
     """The action that led to the view."""
     missions: Sequence[str]
@@ -46,6 +48,9 @@ class Turn(NamedTuple):
     """Whether the view is an episode's first."""
     rewards: Sequence[float | None]
     """The reward of the step that led to the view, or None if it is unknown."""
+    names: Sequence[Names]
+    """Only for the rows that begin an episode, as are the `directions`."""
+    directions: Sequence[int | None]
 
 
 class Rows(ABC):
@@ -62,7 +67,7 @@ class Rows(ABC):
         self.advised[row], self.probabilities[row] = Action.DONE, ONLY_DONE
 
     @abstractmethod
-    def instruct(self, row: int, text: str, part_of: str = "") -> list[str]:
+    def instruct(self, row: int, text: str, part_of: str, names: Names) -> list[str]:
         """Return how it was read. A refusal raises `InputError`, and changes nothing."""
 
     @abstractmethod
@@ -83,3 +88,6 @@ class Rows(ABC):
 
     @abstractmethod
     def describe(self, row: int) -> str: ...
+
+    @abstractmethod
+    def commands(self, row: int) -> list[str]: ...

@@ -38,6 +38,8 @@ class Playback(NamedTuple):
     max_steps: int
     pictures: Sequence[dict[int, bytes]]
     """For each frame, the cells whose own picture has changed. Empty bytes mean the tile code's."""
+    carried: Sequence[bytes]
+    """For each frame, likewise the picture of what the agent carries."""
 
 
 def read_playback(message: ReplayResponse) -> Playback:
@@ -47,9 +49,9 @@ def read_playback(message: ReplayResponse) -> Playback:
         for frame in message.frames
     ]
     looks = [{cell: pictures[number] for cell, number in frame.looks.items()} for frame in message.frames]
-    return Playback(
-        Replay(_array(message.cells, message.height), frames), message.goal, message.max_steps, looks
-    )
+    carried = [pictures[frame.carried_look] for frame in message.frames]
+    replay = Replay(_array(message.cells, message.height), frames)
+    return Playback(replay, message.goal, message.max_steps, looks, carried)
 
 
 def packed(message: ReplayResponse) -> bytes:
@@ -92,6 +94,7 @@ def _is_sound(message: ReplayResponse, steps: int) -> bool:
             frame.x < message.width
             and frame.y < message.height
             and frame.heading < 4
+            and frame.carried_look <= len(message.pictures)
             and len(frame.view) == VIEW * VIEW
             and max(frame.view) < TILE_COUNT
             and all(cell < size and code < HANDS for cell, code in frame.changes.items())

@@ -6,13 +6,15 @@ from lcn_sen.observation.tiles import (
     AGENT_X,
     AGENT_Y,
     CLOSED_DOOR,
+    EMPTY,
     FLOOR,
     GREY_WALL,
     OPEN_DOOR,
-    UNSEEN,
+    SYMBOLS,
     VIEW,
     WALL,
     Bytes,
+    cells_from_symbolic,
 )
 from lcn_sen.runtime.jit import kernel
 
@@ -50,11 +52,11 @@ def sweep(lit: int, clear: int) -> tuple[int, int]:
 
 
 def fitted(view: Bytes) -> Bytes:
-    """A smaller view padded to 7x7 with unseen cells, or a larger one cut down to what 7x7 would show."""
+    """Smaller symbols padded to 7x7 with unseen cells, or larger ones cut down to what 7x7 would show."""
     rim = (len(view) - VIEW) // 2
     if rim > 0:
         return occluded(view[rim:-rim, -VIEW:])
-    return np.pad(view, [(-rim, -rim), (-2 * rim, 0)], constant_values=UNSEEN) if rim else view
+    return np.pad(view, [(-rim, -rim), (-2 * rim, 0), (0, 0)]) if rim else view
 
 
 def for_sen(views: Bytes) -> Bytes:
@@ -69,10 +71,11 @@ def for_sen(views: Bytes) -> Bytes:
 
 
 def occluded(view: Bytes) -> Bytes:
-    """The view without what walls and shut doors hide."""
-    shown = np.array(view, np.uint8, order="C")
-    _occlude(shown[np.newaxis], _UNCHANGED)
-    return shown
+    """The symbols without what walls and shut doors hide. A level's own type hides nothing."""
+    codes = np.ascontiguousarray(cells_from_symbolic(view))
+    codes[view[..., 0] > SYMBOLS[:, 0].max()] = EMPTY
+    _occlude(codes[np.newaxis], _UNCHANGED)
+    return view * codes.astype(bool)[..., np.newaxis]
 
 
 @kernel

@@ -4,18 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.observation import tiles, views
-from lcn_sen.observation.tiles import (
-    AGENT_X,
-    AGENT_Y,
-    BOX,
-    CLOSED_DOOR,
-    EMPTY,
-    GREY_WALL,
-    HANDS,
-    KEY,
-    VIEW,
-    Bytes,
-)
+from lcn_sen.observation.tiles import AGENT_X, AGENT_Y, BALL, BOX, EMPTY, GREY_WALL, KEY, SYMBOLS, VIEW, Bytes
 from lcn_sen.vocabulary import Action
 
 AGENT_TYPE = 10
@@ -38,20 +27,31 @@ class GridReader:
     """Reads one episode's grids. They do not show what is carried, so it keeps track of that."""
 
     def __init__(self) -> None:
-        self._carried = self._faced = EMPTY
-        self._counts = np.zeros(HANDS, np.int64)
+        self.heading: int | None = None
+        self._carried: Bytes = SYMBOLS[EMPTY]
+        self._faced, self._last = self._carried, np.zeros((0, 0, 3), np.uint8)
 
     def read(self, image: NDArray[np.integer], action: int | None) -> Bytes:
-        (place,) = np.argwhere(image[..., 0] == AGENT_TYPE)
-        heading, cells = int(image[*place, 2]), tiles.cells_from_symbolic(image)
-        shown = place + VIEW + _AHEAD * _STEPS[heading] + _ASIDE * _STEPS[(heading + 1) % 4]
-        view = np.pad(cells, VIEW, constant_values=GREY_WALL)[shown[..., 0], shown[..., 1]]
-        counts, faced = np.bincount(cells.ravel(), minlength=HANDS), self._faced
-        if self._carried != EMPTY:
-            self._carried = EMPTY if counts[self._carried] > self._counts[self._carried] else self._carried
-        elif KEY <= faced < CLOSED_DOOR and counts[faced] < self._counts[faced]:
-            # A box also leaves the grid when it is opened.
-            self._carried = faced if faced < BOX or action == Action.PICKUP else EMPTY
-        self._counts, self._faced = counts, int(view[AGENT_X, AGENT_Y - 1])
-        view[AGENT_X, AGENT_Y] = HANDS if self._carried == EMPTY else HANDS + 1 + self._carried - KEY
+        tiles.cells_from_symbolic(image)  # It refuses numbers that are no bytes.
+        (place,), grid = np.argwhere(image[..., 0] == AGENT_TYPE), image.astype(np.uint8)
+        self.heading = heading = int(image[*place, 2])
+        shown = place + _AHEAD * _STEPS[heading] + _ASIDE * _STEPS[(heading + 1) % 4]
+        is_inside = ((shown >= 0) & (shown < grid.shape[:2])).all(-1)
+        view = np.tile(SYMBOLS[GREY_WALL], (VIEW, VIEW, 1))
+        view[is_inside] = grid[*shown[is_inside].T]
+        held, faced = self._carried[0], self._faced[0]
+        # A box also leaves the grid when it is opened, and a level's own type may come and go in any way.
+        if held != SYMBOLS[EMPTY, 0]:
+            if (held < AGENT_TYPE or action == Action.DROP) and self._gain(grid, self._carried) > 0:
+                self._carried = SYMBOLS[EMPTY]
+        elif faced in SYMBOLS[[KEY, BALL], 0] or (
+            action == Action.PICKUP and (faced == SYMBOLS[BOX, 0] or faced > AGENT_TYPE)
+        ):
+            self._carried = self._faced if self._gain(grid, self._faced) < 0 else self._carried
+        self._last, self._faced, view[AGENT_X, AGENT_Y] = grid, view[AGENT_X, AGENT_Y - 1], self._carried
         return views.occluded(view)
+
+    def _gain(self, grid: Bytes, symbol: Bytes) -> int:
+        """How many more things of that type and color there are than in the last grid."""
+        now, before = (int((cells[..., :2] == symbol[:2]).all(-1).sum()) for cells in (grid, self._last))
+        return now - before

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -95,4 +95,4 @@ class NoMemory:
         pass
 
 
-_sentence = cache(Subgoal.__str__)
+_sentence = lru_cache(4096)(Subgoal.__str__)

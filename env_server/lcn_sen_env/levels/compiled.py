@@ -99,8 +99,8 @@ class CompiledLevels:
     def judgements(self) -> tuple[()]:
         return ()
 
-    def views(self) -> Bytes:
-        return self._grids.views()
+    def sights(self) -> tuple[Bytes, None, bytes]:
+        return self._grids.views(), None, self._grids.directions()
 
     def scene(self, row: int) -> Scene:
         return scene_in(self._grids, row)

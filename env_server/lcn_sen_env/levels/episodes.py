@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from lcn_sen.errors import InputError
 from lcn_sen.levels.playback import packed
 from lcn_sen.observation import tiles
+from lcn_sen.observation.names import NO_NAMES
 from lcn_sen.observation.tiles import VIEW, Bytes
 from lcn_sen.roles import Observation
 from lcn_sen.success import Judgement
@@ -37,7 +38,8 @@ class Levels(Protocol):
     def judgements(self) -> tuple[tuple[int, Judgement], ...]:
         """Return the rows that have just ended, with their judgements, as in an `Observation`."""
 
-    def views(self) -> Bytes: ...
+    def sights(self) -> tuple[Bytes, Bytes | None, bytes]:
+        """Return the views, symbols and directions, as in an `Observation`."""
 
     def scene(self, row: int) -> Scene: ...
 
@@ -45,17 +47,21 @@ class Levels(Protocol):
 class MinigridLevels:
     """Implements `Levels` by stepping the level's own code."""
 
-    def __init__(self, count: int, records: bool, watch: Watcher | None) -> None:
-        self._records, self._watch = records, watch
+    def __init__(self, count: int, is_users: bool, watch: Watcher | None) -> None:
+        self._is_users, self._watch = is_users, watch
         self._episodes: dict[int, HostedLevel] = {}
         self._recorders: dict[int, Recorder] = {}
         self._judgements: dict[int, Judgement] = {}
-        self._images = np.zeros((count, VIEW, VIEW, 3), np.uint8)
+        self._images, self._directions = np.zeros((count, VIEW, VIEW, 3), np.uint8), bytearray(count)
 
     def put(self, row: int, episode: HostedLevel) -> None:
-        self._episodes[row], self._images[row] = episode, episode.image
+        self._episodes[row], self._images[row], self._directions[row] = (
+            episode,
+            episode.image,
+            episode.direction,
+        )
         self._judgements.pop(row, None)
-        if self._records:
+        if self._is_users:
             self._recorders[row] = Recorder(episode.scene(), episode.mission, episode.max_steps)
         if self._watch:
             self._watch(episode, None)
@@ -65,7 +71,7 @@ class MinigridLevels:
         for row in np.flatnonzero(~(terminated | truncated)).tolist():
             episode, recorder = self._episodes[row], self._recorders.get(row)
             rewards[row], terminated[row], truncated[row] = result = episode.step(int(actions[row]))
-            self._images[row] = episode.image
+            self._images[row], self._directions[row] = episode.image, episode.direction
             if recorder:
                 recorder.add(episode.scene())
             if self._watch:
@@ -78,8 +84,9 @@ class MinigridLevels:
     def judgements(self) -> tuple[tuple[int, Judgement], ...]:
         return tuple(self._judgements.items())
 
-    def views(self) -> Bytes:
-        return tiles.from_symbolic(self._images)
+    def sights(self) -> tuple[Bytes, Bytes | None, bytes]:
+        symbols = self._images.copy() if self._is_users else None
+        return tiles.from_symbolic(self._images), symbols, bytes(self._directions)
 
     def scene(self, row: int) -> Scene:
         return self._episodes[row].scene()
@@ -102,21 +109,25 @@ class LevelEpisodes:
             else MinigridLevels(count, self._is_users, watch)
         )
         self._kept: dict[int, HostedLevel] = {}
-        self._failure = ""
+        self._failure, self._names = "", NO_NAMES
         self._missions, self._terms = ("",) * count, dict[int, tuple[str, int]]()
         self._rewards = np.zeros(count, np.float32)
         self._terminated, self._truncated = np.zeros((2, count), bool)
         self.restart(dict(enumerate(episodes)))
 
     def observe(self) -> Observation:
+        views, symbols, directions = self._levels.sights()
         return Observation(
-            self._levels.views(),
+            views,
             np.zeros((self._count, 0), np.uint8),
             self._rewards.copy(),
             self._terminated.copy(),
             self._truncated.copy(),
             self._missions,
             self._levels.judgements(),
+            symbols,
+            self._names,
+            directions,
         )
 
     def step(self, actions: NDArray[np.int64], restarts: Mapping[int, int] | None = None) -> Observation:
@@ -174,7 +185,7 @@ class LevelEpisodes:
         missions = list(self._missions)
         for row, episode in made.items():
             self._levels.put(row, episode)
-            self._terms[row] = episode.mission, episode.max_steps
+            self._terms[row], self._names = (episode.mission, episode.max_steps), episode.names
             missions[row] = self._level.mission or episode.mission if self._level.missions else ""
             self._rewards[row] = self._terminated[row] = self._truncated[row] = False
         self._missions = tuple(missions)

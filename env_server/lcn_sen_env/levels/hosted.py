@@ -20,6 +20,7 @@ from lcn_sen.interface.checks import ViewReader
 from lcn_sen.levels.referee import Referee, layers
 from lcn_sen.limits import MAX_MISSION, MAX_STEPS
 from lcn_sen.observation import tiles
+from lcn_sen.observation.names import NO_NAMES
 from lcn_sen.observation.tiles import VIEW, Bytes
 from lcn_sen.observation.views import VIEW_SIZES
 from lcn_sen.success import Judgement, SuccessRule
@@ -30,7 +31,7 @@ from lcn_sen_env.simulator.drawing import Scene
 
 MiniGridEnv: TypeAlias = Any
 
-_MAX_AGENT_PLACEMENTS = 2000
+_MAX_AGENT_PLACEMENTS, _NO_DIRECTION = 2000, 255
 _LARGEST_REWARD = float(np.finfo(np.float32).max)
 _is_generating = ContextVar("is_generating", default=False)
 _global_generators = threading.RLock()
@@ -81,6 +82,8 @@ class HostedLevel:
                 f"{MAX_STEPS:,} steps: lower its max_steps, or add --env-arg max_episode_steps={MAX_STEPS}"
             )
         self.image, self.mission = self._image(), self.current_mission()
+        with blaming(f"{self.name}: its types and colors cannot be read"):
+            self.names = self._reader.names(self.observation) if self.is_users else NO_NAMES
 
     def step(self, action: int) -> tuple[float, bool, bool]:
         """Return the reward, `terminated` and `truncated`."""
@@ -108,6 +111,11 @@ class HostedLevel:
     def close(self) -> None:
         with blaming(f"{self.name} failed in close()"):
             self._wrapped.close()
+
+    @property
+    def direction(self) -> int:
+        direction = self._reader.direction(self.observation)
+        return _NO_DIRECTION if direction is None else direction
 
     @property
     def is_bare(self) -> bool:
@@ -149,7 +157,7 @@ class HostedLevel:
         if not self.is_users and image is not None and image.shape == (VIEW, VIEW, 3):
             return cast(Bytes, image)
         with checking(f"{self.name}: "):
-            return tiles.to_symbolic(self._reader.read(self.observation, action))
+            return self._reader.read(self.observation, action)
 
     def current_mission(self) -> str:
         mission = self.observation.get("mission") if isinstance(self.observation, Mapping) else None

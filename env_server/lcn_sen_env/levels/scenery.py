@@ -45,7 +45,8 @@ class Scenery:
                 cell: picture for cell, picture in zip(self._things, pictures, strict=True) if picture
             }
         x, y = map(int, level.agent_pos)
-        return Scene(self._cells, x, y, int(level.agent_dir), view, self._pictures)
+        carried = _picture(level.carrying, tuple(level.carrying.encode())) if level.carrying else b""
+        return Scene(self._cells, x, y, int(level.agent_dir), view, self._pictures, carried)
 
 
 def _picture(thing: Any, symbol: tuple[int, ...]) -> bytes:

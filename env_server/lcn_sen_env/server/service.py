@@ -68,7 +68,7 @@ class EnvironmentServicer(Servicer):
         seen = self._sessions.open(session_id, Terms(offer, request.seed, numbers, request.view_format))
         return pb.OpenResponse(
             session_id=session_id,
-            observation=write_observation(seen, request.view_format),
+            observation=write_observation(seen, request.view_format, with_names=True),
             idle_seconds=self._sessions.idle_seconds,
         )
 
@@ -104,7 +104,8 @@ class EnvironmentServicer(Servicer):
 def _step(session: Session, request: pb.StepRequest) -> pb.StepResponse:
     seen = session.step(request.sequence, request.actions[:], dict(request.restarts))
     _STEPS.inc(len(request.actions))
-    return pb.StepResponse(observation=write_observation(seen, session.terms.view_format))
+    written = write_observation(seen, session.terms.view_format, with_names=bool(request.restarts))
+    return pb.StepResponse(observation=written)
 
 
 def _spec(offer: Offer) -> pb.TaskSpec:

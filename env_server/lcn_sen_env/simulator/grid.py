@@ -65,6 +65,9 @@ class Grids:
         _look(cells, of_rows(self.agents, rows), self.stride, views)
         return views
 
+    def directions(self) -> bytes:
+        return self.agents[:, HEADING].astype(np.uint8).tobytes()
+
     # Compiled code checks no bounds, so what reaches it is checked here.
     def checked_actions(self, actions: ArrayLike) -> Ints:
         return checked_actions(actions, len(self.cells))

@@ -50,6 +50,8 @@ class Conversation(responses.ResponseModel):
     """What SEN was given, in order."""
     description: str
     """What the agent holds, sees and remembers. Empty before the first instruction."""
+    commands: list[str]
+    """Instructions that can be carried out now."""
     has_ended: bool
     """Whether the level has ended the episode."""
     actions: str
@@ -69,7 +71,9 @@ _Id: TypeAlias = Annotated[str, Path(max_length=100)]
 @router.post("/conversations", status_code=201)
 def start_conversation(world: NewConversation, backends: GivenBackends, held: _Conversations) -> Conversation:
     """Draw a level, in which the agent waits for instructions."""
-    return _answer(backends, held.start(backends.environment.task(world.source()).task, world.seed))
+    conversation = held.start(backends.environment.task(world.source()).task, world.seed)
+    conversation.look(backends)
+    return _answer(backends, conversation)
 
 
 @router.get("/conversations/{conversation_id}")
@@ -106,6 +110,7 @@ def _answer(backends: Backends, conversation: conversations.Conversation) -> Con
         turns=turns,
         subgoals=subgoals,
         description=played[-1].description if played else "",
+        commands=list(conversation.commands),
         has_ended=bool(played) and played[-1].has_ended,
         actions=actions,
         replay=responses.Replay.of(backends.environment.review(task, seed, conversations.EPISODE, actions)),

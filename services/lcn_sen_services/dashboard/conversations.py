@@ -8,10 +8,10 @@ import secrets
 import threading
 import time
 from collections import OrderedDict
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 
-from lcn_sen.errors import ConflictError, NotFoundError, ServiceError
+from lcn_sen.errors import AccessError, ConflictError, NotFoundError, ServiceError
 from lcn_sen.records import TaskRef
 from lcn_sen_services.dashboard.backends import Backends
 from lcn_sen_services.turns import InstructedEpisode, Turn
@@ -42,9 +42,16 @@ class Conversation:
     seed: int
     id: str = field(default_factory=lambda: secrets.token_urlsafe(12))
     turns: tuple[Turn, ...] = ()
+    commands: tuple[str, ...] = ()
+    """The instructions that can come next."""
     used: float = field(default_factory=time.monotonic)
     _game: _Game | None = None
     _busy: threading.Lock = field(default_factory=threading.Lock)
+
+    def look(self, backends: Backends) -> None:
+        """Find the first commands. The world can be drawn without them, so the agent may be away."""
+        with suppress(ServiceError, AccessError), closing(_Game(backends, self.task, self.seed)) as game:
+            self.commands = tuple(game.commands)
 
     def say(self, backends: Backends, instruction: str) -> None:
         """If a service fails, the conversation stays as it was."""
@@ -80,7 +87,7 @@ class Conversation:
                 raise ConflictError(
                     "the agent no longer acts as it did, as with new weights; reset the world"
                 )
-            turn = game.play(instruction)
+            turn, self.commands = game.play(instruction), tuple(game.commands)
             if not turn.has_ended:
                 on_failure.pop_all()
                 self._game = game

@@ -1,5 +1,6 @@
 """What the JSON API returns. These are apart from the stored records, which may change without notice."""
 
+from base64 import b64encode
 from datetime import datetime
 from typing import Annotated, Literal, Self, TypeAlias
 
@@ -226,6 +227,13 @@ class Change(ResponseModel):
     tile: int
 
 
+class Look(ResponseModel):
+    x: int
+    y: int
+    picture: int | None
+    """An index in the replay's `pictures`. Null where the tile code says how the cell looks."""
+
+
 class Frame(ResponseModel):
     x: int
     """The agent's cell, from the top left."""
@@ -235,6 +243,10 @@ class Frame(ResponseModel):
     view: _Tiles
     changes: list[Change]
     """The cells of the grid that differ from the frame before."""
+    looks: list[Look]
+    """The cells whose picture differs from the frame before."""
+    carried_picture: int | None
+    """That of what the agent carries, as in a look."""
 
 
 class Replay(ResponseModel):
@@ -245,11 +257,17 @@ class Replay(ResponseModel):
     goal: str
     """The level's own mission, or what is rewarded in a task file, whether or not the agent was told."""
     max_steps: int
+    pictures: list[str]
+    """A level's own objects, as it draws them: 24 x 24 x 3 bytes each, `[y][x][RGB]`, in base 64."""
 
     @classmethod
     def of(cls, playback: Playback) -> Self:
-        replay, goal, max_steps, _ = playback
-        height = replay.cells.shape[1]
+        (cells, shown), goal, max_steps, looks, carried = playback
+        height, numbers = cells.shape[1], dict[bytes, int]()
+
+        def number(picture: bytes) -> int | None:
+            return numbers.setdefault(picture, len(numbers)) if picture else None
+
         frames = [
             Frame(
                 x=x,
@@ -257,10 +275,13 @@ class Replay(ResponseModel):
                 heading=heading,
                 view=view.tolist(),
                 changes=[Change(x=at // height, y=at % height, tile=tile) for at, tile in changes.items()],
+                looks=[Look(x=at // height, y=at % height, picture=number(look)) for at, look in new.items()],
+                carried_picture=number(held),
             )
-            for x, y, heading, view, changes in replay.frames
+            for (x, y, heading, view, changes), new, held in zip(shown, looks, carried, strict=True)
         ]
-        return cls(grid=replay.cells.tolist(), frames=frames, goal=goal, max_steps=max_steps)
+        pictures = [b64encode(picture).decode() for picture in numbers]
+        return cls(grid=cells.tolist(), frames=frames, goal=goal, max_steps=max_steps, pictures=pictures)
 
 
 class Performance(ResponseModel):

@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from typing import Any, TypeAlias
 from weakref import WeakSet
 
@@ -20,6 +21,8 @@ from lcn_sen.limits import MAX_BATCH, MAX_MISSION, MAX_STEPS
 from lcn_sen.observation.tiles import VIEW, Bytes
 from lcn_sen.rpc.wire.fields import check_length, check_range, write_text
 from lcn_sen.rpc.wire.reports import write_report
+from lcn_sen.rpc.wire.views import read_names
+from lcn_sen.vocabulary import Compass
 from lcn_sen_services.orchestrator.peers import Peers
 
 MAX_IMAGE_BYTES, MAX_AXES = 2 * 2**20, 4
@@ -50,7 +53,7 @@ class PlayStream:
                 _check(request)
                 if (
                     request.image
-                    or not (request.instruction or request.describe)
+                    or not (request.instruction or request.describe or request.commands)
                     or request.HasField("reward")
                 ):
                     images[row] = _image(request)
@@ -71,6 +74,8 @@ class PlayStream:
         for row, request in requests.items():
             responses.append(response := write_report(rows.report(row)))
             response.description = rows.describe(row) if request.describe else ""
+            if request.commands:
+                response.commands.extend(rows.commands(row))
             if row in told:
                 response.MergeFrom(told[row])
             if row in ending:
@@ -92,9 +97,12 @@ class PlayStream:
                 raise ConflictError(
                     f"new_episode: must be set, since an episode ends at {MAX_STEPS:,} observations"
                 )
-        if sum(map(len, [*texts, *{requests[row].mission for row in starting}])) > MAX_NEW_TEXT:
+        named = (request.names for request in requests.values() if request.HasField("names"))
+        names = {message.SerializeToString(deterministic=True) for message in named}
+        if sum(map(len, [*texts, *names, *{requests[row].mission for row in starting}])) > MAX_NEW_TEXT:
             raise InputError(
-                f"requests: their new missions and instructions may hold {MAX_NEW_TEXT:,} characters in all"
+                f"requests: their names, new missions and instructions may hold {MAX_NEW_TEXT:,} characters "
+                "in all"
             )
         for row in starting:
             rows.reset(row, requests[row].seed)
@@ -108,9 +116,10 @@ class PlayStream:
 
     def _instruct(self, row: int, request: pb.PlayRequest) -> pb.PlayResponse:
         """Answer with the reading or the refusal. That leaves the stream open, as a conversation needs."""
+        names = read_names(request.names)
         try:
             text = checked_instruction(request.instruction)
-            return pb.PlayResponse(reading=self._rows.instruct(row, text, request.part_of))
+            return pb.PlayResponse(reading=self._turns.instruct(row, text, request.part_of, names))
         except InputError as error:
             # Its subclasses are about the call to LCN, and not about the words.
             if type(error) is not InputError:
@@ -123,9 +132,8 @@ class PlayStream:
             missions, sizes = zip(
                 *((request.mission, request.view_size or None) for request in requests.values()), strict=True
             )
-            self._turns.step(
-                take, *_observed(requests, images), _given(requests, "step_reward"), missions, sizes
-            )
+            rewards, context = _given(requests, "step_reward"), partial(_context, requests)
+            self._turns.step(take, *_observed(requests, images), rewards, missions, sizes, context=context)
 
 
 class BatchedStreams:
@@ -169,6 +177,7 @@ def _by_row(request: pb.PlayBatchRequest, size: int) -> _Requests:
 def _check(request: pb.PlayRequest) -> None:
     check_length("mission", request.mission, MAX_MISSION)
     check_length("part_of", request.part_of, MAX_MISSION)
+    check_range("direction", request.direction, 0, len(Compass) - 1)
     checked_seed(request.seed)
     checked_action(request.last_action)
     checked_reward(request.reward)
@@ -181,6 +190,11 @@ def _check(request: pb.PlayRequest) -> None:
 def _given(requests: _Requests, field: Any) -> list[Any]:
     """Each request's value of an optional field, or None."""
     return [getattr(request, field) if request.HasField(field) else None for request in requests.values()]
+
+
+def _context(requests: _Requests, row: int) -> dict[str, Any]:
+    (direction,) = _given({row: requests[row]}, "direction")
+    return {"names": read_names(requests[row].names), "direction": direction}
 
 
 def _observed(

@@ -16,9 +16,9 @@ from lcn_sen.limits import GROUND_AT_ONCE, MAX_BATCH, MAX_CHARACTERS, MAX_MESSAG
 from lcn_sen.rpc.mission_parts import parts_of
 from lcn_sen.rpc.serving import Servicer
 from lcn_sen.rpc.wire.fields import check_length, read_each
-from lcn_sen.rpc.wire.readings import write_reading
+from lcn_sen.rpc.wire.readings import read_lexicon, write_reading
 from lcn_sen.rpc.wire.subgoals import read_room, read_subgoal, write_grounding
-from lcn_sen.vocabulary import OBJECTS, Contents, contents_of
+from lcn_sen.vocabulary import OBJECTS, Contents, Lexicon, contents_of
 from lcn_sen_services.policies.batcher import Batcher
 from lcn_sen_services.policies.models import Models
 
@@ -52,8 +52,9 @@ class LcnServicer(Servicer):
 
     async def read(self, request: pb.ReadRequest) -> pb.ReadResponse:
         check_length("missions", request.missions, MAX_BATCH)
+        read = partial(_read_each, read_lexicon(request.lexicon))
         model = await self._models.choose(request.recipe, request.model_version)
-        jobs = [_Job(_read_each, model, part) for part in parts_of(request.missions) if part]
+        jobs = [_Job(read, model, part) for part in parts_of(request.missions) if part]
         response = pb.ReadResponse(model_version=model.version)
         # In a group of its own, since a part may be as much work as a pass should be.
         await self._answer_in_turns(object(), jobs, response, "missions", f"{MAX_MISSION:,} characters")
@@ -105,7 +106,8 @@ def _ground_together(model: Lcn, parts: list[list[tuple[str, Contents]]]) -> lis
     return [pb.GroundResponse(groundings=islice(written, len(part))).SerializeToString() for part in parts]
 
 
-def _read_each(model: Lcn, parts: list[list[str]]) -> list[bytes]:
+def _read_each(lexicon: Lexicon, model: Lcn, parts: list[list[str]]) -> list[bytes]:
     return [
-        pb.ReadResponse(readings=map(write_reading, model.read(part))).SerializeToString() for part in parts
+        pb.ReadResponse(readings=map(write_reading, model.read(part, lexicon))).SerializeToString()
+        for part in parts
     ]

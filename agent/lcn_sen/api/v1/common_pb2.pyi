@@ -130,6 +130,24 @@ class _VerbEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Verb.ValueType],
     """Walk straight across the floor on the qualifier's side, until something is in the way."""
     VERB_DROP: _Verb.ValueType  # 13
     """Drop what is carried on the next cell. `second` is the floor, and its qualifier the side."""
+    VERB_STEP_ON: _Verb.ValueType  # 101
+    """The agent does the rest by means of those above. They occur in readings and in stored attempts, and SEN
+    refuses them.
+    """
+    VERB_WALK_INTO: _Verb.ValueType  # 102
+    VERB_COME_NEXT_TO: _Verb.ValueType  # 103
+    VERB_TOGGLE: _Verb.ValueType  # 104
+    VERB_INTERACT: _Verb.ValueType  # 105
+    """Do with a thing what it allows, and destroy nothing."""
+    VERB_PUT_ON: _Verb.ValueType  # 106
+    VERB_CARRY: _Verb.ValueType  # 107
+    """Carry the target to a room, or through a door."""
+    VERB_ENTER: _Verb.ValueType  # 108
+    VERB_EXPLORE: _Verb.ValueType  # 109
+    VERB_TURN_LEFT: _Verb.ValueType  # 110
+    """The last three are one action each, and take no target."""
+    VERB_TURN_RIGHT: _Verb.ValueType  # 111
+    VERB_MOVE_FORWARD: _Verb.ValueType  # 112
 
 class Verb(_Verb, metaclass=_VerbEnumTypeWrapper):
     """What a subgoal asks for."""
@@ -158,6 +176,24 @@ VERB_WALK: Verb.ValueType  # 12
 """Walk straight across the floor on the qualifier's side, until something is in the way."""
 VERB_DROP: Verb.ValueType  # 13
 """Drop what is carried on the next cell. `second` is the floor, and its qualifier the side."""
+VERB_STEP_ON: Verb.ValueType  # 101
+"""The agent does the rest by means of those above. They occur in readings and in stored attempts, and SEN
+refuses them.
+"""
+VERB_WALK_INTO: Verb.ValueType  # 102
+VERB_COME_NEXT_TO: Verb.ValueType  # 103
+VERB_TOGGLE: Verb.ValueType  # 104
+VERB_INTERACT: Verb.ValueType  # 105
+"""Do with a thing what it allows, and destroy nothing."""
+VERB_PUT_ON: Verb.ValueType  # 106
+VERB_CARRY: Verb.ValueType  # 107
+"""Carry the target to a room, or through a door."""
+VERB_ENTER: Verb.ValueType  # 108
+VERB_EXPLORE: Verb.ValueType  # 109
+VERB_TURN_LEFT: Verb.ValueType  # 110
+"""The last three are one action each, and take no target."""
+VERB_TURN_RIGHT: Verb.ValueType  # 111
+VERB_MOVE_FORWARD: Verb.ValueType  # 112
 Global___Verb: _TypeAlias = Verb  # noqa: Y015
 
 class _Qualifier:
@@ -208,7 +244,7 @@ class _ViewFormatEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ViewFormat
     """The symbolic view in one byte per cell: [x][y], 49 bytes. With c from 0 (red) to 5 (grey):
     0 unseen, 1 empty, 2 lava, 3+c key, 9+c ball, 15+c box, 21+c closed door, 27+c locked door,
     33+c open door, 39+c wall, 45+c floor, 51+c goal. The agent's cell is 57 with empty hands,
-    58+c with a key, 64+c with a ball and 70+c with a box.
+    58+c with a key, 64+c with a ball and 70+c with a box. Whatever else a level shows has the nearest code.
     """
 
 class ViewFormat(_ViewFormat, metaclass=_ViewFormatEnumTypeWrapper):
@@ -226,7 +262,7 @@ VIEW_FORMAT_TILES: ViewFormat.ValueType  # 3
 """The symbolic view in one byte per cell: [x][y], 49 bytes. With c from 0 (red) to 5 (grey):
 0 unseen, 1 empty, 2 lava, 3+c key, 9+c ball, 15+c box, 21+c closed door, 27+c locked door,
 33+c open door, 39+c wall, 45+c floor, 51+c goal. The agent's cell is 57 with empty hands,
-58+c with a key, 64+c with a ball and 70+c with a box.
+58+c with a key, 64+c with a ball and 70+c with a box. Whatever else a level shows has the nearest code.
 """
 Global___ViewFormat: _TypeAlias = ViewFormat  # noqa: Y015
 
@@ -270,35 +306,114 @@ Global___SuccessRule: _TypeAlias = SuccessRule  # noqa: Y015
 
 @_typing.final
 class Target(_message.Message):
-    """A thing, such as the red key. Kind and color are required."""
+    """A thing, such as the red key. Kind and color are required, each as a number or else by name."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     KIND_FIELD_NUMBER: _builtins.int
     COLOR_FIELD_NUMBER: _builtins.int
     QUALIFIER_FIELD_NUMBER: _builtins.int
+    KIND_NAME_FIELD_NUMBER: _builtins.int
+    COLOR_NAME_FIELD_NUMBER: _builtins.int
     kind: Global___Kind.ValueType
     color: Global___Color.ValueType
     qualifier: Global___Qualifier.ValueType
+    kind_name: _builtins.str
+    """In place of `kind`, for one that Kind lacks, such as "coin": at most 64 printable characters. SEN and rooms
+    take none.
+    """
+    color_name: _builtins.str
+    """Likewise in place of `color`."""
     def __init__(
         self,
         *,
         kind: Global___Kind.ValueType = ...,
         color: Global___Color.ValueType = ...,
         qualifier: Global___Qualifier.ValueType = ...,
+        kind_name: _builtins.str = ...,
+        color_name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["color", b"color", "kind", b"kind", "qualifier", b"qualifier"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["color", b"color", "color_name", b"color_name", "kind", b"kind", "kind_name", b"kind_name", "qualifier", b"qualifier"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Target: _TypeAlias = Target  # noqa: Y015
 
 @_typing.final
+class Names(_message.Message):
+    """What a level calls the numbers in its symbolic views: minigrid's OBJECT_TO_IDX and COLOR_TO_IDX, reversed.
+    A number is at most 255, and a name at most 64 characters. MiniGrid's own numbers keep their names.
+    "GoldCoin" and "gold_coin" are taken as "gold coin". What has no name gets a label, such as "type 12".
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class TypesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class ColorsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    TYPES_FIELD_NUMBER: _builtins.int
+    COLORS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def types(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]: ...
+    @_builtins.property
+    def colors(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        types: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
+        colors: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["colors", b"colors", "types", b"types"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Names: _TypeAlias = Names  # noqa: Y015
+
+@_typing.final
 class Subgoal(_message.Message):
     """One thing for SEN to do, such as "open the red door". The verb is required, and so is the target unless
-    the verb is VERB_LOOK_AROUND.
+    the verb is VERB_LOOK_AROUND or one of the agent's.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -311,7 +426,9 @@ class Subgoal(_message.Message):
     def target(self) -> Global___Target: ...
     @_builtins.property
     def second(self) -> Global___Target:
-        """For VERB_PUT_NEXT_TO: what to put the target next to. For VERB_DROP: the floor."""
+        """For VERB_PUT_NEXT_TO: what to put the target next to. For VERB_DROP: the floor. For VERB_PUT_ON and
+        VERB_CARRY: where to.
+        """
 
     def __init__(
         self,

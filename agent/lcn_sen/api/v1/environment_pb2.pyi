@@ -71,11 +71,20 @@ class Observation(_message.Message):
     TRUNCATED_FIELD_NUMBER: _builtins.int
     MISSIONS_FIELD_NUMBER: _builtins.int
     JUDGEMENTS_FIELD_NUMBER: _builtins.int
+    SYMBOLS_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    DIRECTIONS_FIELD_NUMBER: _builtins.int
     room_counts: _builtins.bytes
     """24 bytes for each row: how many keys, balls, boxes and doors its agent's room holds, each kind in
     the order red, green, blue, purple, yellow, grey. A doorway belongs to the room just left.
     Empty on a level.
     """
+    symbols: _builtins.bytes
+    """Tile codes and pixels cover only MiniGrid's own tiles. While a view in those formats holds any other, these
+    are all the views in VIEW_FORMAT_SYMBOLIC. Otherwise empty.
+    """
+    directions: _builtins.bytes
+    """One byte for each row: 0 east, 1 south, 2 west, 3 north, or 255 if the level does not show it."""
     @_builtins.property
     def views(self) -> _common_pb2.Views: ...
     @_builtins.property
@@ -98,6 +107,10 @@ class Observation(_message.Message):
         succeeded if it terminated with a reward above 0.
         """
 
+    @_builtins.property
+    def names(self) -> _common_pb2.Names:
+        """Only from Open and from a step with `restarts`. They hold until the next ones."""
+
     def __init__(
         self,
         *,
@@ -108,10 +121,13 @@ class Observation(_message.Message):
         truncated: _abc.Iterable[_builtins.bool] | None = ...,
         missions: _abc.Iterable[_builtins.str] | None = ...,
         judgements: _abc.Iterable[Global___Judgement] | None = ...,
+        symbols: _builtins.bytes = ...,
+        names: _common_pb2.Names | None = ...,
+        directions: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["views", b"views"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["names", b"names", "views", b"views"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["judgements", b"judgements", "missions", b"missions", "rewards", b"rewards", "room_counts", b"room_counts", "terminated", b"terminated", "truncated", b"truncated", "views", b"views"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["directions", b"directions", "judgements", b"judgements", "missions", b"missions", "names", b"names", "rewards", b"rewards", "room_counts", b"room_counts", "symbols", b"symbols", "terminated", b"terminated", "truncated", b"truncated", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -543,6 +559,7 @@ class ReplayResponse(_message.Message):
         VIEW_FIELD_NUMBER: _builtins.int
         CHANGES_FIELD_NUMBER: _builtins.int
         LOOKS_FIELD_NUMBER: _builtins.int
+        CARRIED_LOOK_FIELD_NUMBER: _builtins.int
         x: _builtins.int
         """The agent's cell, from the top left."""
         y: _builtins.int
@@ -550,6 +567,8 @@ class ReplayResponse(_message.Message):
         """0 east, 1 south, 2 west, 3 north."""
         view: _builtins.bytes
         """In VIEW_FORMAT_TILES."""
+        carried_look: _builtins.int
+        """How what the agent carries looks, numbered as in `looks`."""
         @_builtins.property
         def changes(self) -> _containers.ScalarMap[_builtins.int, _builtins.int]:
             """The cells that differ from the frame before: index in `cells` to tile code."""
@@ -569,10 +588,11 @@ class ReplayResponse(_message.Message):
             view: _builtins.bytes = ...,
             changes: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
             looks: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
+            carried_look: _builtins.int = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "heading", b"heading", "looks", b"looks", "view", b"view", "x", b"x", "y", b"y"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["carried_look", b"carried_look", "changes", b"changes", "heading", b"heading", "looks", b"looks", "view", b"view", "x", b"x", "y", b"y"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from lcn_sen.api.v1 import common_pb2 as lcn__sen_dot_api_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18lcn_sen/api/v1/lcn.proto\x12\x0elcn_sen.api.v1\x1a\x1blcn_sen/api/v1/common.proto\"C\n\x0bInstruction\x12\x10\n\x08sentence\x18\x01 \x01(\t\x12\"\n\x04room\x18\x02 \x01(\x0b\x32\x14.lcn_sen.api.v1.Room\"i\n\rGroundRequest\x12\x31\n\x0cinstructions\x18\x01 \x03(\x0b\x32\x1b.lcn_sen.api.v1.Instruction\x12\x0e\n\x06recipe\x18\x02 \x01(\t\x12\x15\n\rmodel_version\x18\x03 \x01(\t\"V\n\x0eGroundResponse\x12-\n\ngroundings\x18\x01 \x03(\x0b\x32\x19.lcn_sen.api.v1.Grounding\x12\x15\n\rmodel_version\x18\x02 \x01(\t\"F\n\x0bReadRequest\x12\x10\n\x08missions\x18\x01 \x03(\t\x12\x0e\n\x06recipe\x18\x02 \x01(\t\x12\x15\n\rmodel_version\x18\x03 \x01(\t\"P\n\x0cReadResponse\x12)\n\x08readings\x18\x01 \x03(\x0b\x32\x17.lcn_sen.api.v1.Reading\x12\x15\n\rmodel_version\x18\x02 \x01(\t\"\xc0\x02\n\x07Reading\x12+\n\x05steps\x18\x01 \x03(\x0b\x32\x1c.lcn_sen.api.v1.Reading.Step\x12(\n\x07\x61voided\x18\x02 \x03(\x0b\x32\x17.lcn_sen.api.v1.Mention\x12\x12\n\nconfidence\x18\x03 \x01(\x01\x12\x0f\n\x07refusal\x18\x04 \x01(\t\x12\x11\n\tsentences\x18\x05 \x03(\t\x1a\xa5\x01\n\x04Step\x12\"\n\x04verb\x18\x01 \x01(\x0e\x32\x14.lcn_sen.api.v1.Verb\x12\'\n\x06target\x18\x02 \x01(\x0b\x32\x17.lcn_sen.api.v1.Mention\x12\'\n\x06\x61nchor\x18\x03 \x01(\x0b\x32\x17.lcn_sen.api.v1.Mention\x12\x0f\n\x07unlocks\x18\x04 \x01(\x08\x12\x16\n\x0eis_alternative\x18\x05 \x01(\x08\"\xb4\x05\n\x07Mention\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\"\n\x04kind\x18\x02 \x01(\x0e\x32\x14.lcn_sen.api.v1.Kind\x12$\n\x05\x63olor\x18\x03 \x01(\x0e\x32\x15.lcn_sen.api.v1.Color\x12,\n\tqualifier\x18\x04 \x01(\x0e\x32\x19.lcn_sen.api.v1.Qualifier\x12,\n\x05state\x18\x05 \x01(\x0e\x32\x1d.lcn_sen.api.v1.Mention.State\x12\x32\n\x08relation\x18\x06 \x01(\x0e\x32 .lcn_sen.api.v1.Mention.Relation\x12(\n\x07related\x18\x07 \x01(\x0b\x32\x17.lcn_sen.api.v1.Mention\x12+\n\nexceptions\x18\x08 \x03(\x0b\x32\x17.lcn_sen.api.v1.Mention\x12\x0e\n\x06\x61mount\x18\t \x01(\r\x12\x10\n\x08is_other\x18\n \x01(\x08\"v\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTATE_LOCKED\x10\x01\x12\x12\n\x0eSTATE_UNLOCKED\x10\x02\x12\x10\n\x0cSTATE_CLOSED\x10\x03\x12\x0e\n\nSTATE_OPEN\x10\x04\x12\x0e\n\nSTATE_HELD\x10\x05\"\xcd\x01\n\x08Relation\x12\x18\n\x14RELATION_UNSPECIFIED\x10\x00\x12\x11\n\rRELATION_NEAR\x10\x01\x12\x10\n\x0cRELATION_FAR\x10\x02\x12\x11\n\rRELATION_FITS\x10\x03\x12\x14\n\x10RELATION_MATCHES\x10\x04\x12\x17\n\x13RELATION_SAME_COLOR\x10\x05\x12\x16\n\x12RELATION_SAME_KIND\x10\x06\x12\x13\n\x0fRELATION_BEHIND\x10\x07\x12\x13\n\x0fRELATION_INSIDE\x10\x08\"c\n\x0f\x44\x65scribeRequest\x12)\n\x08subgoals\x18\x01 \x03(\x0b\x32\x17.lcn_sen.api.v1.Subgoal\x12\x0e\n\x06recipe\x18\x02 \x01(\t\x12\x15\n\rmodel_version\x18\x03 \x01(\t\"<\n\x10\x44\x65scribeResponse\x12\x11\n\tsentences\x18\x01 \x03(\t\x12\x15\n\rmodel_version\x18\x02 \x01(\t\"\x1c\n\x1aLcnServiceGetModelsRequest\"E\n\x1bLcnServiceGetModelsResponse\x12&\n\x06models\x18\x01 \x01(\x0b\x32\x16.lcn_sen.api.v1.Models2\xe1\x02\n\nLcnService\x12L\n\x06Ground\x12\x1d.lcn_sen.api.v1.GroundRequest\x1a\x1e.lcn_sen.api.v1.GroundResponse\"\x03\x90\x02\x01\x12\x46\n\x04Read\x12\x1b.lcn_sen.api.v1.ReadRequest\x1a\x1c.lcn_sen.api.v1.ReadResponse\"\x03\x90\x02\x01\x12R\n\x08\x44\x65scribe\x12\x1f.lcn_sen.api.v1.DescribeRequest\x1a .lcn_sen.api.v1.DescribeResponse\"\x03\x90\x02\x01\x12i\n\tGetModels\x12*.lcn_sen.api.v1.LcnServiceGetModelsRequest\x1a+.lcn_sen.api.v1.LcnServiceGetModelsResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18lcn_sen/api/v1/lcn.proto\x12\x0elcn_sen.api.v1\x1a\x1blcn_sen/api/v1/common.proto\"C\n\x0bInstruction\x12\x10\n\x08sentence\x18\x01 \x01(\t\x12\"\n\x04room\x18\x02 \x01(\x0b\x32\x14.lcn_sen.api.v1.Room\"i\n\rGroundRequest\x12\x31\n\x0cinstructions\x18\x01 \x03(\x0b\x32\x1b.lcn_sen.api.v1.Instruction\x12\x0e\n\x06recipe\x18\x02 \x01(\t\x12\x15\n\rmodel_version\x18\x03 \x01(\t\"V\n\x0eGroundResponse\x12-\n\ngroundings\x18\x01 \x03(\x0b\x32\x19.lcn_sen.api.v1.Grounding\x12\x15\n\rmodel_version\x18\x02 \x01(\t\"p\n\x0bReadRequest\x12\x10\n\x08missions\x18\x01 \x03(\t\x12\x0e\n\x06recipe\x18\x02 \x01(\t\x12\x15\n\rmodel_version\x18\x03 \x01(\t\x12(\n\x07lexicon\x18\x04 \x01(\x0b\x32\x17.lcn_sen.api.v1.Lexicon\"(\n\x07Lexicon\x12\r\n\x05kinds\x18\x01 \x03(\t\x12\x0e\n\x06\x63olors\x18\x02 \x03(\t\"P\n\x0cReadResponse\x12)\n\x08readings\x18\x01 \x03(\x0b\x32\x17.lcn_sen.api.v1.Reading\x12\x15\n\rmodel_version\x18\x02 \x01(\t\"\xe3\x03\n\x07Reading\x12+\n\x05steps\x18\x01 \x03(\x0b\x32\x1c.lcn_sen.api.v1.Reading.Step\x12(\n\x07\x61voided\x18\x02 \x03(\x0b\x32\x17.lcn_sen.api.v1.Mention\x12\x12\n\nconfidence\x18\x03 \x01(\x01\x12\x0f\n\x07refusal\x18\x04 \x01(\t\x12\x11\n\tsentences\x18\x05 \x03(\t\x1a\x44\n\tCondition\x12&\n\x05thing\x18\x01 \x01(\x0b\x32\x17.lcn_sen.api.v1.Mention\x12\x0f\n\x07is_seen\x18\x02 \x01(\x08\x1a\x82\x02\n\x04Step\x12\"\n\x04verb\x18\x01 \x01(\x0e\x32\x14.lcn_sen.api.v1.Verb\x12\'\n\x06target\x18\x02 \x01(\x0b\x32\x17.lcn_sen.api.v1.Mention\x12\'\n\x06\x61nchor\x18\x03 \x01(\x0b\x32\x17.lcn_sen.api.v1.Mention\x12\x0f\n\x07unlocks\x18\x04 \x01(\x08\x12\x16\n\x0eis_alternative\x18\x05 \x01(\x08\x12%\n\x04side\x18\x06 \x01(\x0e\x32\x17.lcn_sen.api.v1.Compass\x12\x34\n\tcondition\x18\x07 \x01(\x0b\x32!.lcn_sen.api.v1.Reading.Condition\"\xa3\t\n\x07Mention\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\"\n\x04kind\x18\x02 \x01(\x0e\x32\x14.lcn_sen.api.v1.Kind\x12$\n\x05\x63olor\x18\x03 \x01(\x0e\x32\x15.lcn_sen.api.v1.Color\x12,\n\tqualifier\x18\x04 \x01(\x0e\x32\x19.lcn_sen.api.v1.Qualifier\x12,\n\x05state\x18\x05 \x01(\x0e\x32\x1d.lcn_sen.api.v1.Mention.State\x12\x32\n\x08relation\x18\x06 \x01(\x0e\x32 .lcn_sen.api.v1.Mention.Relation\x12(\n\x07related\x18\x07 \x01(\x0b\x32\x17.lcn_sen.api.v1.Mention\x12+\n\nexceptions\x18\x08 \x03(\x0b\x32\x17.lcn_sen.api.v1.Mention\x12\x0e\n\x06\x61mount\x18\t \x01(\r\x12\x10\n\x08is_other\x18\n \x01(\x08\x12\x11\n\tkind_name\x18\x0b \x01(\t\x12\x12\n\ncolor_name\x18\x0c \x01(\t\x12.\n\x06offset\x18\r \x01(\x0b\x32\x1e.lcn_sen.api.v1.Mention.Offset\x12(\n\x07\x63ompass\x18\x0e \x01(\x0e\x32\x17.lcn_sen.api.v1.Compass\x12\x19\n\x0cstate_number\x18\x0f \x01(\rH\x00\x88\x01\x01\x12\r\n\x05trait\x18\x10 \x01(\t\x1a&\n\x06Offset\x12\r\n\x05\x61head\x18\x01 \x01(\x11\x12\r\n\x05right\x18\x02 \x01(\x11\"\x80\x03\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTATE_LOCKED\x10\x01\x12\x12\n\x0eSTATE_UNLOCKED\x10\x02\x12\x10\n\x0cSTATE_CLOSED\x10\x03\x12\x0e\n\nSTATE_OPEN\x10\x04\x12\x0e\n\nSTATE_HELD\x10\x05\x12\x11\n\rSTATE_DROPPED\x10\x06\x12\x0f\n\x0bSTATE_TAKEN\x10\x07\x12\x11\n\rSTATE_UNTAKEN\x10\x08\x12\x10\n\x0cSTATE_OPENED\x10\t\x12\x12\n\x0eSTATE_UNOPENED\x10\n\x12\x11\n\rSTATE_CROSSED\x10\x0b\x12\x13\n\x0fSTATE_UNCROSSED\x10\x0c\x12\x11\n\rSTATE_VISITED\x10\r\x12\x13\n\x0fSTATE_UNVISITED\x10\x0e\x12\x11\n\rSTATE_TOGGLED\x10\x0f\x12\x13\n\x0fSTATE_UNTOGGLED\x10\x10\x12\x0f\n\x0bSTATE_FIRST\x10\x11\x12\x12\n\x0eSTATE_PREVIOUS\x10\x12\x12\x0e\n\nSTATE_NEXT\x10\x13\"\xcd\x01\n\x08Relation\x12\x18\n\x14RELATION_UNSPECIFIED\x10\x00\x12\x11\n\rRELATION_NEAR\x10\x01\x12\x10\n\x0cRELATION_FAR\x10\x02\x12\x11\n\rRELATION_FITS\x10\x03\x12\x14\n\x10RELATION_MATCHES\x10\x04\x12\x17\n\x13RELATION_SAME_COLOR\x10\x05\x12\x16\n\x12RELATION_SAME_KIND\x10\x06\x12\x13\n\x0fRELATION_BEHIND\x10\x07\x12\x13\n\x0fRELATION_INSIDE\x10\x08\x42\x0f\n\r_state_number\"c\n\x0f\x44\x65scribeRequest\x12)\n\x08subgoals\x18\x01 \x03(\x0b\x32\x17.lcn_sen.api.v1.Subgoal\x12\x0e\n\x06recipe\x18\x02 \x01(\t\x12\x15\n\rmodel_version\x18\x03 \x01(\t\"<\n\x10\x44\x65scribeResponse\x12\x11\n\tsentences\x18\x01 \x03(\t\x12\x15\n\rmodel_version\x18\x02 \x01(\t\"\x1c\n\x1aLcnServiceGetModelsRequest\"E\n\x1bLcnServiceGetModelsResponse\x12&\n\x06models\x18\x01 \x01(\x0b\x32\x16.lcn_sen.api.v1.Models*l\n\x07\x43ompass\x12\x17\n\x13\x43OMPASS_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x43OMPASS_EAST\x10\x01\x12\x11\n\rCOMPASS_SOUTH\x10\x02\x12\x10\n\x0c\x43OMPASS_WEST\x10\x03\x12\x11\n\rCOMPASS_NORTH\x10\x04\x32\xe1\x02\n\nLcnService\x12L\n\x06Ground\x12\x1d.lcn_sen.api.v1.GroundRequest\x1a\x1e.lcn_sen.api.v1.GroundResponse\"\x03\x90\x02\x01\x12\x46\n\x04Read\x12\x1b.lcn_sen.api.v1.ReadRequest\x1a\x1c.lcn_sen.api.v1.ReadResponse\"\x03\x90\x02\x01\x12R\n\x08\x44\x65scribe\x12\x1f.lcn_sen.api.v1.DescribeRequest\x1a .lcn_sen.api.v1.DescribeResponse\"\x03\x90\x02\x01\x12i\n\tGetModels\x12*.lcn_sen.api.v1.LcnServiceGetModelsRequest\x1a+.lcn_sen.api.v1.LcnServiceGetModelsResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,6 +40,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LCNSERVICE'].methods_by_name['Describe']._serialized_options = b'\220\002\001'
   _globals['_LCNSERVICE'].methods_by_name['GetModels']._loaded_options = None
   _globals['_LCNSERVICE'].methods_by_name['GetModels']._serialized_options = b'\220\002\001'
+  _globals['_COMPASS']._serialized_start=2515
+  _globals['_COMPASS']._serialized_end=2623
   _globals['_INSTRUCTION']._serialized_start=73
   _globals['_INSTRUCTION']._serialized_end=140
   _globals['_GROUNDREQUEST']._serialized_start=142
@@ -47,27 +49,33 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GROUNDRESPONSE']._serialized_start=249
   _globals['_GROUNDRESPONSE']._serialized_end=335
   _globals['_READREQUEST']._serialized_start=337
-  _globals['_READREQUEST']._serialized_end=407
-  _globals['_READRESPONSE']._serialized_start=409
-  _globals['_READRESPONSE']._serialized_end=489
-  _globals['_READING']._serialized_start=492
-  _globals['_READING']._serialized_end=812
-  _globals['_READING_STEP']._serialized_start=647
-  _globals['_READING_STEP']._serialized_end=812
-  _globals['_MENTION']._serialized_start=815
-  _globals['_MENTION']._serialized_end=1507
-  _globals['_MENTION_STATE']._serialized_start=1181
-  _globals['_MENTION_STATE']._serialized_end=1299
-  _globals['_MENTION_RELATION']._serialized_start=1302
-  _globals['_MENTION_RELATION']._serialized_end=1507
-  _globals['_DESCRIBEREQUEST']._serialized_start=1509
-  _globals['_DESCRIBEREQUEST']._serialized_end=1608
-  _globals['_DESCRIBERESPONSE']._serialized_start=1610
-  _globals['_DESCRIBERESPONSE']._serialized_end=1670
-  _globals['_LCNSERVICEGETMODELSREQUEST']._serialized_start=1672
-  _globals['_LCNSERVICEGETMODELSREQUEST']._serialized_end=1700
-  _globals['_LCNSERVICEGETMODELSRESPONSE']._serialized_start=1702
-  _globals['_LCNSERVICEGETMODELSRESPONSE']._serialized_end=1771
-  _globals['_LCNSERVICE']._serialized_start=1774
-  _globals['_LCNSERVICE']._serialized_end=2127
+  _globals['_READREQUEST']._serialized_end=449
+  _globals['_LEXICON']._serialized_start=451
+  _globals['_LEXICON']._serialized_end=491
+  _globals['_READRESPONSE']._serialized_start=493
+  _globals['_READRESPONSE']._serialized_end=573
+  _globals['_READING']._serialized_start=576
+  _globals['_READING']._serialized_end=1059
+  _globals['_READING_CONDITION']._serialized_start=730
+  _globals['_READING_CONDITION']._serialized_end=798
+  _globals['_READING_STEP']._serialized_start=801
+  _globals['_READING_STEP']._serialized_end=1059
+  _globals['_MENTION']._serialized_start=1062
+  _globals['_MENTION']._serialized_end=2249
+  _globals['_MENTION_OFFSET']._serialized_start=1599
+  _globals['_MENTION_OFFSET']._serialized_end=1637
+  _globals['_MENTION_STATE']._serialized_start=1640
+  _globals['_MENTION_STATE']._serialized_end=2024
+  _globals['_MENTION_RELATION']._serialized_start=2027
+  _globals['_MENTION_RELATION']._serialized_end=2232
+  _globals['_DESCRIBEREQUEST']._serialized_start=2251
+  _globals['_DESCRIBEREQUEST']._serialized_end=2350
+  _globals['_DESCRIBERESPONSE']._serialized_start=2352
+  _globals['_DESCRIBERESPONSE']._serialized_end=2412
+  _globals['_LCNSERVICEGETMODELSREQUEST']._serialized_start=2414
+  _globals['_LCNSERVICEGETMODELSREQUEST']._serialized_end=2442
+  _globals['_LCNSERVICEGETMODELSRESPONSE']._serialized_start=2444
+  _globals['_LCNSERVICEGETMODELSRESPONSE']._serialized_end=2513
+  _globals['_LCNSERVICE']._serialized_start=2626
+  _globals['_LCNSERVICE']._serialized_end=2979
 # @@protoc_insertion_point(module_scope)

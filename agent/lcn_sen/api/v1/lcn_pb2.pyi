@@ -20,6 +20,28 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Compass:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _CompassEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Compass.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    COMPASS_UNSPECIFIED: _Compass.ValueType  # 0
+    COMPASS_EAST: _Compass.ValueType  # 1
+    COMPASS_SOUTH: _Compass.ValueType  # 2
+    COMPASS_WEST: _Compass.ValueType  # 3
+    COMPASS_NORTH: _Compass.ValueType  # 4
+
+class Compass(_Compass, metaclass=_CompassEnumTypeWrapper):
+    """North is the top of MiniGrid's pictures. Each number is one more than its `direction`."""
+
+COMPASS_UNSPECIFIED: Compass.ValueType  # 0
+COMPASS_EAST: Compass.ValueType  # 1
+COMPASS_SOUTH: Compass.ValueType  # 2
+COMPASS_WEST: Compass.ValueType  # 3
+COMPASS_NORTH: Compass.ValueType  # 4
+Global___Compass: _TypeAlias = Compass  # noqa: Y015
+
 @_typing.final
 class Instruction(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
@@ -110,6 +132,7 @@ class ReadRequest(_message.Message):
     MISSIONS_FIELD_NUMBER: _builtins.int
     RECIPE_FIELD_NUMBER: _builtins.int
     MODEL_VERSION_FIELD_NUMBER: _builtins.int
+    LEXICON_FIELD_NUMBER: _builtins.int
     recipe: _builtins.str
     """As in GroundRequest."""
     model_version: _builtins.str
@@ -118,20 +141,51 @@ class ReadRequest(_message.Message):
     def missions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """At most 1,024. One of over 10,000 characters or 100 steps gets a refusal."""
 
+    @_builtins.property
+    def lexicon(self) -> Global___Lexicon: ...
     def __init__(
         self,
         *,
         missions: _abc.Iterable[_builtins.str] | None = ...,
         recipe: _builtins.str = ...,
         model_version: _builtins.str = ...,
+        lexicon: Global___Lexicon | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["lexicon", b"lexicon"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["missions", b"missions", "model_version", b"model_version", "recipe", b"recipe"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lexicon", b"lexicon", "missions", b"missions", "model_version", b"model_version", "recipe", b"recipe"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReadRequest: _TypeAlias = ReadRequest  # noqa: Y015
+
+@_typing.final
+class Lexicon(_message.Message):
+    """The names of a level's own types and colors, as lower-case words such as "gold coin". Each list has at most
+    256, of at most 64 printable characters.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KINDS_FIELD_NUMBER: _builtins.int
+    COLORS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def kinds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def colors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        kinds: _abc.Iterable[_builtins.str] | None = ...,
+        colors: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["colors", b"colors", "kinds", b"kinds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Lexicon: _TypeAlias = Lexicon  # noqa: Y015
 
 @_typing.final
 class ReadResponse(_message.Message):
@@ -165,6 +219,29 @@ class Reading(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     @_typing.final
+    class Condition(_message.Message):
+        """That a thing which fits has been seen, or that none has, by the time that a step is due."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        THING_FIELD_NUMBER: _builtins.int
+        IS_SEEN_FIELD_NUMBER: _builtins.int
+        is_seen: _builtins.bool
+        @_builtins.property
+        def thing(self) -> Global___Mention: ...
+        def __init__(
+            self,
+            *,
+            thing: Global___Mention | None = ...,
+            is_seen: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["thing", b"thing"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["is_seen", b"is_seen", "thing", b"thing"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
     class Step(_message.Message):
         """One interaction that the mission asks for."""
 
@@ -175,19 +252,27 @@ class Reading(_message.Message):
         ANCHOR_FIELD_NUMBER: _builtins.int
         UNLOCKS_FIELD_NUMBER: _builtins.int
         IS_ALTERNATIVE_FIELD_NUMBER: _builtins.int
+        SIDE_FIELD_NUMBER: _builtins.int
+        CONDITION_FIELD_NUMBER: _builtins.int
         verb: _common_pb2.Verb.ValueType
         """Passing through a door is more than opening it, so here VERB_PASS takes a door as well as a gap."""
         unlocks: _builtins.bool
         """Whether a locked door is meant, where there is one."""
         is_alternative: _builtins.bool
         """Whether it may be done in place of the step before."""
+        side: Global___Compass.ValueType
+        """The side of the anchor on which to put the target, or else that of the target from which to act."""
         @_builtins.property
         def target(self) -> Global___Mention:
-            """Absent only for VERB_LOOK_AROUND."""
+            """Absent for looking around, and for an action that is asked for by name."""
 
         @_builtins.property
         def anchor(self) -> Global___Mention:
-            """What the target is put next to, or the floor that it is dropped on. Otherwise absent."""
+            """What the target is put next to or on, or the room or the door that it is carried to. Otherwise absent."""
+
+        @_builtins.property
+        def condition(self) -> Global___Reading.Condition:
+            """Where it does not hold, the step is left out."""
 
         def __init__(
             self,
@@ -197,10 +282,12 @@ class Reading(_message.Message):
             anchor: Global___Mention | None = ...,
             unlocks: _builtins.bool = ...,
             is_alternative: _builtins.bool = ...,
+            side: Global___Compass.ValueType = ...,
+            condition: Global___Reading.Condition | None = ...,
         ) -> None: ...
-        _HasFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "target", b"target"]  # noqa: Y015
+        _HasFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "condition", b"condition", "target", b"target"]  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "is_alternative", b"is_alternative", "target", b"target", "unlocks", b"unlocks", "verb", b"verb"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "condition", b"condition", "is_alternative", b"is_alternative", "side", b"side", "target", b"target", "unlocks", b"unlocks", "verb", b"verb"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -265,6 +352,22 @@ class Mention(_message.Message):
         STATE_OPEN: Mention._State.ValueType  # 4
         STATE_HELD: Mention._State.ValueType  # 5
         """The agent carries it."""
+        STATE_DROPPED: Mention._State.ValueType  # 6
+        """What the agent has, or has not, done with it in this episode."""
+        STATE_TAKEN: Mention._State.ValueType  # 7
+        STATE_UNTAKEN: Mention._State.ValueType  # 8
+        STATE_OPENED: Mention._State.ValueType  # 9
+        STATE_UNOPENED: Mention._State.ValueType  # 10
+        STATE_CROSSED: Mention._State.ValueType  # 11
+        STATE_UNCROSSED: Mention._State.ValueType  # 12
+        STATE_VISITED: Mention._State.ValueType  # 13
+        STATE_UNVISITED: Mention._State.ValueType  # 14
+        STATE_TOGGLED: Mention._State.ValueType  # 15
+        STATE_UNTOGGLED: Mention._State.ValueType  # 16
+        STATE_FIRST: Mention._State.ValueType  # 17
+        """The last three are said of rooms."""
+        STATE_PREVIOUS: Mention._State.ValueType  # 18
+        STATE_NEXT: Mention._State.ValueType  # 19
 
     class State(_State, metaclass=_StateEnumTypeWrapper):
         """The condition that the thing is in."""
@@ -276,6 +379,22 @@ class Mention(_message.Message):
     STATE_OPEN: Mention.State.ValueType  # 4
     STATE_HELD: Mention.State.ValueType  # 5
     """The agent carries it."""
+    STATE_DROPPED: Mention.State.ValueType  # 6
+    """What the agent has, or has not, done with it in this episode."""
+    STATE_TAKEN: Mention.State.ValueType  # 7
+    STATE_UNTAKEN: Mention.State.ValueType  # 8
+    STATE_OPENED: Mention.State.ValueType  # 9
+    STATE_UNOPENED: Mention.State.ValueType  # 10
+    STATE_CROSSED: Mention.State.ValueType  # 11
+    STATE_UNCROSSED: Mention.State.ValueType  # 12
+    STATE_VISITED: Mention.State.ValueType  # 13
+    STATE_UNVISITED: Mention.State.ValueType  # 14
+    STATE_TOGGLED: Mention.State.ValueType  # 15
+    STATE_UNTOGGLED: Mention.State.ValueType  # 16
+    STATE_FIRST: Mention.State.ValueType  # 17
+    """The last three are said of rooms."""
+    STATE_PREVIOUS: Mention.State.ValueType  # 18
+    STATE_NEXT: Mention.State.ValueType  # 19
 
     class _Relation:
         ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -316,6 +435,28 @@ class Mention(_message.Message):
     """Beyond that door."""
     RELATION_INSIDE: Mention.Relation.ValueType  # 8
 
+    @_typing.final
+    class Offset(_message.Message):
+        """Cells from where the agent stands when the mission is given. Negative is back, or left."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        AHEAD_FIELD_NUMBER: _builtins.int
+        RIGHT_FIELD_NUMBER: _builtins.int
+        ahead: _builtins.int
+        right: _builtins.int
+        def __init__(
+            self,
+            *,
+            ahead: _builtins.int = ...,
+            right: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["ahead", b"ahead", "right", b"right"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NUMBER_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     COLOR_FIELD_NUMBER: _builtins.int
@@ -326,12 +467,18 @@ class Mention(_message.Message):
     EXCEPTIONS_FIELD_NUMBER: _builtins.int
     AMOUNT_FIELD_NUMBER: _builtins.int
     IS_OTHER_FIELD_NUMBER: _builtins.int
+    KIND_NAME_FIELD_NUMBER: _builtins.int
+    COLOR_NAME_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    COMPASS_FIELD_NUMBER: _builtins.int
+    STATE_NUMBER_FIELD_NUMBER: _builtins.int
+    TRAIT_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     """Within a reading, mentions with one number are of one thing: once a step has used it, later ones
     keep to it.
     """
     kind: _common_pb2.Kind.ValueType
-    """Unspecified, it stands for an object that can be carried."""
+    """Unspecified and with no `kind_name`, it stands for an object that can be carried."""
     color: _common_pb2.Color.ValueType
     qualifier: _common_pb2.Qualifier.ValueType
     state: Global___Mention.State.ValueType
@@ -340,6 +487,15 @@ class Mention(_message.Message):
     """How many different things the step is done to. 0 means every one that fits."""
     is_other: _builtins.bool
     """Whether what earlier steps used will not do."""
+    kind_name: _builtins.str
+    """As in Target."""
+    color_name: _builtins.str
+    compass: Global___Compass.ValueType
+    """Of those that fit, the one that lies farthest that way."""
+    state_number: _builtins.int
+    """The third number of its symbol, to which a level gives its own meaning."""
+    trait: _builtins.str
+    """Words that a map cannot check, such as "small". Without them, only one thing may fit."""
     @_builtins.property
     def related(self) -> Global___Mention:
         """The other thing of `relation`."""
@@ -348,6 +504,8 @@ class Mention(_message.Message):
     def exceptions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Mention]:
         """What fits one of these will not do. An exception with no kind is of any kind."""
 
+    @_builtins.property
+    def offset(self) -> Global___Mention.Offset: ...
     def __init__(
         self,
         *,
@@ -361,12 +519,20 @@ class Mention(_message.Message):
         exceptions: _abc.Iterable[Global___Mention] | None = ...,
         amount: _builtins.int = ...,
         is_other: _builtins.bool = ...,
+        kind_name: _builtins.str = ...,
+        color_name: _builtins.str = ...,
+        offset: Global___Mention.Offset | None = ...,
+        compass: Global___Compass.ValueType = ...,
+        state_number: _builtins.int | None = ...,
+        trait: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["related", b"related"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_state_number", b"_state_number", "offset", b"offset", "related", b"related", "state_number", b"state_number"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amount", b"amount", "color", b"color", "exceptions", b"exceptions", "is_other", b"is_other", "kind", b"kind", "number", b"number", "qualifier", b"qualifier", "related", b"related", "relation", b"relation", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_state_number", b"_state_number", "amount", b"amount", "color", b"color", "color_name", b"color_name", "compass", b"compass", "exceptions", b"exceptions", "is_other", b"is_other", "kind", b"kind", "kind_name", b"kind_name", "number", b"number", "offset", b"offset", "qualifier", b"qualifier", "related", b"related", "relation", b"relation", "state", b"state", "state_number", b"state_number", "trait", b"trait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__state_number: _TypeAlias = _typing.Literal["state_number"]  # noqa: Y015
+    _WhichOneofArgType__state_number: _TypeAlias = _typing.Literal["_state_number", b"_state_number"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__state_number) -> _WhichOneofReturnType__state_number | None: ...
 
 Global___Mention: _TypeAlias = Mention  # noqa: Y015
 

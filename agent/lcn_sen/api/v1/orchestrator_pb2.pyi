@@ -367,7 +367,7 @@ Global___FollowInstructionResponse: _TypeAlias = FollowInstructionResponse  # no
 
 @_typing.final
 class PlayRequest(_message.Message):
-    """One observation. MiniGrid's `direction` is not needed. A request with an `instruction` or with `describe` may
+    """One observation. A request with an `instruction`, with `describe` or with `commands` may
     leave out the image, and then gets no action.
     """
 
@@ -388,6 +388,9 @@ class PlayRequest(_message.Message):
     STEP_REWARD_FIELD_NUMBER: _builtins.int
     SUCCESS_FIELD_NUMBER: _builtins.int
     PART_OF_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    DIRECTION_FIELD_NUMBER: _builtins.int
+    COMMANDS_FIELD_NUMBER: _builtins.int
     image: _builtins.bytes
     """MiniGrid's obs["image"], one byte for each number, in row-major order. Without `shape` it is the 147
     bytes of VIEW_FORMAT_SYMBOLIC. At most 2 MiB.
@@ -426,11 +429,19 @@ class PlayRequest(_message.Message):
     """With `instruction`: the mission of the episode under way. If the instruction is all of it, or steps of it that
     are still to do, sides are as at the episode's start and each step is done even if it is so already.
     """
+    direction: _builtins.int
+    """MiniGrid's obs["direction"], from 0 to 3. Read when an episode begins. Only compass sides need it."""
+    commands: _builtins.bool
+    """Whether the answer is to hold `commands`."""
     @_builtins.property
     def shape(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The image's shape, if it is not [7, 7, 3]: a view of 3 to 11 cells a side, what FullyObsWrapper returns,
         or a picture from RGBImgPartialObsWrapper with tiles of 5 to 64 pixels.
         """
+
+    @_builtins.property
+    def names(self) -> _common_pb2.Names:
+        """Read when an episode begins, and with an `instruction` that comes before its first observation."""
 
     def __init__(
         self,
@@ -450,11 +461,16 @@ class PlayRequest(_message.Message):
         step_reward: _builtins.float | None = ...,
         success: _builtins.bool | None = ...,
         part_of: _builtins.str = ...,
+        names: _common_pb2.Names | None = ...,
+        direction: _builtins.int | None = ...,
+        commands: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_last_action", b"_last_action", "_reward", b"_reward", "_step_reward", b"_step_reward", "_success", b"_success", "_truncated", b"_truncated", "last_action", b"last_action", "reward", b"reward", "step_reward", b"step_reward", "success", b"success", "truncated", b"truncated"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_direction", b"_direction", "_last_action", b"_last_action", "_reward", b"_reward", "_step_reward", b"_step_reward", "_success", b"_success", "_truncated", b"_truncated", "direction", b"direction", "last_action", b"last_action", "names", b"names", "reward", b"reward", "step_reward", b"step_reward", "success", b"success", "truncated", b"truncated"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_last_action", b"_last_action", "_reward", b"_reward", "_step_reward", b"_step_reward", "_success", b"_success", "_truncated", b"_truncated", "describe", b"describe", "image", b"image", "instruction", b"instruction", "last_action", b"last_action", "mission", b"mission", "new_episode", b"new_episode", "observe_only", b"observe_only", "part_of", b"part_of", "reward", b"reward", "seed", b"seed", "shape", b"shape", "step_reward", b"step_reward", "success", b"success", "truncated", b"truncated", "view_size", b"view_size"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_direction", b"_direction", "_last_action", b"_last_action", "_reward", b"_reward", "_step_reward", b"_step_reward", "_success", b"_success", "_truncated", b"_truncated", "commands", b"commands", "describe", b"describe", "direction", b"direction", "image", b"image", "instruction", b"instruction", "last_action", b"last_action", "mission", b"mission", "names", b"names", "new_episode", b"new_episode", "observe_only", b"observe_only", "part_of", b"part_of", "reward", b"reward", "seed", b"seed", "shape", b"shape", "step_reward", b"step_reward", "success", b"success", "truncated", b"truncated", "view_size", b"view_size"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__direction: _TypeAlias = _typing.Literal["direction"]  # noqa: Y015
+    _WhichOneofArgType__direction: _TypeAlias = _typing.Literal["_direction", b"_direction"]  # noqa: Y015
     _WhichOneofReturnType__last_action: _TypeAlias = _typing.Literal["last_action"]  # noqa: Y015
     _WhichOneofArgType__last_action: _TypeAlias = _typing.Literal["_last_action", b"_last_action"]  # noqa: Y015
     _WhichOneofReturnType__reward: _TypeAlias = _typing.Literal["reward"]  # noqa: Y015
@@ -465,6 +481,8 @@ class PlayRequest(_message.Message):
     _WhichOneofArgType__success: _TypeAlias = _typing.Literal["_success", b"_success"]  # noqa: Y015
     _WhichOneofReturnType__truncated: _TypeAlias = _typing.Literal["truncated"]  # noqa: Y015
     _WhichOneofArgType__truncated: _TypeAlias = _typing.Literal["_truncated", b"_truncated"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__direction) -> _WhichOneofReturnType__direction | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__last_action) -> _WhichOneofReturnType__last_action | None: ...
     @_typing.overload
@@ -519,6 +537,7 @@ class PlayResponse(_message.Message):
     DESCRIPTION_FIELD_NUMBER: _builtins.int
     REFUSAL_FIELD_NUMBER: _builtins.int
     READING_FIELD_NUMBER: _builtins.int
+    COMMANDS_FIELD_NUMBER: _builtins.int
     action: _builtins.int
     """MiniGrid's number: 0 left, 1 right, 2 forward, 3 pick up, 4 drop, 5 toggle, 6 done. It is 6 once, when the
     mission is first finished.
@@ -548,6 +567,10 @@ class PlayResponse(_message.Message):
     def reading(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """How the request's `instruction` was read, as plain sentences in their order."""
 
+    @_builtins.property
+    def commands(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Instructions that can be carried out now."""
+
     def __init__(
         self,
         *,
@@ -561,10 +584,11 @@ class PlayResponse(_message.Message):
         description: _builtins.str = ...,
         refusal: _builtins.str = ...,
         reading: _abc.Iterable[_builtins.str] | None = ...,
+        commands: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "description", b"description", "finished", b"finished", "probabilities", b"probabilities", "reading", b"reading", "reason", b"reason", "refusal", b"refusal", "sentence", b"sentence", "solution", b"solution", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "commands", b"commands", "description", b"description", "finished", b"finished", "probabilities", b"probabilities", "reading", b"reading", "reason", b"reason", "refusal", b"refusal", "sentence", b"sentence", "solution", b"solution", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,8 +9,11 @@ from typing import Any, Generic, TypeVar
 from google.protobuf.message import Message
 
 from lcn_sen.errors import InputError
+from lcn_sen.limits import MAX_NAME
+from lcn_sen.vocabulary import OpenEnum
 
 Member = TypeVar("Member", bound=Enum)
+Open = TypeVar("Open", bound=OpenEnum)
 Sent = TypeVar("Sent")
 Read = TypeVar("Read")
 Small = TypeVar("Small", bound=Message)
@@ -22,14 +25,20 @@ _SURROGATES = re.compile(r"[\ud800-\udfff]")
 class Numbering(Generic[Member]):
     """Pairs an enum's members with the contract's numbers, by name. 0 stands for None.
 
-    With no contract, a member's number is its place.
+    With no contract, a member's number is its place. `more` are further members with their numbers.
     """
 
-    def __init__(self, members: type[Member], contract: Any = None, prefix: str = "") -> None:
+    def __init__(
+        self,
+        members: Iterable[Member],
+        contract: Any = None,
+        prefix: str = "",
+        more: Iterable[tuple[int, Member]] = (),
+    ) -> None:
         self._members = {
             contract.Value(f"{prefix}_{member.name}") if contract else place: member
             for place, member in enumerate(members, 1)
-        }
+        } | dict(more)
         self._numbers = {None: 0} | {member: number for number, member in self._members.items()}
 
     def write(self, member: Member | None) -> Any:
@@ -46,6 +55,29 @@ class Numbering(Generic[Member]):
     def read_known(self, numbers: Iterable[int]) -> tuple[Member, ...]:
         """Leaves out what only a later release knows."""
         return tuple(self._members[number] for number in numbers if number in self._members)
+
+
+class OpenNumbering(Numbering[Open]):
+    """A member travels as its number in `field`, and a level's own name as text in `field`_name."""
+
+    def __init__(self, members: type[Open], field: str) -> None:
+        super().__init__(members)
+        self._enum, self._field, self._name_field = members, field, f"{field}_name"
+
+    def fields(self, value: Open | None) -> dict[str, Any]:
+        return {self._name_field: value} if value and value.is_own else {self._field: self.write(value)}
+
+    def read_from(self, message: Message) -> Open | None:
+        number, name = getattr(message, self._field), getattr(message, self._name_field)
+        if number and name:
+            raise InputError(f"{self._name_field}: goes in place of `{self._field}`, not with it")
+        return self.named(name, self._name_field) if name else self.read_optional(number, self._field)
+
+    def named(self, name: str, field: str) -> Open:
+        try:
+            return self._enum(name)
+        except ValueError:
+            raise InputError(f"{field}: a name has 1 to {MAX_NAME} printable characters") from None
 
 
 def check_length(field: str, values: Sized, limit: int) -> None:

@@ -1,16 +1,18 @@
 """Subgoals, abilities, rooms and groundings."""
 
-from functools import cache, partial
+from functools import lru_cache, partial
 
 from lcn_sen.api.v1 import common_pb2 as pb
-from lcn_sen.errors import InputError
+from lcn_sen.errors import InputError, checking
 from lcn_sen.limits import MAX_OBJECTS
 from lcn_sen.roles import Grounding
-from lcn_sen.rpc.wire.fields import Numbering, read_each, remembering
+from lcn_sen.rpc.wire.fields import REMEMBERED, Numbering, OpenNumbering, read_each, remembering
 from lcn_sen.skills import SKILLS
 from lcn_sen.skills.abilities import Abilities
 from lcn_sen.vocabulary import (
     PLACE_KINDS,
+    AgentVerb,
+    AnyVerb,
     Color,
     Contents,
     Kind,
@@ -22,30 +24,32 @@ from lcn_sen.vocabulary import (
 )
 
 # The numbers are those of `encode_subgoals`, so a verb travels even before the contract has a name for it.
-COLORS, KINDS = Numbering(Color), Numbering(Kind)
-QUALIFIERS, VERBS = Numbering(Qualifier), Numbering(Verb)
+COLORS, KINDS = OpenNumbering(Color, "color"), OpenNumbering(Kind, "kind")
+QUALIFIERS, VERBS = Numbering(Qualifier), Numbering[AnyVerb](Verb, more=enumerate(AgentVerb, 101))
 
 
-@cache
+@lru_cache(REMEMBERED)
 def _write_target(target: Target) -> pb.Target:
     kind, color, qualifier = target
-    return pb.Target(kind=KINDS.write(kind), color=COLORS.write(color), qualifier=QUALIFIERS.write(qualifier))
+    return pb.Target(**KINDS.fields(kind), **COLORS.fields(color), qualifier=QUALIFIERS.write(qualifier))
 
 
-@cache
-def _read_target(kind: int, color: int, qualifier: int, place: str) -> Target:
-    return Target(
-        KINDS.read(kind, f"{place}kind"),
-        COLORS.read(color, f"{place}color"),
-        QUALIFIERS.read_optional(qualifier, f"{place}qualifier"),
-    )
+@partial(remembering, pb.Target)
+def _read_target(message: pb.Target) -> Target:
+    kind, color = KINDS.read_from(message), COLORS.read_from(message)
+    if not (kind and color):
+        raise InputError(f"{'color' if kind else 'kind'}: is required")
+    return Target(kind, color, QUALIFIERS.read_optional(message.qualifier, "qualifier"))
 
 
 def _target(message: pb.Target, place: str) -> Target:
-    return _read_target(message.kind, message.color, message.qualifier, place)
+    try:
+        return _read_target(message)
+    except InputError as error:
+        raise InputError(f"{place}{error}") from None
 
 
-@cache
+@lru_cache(REMEMBERED)
 def write_subgoal(subgoal: Subgoal) -> pb.Subgoal:
     """The message is shared: put it into others, but do not change it."""
     target, second = (_write_target(part) if part else None for part in subgoal[1:])
@@ -54,7 +58,7 @@ def write_subgoal(subgoal: Subgoal) -> pb.Subgoal:
 
 def read_subgoal(message: pb.Subgoal, place: str = "") -> Subgoal:
     verb = VERBS.read(message.verb, f"{place}verb")
-    has_target = SKILLS[verb].targets or message.HasField("target")
+    has_target = (isinstance(verb, Verb) and SKILLS[verb].targets) or message.HasField("target")
     return Subgoal(
         verb,
         _target(message.target, f"{place}target.") if has_target else None,
@@ -65,7 +69,9 @@ def read_subgoal(message: pb.Subgoal, place: str = "") -> Subgoal:
 @partial(remembering, pb.Subgoal)
 def read_slots(message: pb.Subgoal) -> bytes:
     """Return the subgoal as its row of `encode_subgoals`."""
-    return encode_subgoals([read_subgoal(message)]).tobytes()
+    subgoal = read_subgoal(message)
+    with checking("verb: " if isinstance(subgoal.verb, AgentVerb) else "target: "):
+        return encode_subgoals([subgoal]).tobytes()
 
 
 def write_abilities(abilities: Abilities) -> pb.Abilities:
@@ -77,11 +83,8 @@ def write_abilities(abilities: Abilities) -> pb.Abilities:
 
 
 def read_abilities(model: pb.Models.Model) -> Abilities:
-    return Abilities(
-        VERBS.read_known(model.abilities.verbs),
-        KINDS.read_known(model.abilities.kinds),
-        QUALIFIERS.read_known(model.abilities.qualifiers),
-    )
+    verbs, kinds = VERBS.read_known(model.abilities.verbs), KINDS.read_known(model.abilities.kinds)
+    return Abilities._make((verbs, kinds, QUALIFIERS.read_known(model.abilities.qualifiers)))
 
 
 def write_room(room: Contents) -> pb.Room:
@@ -94,7 +97,10 @@ def read_room(message: pb.Room) -> Contents:
 
 
 def _object(message: pb.Target) -> Target:
-    target = _target(message, "")
+    target = _read_target(message)
+    if target.kind.is_own or target.color.is_own:
+        field = "kind_name" if target.kind.is_own else "color_name"
+        raise InputError(f"{field}: a room lists only MiniGrid's own things, and no {target}")
     if target.kind in PLACE_KINDS:
         raise InputError(f"kind: a room lists things, and a {target.kind} is none")
     if target.qualifier:
@@ -111,7 +117,7 @@ def write_grounding(grounding: Grounding) -> pb.Grounding:
     return message
 
 
-@cache
+@lru_cache(REMEMBERED)
 def _with_choice(subgoal: Subgoal) -> bytes:
     choice = pb.Grounding.Choice(subgoal=write_subgoal(subgoal), sentence=str(subgoal))
     return pb.Grounding(choices=[choice]).SerializeToString()

@@ -7,7 +7,9 @@ import numpy as np
 from lcn_sen.api.v1 import common_pb2 as pb
 from lcn_sen.api.v1 import environment_pb2
 from lcn_sen.errors import InputError
+from lcn_sen.limits import MAX_NAME, MAX_NAMES
 from lcn_sen.observation import tiles
+from lcn_sen.observation.names import NO_NAMES, Names
 from lcn_sen.observation.tiles import TILE, VIEW, Bytes
 from lcn_sen.roles import Observation
 from lcn_sen.rpc.wire.records import RULES
@@ -42,12 +44,33 @@ def read_views(message: pb.Views) -> Bytes:
     return np.frombuffer(data, np.uint8).reshape(-1, *shape)
 
 
-def write_observation(seen: Observation, view_format: int) -> environment_pb2.Observation:
-    views = seen.views
-    if view_format != pb.VIEW_FORMAT_TILES:
-        views = tiles.to_pixels(views) if view_format == pb.VIEW_FORMAT_PIXELS else tiles.to_symbolic(views)
+def write_names(names: Names) -> pb.Names:
+    return pb.Names(types=dict(names.types), colors=dict(names.colors))
+
+
+def read_names(message: pb.Names) -> Names:
+    for field, names in (("types", message.types), ("colors", message.colors)):
+        if any(number >= MAX_NAMES or len(name) > MAX_NAME for number, name in names.items()):
+            raise InputError(
+                f"names.{field}: numbers run to {MAX_NAMES - 1}, and a name has at most {MAX_NAME} characters"
+            )
+    return Names.of(message.types, message.colors)
+
+
+def write_observation(
+    seen: Observation, view_format: int, with_names: bool = False
+) -> environment_pb2.Observation:
+    views, symbols = seen.views, seen.symbols
+    if _SHAPES[pb.ViewFormat.ValueType(view_format)] == (VIEW, VIEW, 3):
+        views, symbols = tiles.to_symbolic(views) if symbols is None else symbols, None
+    elif view_format == pb.VIEW_FORMAT_PIXELS:
+        views = tiles.to_pixels(views)
+    says_more = symbols is not None and not np.array_equal(symbols, tiles.to_symbolic(seen.views))
     return environment_pb2.Observation(
         views=write_views(views),
+        symbols=symbols.tobytes() if symbols is not None and says_more else None,
+        names=write_names(seen.names) if with_names else None,
+        directions=seen.directions,
         room_counts=seen.counts.tobytes(),
         rewards=seen.rewards.tolist(),
         terminated=seen.terminated.tolist(),
@@ -60,7 +83,9 @@ def write_observation(seen: Observation, view_format: int) -> environment_pb2.Ob
     )
 
 
-def read_observation(message: environment_pb2.Observation) -> Observation:
+def read_observation(message: environment_pb2.Observation, names: Names = NO_NAMES) -> Observation:
+    """`names` are the session's earlier ones."""
+    symbols = message.symbols
     return Observation(
         read_views(message.views).copy(),
         np.frombuffer(message.room_counts, np.uint8).reshape(len(message.rewards), -1).copy(),
@@ -77,4 +102,7 @@ def read_observation(message: environment_pb2.Observation) -> Observation:
             )
             for given in message.judgements
         ),
+        np.frombuffer(symbols, np.uint8).reshape(-1, VIEW, VIEW, 3).copy() if symbols else None,
+        read_names(message.names) if message.HasField("names") else names,
+        message.directions,
     )

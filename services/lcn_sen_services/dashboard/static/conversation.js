@@ -5,8 +5,8 @@ import { get, post } from "./api.js";
 import { badge, byId, count, element, once } from "./dom.js";
 import { loader } from "./notice.js";
 import { play, seek, showEpisode } from "./player.js";
-import { suggestions } from "./suggestions.js";
-import { World } from "./world.js";
+
+const MOST_SUGGESTIONS = 8;
 
 const form = byId("ask");
 const inSight = (id) => byId(id).scrollIntoView({ block: "nearest" });
@@ -35,7 +35,7 @@ export async function takeUp() {
 }
 
 function show(answer, step) {
-  const { id, turns, subgoals, replay, actions, description, has_ended } = (conversation = answer);
+  const { id, turns, subgoals, replay, actions, description, commands, has_ended } = (conversation = answer);
   note("conversation", id);
   byId("player").classList.remove("stale");
   showEpisode({ replay, actions, attempts: subgoals }, step);
@@ -44,7 +44,7 @@ function show(answer, step) {
   byId("steps-left").textContent = has_ended
     ? "The episode is over. Reset the world to go on."
     : `The level's goal: ${replay.goal || "none is stated"} · ${count(replay.max_steps - actions.length, "step")} left`;
-  const fitting = has_ended ? [] : [...suggestions(new World(replay).at(actions.length)), replay.goal];
+  const fitting = has_ended ? [] : [...commands.slice(0, MOST_SUGGESTIONS), replay.goal];
   byId("suggestions").replaceChildren(...[...new Set(fitting)].filter(Boolean).map(suggestion));
   byId("say").disabled = has_ended;
 }

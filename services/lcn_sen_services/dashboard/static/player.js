@@ -1,7 +1,7 @@
 // Steps through an episode: the grid, the agent's view and the sentence under way. See player.html.
 
 import { badge, byId, element, number } from "./dom.js";
-import { carried, drawGrid, drawView } from "./tiles.js";
+import { drawGrid, drawView, nameOf } from "./tiles.js";
 import { World } from "./world.js";
 
 const ACTIONS = ["turn left", "turn right", "forward", "pick up", "drop", "toggle", "done"];
@@ -63,13 +63,13 @@ function goTo(wanted, selected) {
   const { actions, attempts, failed_at, reason } = episode;
   step = Math.max(0, Math.min(wanted, actions.length));
   sentence = selected ?? sentenceAt(step);
-  const { view } = world.at(step).frame;
+  const { load } = world.at(step);
   drawGrid(byId("grid"), world, { onlyMapped: byId("only-mapped").checked, hasFailed: step === failed_at });
-  drawView(byId("view"), view);
+  drawView(byId("view"), world);
   slider.value = step;
   byId("position").textContent = `Step ${number(step)} of ${number(actions.length)}`;
   byId("action").textContent = ACTIONS[actions[step - 1]] ?? "none";
-  byId("carrying").textContent = carried(view) ?? "nothing";
+  byId("carrying").textContent = load ? nameOf(load) : "nothing";
   const isFailure = step === failed_at && selected === undefined;
   byId("caption").textContent = isFailure ? reason : (attempts[sentence]?.sentence ?? "");
   byId("caption").classList.toggle("problem", isFailure);

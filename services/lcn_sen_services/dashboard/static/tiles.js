@@ -1,7 +1,7 @@
 // Drawing MiniGrid's cells. The codes are those of VIEW_FORMAT_TILES in common.proto.
 
 export const UNSEEN = 0;
-export const LAVA = 2;
+const LAVA = 2;
 const FIRST_THING = 3;
 const HANDS = 57;
 export const AGENT = { x: 3, y: 6 };
@@ -13,35 +13,44 @@ const INK = { dark: "#0b0f18", floor: "#171d2b", lit: "#2c374e", wall: "#465169"
 const LONGEST_SIDE = 1400;
 const MOST_CELLS = 60;
 const UNMAPPED_OPACITY = 0.4;
+const PICTURE_SIDE = 24;
 
-export function thing(code) {
+function thing(code) {
   if (code < FIRST_THING || code >= HANDS) return null;
   const index = code - FIRST_THING;
   return { kind: KINDS[Math.floor(index / 6)], color: Object.keys(COLORS)[index % 6] };
 }
 
-function carriedCode(view) {
+export function carriedCode(view) {
   const code = view[AGENT.x][AGENT.y];
   return code > HANDS ? code - HANDS - 1 + FIRST_THING : null;
 }
 
-export function carried(view) {
-  const code = carriedCode(view);
-  return code && `${thing(code).color} ${thing(code).kind}`;
+export function nameOf(load) {
+  return load instanceof OffscreenCanvas ? "one of the level's own objects" : `${thing(load).color} ${thing(load).kind}`;
+}
+
+// One of a replay's `pictures`.
+export function pictureOf(base64) {
+  const [bytes, image] = [atob(base64), new ImageData(PICTURE_SIDE, PICTURE_SIDE)];
+  image.data.forEach((_, at) => (image.data[at] = at % 4 === 3 ? 255 : bytes.charCodeAt(at - Math.floor(at / 4))));
+  const picture = new OffscreenCanvas(PICTURE_SIDE, PICTURE_SIDE);
+  picture.getContext("2d").putImageData(image, 0, 0);
+  return picture;
 }
 
 // A `World`, or of a large one the part around the agent. Cells in sight are lit, and unmapped ones are faint.
-export function drawGrid(canvas, { grid, map, inSight, frame }, { onlyMapped, hasFailed }) {
+export function drawGrid(canvas, { grid, map, inSight, frame, load }, { onlyMapped, hasFailed }) {
   const first = (middle, length) => Math.max(0, Math.min(middle - MOST_CELLS / 2, length - MOST_CELLS));
   const [left, top] = [first(frame.x, grid.length), first(frame.y, grid[0].length)];
   const part = (onlyMapped ? map : grid).slice(left, left + MOST_CELLS).map((cells) => cells.slice(top, top + MOST_CELLS));
   const look = (x, y) => ({ isLit: inSight.has(`${left + x} ${top + y}`), isFaint: map[left + x][top + y] === UNSEEN });
-  const agent = { x: frame.x - left, y: frame.y - top, heading: frame.heading, load: carriedCode(frame.view), hasFailed };
+  const agent = { x: frame.x - left, y: frame.y - top, heading: frame.heading, load, hasFailed };
   paint(canvas, part, look, agent);
 }
 
-export function drawView(canvas, view) {
-  paint(canvas, view, () => ({ isLit: true }), { ...AGENT, heading: NORTH, load: carriedCode(view) });
+export function drawView(canvas, { view, load }) {
+  paint(canvas, view, () => ({ isLit: true }), { ...AGENT, heading: NORTH, load });
 }
 
 function paint(canvas, cells, look, agent) {
@@ -69,7 +78,7 @@ function paint(canvas, cells, look, agent) {
 function drawCell(pen, code, isLit) {
   pen.fillStyle = code === LAVA ? INK.lava : isLit ? INK.lit : INK.floor;
   pen.fillRect(-48, -48, 96, 96);
-  if (thing(code)) drawThing(pen, code);
+  if (code instanceof OffscreenCanvas || thing(code)) drawThing(pen, code);
 }
 
 const LOOKS = {
@@ -85,6 +94,13 @@ const LOOKS = {
 };
 
 function drawThing(pen, code) {
+  if (code instanceof OffscreenCanvas) {
+    // MiniGrid's grid lines are cut off, and its black floor gives way to ours.
+    pen.globalCompositeOperation = "lighten";
+    pen.drawImage(code, 1, 1, PICTURE_SIDE - 1, PICTURE_SIDE - 1, -48, -48, 96, 96);
+    pen.globalCompositeOperation = "source-over";
+    return;
+  }
   const { kind, color } = thing(code);
   const { fill, stroke } = LOOKS[kind];
   pen.fillStyle = pen.strokeStyle = kind === "wall" && color === "grey" ? INK.wall : COLORS[color];
