@@ -19,7 +19,8 @@ from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.loop.failures import failure_of
 from lcn_sen.loop.lockstep import Lockstep
 from lcn_sen.loop.strategy import Strategy
-from lcn_sen.observation.tiles import GOAL, LAVA, VIEW
+from lcn_sen.observation.names import Names
+from lcn_sen.observation.tiles import GOAL, LAVA, VIEW, from_symbolic
 from lcn_sen.readings import Reading
 from lcn_sen.records import Attempt, Outcome
 from lcn_sen.roles import ONLY_DONE, Executor, ReadingPlanner
@@ -74,7 +75,7 @@ class LocalRows(Rows):
         for by_row in (self._pending, self._verdicts, self._lockstep.episodes):
             by_row.pop(row, None)
 
-    def instruct(self, row: int, text: str, part_of: str = "") -> list[str]:
+    def instruct(self, row: int, text: str, part_of: str, names: Names) -> list[str]:
         self._take_up_roles(self.is_under_way)
         episode = self._lockstep.episodes[row] if self.is_under_way[row] else None
         earlier = episode.goals.subjects() if episode and isinstance(episode.goals, Mission) else []
@@ -99,6 +100,7 @@ class LocalRows(Rows):
         self.advised[rows] = self._lockstep.act(rows, self._views, self.probabilities)[rows]
 
     def end(self, turn: Turn, truncated: Sequence[bool | None], success: Sequence[bool | None]) -> None:
+        turn = turn._replace(views=from_symbolic(turn.views))
         rows = turn.rows.tolist()
         was_finished = [self._lockstep.episodes[row].is_finished for row in rows]
         actions = self._take_in(turn, np.ones(len(rows), bool), has_ended=True)
@@ -135,6 +137,9 @@ class LocalRows(Rows):
         episode = self._lockstep.episodes.get(row)
         return describe(episode.world, self._views[row]) if episode else NOTHING_SEEN
 
+    def commands(self, row: int) -> list[str]:
+        return ["look around"] if self.is_under_way[row] else []
+
     def stop(self, row: int) -> list[Attempt]:
         """Drop the row's episode, and return the subgoals that were tried in it."""
         episode = self._lockstep.episodes[row]
@@ -144,6 +149,7 @@ class LocalRows(Rows):
 
     def _observe(self, turn: Turn, has_stepped: NDArray[np.bool_]) -> None:
         """Take in a turn. A repeated view counts as a step only if the row has acted or `has_stepped`."""
+        turn = turn._replace(views=from_symbolic(turn.views))
         rows, begins = turn.rows, turn.begins
         if begins.any():
             self._begin(turn)

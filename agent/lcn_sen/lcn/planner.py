@@ -22,7 +22,7 @@ from lcn_sen.readings import Reading
 from lcn_sen.roles import Grounding
 from lcn_sen.training.devices import choose_device
 from lcn_sen.training.weights import read_weights, restore, shipped
-from lcn_sen.vocabulary import Contents, Subgoal
+from lcn_sen.vocabulary import NO_LEXICON, Contents, Lexicon, Subgoal
 
 
 class Lcn:
@@ -69,7 +69,7 @@ class Lcn:
     def ground(self, sentences: Sequence[str], rooms: Sequence[Contents]) -> list[Grounding]:
         return ground_in_parts(self.model.ground, sentences, rooms)
 
-    def read(self, missions: Sequence[str]) -> list[Reading]:
+    def read(self, missions: Sequence[str], lexicon: Lexicon = NO_LEXICON) -> list[Reading]:
         missions = checked_texts("missions", missions)
         if isinstance(self.model, MissionReader):
             return self.model.read(missions)

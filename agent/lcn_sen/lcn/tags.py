@@ -53,7 +53,7 @@ def tagset_for(abilities: Abilities) -> Tagset:
         **dict.fromkeys((*VERB_TAGS, "is_other", "is_definite"), flag),
         "color": (None, *Color),
         "qualifier": (None, *abilities.qualifiers),
-        "state": (None, *State),
+        "state": (None, *tuple(State)[:5]),
         "relation": (None, *Relation),
         "amount": (1, EVERY, 2, 3),
     }

@@ -272,7 +272,7 @@ class World:
 
     def _see(self, cell: int, code: int) -> None:
         known, target = self.things.get(cell), TARGETS.get(code)
-        if known and known.target is target:
+        if known and known.target == target:
             known.code = code
             return
         if known:
