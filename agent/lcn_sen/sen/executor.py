@@ -61,6 +61,11 @@ class Sen:
         # The paper's network keeps the precision with which its results were measured.
         self.states = StateFormat(network.state_size, version, is_compact=isinstance(network, FilmNetwork))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Its lock and its compiled step cannot be pickled, so a copy makes its own."""
+        skills = "paper" if self.abilities == PAPER else "all"
+        return type(self), (self.network, self.version, self.device.type, self.recipe, skills)
+
     @classmethod
     def load(cls, path: Path, *, device: str = "cpu") -> Self:
         card, tensors = read_weights(path, "sen")

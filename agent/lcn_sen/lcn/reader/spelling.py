@@ -29,6 +29,12 @@ class Spelling(nn.Module):
         self.table.weight.data *= 0.3
         self._features = lru_cache(_REMEMBERED_WORDS)(self._find_features)
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_features": None}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, _features=lru_cache(_REMEMBERED_WORDS)(self._find_features))
+
     tokens_of = staticmethod(tokens_of)
 
     def forward(self, missions: Sequence[Sequence[str]]) -> Tensor:
