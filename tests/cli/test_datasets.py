@@ -318,3 +318,12 @@ def test_the_behavior_cloning_example_learns(monkeypatch, capsys):
     first, *_, last = map(float, re.findall(r"loss (.*)", printed))
     assert last < 0.7 * first
     assert "of 2 new levels" in printed
+
+
+@pytest.mark.parametrize("pixels", [False, True])
+def test_a_level_s_own_types_are_stored_as_themselves(pixels):
+    _, dataset = collect("own_types:Own-Mine-v0", "--episodes", 1, *["--pixels"] * pixels)
+    env = gymnasium.make("Own-Mine-v0").unwrapped
+    symbols = env.reset(seed=0)[0]["image"]
+    expected = env.get_frame(tile_size=8, agent_pov=True) if pixels else symbols
+    np.testing.assert_array_equal(dataset[0].observations["image"][0], expected)

@@ -78,19 +78,20 @@ def _nearest_color(tile: Bytes) -> int:
 
 def _side_of(image: Bytes, view_size: int | None) -> int:
     """Find the view size that puts the agent at the bottom, in the middle."""
-    pixels = len(image)
+    pixels, shares_known = len(image), {}
     sides = [side for side in ([view_size] if view_size else VIEW_SIZES) if pixels % side == 0]
     # The usual size goes first, since drawing each size's tiles takes a while.
     for side in sorted(sides, key=lambda side: side != tiles.VIEW):
         if SMALLEST_TILE <= (size := pixels // side) <= LARGEST_TILE:
-            hands, alone = _cut(image, side)[side // 2, -1], _atlas(size)[HANDS]
-            # Whatever the agent carries, it covers the pixels in which it is reddest.
-            redness = alone[..., 0].astype(int) - alone[..., 1]
-            shows_agent = (hands == alone)[redness == redness.max()].all()
-            if (code := _codes(size).get(hands.tobytes(), _UNKNOWN)) >= HANDS and (
-                code != _UNKNOWN or shows_agent
-            ):
+            codes, alone = _match(cut := _cut(image, side)), _atlas(size)[HANDS]
+            if HANDS <= codes[side // 2, -1] < TILE_COUNT:
                 return side
+            # It may carry a level's own type. Even so, the pixels in which it is reddest look the same.
+            redness = alone[..., 0].astype(int) - alone[..., 1]
+            if (cut[side // 2, -1] == alone)[redness == redness.max()].all() and (codes != _UNKNOWN).any():
+                shares_known[side] = (codes != _UNKNOWN).mean()
+    if shares_known:
+        return max(shares_known, key=shares_known.__getitem__)
     view = f"a view of {view_size} cells" if view_size else "a view"
     raise InputError(
         f"these {pixels}x{pixels} pixels are not {view} that RGBImgPartialObsWrapper drew with a tile_size "

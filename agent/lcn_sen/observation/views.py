@@ -11,6 +11,7 @@ from lcn_sen.observation.tiles import (
     GREY_WALL,
     OPEN_DOOR,
     SYMBOLS,
+    UNSEEN,
     VIEW,
     WALL,
     Bytes,
@@ -75,7 +76,7 @@ def occluded(view: Bytes) -> Bytes:
     codes = np.ascontiguousarray(cells_from_symbolic(view))
     codes[view[..., 0] > SYMBOLS[:, 0].max()] = EMPTY
     _occlude(codes[np.newaxis], _UNCHANGED)
-    return view * codes.astype(bool)[..., np.newaxis]
+    return np.where(codes[..., np.newaxis] == UNSEEN, SYMBOLS[UNSEEN], view)
 
 
 @kernel

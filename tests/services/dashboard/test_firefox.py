@@ -49,5 +49,5 @@ def test_from_the_overview_to_a_failure_and_the_playground(firefox, dashboard, f
     firefox.back()
     assert find("[name=about]").get_property("value") == "red keys"
     find("nav a", "Playground").click()
-    find("#suggestions button", "pick up").click()
+    find("#suggestions button").click()
     assert find("#turns .badge").text == "finished"

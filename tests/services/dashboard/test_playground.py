@@ -40,17 +40,18 @@ def test_an_expired_conversation_keeps_its_world_and_a_search_that_pays_is_no_su
     assert button(page, "Pause").evaluate("button => button.scrollHeight <= button.clientHeight")
 
 
-def test_suggestions_fit_the_room_of_a_level(visit, dashboard):
-    page = visit(dashboard, "playground")
-    page.get_by_label("World").get_by_label("Task").first.select_option("MiniGrid-DoorKey-6x6-v0")
+def test_the_suggestions_are_the_agent_s_commands_and_the_level_s_goal(visit, dashboard):
+    page = visit(dashboard, "playground?task=MiniGrid-DoorKey-6x6-v0")
     suggested = page.locator("#suggestions button")
     expect(suggested.last).to_contain_text("use the key to open the door")
-    assert set(suggested.all_text_contents()[:-1]) == {"pick up the yellow key", "open the yellow door"}
-    button(page, "open the yellow door").click()
-    button(page, "put down the yellow key").dispatch_event("click", {"detail": 2})
-    button(page, "go through the yellow door").click()
-    button(page, "go to the green goal").click()
-    expect(page.locator("#turns .badge")).to_have_text(["finished"] * 3)
+    conversation = re.search(r"conversation=([\w-]+)", page.url)[1]
+    commands = dashboard.api.get(f"conversations/{conversation}").json()["commands"]
+    assert suggested.all_text_contents()[:-1] == commands[:8] != []
+    suggested.first.click()
+    expect(page.locator("#turns .badge")).to_have_text(["finished"])
+    suggested.first.dispatch_event("click", {"detail": 2})
+    suggested.last.click()
+    expect(page.locator("#turns .badge")).to_have_text(["finished"] * 2)
     expect(page.locator("#steps-left")).to_contain_text("The episode is over")
 
 
@@ -75,8 +76,10 @@ def test_a_task_file_is_edited_drawn_and_run(visit, dashboard):
     expect(page.get_by_role("alert")).to_contain_text(re.compile(r"drawn\. task\.toml.*line 7.*column"))
     editor.fill(text.replace("red", "blue"))
     button(page, "Draw it").click()
-    expect(button(page, "pick up the blue key")).to_be_visible()
     expect(page.get_by_role("alert")).to_have_count(0)
+    expect(say(page, "pick up the blue key").locator(".badge")).to_have_text("finished")
+    button(page, "Draw it").click()
+    expect(page.locator("#turns > li")).to_have_count(0)
     expect(page.locator("#grid")).to_be_in_viewport(ratio=0.9)
     page.get_by_label("Episodes").fill("2")
     button(page, "Start a run of it").click()

@@ -68,7 +68,7 @@ def write_observation(
     says_more = symbols is not None and not np.array_equal(symbols, tiles.to_symbolic(seen.views))
     return environment_pb2.Observation(
         views=write_views(views),
-        symbols=symbols.tobytes() if symbols is not None and says_more else None,
+        symbols=symbols.tobytes() if symbols is not None and says_more else b"",
         names=write_names(seen.names) if with_names else None,
         directions=seen.directions,
         room_counts=seen.counts.tobytes(),
