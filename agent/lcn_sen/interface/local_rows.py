@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.errors import InputError
-from lcn_sen.goals.commands import possible_steps
 from lcn_sen.goals.instruction import Instruction, Told, read_instruction
 from lcn_sen.goals.mission import Mission
 from lcn_sen.goals.reading import read_missions
@@ -20,8 +19,9 @@ from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.loop.failures import failure_of
 from lcn_sen.loop.lockstep import Lockstep
 from lcn_sen.loop.strategy import Strategy
-from lcn_sen.observation.names import NO_NAMES, Names
+from lcn_sen.observation.names import Names
 from lcn_sen.observation.tiles import LAVA, VIEW
+from lcn_sen.planning.commands import possible_steps
 from lcn_sen.readings import Reading
 from lcn_sen.records import Attempt, Outcome
 from lcn_sen.roles import ONLY_DONE, Executor, ReadingPlanner
@@ -77,7 +77,7 @@ class LocalRows(Rows):
         for by_row in (self._pending, self._verdicts, self._lockstep.episodes):
             by_row.pop(row, None)
 
-    def instruct(self, row: int, text: str, part_of: str = "", names: Names = NO_NAMES) -> list[str]:
+    def instruct(self, row: int, text: str, part_of: str, names: Names) -> list[str]:
         self._take_up_roles(self.is_under_way)
         episode = self._lockstep.episodes[row] if self.is_under_way[row] else None
         earlier = episode.goals.subjects() if episode and isinstance(episode.goals, Mission) else []

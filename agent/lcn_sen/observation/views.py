@@ -6,13 +6,16 @@ from lcn_sen.observation.tiles import (
     AGENT_X,
     AGENT_Y,
     CLOSED_DOOR,
+    EMPTY,
     FLOOR,
     OPAQUE_WARY,
     OPEN_DOOR,
+    SYMBOLS,
     UNSEEN,
     VIEW,
     WALL,
     Bytes,
+    cells_from_symbolic,
 )
 from lcn_sen.runtime.jit import kernel
 
@@ -48,18 +51,19 @@ def sweep(lit: int, clear: int) -> tuple[int, int]:
 
 
 def fitted(view: Bytes) -> Bytes:
-    """A smaller view padded to 7x7 with unseen cells, or a larger one cut down to what 7x7 would show."""
+    """Smaller symbols padded to 7x7 with unseen cells, or larger ones cut down to what 7x7 would show."""
     rim = (len(view) - VIEW) // 2
     if rim > 0:
         return occluded(view[rim:-rim, -VIEW:])
-    return np.pad(view, [(-rim, -rim), (-2 * rim, 0)], constant_values=UNSEEN) if rim else view
+    return np.pad(view, [(-rim, -rim), (-2 * rim, 0), (0, 0)]) if rim else view
 
 
 def occluded(view: Bytes) -> Bytes:
-    """The view without what walls and shut doors hide."""
-    shown = np.array(view, np.uint8, order="C")
-    occlude(shown)
-    return shown
+    """The symbols without what walls and shut doors hide. A level's own type hides nothing."""
+    codes = np.ascontiguousarray(cells_from_symbolic(view))
+    codes[view[..., 0] > SYMBOLS[:, 0].max()] = EMPTY
+    occlude(codes)
+    return np.where(codes[..., np.newaxis] == UNSEEN, SYMBOLS[UNSEEN], view)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from lcn_sen.loop.default_recipe import DefaultRecipe
 from lcn_sen.loop.lockstep import Lockstep
-from lcn_sen.observation.tiles import Bytes
 from lcn_sen.records import Run, Trajectory
 from lcn_sen.roles import Executor, ReadingPlanner
 from lcn_sen.runs import Loop
@@ -38,8 +37,8 @@ class RecordingLockstep(Lockstep):
         super().__init__(executor, len(notes))
         self._notes, self._noise_seeds, self._share = notes, seeds, share
 
-    def act(self, rows: Ints, views: Bytes, probabilities: NDArray[np.float32] | None = None) -> Ints:
-        advised = super().act(rows, views, probabilities)
+    def act(self, rows: Ints, probabilities: NDArray[np.float32] | None = None) -> Ints:
+        advised = super().act(rows, probabilities)
         for row in rows.tolist():
             (advice, sentences), subgoal = self._notes[row], self.episodes[row].subgoal
             advice.append(int(advised[row]))
@@ -95,4 +94,4 @@ class NoMemory:
         pass
 
 
-_sentence = cache(Subgoal.__str__)
+_sentence = lru_cache(4096)(Subgoal.__str__)
