@@ -61,6 +61,8 @@ class Relation(StrEnum):
     BEHIND = "behind"
     """Beyond a door."""
     INSIDE = "inside"
+    HOLDS = "with"
+    """A room, by a thing in it."""
 
 
 class Mention(NamedTuple):
@@ -170,7 +172,7 @@ class Step(NamedTuple):
     is_alternative: bool = False
     """Whether it may be done in place of the step before."""
     side: Compass | None = None
-    """The side of the anchor on which to put the target, or else that of the target from which to act."""
+    """The side of the anchor on which to put the target next to it, or else the side from which to act."""
     condition: Condition | None = None
     """Where it does not hold, the step is left out."""
 
@@ -208,7 +210,7 @@ class Reading(NamedTuple):
             words += [name(step.target)] if step.target else []
             if step.anchor:
                 words += [_link(step, step.anchor), name(step.anchor)]
-            elif step.side:
+            if step.side and step.verb is not Verb.PUT_NEXT_TO:
                 words += [f"from the {step.side}"]
             if step.is_alternative and sentences:
                 words = [f"{sentences.pop()}, or", *words]

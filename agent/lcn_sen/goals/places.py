@@ -64,7 +64,10 @@ def _side(scene: Scene, place: Mention) -> int | None:
 
 def _is_narrow(world: World, pose: Pose) -> bool:
     aside = STEPS[(pose.heading + 1) % 4]
-    return world.code_at(pose.cell + aside) in BARRIERS and world.code_at(pose.cell - aside) in BARRIERS
+    return all(
+        world.code_at(pose.cell + step) in WALLS or not world.sees_past(pose.cell + step)
+        for step in (aside, -aside)
+    )
 
 
 def _leads_along_corridor(world: World, pose: Pose) -> bool:

@@ -96,7 +96,7 @@ def goal_of(steps: Sequence[Step], referents: Referents, locks: Locks) -> Goal:
     target, anchor = (*things, Description(), Description())[:2]
     if goal.event is EventType.ENTERED:
         room, doors = step.anchor or step.target, sorted(anchor.only or (), key=scene.cell_of)
-        place = cell_in(room, scene) if room and room.kind is ROOM else cell_behind(doors, scene)
+        place = cell_in(room, referents) if room and room.kind is ROOM else cell_behind(doors, scene)
         held = (
             scene.held
             if scene.held in (target.only or ())

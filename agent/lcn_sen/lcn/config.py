@@ -28,7 +28,7 @@ class ReaderConfig(BaseModel, frozen=True, extra="forbid"):
 
     With an encoder, it is how many different missions there are.
     """
-    episodes: int = Field(default=850_000, ge=1)
+    episodes: int = Field(default=1_600_000, ge=1)
     """How many missions training reads."""
     batch: int = Field(default=96, ge=1)
     learning_rate: float = 7e-3

@@ -36,7 +36,12 @@ def _spellings(lexicon: Lexicon) -> tuple[dict[tuple[str, ...], str], dict[str, 
     """Each name's token by the ways to write it, and by those with a letter left out."""
     spellings, heads = dict[tuple[str, ...], str](), defaultdict[str, list[str]](list)
     for name in lexicon.kinds:
-        if len(words := tokens_of(name)) > 1 and words[-1].isalpha() and words[-1] not in _OWN_MEANING:
+        if (
+            len(words := tokens_of(name)) > 1
+            and len(words[-1]) > 2
+            and words[-1].isalpha()
+            and words[-1] not in _OWN_MEANING
+        ):
             heads[words[-1]].append(name)
     # "The plate" is the pressure plate, unless there are two sorts.
     ways = [(head, names[0]) for head, names in heads.items() if len(names) == 1]

@@ -53,6 +53,7 @@ class Detail(StrEnum):
     LEFT = "cells left"
     RIGHT = "cells right"
     COUNT = "count"
+    TIMES = "times"
     STATE = "state number"
     TRAIT = "trait"
 
@@ -93,7 +94,7 @@ def tagset_for(abilities: Abilities) -> Tagset:
     def values(*old: Tag, new: tuple[Tag, ...]) -> tuple[Tag, ...]:
         return old + new * is_open
 
-    specials, states = tuple(SpecialVerb), tuple(State)
+    specials, states, relations = tuple(SpecialVerb), tuple(State), tuple(Relation)
     return {
         "verb": values(None, *specials[:4], *abilities.verbs, new=specials[4:]),
         "noun": values(None, Noun.OBJECT, Noun.ONE, *abilities.kinds, new=(Noun.NAMED, TILE, ROOM, *Detail)),
@@ -101,7 +102,7 @@ def tagset_for(abilities: Abilities) -> Tagset:
         "color": values(None, *Color, new=(Noun.NAMED,)),
         "qualifier": (None, *abilities.qualifiers),
         "state": values(None, *states[:5], new=states[5:]),
-        "relation": (None, *Relation),
+        "relation": values(None, *relations[:8], new=relations[8:]),
         "amount": values(1, EVERY, 2, 3, new=(COUNTED, *range(4, LARGEST_SPELT + 1))),
     } | (
         {"side": (None, *Compass), "compass": (None, *Compass), "branch": (None, *Branch)} if is_open else {}

@@ -24,9 +24,10 @@ _RANKS = {mark: rank for rank, mark in enumerate(MARKS)}
 IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 """These scripts are written without spaces, so each character is a token."""
 _THOUGHT_TAG = re.compile("<(/?)(?:think|thinking|thoughts?|reasoning|scratchpad)>", re.IGNORECASE)
+_ANSWER_TAG = re.compile("</?(?:answer|action|command|output)>", re.IGNORECASE)
 _LETTERS = rf"[^\W\d_{IDEOGRAPHS}]++"
 _TOKEN = re.compile(
-    rf"[{IDEOGRAPHS}]|{_LETTERS}(?:[{APOSTROPHES}]{_LETTERS})?|\d+|(?!(?<=\w)-\w)[{re.escape(''.join(_MARK_OF))}]"
+    rf"[{IDEOGRAPHS}]|{_LETTERS}(?:[{APOSTROPHES}]{_LETTERS})?|(?:(?<![\w.)])-)?\d+(?:\.\d+)?|(?!(?<=\w)-\w)[{re.escape(''.join(_MARK_OF))}]"
 )
 
 
@@ -37,7 +38,7 @@ FLAGS = KIND_FLAG + PLURAL_FLAG + COLOR_FLAG
 
 def without_thoughts(mission: str) -> str:
     """Remove what a language model has marked up as its reasoning. A chat template may supply the opening tag."""
-    parts = _THOUGHT_TAG.split(mission)
+    parts = _THOUGHT_TAG.split(_ANSWER_TAG.sub("", mission))
     slashes = ["/", *parts[1::2], ""]
     return "\n".join(
         text for text, pair in zip(parts[::2], pairwise(slashes), strict=True) if pair == ("/", "")

@@ -258,7 +258,11 @@ class Selector:
         is_there = self._world.room_of(place).holds(self._world.cell) and not self._world.is_in_doorway
         if thing and is_there and thing is not self._world.carried:
             return self._contacts(goal, Verb.PICK_UP, [thing])
-        if self._world.code_at(place) in (*PORTABLE, *WARY) and self._world.is_in_doorway:
+        if (
+            self._world.code_at(place) in (*PORTABLE, *WARY)
+            and self._world.is_in_doorway
+            and place == self._world.ahead
+        ):
             return [(cost, lambda: self.approach.past(place))]
         return [(cost, lambda: self.approach.to(place, Intent(Verb.WALK, cell=place)))]
 

@@ -416,6 +416,8 @@ class Mention(_message.Message):
         RELATION_BEHIND: Mention._Relation.ValueType  # 7
         """Beyond that door."""
         RELATION_INSIDE: Mention._Relation.ValueType  # 8
+        RELATION_HOLDS: Mention._Relation.ValueType  # 9
+        """The room in which that thing lies."""
 
     class Relation(_Relation, metaclass=_RelationEnumTypeWrapper):
         """How the thing stands to `related`."""
@@ -434,6 +436,8 @@ class Mention(_message.Message):
     RELATION_BEHIND: Mention.Relation.ValueType  # 7
     """Beyond that door."""
     RELATION_INSIDE: Mention.Relation.ValueType  # 8
+    RELATION_HOLDS: Mention.Relation.ValueType  # 9
+    """The room in which that thing lies."""
 
     @_typing.final
     class Offset(_message.Message):

@@ -8,7 +8,7 @@ from lcn_sen.lcn.grammar.nouns import Thing, noun_of, pluralize
 from lcn_sen.lcn.grammar.templates import LISTS, Templates, Word, Words, marked
 from lcn_sen.lcn.grammar.things import Things
 from lcn_sen.lcn.tags import Detail, Noun, SpecialVerb, Tag, kinds_for
-from lcn_sen.readings import EVERY, State
+from lcn_sen.readings import EVERY, Relation, State
 from lcn_sen.skills import SKILLS
 from lcn_sen.skills.abilities import SIDES
 from lcn_sen.vocabulary import (
@@ -18,6 +18,7 @@ from lcn_sen.vocabulary import (
     PLACE_KINDS,
     PORTABLE_KINDS,
     ROOM,
+    THING_KINDS,
     AgentVerb,
     AnyVerb,
     Compass,
@@ -113,7 +114,7 @@ class Commands:
             room=lambda: self._room(act, verb_word),
             side=lambda: self._say(f"compass.{act.side}"),
             away=lambda: self._say(f"compass.{_opposite(act.side)}"),
-            n=lambda: self.templates.number(Detail.COUNT, verb_word),
+            n=lambda: self.templates.number(Detail.TIMES, verb_word),
         )
         own = marked(words) or words[0]
         if rooms := marked(words, "^"):
@@ -121,10 +122,8 @@ class Commands:
                 {"noun": ROOM, "state": State.UNVISITED, "amount": EVERY},
                 rooms,
             )
-        if act.is_repeated and entry != "move_forward_times" and not more:
-            twice = Word("twice", tags={"noun": Detail.COUNT, "amount": 2}, links={"related": own})
-            count = partial(self.templates.number, Detail.COUNT, own)
-            words += [twice] if self._chance(0.4) else self._say("times", n=count)
+        if entry != "move_forward_times" and not more:
+            words += self._times(act, own)
         for word in words:
             if word.links.get("related") is verb_word:
                 word.links["related"] = own
@@ -170,7 +169,15 @@ class Commands:
         if act.anchor:
             words += self._say("link") + self._anchor(act, own, [])
         self._note(act, own)
-        return Clause(words, [own])
+        return Clause(words + self._times(act, own), [own])
+
+    def _times(self, act: Act, verb_word: Word) -> Words:
+        if not act.is_repeated:
+            return []
+        if self._chance(0.5):
+            return self._say("times", n=partial(self.templates.number, Detail.TIMES, verb_word))
+        text, times = self._rng.choice([("once", 1), ("twice", 2), ("twice", 2), ("twice", 2), ("thrice", 3)])
+        return [Word(text, tags={"noun": Detail.TIMES, "amount": times}, links={"related": verb_word})]
 
     def unknown(self) -> Clause:
         """A request that the agent cannot carry out."""
@@ -242,6 +249,8 @@ class Commands:
             return "carry_to_room" if self._chance(0.55) else "put_in_room", verb
         if self.templates.is_plain:
             return entry, verb
+        if verb is AgentVerb.CARRY and self._chance(0.25):
+            return "put_behind", verb
         # A key or a door is used in a way of its own.
         if (
             verb is AgentVerb.INTERACT
@@ -253,7 +262,7 @@ class Commands:
         if verb is AgentVerb.TURN_RIGHT and self._chance(0.3):
             return "turn_around", SpecialVerb.TURN_AROUND
         others = {
-            AgentVerb.TOGGLE: ("toggle_switch", 0.4 * is_switch(name)),
+            AgentVerb.TOGGLE: ("toggle_switch", 0.3 * is_switch(name)),
             AgentVerb.EXPLORE: ("explore_all", 0.45),
             AgentVerb.MOVE_FORWARD: ("move_forward_times", 0.7 * act.is_repeated),
         }
@@ -261,11 +270,32 @@ class Commands:
         return other if self._chance(share) else entry, verb
 
     def _room(self, act: Act, verb_word: Word) -> Words:
-        state = self._rng.choice(_ROOMS[-1:] * 3 + _ROOMS[:1] if act.verb is AgentVerb.EXPLORE else _ROOMS)
-        words = self._say(f"room.{state}")
+        rng, things = self._rng, self.things
+        state = rng.choice(_ROOMS[-1:] * 3 + _ROOMS[:1] if act.verb is AgentVerb.EXPLORE else _ROOMS)
+        traits: list[tuple[str, Tag]] = [
+            ("relation", Relation.HOLDS),
+            ("relation", Relation.HOLDS),
+            ("compass", rng.choice(list(Compass))),
+            ("color", rng.choice(COLORS)),
+            ("qualifier", rng.choice(SIDES)),
+        ]
+        name, value = (
+            rng.choice(traits) if self._chance(0.28) and not self.templates.is_plain else ("state", state)
+        )
+        inside = things.new(THING_KINDS)
+        inside.is_plain = True
+        words = self._say(
+            f"room.{state if name == 'state' else name}",
+            it=lambda: things.name(inside),
+            before=lambda: self._say(str(value) if name == "color" else f"before.{value}"),
+            after=lambda: self._say(f"after.{value}"),
+        )
         noun = marked(words) or words[-1]
+        noun.links["related"] = inside.word
+        if act.target and act.target.word:
+            things.note(act.target)
         noun.tags, verb_word.links["anchor" if act.target else "target"] = (
-            {"noun": ROOM, "state": state},
+            {"noun": ROOM, name: value},
             noun,
         )
         return words

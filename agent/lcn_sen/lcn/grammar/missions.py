@@ -97,6 +97,8 @@ class _Free(Stories):
         if draw < 0.065:
             parts = [self._filler.no_request() for _ in range(1 + self._chance(0.2))]
             whole = Clause([word for words in parts for word in words], [])
+        elif draw < 0.069 and most_clauses > 2:
+            whole = Clause(self._say("only_thought", thought=self._filler.thought), [])
         elif draw < 0.115:
             whole = self._commands.unknown() if self._chance(0.85) else self._commands.motion()
             whole = self._sentences.within("frames", whole) if self._chance(0.3) else whole
@@ -106,7 +108,7 @@ class _Free(Stories):
             whole = self._about_things_shown(most_clauses)
         else:
             whole = self._told((self.subgoal() if draw < 0.29 else list(self.story()))[:most_clauses])
-        if most_clauses > 2 and self._chance(0.03):
+        if most_clauses > 2 and self._chance(0.035):
             whole = Clause(
                 self._say("reasoned", thought=self._filler.thought, do=whole.words), whole.verb_words
             )
@@ -125,7 +127,10 @@ class _Free(Stories):
         for thing in shown:
             words += self._fill("(you see|you see|there is) {it} .", it=self._things.plainly(thing))
             self._things.note(thing)
-        acts = [self.act(self.verb(), shown, 0.8) for _ in range(self._rng.choice([1, 1, 2]))]
+        acts = [
+            self.act(self.verb(), shown or self._things.named[-1:], 0.8 if shown else 0.4)
+            for _ in range(self._rng.choice([1, 1, 2]))
+        ]
         return joined(Clause(words, []), [], self._told(acts[:most_clauses]))
 
     def _told(self, acts: list[Act]) -> Clause:
@@ -182,7 +187,12 @@ class _Free(Stories):
     def _bare_nouns(self) -> Clause:
         """As in "key, then door, then goal"."""
         kinds = self._rng.choice(
-            [(Kind.KEY, Kind.DOOR), (Kind.KEY, Kind.DOOR, Kind.GOAL), (Kind.DOOR, Kind.GOAL)]
+            [
+                (Kind.KEY, Kind.DOOR),
+                (Kind.KEY, Kind.DOOR, Kind.GOAL),
+                (Kind.DOOR, Kind.GOAL),
+                (Kind.GOAL, Kind.GOAL),
+            ]
         )
         whole = Clause(self._fill("(first|||)"), [])
         for kind in kinds:

@@ -15,6 +15,13 @@ _ALSO_NAMES = frozenset(re.findall("[a-z]+", str(LISTS["names"][:4]))) | {
 }
 
 
+_NEVER_FLAGGED = frozenset(re.findall("[a-z]+", str([LISTS["hazard"], LISTS["hazard_name"]]))) | {
+    "the",
+    "and",
+}
+"""A hazard that the level has a type for is more than advice."""
+
+
 def with_own_words(words: Words, templates: Templates) -> None:
     if templates.chance(0.15):
         _recolor(words, templates)
@@ -27,8 +34,18 @@ def with_own_words(words: Words, templates: Templates) -> None:
         elif noun or word.tags.get("verb") in (SpecialVerb.UNKNOWN_THING, SpecialVerb.UNKNOWN):
             continue
         # A level's name may also be a verb or an adjective, as "water" and "gold" are.
-        elif text in _ALSO_NAMES and templates.chance(0.2 if word.tags.get("verb") else 0.08):
+        elif (
+            len(text) > 2
+            and text.isalpha()
+            and templates.chance(_flagged_share(text, bool(word.tags.get("verb"))))
+        ):
             word.text = KIND_FLAG + PLURAL_FLAG * (text != word.text) + text
+
+
+def _flagged_share(word: str, is_verb: bool) -> float:
+    if word in _NEVER_FLAGGED:
+        return 0
+    return (0.2 if is_verb else 0.08) if word in _ALSO_NAMES else 0.002
 
 
 def _recolor(words: Words, templates: Templates) -> None:

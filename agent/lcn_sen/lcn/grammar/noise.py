@@ -81,7 +81,7 @@ def garbled(words: Words, rng: Random, known: Container[str], haste: float) -> W
 
 def _is_exact(word: Word) -> bool:
     """A name's typo is mended before the network sees it, and a number's would be another number."""
-    return word.text[0] in FLAGS or word.text.isdecimal()
+    return word.text[0] in FLAGS or word.text[-1].isdecimal()
 
 
 def misspelt(word: str, rng: Random, known: Container[str]) -> str:

@@ -51,7 +51,7 @@ class Sentences(Stories):
             return self._around(name, lambda: commands.clause(act), it=lambda: self._things.name(target))
         if draw < 0.177 and target and not target.word and target.kind in PORTABLE_KINDS:
             return self._place_first(act, target)
-        if draw < 0.195:
+        if draw < 0.205:
             thing = Thing(self._rng.choice(OBJECT_KINDS), self._rng.choice(COLORS), is_plain=True)
             return self._around(
                 "conditional", lambda: commands.clause(act), it=lambda: self._things.name(thing)
@@ -166,7 +166,15 @@ class Sentences(Stories):
             return words
 
         def branch(act: Act, is_else: bool) -> Words:
-            clause = self._commands.clause(act)
+            is_alike = (
+                is_else
+                and act.verb is first.verb
+                and act.target
+                and not (act.target.word or SKILLS[act.verb].anchors or act.side or act.key)
+            )
+            clause = (
+                self._commands.elided(act) if is_alike and self._chance(0.3) else self._commands.clause(act)
+            )
             if self._chance(0.12):
                 clause = joined(clause, self._fill("(and|and then)"), self._commands.clause(second()))
             for word in clause.verb_words:
@@ -177,9 +185,20 @@ class Sentences(Stories):
             return clause.words
 
         words = self._say(
-            "branches", test=test, a=lambda: branch(first, False), b=lambda: branch(second(), True)
+            "branches",
+            test=test,
+            a=lambda: branch(first, False),
+            b=lambda: branch(self._sibling(first) or second(), True),
         )
         return Clause(words, verb_words)
+
+    def _sibling(self, act: Act) -> Act | None:
+        """Often, the same verb on another thing of the same kind."""
+        if not act.target or act.target.kind in PLACE_KINDS or self._chance(0.5):
+            return None
+        return replace(
+            act, target=Thing(act.target.kind, self._rng.choice(COLORS), name=act.target.name), key=None
+        )
 
     def _condition(self, act: Act) -> Words:
         things, is_negated, draw = self._things, self._chance(0.25), self._rng.random()

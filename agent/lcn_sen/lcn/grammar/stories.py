@@ -1,6 +1,7 @@
 """What a mission asks for, before it is put into words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lcn_sen.lcn.grammar.commands import Act, Commands, is_switch
 from lcn_sen.lcn.grammar.nouns import Thing
@@ -53,7 +54,9 @@ class Stories:
             if suiting and self._chance(share_again):
                 return suiting[-1] if self._chance(0.75) else self._rng.choice(suiting)
             if suiting and suiting[-1].kind and self._chance(0.35):
-                return self._things.new([suiting[-1].kind])
+                return replace(
+                    self._things.new([suiting[-1].kind]), kind=suiting[-1].kind, name=suiting[-1].name
+                )
             kinds = tuple(kind for kind in kinds if kind in self._abilities.kinds)
             return (
                 self._things.new(kinds[:1] if verb is Verb.PASS and self._chance(0.7) else kinds)
@@ -93,7 +96,7 @@ class Stories:
         verb, things, phrasings = act.verb, self._things, SKILLS[act.verb].phrasings
         thing = act.anchor if verb is AgentVerb.PUT_ON else act.target
         share = _OWN_TARGETS.get(verb, 0.7 * (isinstance(verb, AgentVerb) and verb is not AgentVerb.CARRY))
-        if thing and thing not in earlier and not thing.word:
+        if thing and thing not in earlier and not (thing.word or (thing.name and earlier)):
             if self._chance(share):
                 things.with_name(
                     thing, "switch_name" if verb is AgentVerb.TOGGLE and self._chance(0.4) else "names"
@@ -164,10 +167,12 @@ class Stories:
 
     def _any_acts(self) -> Iterator[Act]:
         things: list[Thing] = []
+        before: AnyVerb | None = None
         count = self._rng.choices([1, 2, 3, 4, 6, 12], [38, 34, 17, 7, 3, 1])[0]
         for _ in range(count):
             verb = self.verb() if self._chance(0.6) else self._rng.choice(BABYAI_VERBS[:3])
-            act = self.act(verb, things)
+            act = self.act(verb := before if before and self._chance(0.15) else verb, things)
+            before = verb
             things += [thing for thing in (act.anchor, act.target) if thing and thing.kind not in PLACE_KINDS]
             for thing in (act.target, act.anchor):
                 if thing and count > 2 and self._chance(0.6):

@@ -93,8 +93,13 @@ class Templates:
     def number(self, detail: Detail, owner: Word, least: int = 2) -> Words:
         """Write a number that is a detail of `owner`."""
         value = least + self.rng.randint(0, self.rng.choice([2, 5, 5, LARGEST_SPELT, 120]))
-        is_spelt = 0 < value <= LARGEST_SPELT and self.chance(0.6 if detail is Detail.COUNT else 0.2)
+        is_spelt = 0 < value <= LARGEST_SPELT and self.chance(
+            0.6 if detail in (Detail.COUNT, Detail.TIMES) else 0.2
+        )
         text = LISTS["spelt"][value - 1] if is_spelt else str(value)
+        if self.chance(0.02):
+            # The reader refuses these, but only if they are tagged.
+            text = self.rng.choice([f"-{value}", f"{value}.5", f"{value}.{self.rng.randrange(100)}"])
         return [
             Word(text, tags={"noun": detail, "amount": value if is_spelt else 1}, links={"related": owner})
         ]

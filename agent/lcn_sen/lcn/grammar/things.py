@@ -132,7 +132,7 @@ class Things(Relations):
             }
             traits |= {
                 self._except: 9,
-                self._unknown: 8,
+                self._unknown: 12,
                 self._like: 150 if self.is_comparing else 11 if kind else 50,
                 self._far: 1.5,
             }
@@ -156,6 +156,11 @@ class Things(Relations):
             phrase.after += self._say("all_after")
             if amount == EVERY and article != "every" and self._chance(0.5):
                 phrase.article = []
+        elif article == "all" and self._chance(0.06):
+            phrase.article, phrase.after = (
+                self._fill("as many"),
+                self._fill("(as you can|as possible|as you can find)"),
+            )
         elif amount == 2 and self._chance(0.1):
             # Only the tail says that all are meant.
             phrase.head.text = phrase.head.text.replace(PLURAL_FLAG, "")
@@ -191,9 +196,12 @@ class Things(Relations):
 
     def _other(self, phrase: Phrase) -> None:
         phrase.head.tags["is_other"] = True
-        if self._chance(0.1) or phrase.thing.is_plural:
+        if self._chance(0.15) or phrase.thing.is_plural:
+            is_rest = phrase.head.text == "one" and not phrase.adjectives and self._chance(0.6)
             self._pluralize(phrase, "others", EVERY)
             phrase.thing.is_plural = True
+            if is_rest:
+                phrase.article, phrase.head.text = self._fill("the"), self._rng.choice(["rest", "others"])
         elif (
             phrase.words()[len(phrase.article) :] == [phrase.head]
             and phrase.head.text == "one"
@@ -275,18 +283,18 @@ class Things(Relations):
 
     def _unknown(self, phrase: Phrase) -> None:
         draw = self._rng.random()
-        if draw < 0.1:
-            words = self._say("coordinates")
+        if draw < 0.25:
+            words = self._say("coordinates" if draw < 0.07 else "unknown_after")
             phrase.after += words
-        elif draw < 0.45:
+        elif draw < 0.52:
             words = phrase.noun = self._say("unknown_noun")
             phrase.thing.word = phrase.head = words[0]
-        elif draw < 0.8:
+        elif draw < 0.76:
             words = phrase.adjectives = self._say("unknown_trait")
             phrase.head.tags["color"], phrase.after = None, []
-        elif draw < 0.88:
+        elif draw < 0.84:
             self._pluralize(phrase, "unknown_amount", EVERY)
-            words = phrase.article[-1:]
+            words = phrase.article
         else:
             words = self._say("unknown_relation", other=self._describe(self.new(OBJECT_KINDS), None, 2))
             phrase.after += words

@@ -10,6 +10,7 @@ from lcn_sen.lcn.tags import CONDITIONS, COUNTED, Detail, Noun, SpecialVerb
 from lcn_sen.lcn.tokens import COLOR_FLAG, FLAGS, KIND_FLAG
 from lcn_sen.limits import MAX_STEPS
 from lcn_sen.readings import Mention, Relation, State
+from lcn_sen.skills.abilities import SIDES
 from lcn_sen.vocabulary import PLACE_KINDS, PORTABLE_KINDS, ROOM, Color, Kind, Verb
 
 MAX_DEPTH = 3
@@ -59,7 +60,7 @@ class Mentions:
 
     def times(self, verb_word: Tagged) -> tuple[int, Tagged]:
         """Return how often the verb is to be done, and the word that says so."""
-        details = [] if verb_word.tags["noun"] else self._details.get(verb_word, [])
+        details = [word for word in self._details.get(verb_word, ()) if word.tags["noun"] is Detail.TIMES]
         return (self._number(details[0]), details[0]) if details else (1, verb_word)
 
     def check_details(self, asked: Sequence[Tagged]) -> None:
@@ -119,7 +120,13 @@ class Mentions:
         ):
             raise UnreadableError("I cannot tell which thing is meant by {words}", noun)
         if kind is ROOM:
-            return Mention(mention.number, ROOM, state=state or State.UNVISITED, amount=mention.amount)
+            related = self.linked(noun, "related", depth + 1) if mention.relation else None
+            is_told = state or related or mention.color or mention.compass or mention.qualifier in SIDES
+            if not is_told or mention.trait or mention.offset or (mention.relation and not related):
+                raise UnreadableError("I cannot tell which room is meant by {words}", noun)
+            return mention._replace(
+                relation=Relation.HOLDS if related else None, related=related, is_other=False
+            )
         if kind and state and not state.is_of_past and (kind is Kind.DOOR) == (state is State.HELD):
             if not kind.is_own or state in _ROOM_STATES:
                 raise UnreadableError(f"a {kind} cannot be {state}, as {{words}} has it", noun)
@@ -144,7 +151,7 @@ class Mentions:
             if word.tags["noun"] is Detail.TRAIT:
                 self.used.add(word)
                 mention = mention._replace(trait=self._tokens[word.place].lstrip(FLAGS))
-            elif word.tags["noun"] not in numbers:
+            elif word.tags["noun"] not in (Detail.TIMES, *numbers):
                 numbers[word.tags["noun"]] = self._number(word)
         amount, state = numbers.pop(Detail.COUNT, None), numbers.pop(Detail.STATE, None)
         if amount == 0 or (amount is None and mention.amount == COUNTED):
@@ -160,7 +167,7 @@ class Mentions:
         self.use(word, "noun")
         self.use(word, "related")
         token = self._tokens[word.place]
-        number: int = int(token) if token.isdecimal() else self.use(word, "amount")
+        number: int = int(token) if token.isdecimal() else self.use(word, "amount") * token[-1].isalpha()
         if not (0 if token.isdecimal() else 1) <= number <= MAX_STEPS:
             raise UnreadableError("I cannot tell how many are meant by {words}", word)
         return number

@@ -76,8 +76,8 @@ class Spelling(nn.Module):
         ]
         buckets = (zlib.crc32(group.encode(errors="replace")) % self._buckets for group in groups)
         features = {self._first_bucket + bucket: len(groups) ** -0.5 for bucket in buckets}
-        if name in self.rows:
-            return features | {self.rows[name]: 1.0}
+        if (noun := name.rpartition(" ")[2]) in self.rows:
+            return features | {self.rows[noun]: 1.0}
         if name != word:
             return features
         if alike := self._spelt_like(word):

@@ -71,12 +71,19 @@ def steps_of(verb_words: Sequence[Tagged], conditions: Sequence[Tagged], mention
     steps: list[Step] = []
     named: Tagged | None = None
     taken: Tagged | None = None
+    advice: Tagged | None = None
     asked = (
-        (noun, _conditional(step, word, conditions, mentions), is_given)
+        (word, noun, step and _conditional(step, word, conditions, mentions), is_given)
         for word in verb_words
         for noun, step, is_given in _asked(word, mentions, steps, is_last=word is verb_words[-1])
     )
-    for noun, step, is_given in asked:
+    for word, noun, step, is_given in asked:
+        if step is None:
+            advice = word
+            continue
+        if advice and step.verb in (Verb.PUT_DOWN, Verb.DROP):
+            break
+        advice = None if step.target else advice
         last = steps[-1] if steps and steps[-1].condition == step.condition else None
         is_known = is_given and any(
             _achieves(earlier, step) and earlier.condition in (None, step.condition)
@@ -92,6 +99,9 @@ def steps_of(verb_words: Sequence[Tagged], conditions: Sequence[Tagged], mention
         if step.verb in (Verb.PICK_UP, Verb.MOVE_ASIDE) or SKILLS[step.verb].holds_target:
             taken = noun if step.verb is Verb.PICK_UP else None
         named = noun
+    if advice:
+        # It leads to no thing, so it was meant for itself.
+        raise BeyondAbilityError(CANNOT, advice)
     used = {step.condition.thing for step in steps if step.condition}
     for word in conditions if steps else ():
         if mentions.linked(word, "target") not in used:
@@ -108,17 +118,16 @@ def steps_of(verb_words: Sequence[Tagged], conditions: Sequence[Tagged], mention
 
 def _asked(
     word: Tagged, mentions: Mentions, earlier: Sequence[Step], *, is_last: bool
-) -> Iterator[tuple[Tagged | None, Step, bool]]:
+) -> Iterator[tuple[Tagged | None, Step | None, bool]]:
     """Each of a verb's steps with its target's noun, and whether it may only repeat an earlier one.
 
-    The agent finds its own way, so what only shows the way to a later step is left out.
+    The agent finds its own way, so what only shows the way gives no step.
     """
     step = None if word.tags["verb"] is SpecialVerb.MOTION else _step(word, mentions)
     noun, (times, counting) = word.links["target"], mentions.times(word)
     place = step.target if step and step.target and step.target.kind in PLACE_KINDS else None
     if step is None or (place and step.verb is Verb.GO_TO):
-        if is_last:
-            raise BeyondAbilityError(CANNOT, word)
+        yield noun, None, False
     elif times != 1 and (step.verb not in _REPEATABLE or step.is_alternative or not 0 < times <= MAX_CLAUSES):
         raise BeyondAbilityError("I cannot do that so often as {words} asks", counting)
     elif step.verb is AgentVerb.CARRY:
@@ -129,6 +138,9 @@ def _asked(
     elif _arrives_holding(word, step.target, step.anchor):
         yield noun, Step(Verb.PICK_UP, step.target), True
         yield word.links["anchor"], Step(Verb.GO_TO, step.anchor, is_alternative=step.is_alternative), False
+    elif step.verb is AgentVerb.EXPLORE and step.target and step.target.amount == 1:
+        yield noun, step._replace(verb=AgentVerb.ENTER), False
+        yield None, Step(Verb.LOOK_AROUND), False
     elif door := _door_ahead(step, earlier):
         yield noun, Step(Verb.PASS, door, is_alternative=step.is_alternative), True
     elif is_last or not (step.verb is Verb.FOLLOW and place and not place.qualifier):
@@ -256,16 +268,16 @@ def _step(word: Tagged, mentions: Mentions) -> Step:
     return Step(verb, target, anchor, unlocks, mentions.use(word, "is_alternative"), side)
 
 
-def _target(word: Tagged, mentions: Mentions, verb: AnyVerb) -> Mention:
+def _target(word: Tagged, mentions: Mentions, verb: AnyVerb) -> Mention | None:
     """Return the verb's target. Where no kind is named, the verb may imply one."""
     target, kinds = mentions.linked(word, "target"), kinds_for(verb)
     implied = None if set(PORTABLE_KINDS) <= set(kinds) else kinds[0]
     if target:
         return target._replace(kind=target.kind or implied)
+    if verb is AgentVerb.EXPLORE:
+        return None
     if SKILLS[verb].holds_target:
         return mentions.new(None, State.HELD)
-    if verb is AgentVerb.EXPLORE:
-        return mentions.new(ROOM, State.UNVISITED)
     if implied and implied is not ROOM:
         return mentions.unnamed(implied)
     raise UnreadableError("I cannot tell what {words} is about", word)

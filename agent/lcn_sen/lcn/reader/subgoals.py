@@ -9,7 +9,6 @@ from lcn_sen.vocabulary import (
     NAMED_ACTIONS,
     PLACE_KINDS,
     PORTABLE_KINDS,
-    ROOM,
     TILE,
     AgentVerb,
     AnyVerb,
@@ -30,7 +29,7 @@ _SEN_VERBS: dict[tuple[AnyVerb, Kind | None], AnyVerb] = {
     (AgentVerb.COME_NEXT_TO, None): Verb.GO_TO,
     (AgentVerb.TOGGLE, Kind.DOOR): Verb.OPEN,
     (AgentVerb.TOGGLE, Kind.BOX): Verb.UNPACK,
-    (AgentVerb.EXPLORE, ROOM): Verb.LOOK_AROUND,
+    (AgentVerb.EXPLORE, None): Verb.LOOK_AROUND,
 }
 
 
