@@ -73,6 +73,8 @@ GAPS = "###########  #..#...#..#  #....@.#..#  #..#......#  #..#...#..#  #######
 class Drawn(MiniGridEnv):
     """Nothing ends it but a goal square or lava. It lists each deed with its thing's letter."""
 
+    pieces = PIECES
+
     def __init__(self, drawing, heading):
         self._rows, self._heading, self.deeds, self.letters = drawing.split(), heading, [], {}
         size = {"width": len(self._rows[0]), "height": len(self._rows)}
@@ -85,7 +87,7 @@ class Drawn(MiniGridEnv):
                 if letter == "@":
                     self.agent_pos, self.agent_dir = (x, y), self._heading
                 elif letter != ".":
-                    self.put_obj(piece := PIECES[letter](), x, y)
+                    self.put_obj(piece := self.pieces[letter](), x, y)
                     self.letters |= (
                         {piece: letter, piece.contains: "contents"} if piece.contains else {piece: letter}
                     )

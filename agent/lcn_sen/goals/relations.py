@@ -9,7 +9,7 @@ from lcn_sen.knowledge.locks import Locks
 from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Compass, Kind, Verb
 from lcn_sen.world import Thing
-from lcn_sen.world.cells import BARRIERS, DOORS, LOCKED, PORTABLE, STEPS, distance_along
+from lcn_sen.world.cells import DOORS, LOCKED, PORTABLE, STEPS, WALLS, distance_along
 
 Pair: TypeAlias = tuple[Thing, Thing]
 """A thing, and the other that it is related to."""
@@ -97,9 +97,7 @@ def within(scene: Scene, things: list[Thing], others: list[Thing], *, is_sought:
     """What boxes held, and what lies behind doors. What `is_sought` is looked for there."""
     world = scene.world
     doors = [
-        other
-        for other in others
-        if other.code in DOORS and world.code_at(scene.beyond(other)) not in BARRIERS
+        other for other in others if other.code in DOORS and world.code_at(scene.beyond(other)) not in WALLS
     ]
     found = [
         (held, box)

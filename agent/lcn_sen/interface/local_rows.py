@@ -1,5 +1,6 @@
 """Episodes that a caller steps, one in each row. Every row keeps what its own episodes have taught it."""
 
+import re
 from collections.abc import Sequence
 from copy import copy, deepcopy
 from itertools import compress
@@ -22,7 +23,7 @@ from lcn_sen.loop.strategy import Strategy
 from lcn_sen.observation.names import Names
 from lcn_sen.observation.tiles import LAVA, VIEW
 from lcn_sen.planning.commands import possible_steps
-from lcn_sen.readings import Reading
+from lcn_sen.readings import Reading, offset_in_words
 from lcn_sen.records import Attempt, Outcome
 from lcn_sen.roles import ONLY_DONE, Executor, ReadingPlanner
 from lcn_sen.skills import EventType, abilities_of
@@ -143,11 +144,13 @@ class LocalRows(Rows):
             return []
         episode, abilities = self._lockstep.episodes[row], abilities_of(self._lockstep.executor)
         texts = [Reading((step,)).sentences()[0] for step in possible_steps(episode.world, episode.locks)]
-        readings = read_missions(self._planner, abilities, texts, episode.world.beliefs.lexicon)
+        # With one position for all, the planner has read most of them before.
+        trials = [re.sub(r"\(.*\)", offset_in_words(2, 1), text) for text in texts]
+        readings = read_missions(self._planner, abilities, trials, episode.world.beliefs.lexicon)
         return [
             text
-            for text, reading in zip(texts, readings, strict=True)
-            if isinstance(reading, Reading) and reading.sentences() == [text]
+            for text, trial, reading in zip(texts, trials, readings, strict=True)
+            if isinstance(reading, Reading) and reading.sentences() == [trial]
         ]
 
     def stop(self, row: int) -> list[Attempt]:

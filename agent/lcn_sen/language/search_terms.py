@@ -2,6 +2,7 @@
 its thing, and articles do not count. The agent makes no use of this.
 """
 
+import re
 from functools import lru_cache
 
 from lcn_sen.language.words import plural, words_of
@@ -12,7 +13,9 @@ _COLORS, _NOUNS, _ARTICLES = frozenset(Color), frozenset(THING_KINDS), frozenset
 
 
 def singular(word: str) -> str:
-    stem = word.removesuffix("es" if word.endswith("xes") else "s")
+    stem = re.sub("(?<=[bmr])ies$", "ys", word).removesuffix(
+        "es" if word.endswith(("xes", "ches", "shes")) else "s"
+    )
     return stem if len(stem) > 2 and not stem.endswith("s") else word
 
 
@@ -26,12 +29,14 @@ def forms_of(text: str) -> list[set[str]]:
 def terms_of(text: str) -> frozenset[str]:
     """Return the text's words in the singular, and pairs such as "red door".
 
-    A color pairs with the next thing or, if an article or the end comes first, with the previous one.
+    A color pairs with the next thing or, if an article or the end comes first, with the previous one. Between
+    an article and any word but "one", it may be that of a level's own type, and so not of the previous thing.
     """
     words = list(map(singular, words_of(text)))
     terms, colors, noun = set(words), list[str](), ""
-    for word in (*words, "the"):
+    for before, word, after in zip(("", *words), (*words, "the"), (*words[1:], "one", "one"), strict=False):
         if word in _COLORS:
+            noun = "" if before in _ARTICLES and after != "one" else noun
             colors.append(word)
         elif word in _NOUNS or word in _ARTICLES:
             noun = word if word in _NOUNS else noun

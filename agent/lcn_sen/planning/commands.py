@@ -35,7 +35,7 @@ def possible_steps(world: World, locks: Locks) -> Iterator[Step]:
     near = [
         (cell, thing)
         for cell, thing in things
-        if cell != pose.cell and thing not in world.contacts.trodden | world.moving
+        if cell != pose.cell and thing not in world.contacts.trodden.keys() | world.moving
     ]
     for cell, thing in [entry for entry in near[: 2 * LISTED] if is_in_reach(entry[0])][:LISTED]:
         mention = Mention(2, *thing.target[:2], offset=offset_of(cell, pose))

@@ -7,7 +7,7 @@ from lcn_sen.planning.intents import NEED_FREE_HANDS, Intent
 from lcn_sen.skills import Abilities
 from lcn_sen.vocabulary import AnyVerb, Verb
 from lcn_sen.world import Room, Thing, World
-from lcn_sen.world.cells import BARRIERS
+from lcn_sen.world.cells import WALLS
 
 EASY_SPAN, EASY_CELLS = 14, 56
 """The largest floor that SEN searches as fast by itself as with directions."""
@@ -60,7 +60,7 @@ class Difficulty:
     def needs_directions(self) -> bool:
         """Whether SEN needs directions to look around the agent's room."""
         world = self._world
-        faces_wall = world.is_in_doorway and world.code_at(world.ahead) in BARRIERS
+        faces_wall = world.is_in_doorway and world.code_at(world.ahead) in WALLS
         return faces_wall or not self.is_easy(world.room()) or world.floor_cell() in self.failures
 
     def has_space(self, room: Room) -> bool:

@@ -1,25 +1,21 @@
 """What came of an action that was aimed at a thing, and what that shows of the thing's type."""
 
-from typing import TYPE_CHECKING
-
 from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Action
 from lcn_sen.world.cells import DOORS, LOCKED, STEPS
+from lcn_sen.world.thing_map import ThingMap
 from lcn_sen.world.things import Event, Thing
-
-if TYPE_CHECKING:
-    from lcn_sen.world.state import World
 
 
 class Contacts:
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: ThingMap) -> None:
         self._world = world
         self.events: list[Event] = []
         """Those of the last step. They are kept apart from the events that SEN's verbs bring about."""
         self.was_refused = False
         """Whether the last step showed that a type does not allow something."""
-        self.trodden: set[Thing] = set()
-        """What has been stepped on and not looked at since, and so may be gone."""
+        self.trodden: dict[Thing, int] = {}
+        """What has been stepped on and not looked at since, and so may be gone, with its cell."""
         self.toggled: set[Thing] = set()
         """What has been toggled with no effect in view."""
 
@@ -45,8 +41,7 @@ class Contacts:
         """Find out whether what was stepped on has gone."""
         world = self._world
         for thing in [thing for thing in self.trodden if thing.cell in (None, world.ahead)]:
-            self.trodden.remove(thing)
-            is_taken = thing.cell is None and thing.origin not in world.things
+            is_taken = self.trodden.pop(thing) not in world.things and not world.has(thing)
             world.beliefs.note_vanishing(thing.tile, is_taken)
             self.events += [Event(EventType.PICKED_UP, thing)] * is_taken
 
@@ -79,7 +74,7 @@ class Contacts:
             world.erase(thing)
             self.events.append(Event(EventType.PICKED_UP, thing))
         elif tile not in beliefs.vanishes and not beliefs.is_stock:
-            self.trodden.add(thing)
+            self.trodden[thing] = cell
 
     def _use(self, thing: Thing) -> None:
         self.toggled.discard(thing)

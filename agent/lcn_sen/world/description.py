@@ -51,10 +51,7 @@ def describe(world: World) -> str:
             )
         else:
             elsewhere[_name(thing, world)] += 1
-        if (
-            thing.code in DOORS
-            and sum(world.is_floor(cell + step) or cell + step in world.things for step in STEPS) < 2
-        ):
+        if thing.code in DOORS and sum(world.is_floor(cell + step) for step in STEPS) < 2:
             unexplored.append(
                 f"the {thing.target}" + f" {_place(cell, pose)}" * (len(world.alike[thing.target]) > 1)
             )

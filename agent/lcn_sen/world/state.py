@@ -1,10 +1,9 @@
-"""One episode's map as things, rooms and events."""
+"""What each step of an episode has brought about on its map."""
 
 from lcn_sen.observation.names import NO_NAMES, Names
-from lcn_sen.observation.tiles import EMPTY, LAVA, OPAQUE_WARY, VIEW, Bytes
+from lcn_sen.observation.tiles import EMPTY, LAVA, VIEW, Bytes
 from lcn_sen.skills import EventType
-from lcn_sen.vocabulary import Action, Compass, Target
-from lcn_sen.world.beliefs import Beliefs
+from lcn_sen.vocabulary import Compass, Target
 from lcn_sen.world.cells import (
     BARRIERS,
     DOORS,
@@ -14,6 +13,7 @@ from lcn_sen.world.cells import (
     PORTABLE,
     SQUARES,
     STEPS,
+    WALLS,
     Pose,
     is_in_view,
 )
@@ -32,9 +32,8 @@ from lcn_sen.world.grid_map import (
     TOUCHED,
     UNPACKED,
     GridMaps,
-    Size,
-    survey_room,
 )
+from lcn_sen.world.thing_map import ThingMap
 from lcn_sen.world.things import Event, Room, Thing
 
 STILL_STEPS, STILL_SIGHT = 6, 3
@@ -42,44 +41,34 @@ STILL_STEPS, STILL_SIGHT = 6, 3
 _EVENTS = CROSSED | PICKED | DROPPED | TOGGLED | REFUSED
 
 
-class World:
+class World(ThingMap):
     """What the agent knows of one episode's level. A step on which nothing happens may bring no update."""
 
     def __init__(
         self, maps: GridMaps, row: int, names: Names = NO_NAMES, direction: int | None = None
     ) -> None:
         """`direction` is MiniGrid's, at the start."""
-        self.maps, self.row, self._direction = maps, row, direction
-        self.beliefs, self.contacts = Beliefs(maps, row, names), Contacts(self)
+        super().__init__(maps, row, names)
+        self.contacts, self._direction, self.step = Contacts(self), direction, 0
         self.entries = [0]
         """A cell of each room in which the agent has been, in that order."""
-        self.step = self.cell = self.heading = self.ahead = 0
         self.start, self.start_floor = Pose(0, 0), 0
         """Where the mission was given, and a cell of that room."""
         self.viewpoint = self.start
         """Where it was last seen from when the mission was given. Positions count from there."""
-        self.things: dict[int, Thing] = {}
-        self.origins: dict[int, Thing] = {}
-        """What each cell held at first sight."""
-        self.alike: dict[Target, list[Thing]] = {}
-        """The things on the map or in hand, by what they are. What has been met once keeps its key."""
         self.moving: set[Thing] = set()
         """The objects that are expected to move by themselves."""
         self.off_limits: set[int] = set()
         """The cells that a goal wants the agent to keep off for now."""
         self.sight = VIEW
-        self.carried: Thing | None = None
         self.is_in_doorway = False
         self.history: list[Event] = []
         self.timeline: list[tuple[int, Event]] = []
         """The `history` with each event's step, the contacts, and all else that the agent has faced."""
-        self.has_action_noise = self.was_lost = self.has_lost_start = False
-        """Whether the level has ever replaced an action, and whether the map had to be begun again."""
+        self.was_lost = self.has_lost_start = False
+        """Whether the map has had to be begun again since the mission was given, and ever."""
 
         # Of the last step:
-        self.events: list[Event] = []
-        self.news: list[Thing] = []
-        """The things that came into view, or were found gone."""
         self.reached: Thing | None = None
         """The goal square underfoot, or else the object or door ahead."""
         self.is_action_replaced = self.has_left_doorway = False
@@ -90,22 +79,10 @@ class World:
         self._arrivals: dict[Thing, int] = {}
         """The step at which each of the `moving` was first seen where it is."""
         self._still: set[Thing] = set()
-        self._rooms: list[Room] = []
-
-    @property
-    def size(self) -> Size:
-        return self.maps.sizes[self.row]
-
-    def code_at(self, cell: int) -> int:
-        code: int = self.maps.codes.item(self.row, self.maps.index(self.row, cell))
-        return code
 
     def heading_of(self, side: Compass) -> int | None:
         """None if the level has not said which way the agent faces."""
         return None if self._direction is None else (list(Compass).index(side) - self._direction) % 4
-
-    def sees_past(self, cell: int) -> bool:
-        return self.code_at(cell) < OPAQUE_WARY
 
     def terrain(self) -> Bytes:
         """The map, for finding a way. What is off limits shows as lava, a barrier that hides nothing."""
@@ -115,10 +92,6 @@ class World:
             codes[[self.maps.index(self.row, cell) for cell in cells]] = LAVA
         return codes
 
-    def has(self, thing: Thing) -> bool:
-        """Whether it is still on the map or in hand."""
-        return thing.cell is not None or thing is self.carried
-
     def way_on(self, cell: int, heading: int) -> int | None:
         """The heading in which a corridor goes on from a cell, unless it forks, ends or opens out there."""
         turns = ((heading + turn) % 4 for turn in (3, 0, 1))
@@ -127,20 +100,8 @@ class World:
 
     def update(self, step: int, report: list[int], changes: list[int]) -> None:
         """Take in what `GridMaps.advance` found."""
-        (
-            _,
-            first,
-            last,
-            cell,
-            self.heading,
-            flags,
-            held,
-            self._last_floor,
-            seen,
-            self.sight,
-            unrest,
-            action,
-        ) = report
+        _, first, last, cell, self.heading, flags, held = report[:7]
+        self._last_floor, seen, self.sight, unrest, action = report[7:]
         self.step, self.cell, self.ahead = step, cell, cell + STEPS[self.heading]
         contacts, carried = self.contacts, self.carried
         self.events, self.news, contacts.events, contacts.was_refused = [], [], [], False
@@ -187,32 +148,6 @@ class World:
         if reached and not flags & MOVED:
             self.timeline.append((step, Event(EventType.REACHED, reached)))
 
-    def is_ground(self, thing: Thing) -> bool:
-        """Whether to go to it is to stand on it."""
-        return thing.code in SQUARES or (not self.beliefs.is_stock and self.beliefs.is_ground(thing.tile))
-
-    def settle_roles(self) -> None:
-        """Have the map and its things follow what has changed in the `beliefs`."""
-        if self.beliefs.is_stale and (roles := self.beliefs.assign_roles()):
-            self._rooms = []
-            for thing in filter(None, (*self.things.values(), self.carried)):
-                thing.code = roles.get(thing.tile, thing.code)
-
-    def erase(self, thing: Thing) -> None:
-        """Take a thing off the map, though its cell is not in view."""
-        if (cell := thing.cell) is not None:
-            index, self._rooms = self.maps.index(self.row, cell), []
-            self.maps.codes[self.row, index] = self.maps.tiles[self.row, index] = EMPTY
-            self._see(cell, EMPTY)
-
-    def replace(self, new: Thing, old: Thing) -> None:
-        """What seemed a new thing is an old one that has moved."""
-        self.erase(old)
-        assert new.cell is not None
-        twins = self.alike[new.target]
-        twins[twins.index(new)] = self.things[new.cell] = old
-        old.cell, new.cell = new.cell, None
-
     def note_faced(self, step: int) -> None:
         """Add what lies ahead to the `timeline`, on a step that may have brought no update."""
         cell, heading = self.maps.pose(self.row)
@@ -240,33 +175,13 @@ class World:
 
     def floor_cell(self) -> int:
         """A cell of the agent's room. In a doorway that is the one ahead or, facing the wall, the last."""
-        is_entering = self.is_in_doorway and self.code_at(self.ahead) not in BARRIERS
+        is_entering = self.is_in_doorway and self.code_at(self.ahead) not in WALLS
         return self.ahead if is_entering else self._last_floor
 
     def is_floor(self, cell: int) -> bool:
         """Whether it has been seen, and is no wall, lava or door."""
         code = self.code_at(cell)
-        return bool(code) and code not in BARRIERS and code not in DOORS
-
-    def room_of(self, cell: int) -> Room:
-        for room in self._rooms:
-            if cell in room.floor:
-                return room
-        cells, exits, is_whole, span = survey_room(self.maps.codes, self.row, self.size, cell)
-        doors = dict(zip(exits[::2], exits[1::2], strict=True))
-        things = [
-            thing
-            for thing in map(self.origins.get, cells + exits[::2])
-            if thing and not thing.target.kind.is_own
-        ]
-        room = Room(set(cells), doors, is_whole, things, span)
-        # Those that are not whole come first, and go as soon as more is seen.
-        self._rooms.insert(sum(not other.is_whole for other in self._rooms) if is_whole else 0, room)
-        return room
-
-    def things_in(self, room: Room) -> list[Thing]:
-        """The things that are in the room now, doors included."""
-        return [thing for cell, thing in self.things.items() if room.holds(cell)]
+        return bool(code) and code not in WALLS and code not in DOORS
 
     def _note_surprise(self, flags: int) -> None:
         self.has_action_noise |= self.is_action_replaced
@@ -276,7 +191,7 @@ class World:
             for thing in self.things.values():
                 thing.cell = None
                 self.alike[thing.target].remove(thing)
-            self.entries = [self.cell]
+            self.entries, self.contacts.trodden = [self.cell], {}
             self.things, self.origins, self.was_lost, self.has_lost_start = {}, {}, True, True
 
     def _note_motion(self, is_lately: bool, news: list[Thing]) -> None:
@@ -318,32 +233,3 @@ class World:
             self.events.append(Event(event, faced, self.carried if faced.code in LOCKED else None))
         elif flags & REFUSED and faced:
             self.events.append(Event(EventType.DID_NOT_OPEN, faced, self.carried))
-
-    def _note_hands(self, tile: int) -> None:
-        before, target = self.carried, self.beliefs.target_of(tile)
-        if before and before.target == target:
-            before.tile = tile
-        else:
-            self.carried = self._new_thing(target, tile, None) if target else None
-        if target:
-            self.beliefs.note(tile, Action.PICKUP, True)
-
-    def _see(self, cell: int, tile: int) -> None:
-        known, target = self.things.get(cell), self.beliefs.target_of(tile)
-        if known and known.target == target:
-            known.tile, known.code = tile, self.code_at(cell)
-            return
-        if known:
-            self.things.pop(cell).cell = None
-            self.alike[known.target].remove(known)
-            self.news.append(known)
-        if target:
-            self.things[cell] = thing = self._new_thing(target, tile, cell)
-            self.origins.setdefault(cell, thing)
-            self.news.append(thing)
-
-    def _new_thing(self, target: Target, tile: int, cell: int | None) -> Thing:
-        code = self.maps.legends.roles.item(self.row, tile)
-        thing = Thing(target, tile, code, cell, cell, code)
-        self.alike.setdefault(thing.target, []).append(thing)
-        return thing

@@ -39,7 +39,7 @@ PAPER_PERCENT = 20
 """Of the levels for all skills, these many are the paper's."""
 
 _OBJECT_COUNT = len(OBJECTS)
-_PICK_UP, _OPEN = map(list(Verb).index, PAPER.verbs)
+_PICK_UP, _OPEN = map(list(Verb).index, (Verb.PICK_UP, Verb.OPEN))
 _QUALIFIERS = tuple(list(Qualifier).index(qualifier) + 1 for qualifier in (*SIDES, Qualifier.NEAREST))
 """The encoded qualifier for each number of right turns, and for NEAREST."""
 
@@ -66,7 +66,7 @@ class OneRoom:
         self._subgoals = np.zeros((count, len(SLOT_SIZES)), np.uint8)
         self._vary = np.array(list((randomization or Randomization()).model_dump().values()))
         self._vary[TERRAIN:] &= not is_paper
-        self._verbs = by_share(() if is_paper else abilities.verbs)
+        self._verbs = by_share(() if is_paper else map(Verb, abilities.verbs))
         self._strict, self._slot_sizes = strict, np.array(abilities.slot_sizes)
 
     def reset(self, seeds: NDArray[np.uint64], rows: NDArray[np.intp] | None = None) -> None:

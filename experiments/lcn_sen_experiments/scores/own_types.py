@@ -34,7 +34,9 @@ from lcn_sen_experiments.free_form.scenes import COMPASS, color_of, kind_of, row
 _COLORS = ("red", "green", "blue", "purple", "yellow", "grey", "hue", "hue2")
 _KINDS = ("key", "ball", "box", "tile", *ROLES)
 _VERBS = {"go to": "go", "pick up": "pick", "step on": "step", "toggle": "toggle", "open": "open"}
-_VERBS |= {"close": "close", "go through": "through", "put down": "drop"}
+_VERBS |= {"close": "close", "pass through": "through", "put down": "drop", "unpack": "unpack"}
+_VERBS |= {"walk into": "push", "come next to": "near"}
+
 _ACTIONS = {
     "turn left": "do left",
     "turn right": "do right",
@@ -138,7 +140,7 @@ def _measure_commands(
 
 
 def _commands(episode: Episode) -> list[str]:
-    return list(episode.agent.commands())  # type: ignore[attr-defined, unused-ignore]
+    return episode.agent.commands()
 
 
 def _echoes(episode: Episode) -> list[str]:
@@ -158,7 +160,7 @@ def _echoes(episode: Episode) -> list[str]:
 
 def meaning_of(command: str, level: SceneLevel) -> str:
     """Write in the notation what a command means in the level as it really is, or return ""."""
-    if command == "go to the next room":
+    if command == "enter the next room":
         # From a doorway, both of its rooms are next.
         (x, y), reach = level.agent_cell, level.scene.room_size - 1 if level.room_at(level.agent_cell) else 1
         rooms = [
@@ -176,6 +178,8 @@ def meaning_of(command: str, level: SceneLevel) -> str:
     first = things.partition("/")[0]
     if verb in ("toggle", "open") and kind_of(first) == "box":
         verb = "unpack"
+    elif verb == "push" and kind_of(first) in KINDS["step"]:
+        verb = "step"
     elif verb == "toggle" and kind_of(first) == "door":
         verb = "close" if level.named[first].is_open else "open"
     return f"{verb} {things}" if kind_of(first) in KINDS[verb] else ""

@@ -1,0 +1,117 @@
+"""One episode's map as things and rooms."""
+
+from lcn_sen.observation.names import Names
+from lcn_sen.observation.tiles import EMPTY, OPAQUE_WARY
+from lcn_sen.vocabulary import Action, Target
+from lcn_sen.world.beliefs import Beliefs
+from lcn_sen.world.cells import SQUARES
+from lcn_sen.world.grid_map import GridMaps, Size, survey_room
+from lcn_sen.world.things import Event, Room, Thing
+
+
+class ThingMap:
+    def __init__(self, maps: GridMaps, row: int, names: Names) -> None:
+        self.maps, self.row, self.beliefs = maps, row, Beliefs(maps, row, names)
+        self.cell = self.heading = self.ahead = 0
+        self.things: dict[int, Thing] = {}
+        self.origins: dict[int, Thing] = {}
+        """What each cell held at first sight."""
+        self.alike: dict[Target, list[Thing]] = {}
+        """The things on the map or in hand, by what they are. What has been met once keeps its key."""
+        self.carried: Thing | None = None
+        self.has_action_noise = False
+        """Whether the level has ever replaced an action."""
+        self.events: list[Event] = []
+        self.news: list[Thing] = []
+        """The things that came into view, or were found gone. Like the `events`, they are of the last step."""
+        self._rooms: list[Room] = []
+
+    @property
+    def size(self) -> Size:
+        return self.maps.sizes[self.row]
+
+    def code_at(self, cell: int) -> int:
+        code: int = self.maps.codes.item(self.row, self.maps.index(self.row, cell))
+        return code
+
+    def sees_past(self, cell: int) -> bool:
+        return self.code_at(cell) < OPAQUE_WARY
+
+    def has(self, thing: Thing) -> bool:
+        """Whether it is still on the map or in hand."""
+        return thing.cell is not None or thing is self.carried
+
+    def is_ground(self, thing: Thing) -> bool:
+        """Whether to go to it is to stand on it."""
+        return thing.code in SQUARES or (not self.beliefs.is_stock and self.beliefs.is_ground(thing.tile))
+
+    def settle_roles(self) -> None:
+        """Have the map and its things follow what has changed in the `beliefs`."""
+        if self.beliefs.is_stale and (roles := self.beliefs.assign_roles()):
+            self._rooms = []
+            for thing in filter(None, (*self.things.values(), self.carried)):
+                thing.code = roles.get(thing.tile, thing.code)
+
+    def erase(self, thing: Thing) -> None:
+        """Take a thing off the map, though its cell is not in view."""
+        if (cell := thing.cell) is not None:
+            index, self._rooms = self.maps.index(self.row, cell), []
+            self.maps.codes[self.row, index] = self.maps.tiles[self.row, index] = EMPTY
+            self._see(cell, EMPTY)
+
+    def replace(self, new: Thing, old: Thing) -> None:
+        """What seemed a new thing is an old one that has moved."""
+        self.erase(old)
+        assert new.cell is not None
+        twins = self.alike[new.target]
+        twins[twins.index(new)] = self.things[new.cell] = old
+        old.cell, new.cell = new.cell, None
+
+    def room_of(self, cell: int) -> Room:
+        for room in self._rooms:
+            if cell in room.floor:
+                return room
+        cells, exits, is_whole, span = survey_room(self.maps.codes, self.row, self.size, cell)
+        doors = dict(zip(exits[::2], exits[1::2], strict=True))
+        things = [
+            thing
+            for thing in map(self.origins.get, cells + exits[::2])
+            if thing and not thing.target.kind.is_own
+        ]
+        room = Room(set(cells), doors, is_whole, things, span)
+        # Those that are not whole come first, and go as soon as more is seen.
+        self._rooms.insert(sum(not other.is_whole for other in self._rooms) if is_whole else 0, room)
+        return room
+
+    def things_in(self, room: Room) -> list[Thing]:
+        """The things that are in the room now, doors included."""
+        return [thing for cell, thing in self.things.items() if room.holds(cell)]
+
+    def _note_hands(self, tile: int) -> None:
+        before, target = self.carried, self.beliefs.target_of(tile)
+        if before and before.target == target:
+            before.tile = tile
+        else:
+            self.carried = self._new_thing(target, tile, None) if target else None
+        if target:
+            self.beliefs.note(tile, Action.PICKUP, True)
+
+    def _see(self, cell: int, tile: int) -> None:
+        known, target = self.things.get(cell), self.beliefs.target_of(tile)
+        if known and known.target == target:
+            known.tile, known.code = tile, self.code_at(cell)
+            return
+        if known:
+            self.things.pop(cell).cell = None
+            self.alike[known.target].remove(known)
+            self.news.append(known)
+        if target:
+            self.things[cell] = thing = self._new_thing(target, tile, cell)
+            self.origins.setdefault(cell, thing)
+            self.news.append(thing)
+
+    def _new_thing(self, target: Target, tile: int, cell: int | None) -> Thing:
+        code = self.maps.legends.roles.item(self.row, tile)
+        thing = Thing(target, tile, code, cell, cell, code)
+        self.alike.setdefault(thing.target, []).append(thing)
+        return thing
