@@ -72,9 +72,9 @@ class OwnLevel(Drawn):
         letter = self.letters.get(faced := self.grid.get(*ahead))
         if action == Action.FORWARD and letter not in (None, "#"):
             self.deeds.append(f"{'step' if faced.can_overlap() else 'bump'} {letter}")
-            if letter == "O" and not self.grid.get(*beyond):
+            if is_pushed := letter == "O" and not self.grid.get(*beyond):
                 self.grid.set(*beyond, faced)
-            if letter in "ca" or self.grid.get(*beyond) is faced:
+            if letter in "ca" or is_pushed:
                 self.grid.set(*ahead, None)
         elif action == Action.TOGGLE and isinstance(faced, Own):
             self.deeds.append(f"toggle {letter}")

@@ -63,7 +63,8 @@ def obstacle_to(step: Step, goal: Goal | None, scene: Scene) -> tuple[Cause, str
         if things.only and all(world.beliefs.allows(thing.tile, action) is False for thing in things.only):
             return (
                 Cause.NO_WAY,
-                f"I have tried, and cannot {_REFUSALS[action]} the {min(thing.target for thing in things.only)}",
+                f"I have tried, and cannot {_REFUSALS[action]} the "
+                f"{min(thing.target for thing in things.only)}",
             )
     (sentence,) = Reading((step._replace(condition=None),)).sentences()
     return Cause.NO_WAY, f"I can find no way to {in_own_voice(sentence)}{no_key}"

@@ -119,7 +119,7 @@ class Referents:
             self.bind(mention.related, partner)
 
     def has_seen(self, mention: Mention, *, is_sought: bool) -> bool:
-        """Whether a thing that fits is on the map. Before "no", the room is searched or, if it `is_sought`, all."""
+        """Whether such a thing is on the map. "No" waits for a search of the room, or all if `is_sought`."""
         if self._meant(mention, THING_KINDS, False):
             return True
         if mention.state is not State.HELD:
@@ -183,7 +183,7 @@ class Referents:
         return things
 
     def _last_time(self, state: State, thing: Thing) -> int:
-        """The step at which the thing last came into that state of the past, before this step began. Else -1."""
+        """When the thing last came into that state, before this step of the mission began. Else -1."""
         events = [_PASTS[state][0], *[EventType.REACHED] * (state is State.VISITED and thing in self.used)]
         timeline = (entry for entry in reversed(self._world.timeline) if entry[0] <= self.scene.step)
         return next((step for step, event in timeline if event.thing is thing and event.type in events), -1)

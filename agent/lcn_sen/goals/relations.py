@@ -47,7 +47,7 @@ def farthest(scene: Scene, things: list[Thing]) -> list[Thing]:
 
 
 def farthest_toward(scene: Scene, things: list[Thing], side: Compass, *, is_single: bool) -> list[Thing]:
-    """Of several things, those on that side of the agent. Without a compass, only a lone thing can be meant."""
+    """The things on that side of the agent. Without a compass, only a lone thing can be meant."""
     scene.need_room()
     if (heading := scene.world.heading_of(side)) is None:
         return things if len(things) == 1 else []

@@ -78,7 +78,7 @@ def _effort(door: Thing, scene: Scene) -> tuple[bool, int]:
 
 
 def exploring(goal: Goal, step: Step, scene: Scene) -> Goal:
-    """The goal has a `pose`, and so is met, once a room has been seen whole or, if the step says so, all have."""
+    """The goal gets a `pose`, which meets it, once one more room or every room has been seen whole."""
     world = scene.world
     has_seen_more, is_over = world.cells_seen > scene.cells_seen, scene.effort >= Effort.SURVEYED
     if step.target:

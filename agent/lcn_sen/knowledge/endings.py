@@ -58,7 +58,7 @@ class Endings:
         return chances[first:]
 
     def avoided(self) -> NDArray[np.bool_]:
-        """By a tile's number: the objects not to pick up, the doors not to open and the squares not to step on."""
+        """By a tile's number, what must not be picked up, opened or stepped on."""
         things = {
             thing
             for deed in self.final_deeds()

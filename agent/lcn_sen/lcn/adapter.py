@@ -21,7 +21,7 @@ def with_read(planner: Planner) -> ReadingPlanner:
 
 
 class _Adapter:
-    """Unless the planner can read, the shipped LCN rewrites each mission as plain clauses for it to ground."""
+    """Unless the planner can read, the shipped LCN rewrites each mission for it as plain clauses."""
 
     def __init__(self, planner: Planner) -> None:
         self._planner = planner

@@ -27,17 +27,17 @@ _THOUGHT_TAG = re.compile("<(/?)(?:think|thinking|thoughts?|reasoning|scratchpad
 _ANSWER_TAG = re.compile("</?(?:answer|action|command|output)>", re.IGNORECASE)
 _LETTERS = rf"[^\W\d_{IDEOGRAPHS}]++"
 _TOKEN = re.compile(
-    rf"[{IDEOGRAPHS}]|{_LETTERS}(?:[{APOSTROPHES}]{_LETTERS})?|(?:(?<![\w.)])-)?\d+(?:\.\d+)?|(?!(?<=\w)-\w)[{re.escape(''.join(_MARK_OF))}]"
+    rf"[{IDEOGRAPHS}]|{_LETTERS}(?:[{APOSTROPHES}]{_LETTERS})?|(?:(?<![\w.)])-)?\d+(?:\.\d+)?"
+    rf"|(?!(?<=\w)-\w)[{re.escape(''.join(_MARK_OF))}]"
 )
-
-
+_NO_SPACE = re.compile(rf" (?=[.,?])|(?<=[{IDEOGRAPHS}]) (?=[{IDEOGRAPHS}])")
 KIND_FLAG, PLURAL_FLAG, COLOR_FLAG = "\x01", "\x02", "\x03"
 FLAGS = KIND_FLAG + PLURAL_FLAG + COLOR_FLAG
 """A token that begins with some of these is one of a level's own names. No typed word can."""
 
 
 def without_thoughts(mission: str) -> str:
-    """Remove what a language model has marked up as its reasoning. A chat template may supply the opening tag."""
+    """Remove what a language model has tagged as reasoning. Its prompt may hold the opening tag."""
     parts = _THOUGHT_TAG.split(_ANSWER_TAG.sub("", mission))
     slashes = ["/", *parts[1::2], ""]
     return "\n".join(
@@ -64,8 +64,5 @@ def strongest(*marks: str) -> str:
 
 
 def quoted(tokens: Iterable[str]) -> str:
-    return repr(
-        re.sub(r" (?=[.,?])", "", " ".join(" ".join(token.lstrip(FLAGS) for token in tokens).split())).strip(
-            " .,"
-        )
-    )
+    words = " ".join(token.lstrip(FLAGS) for token in tokens).split()
+    return repr(_NO_SPACE.sub("", " ".join(words)).strip(" .,"))

@@ -56,8 +56,8 @@ class Paths:
     """The cheapest ways from the agent. They hold until the next search in the batch.
 
     A locked door can be passed once something that may open it is in hand or can be reached. `openers` has a
-    mask of such objects for each color of door. What `avoided` marks, by its tile's number, can be reached but is
-    neither passed nor fetched.
+    mask of such objects for each color of door. What `avoided` marks, by its tile's number, can be reached
+    but is neither passed nor fetched.
     """
 
     def __init__(

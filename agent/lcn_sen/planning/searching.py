@@ -1,11 +1,14 @@
 """Where to look next for what has not been seen."""
 
+from lcn_sen.observation.tiles import OPAQUE_WARY
 from lcn_sen.planning.approach import Approach
 from lcn_sen.planning.difficulty import Difficulty
-from lcn_sen.planning.intents import LOOK, Option
+from lcn_sen.planning.intents import LOOK, Intent, Option
 from lcn_sen.planning.paths import FAILURE_COST
 from lcn_sen.planning.walks import walk_to_look
+from lcn_sen.vocabulary import AgentVerb
 from lcn_sen.world import World
+from lcn_sen.world.cells import STEPS
 
 MAX_FAILED_LOOKS = 2
 """After so many, a goal of looking around one room is given up."""
@@ -30,6 +33,16 @@ def ways_to_search(world: World, approach: Approach, difficulty: Difficulty) -> 
 
     def option(cell: int, cost: int, edge: int) -> Option:
         failures = difficulty.failures.get(edge, 0)
+        if edge == world.cell and not world.sees_past(edge):
+            # Inside what is opaque, only a step shows what is next to it.
+            turn = (
+                AgentVerb.TURN_LEFT if cell == world.cell + STEPS[world.heading - 1] else AgentVerb.TURN_RIGHT
+            )
+            return int(cell != world.ahead), lambda: Intent(
+                AgentVerb.MOVE_FORWARD if cell == world.ahead else turn
+            )
+        if world.code_at(edge) == OPAQUE_WARY:
+            return cost + FAILURE_COST * failures, lambda: approach.past(edge)
         if edge not in floor or is_guided:
             return cost + FAILURE_COST * failures, lambda: approach.to(cell, LOOK)
         if failures:

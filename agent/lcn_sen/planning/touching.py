@@ -6,7 +6,7 @@ from lcn_sen.world.cells import BOXES, SQUARES
 
 
 def verb_to_try(verb: AnyVerb, thing: Thing, world: World, *, may_collect: bool) -> AnyVerb | None:
-    """None if the type has refused. With `may_collect`, a thing that vanishes when stepped on counts as picked up."""
+    """None if the type has refused. With `may_collect`, what vanishes underfoot counts as picked up."""
     beliefs, is_ground = world.beliefs, world.is_ground(thing) and thing.code not in SQUARES
     if verb is Verb.PICK_UP and beliefs.allows(thing.tile, Action.PICKUP) is False:
         verb = AgentVerb.STEP_ON

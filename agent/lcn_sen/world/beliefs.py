@@ -8,11 +8,12 @@ from lcn_sen.observation.names import Names
 from lcn_sen.observation.tiles import BALL, FLOOR, GOAL, KEY, OPAQUE_WARY, ROLE_COUNT
 from lcn_sen.vocabulary import COLORS, TILE, Action, Color, Kind, Lexicon, Target
 from lcn_sen.world.cells import DOORS, PORTABLE, SQUARES
-from lcn_sen.world.grid_map import IS_THING, TARGETS, GridMaps
+from lcn_sen.world.grid_map import IS_THING, TARGETS
 from lcn_sen.world.legend import first_role
+from lcn_sen.world.mapping import GridMaps
 
 STOCK_TRIES, NOISY_TRIES = 3, 6
-"""So many tries in vain overrule MiniGrid's ways, and any belief where actions go astray. Else one will do."""
+"""The failed tries that settle a belief about a stock tile, and under action noise. Else one will do."""
 
 
 class Beliefs:

@@ -22,7 +22,7 @@ LISTED_TWINS = 4
 
 
 def nearest_first(world: World) -> list[tuple[int, Thing]]:
-    """The things on the map with their cells. The twins beyond `LISTED_TWINS` come last, or sand would fill a list."""
+    """The things with their cells. Twins beyond `LISTED_TWINS` come last, or sand would fill a list."""
     start, counts, ranked = world.maps.pose(world.row).cell, Counter[int](), []
     for cell, thing in sorted(world.things.items(), key=lambda item: distance(start, item[0])):
         counts[thing.tile] += 1

@@ -18,7 +18,7 @@ from lcn_sen.world.cells import (
     is_in_view,
 )
 from lcn_sen.world.contacts import Contacts
-from lcn_sen.world.grid_map import (
+from lcn_sen.world.mapping import (
     CROSSED,
     DROPPED,
     LEFT_DOORWAY,

@@ -5,7 +5,8 @@ from lcn_sen.observation.tiles import EMPTY, OPAQUE_WARY
 from lcn_sen.vocabulary import Action, Target
 from lcn_sen.world.beliefs import Beliefs
 from lcn_sen.world.cells import SQUARES
-from lcn_sen.world.grid_map import GridMaps, Size, survey_room
+from lcn_sen.world.grid_map import Size, survey_room
+from lcn_sen.world.mapping import GridMaps
 from lcn_sen.world.things import Event, Room, Thing
 
 
@@ -23,7 +24,7 @@ class ThingMap:
         """Whether the level has ever replaced an action."""
         self.events: list[Event] = []
         self.news: list[Thing] = []
-        """The things that came into view, or were found gone. Like the `events`, they are of the last step."""
+        """What came into view or was found gone. Like the `events`, it is of the last step."""
         self._rooms: list[Room] = []
 
     @property

@@ -4,7 +4,7 @@ import pytest
 from lcn_sen.observation import tiles
 from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import Action
-from lcn_sen.world import GridMaps, World, grid_map
+from lcn_sen.world import GridMaps, World, mapping
 from lcn_sen.world.cells import distance_along
 from lcn_sen_env.levels.registry import generate
 
@@ -92,10 +92,10 @@ def test_a_map_grows_with_the_walk_and_is_begun_again_past_its_limit():
     for _ in range(200):
         mapper.see(Action.FORWARD, floor())
     assert (mapper.world.cell, mapper.world.code_at(ball), mapper.world.was_lost) == (200, tiles.BALL, False)
-    for _ in range(grid_map.LARGEST_SIDE):
+    for _ in range(mapping.LARGEST_SIDE):
         mapper.see(Action.FORWARD, floor())
     assert (mapper.world.things, mapper.world.was_lost) == ({}, True)
-    assert mapper.world.size == (grid_map.LARGEST_SIDE, grid_map.FIRST_SIDE)
+    assert mapper.world.size == (mapping.LARGEST_SIDE, grid_map.FIRST_SIDE)
 
 
 def test_a_view_that_fits_no_action_begins_the_map_again():
@@ -105,7 +105,7 @@ def test_a_view_that_fits_no_action_begins_the_map_again():
 
 
 def test_maps_that_grow_in_different_directions_stay_narrow():
-    maps, flags, views = grid_map.GridMaps(2), np.zeros(2, bool), np.stack([floor(), floor()])
+    maps, flags, views = mapping.GridMaps(2), np.zeros(2, bool), np.stack([floor(), floor()])
     for actions in [(Action.DONE, Action.RIGHT), *[(Action.FORWARD, Action.FORWARD)] * 200]:
         maps.advance(np.arange(2), np.array(actions), views, flags, flags)
     assert (maps.sizes, maps.codes.shape) == ([(256, 32), (32, 256)], (2, 256 * 32))

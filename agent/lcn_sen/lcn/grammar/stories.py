@@ -92,7 +92,7 @@ class Stories:
         return act
 
     def _open_up(self, act: Act, earlier: list[Thing]) -> None:
-        """Add what levels of one's own call for: their types where the verb suits those, a side, a repetition."""
+        """Add what custom levels call for: their types where the verb suits those, a side, a repetition."""
         verb, things, phrasings = act.verb, self._things, SKILLS[act.verb].phrasings
         thing = act.anchor if verb is AgentVerb.PUT_ON else act.target
         share = _OWN_TARGETS.get(verb, 0.7 * (isinstance(verb, AgentVerb) and verb is not AgentVerb.CARRY))

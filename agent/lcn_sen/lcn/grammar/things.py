@@ -271,7 +271,7 @@ class Things(Relations):
             self._doubt(phrase, words[-1])
 
     def _doubt(self, phrase: Phrase, word: Word) -> None:
-        """Tag what the map cannot check: as a trait if the thing is likely clear without it, or else as unknown."""
+        """Tag what the map cannot check: as a trait if the thing is clear without it, else as unknown."""
         if not (phrase.thing.color or phrase.thing.name) and phrase.thing.kind not in (
             Kind.KEY,
             Kind.DOOR,

@@ -64,7 +64,7 @@ class Mentions:
         return (self._number(details[0]), details[0]) if details else (1, verb_word)
 
     def check_details(self, asked: Sequence[Tagged]) -> None:
-        """Refuse a number or a trait that was left out of a verb that is `asked`, or of a thing that is used."""
+        """Refuse a number or trait that was left out of an `asked` verb, or of a thing that is used."""
         for owner in (None, *asked, *self.used):
             for word in self._details.get(owner, ()):
                 if word not in self.used:

@@ -24,8 +24,8 @@ from lcn_sen.vocabulary import (
 )
 
 ABILITIES = (
-    "I can go to a thing, step on it, walk into it, toggle it, pick it up, put it down or carry it to a room, "
-    "open, close or go through a door, turn, move forward, or explore"
+    "I can go to a thing, step on it, walk into it, toggle it, pick it up, put it down or carry it "
+    "to a room, open, close or go through a door, turn, move forward, or explore"
 )
 CANNOT = f"I cannot carry out {{words}}; {ABILITIES}"
 _BY_KIND: dict[tuple[AnyVerb, Kind], AnyVerb] = {

@@ -71,7 +71,7 @@ def grounding_of(reading: Reading, room: Contents) -> Grounding:
 
 
 def _as_for_sen(step: Step) -> Step:
-    """Put a step in SEN's terms where it has some: to it a tile is a goal square, and a room is behind a door."""
+    """Put a step in SEN's terms: to it a tile is a goal square, and a room is behind a door."""
     target, anchor = (
         mention._replace(kind=Kind.GOAL) if mention and mention.kind is TILE else mention
         for mention in step[1:3]
