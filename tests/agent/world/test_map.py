@@ -95,7 +95,7 @@ def test_a_map_grows_with_the_walk_and_is_begun_again_past_its_limit():
     for _ in range(mapping.LARGEST_SIDE):
         mapper.see(Action.FORWARD, floor())
     assert (mapper.world.things, mapper.world.was_lost) == ({}, True)
-    assert mapper.world.size == (mapping.LARGEST_SIDE, grid_map.FIRST_SIDE)
+    assert mapper.world.size == (mapping.LARGEST_SIDE, mapping.FIRST_SIDE)
 
 
 def test_a_view_that_fits_no_action_begins_the_map_again():
