@@ -146,7 +146,7 @@ VIEW = np.tile(np.uint8([1, 0, 0]), (7, 7, 1))
         ({"image": VIEW / 1}, "image: .*float64"),
         ({"image": VIEW + 99}, "image: .*no MiniGrid cell"),
         ({"image": VIEW, "mission": [3, 4]}, "mission: must be text"),
-        ({"image": VIEW, "mission": "open a door, then eat the banana"}, "'eat'"),
+        ({"image": VIEW, "mission": "open a door, then eat the ball"}, "'eat'"),
         ({"image": VIEW, "mission": "thanks"}, "asks for nothing"),
         ({"image": VIEW, "mission": "open a door. " * 1000}, "too long"),
     ],

@@ -5,19 +5,21 @@ from lcn_sen.api.v1 import common_pb2 as pb
 from lcn_sen.rpc.wire.subgoals import read_abilities, write_abilities
 from lcn_sen.skills import SKILLS
 from lcn_sen.skills.abilities import ALL, PAPER
+from lcn_sen.vocabulary import AgentVerb
 
 KEY, DOOR = Target.parse("red key"), Target.parse("red door")
 LEFT_KEY, GOAL = KEY._replace(qualifier=Qualifier.LEFT), Target(Kind.GOAL, Color.GREEN)
 
 
 def test_every_verb_has_a_skill():
-    assert list(SKILLS) == list(Verb)
+    assert list(SKILLS) == [*AgentVerb, *Verb]
 
 
 @pytest.mark.parametrize("enum", [Verb, Kind, Color, Qualifier])
 def test_the_contract_names_every_code(enum):
     prefix = enum.__name__.upper()
     named = [(f"{prefix}_{member.name}", code) for code, member in enumerate(enum, 1)]
+    named += [(f"VERB_{verb.name}", code) for code, verb in enumerate(AgentVerb, 101) if enum is Verb]
     assert getattr(pb, enum.__name__).items()[1:] == named
 
 

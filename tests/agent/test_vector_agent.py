@@ -90,7 +90,7 @@ def test_a_refused_mission_stops_no_other_row_and_an_instruction_revives_it(agen
         seen, *_ = envs.step(actions := agent.act(seen, mission=missions))
         assert actions[1] == Action.DONE
     assert [agent.status[row] for row in (0, 1, 3)] == ["finished", "failed", "finished"]
-    assert "'eat'" in agent.reason[1]
+    assert "'zeppelin'" in agent.reason[1]
     with pytest.raises(InputError, match="'throw'"):
         agent.instruct(1, "throw the key")
     agent.instruct(1, "pick up the key")

@@ -27,7 +27,7 @@ from lcn_sen.sen.learner import SenLearner
 from lcn_sen.skills.abilities import ALL
 from lcn_sen.training import checkpoints
 from lcn_sen.training.weights import Card, read_weights
-from lcn_sen.vocabulary import EVERYTHING, OBJECTS, Action
+from lcn_sen.vocabulary import EVERYTHING, OBJECTS, Action, AgentVerb
 from lcn_sen_env.practice.one_room import OneRoom
 
 RELEASED = Path(__file__).parent / "released"
@@ -161,7 +161,7 @@ def test_an_entry_in_the_table_is_enough_to_draw_and_judge_a_verb(after):
 def test_new_weights_list_what_was_added_and_lcn_only_what_has_words(after):
     verbs, kinds, qualifiers = map(list, ALL)
     assert after["sen"] == [[*verbs, "lift", "kick"], [*kinds, "pit"], [*qualifiers, "far from you"]]
-    assert after["lcn"] == [[*verbs, "kick"], kinds, qualifiers]
+    assert after["lcn"] == [[*verbs, "kick", *AgentVerb], kinds, qualifiers]
 
 
 @pytest.mark.parametrize(("kind", "verb"), [(Sen, "lift"), (Lcn, "kick")])

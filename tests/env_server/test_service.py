@@ -71,6 +71,7 @@ def test_a_retried_open_or_step_is_not_applied_twice(channel):
             channel, "environment", "Step", session_id="retried", sequence=sequence, actions=actions
         )
         assert refusal == (StatusCode.FAILED_PRECONDITION, "sequence: the session's next step is number 2")
+    first.observation.ClearField("names")
     assert step(2, [1, 1]).observation == first.observation
     for _ in range(2):
         call(channel, "environment", "Close", session_id="retried")

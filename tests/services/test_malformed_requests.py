@@ -60,8 +60,14 @@ BAD = {
     Field.TYPE_INT64: [-(2**63), -1, 2**37, 2**63 - 1],
 }
 BAD_MAPS = {
-    Field.TYPE_UINT32: [{0: 0}, {0: 2**64 - 1}, {2**32 - 1: 1}],
-    Field.TYPE_STRING: [{text: "1"} for text in TEXTS] + [{"size": text} for text in TEXTS],
+    (Field.TYPE_UINT32, Field.TYPE_UINT64): [{0: 0}, {0: 2**64 - 1}, {2**32 - 1: 1}],
+    (Field.TYPE_UINT32, Field.TYPE_STRING): [
+        {0: "coin"},
+        {2**32 - 1: "coin"},
+        *({11: text} for text in TEXTS),
+    ],
+    (Field.TYPE_STRING, Field.TYPE_STRING): [{text: "1"} for text in TEXTS]
+    + [{"size": text} for text in TEXTS],
 }
 REFUSALS = {StatusCode.INVALID_ARGUMENT, StatusCode.NOT_FOUND, StatusCode.FAILED_PRECONDITION}
 METHODS = [
@@ -74,7 +80,8 @@ def spoilings(described, path=()):
     for field in described.fields:
         place = (*path, field)
         if field.message_type and field.message_type.GetOptions().map_entry:
-            yield from ((place, value) for value in BAD_MAPS[field.message_type.fields_by_name["key"].type])
+            types = tuple(part.type for part in field.message_type.fields)
+            yield from ((place, value) for value in BAD_MAPS[types])
             continue
         if field.is_repeated:
             yield from ((place, range(copies)) for copies in (0, 2, 1025))

@@ -79,7 +79,11 @@ class Unseeded(Room):
 
 
 class Sweets(Room):
-    """Balls vanish when they are picked up, and the third ends the episode. No list of steps says that."""
+    """Balls vanish when picked up, and the third ends the episode. They pay in the first `fresh` episodes."""
+
+    def __init__(self, fresh=100):
+        self.fresh = fresh
+        super().__init__()
 
     def furnish(self):
         self.grid.set(4, 4, None)
@@ -89,7 +93,7 @@ class Sweets(Room):
 
     def step(self, action):
         _, _, _, truncated, info = super().step(action)
-        reward, self.carrying = float(self.carrying is not None), None
+        reward, self.carrying = float(self.carrying is not None and self.episodes <= self.fresh), None
         self.eaten += reward
         return self.gen_obs(), reward, self.eaten == 3, truncated, info
 

@@ -161,7 +161,8 @@ class Explorer:
         for event, thing, _ in self._world.history[self._read :]:
             if event is _TRYING.get(thing.target.kind):
                 self._done.add(thing)
-        self._done.update(thing for event, thing, _ in self._world.contacts.events if event in _USES)
+        used = (thing for event, thing, _ in self._world.contacts.events if event in _USES)
+        self._done.update(thing for thing in used if thing.target.kind.is_own)
         self._read = len(self._world.history)
 
     def _locate(self, room: Room) -> None:

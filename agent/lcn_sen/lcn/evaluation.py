@@ -13,8 +13,9 @@ from lcn_sen.practice import PracticeFactory, Randomization, Verdict
 from lcn_sen.roles import Executor
 from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen.sen.evaluation import execute
-from lcn_sen.skills.abilities import ALL, PAPER
-from lcn_sen.vocabulary import OBJECTS, PAPER_SUBGOALS, Verb, contents_from_counts, encode_subgoals
+from lcn_sen.skills import SKILLS
+from lcn_sen.skills.abilities import PAPER, READABLE
+from lcn_sen.vocabulary import OBJECTS, PAPER_SUBGOALS, contents_from_counts, encode_subgoals
 
 
 class LcnScore(NamedTuple):
@@ -91,7 +92,9 @@ def evaluate_lcn(
 def _unsupported(rng: Random) -> str:
     """Draw an unsupported request from the default grammar. The default LCN reads many of the paper's."""
     while True:
-        words, _ = write_mission(rng, ALL, most_clauses=1)
+        words, _ = write_mission(rng, READABLE, most_clauses=1)
         verbs = {word.tags.get("verb") for word in words}
-        if verbs.isdisjoint(Verb) or not verbs.isdisjoint((SpecialVerb.UNKNOWN, SpecialVerb.UNKNOWN_THING)):
+        if verbs.isdisjoint((*SKILLS, SpecialVerb.TURN_AROUND)) or not verbs.isdisjoint(
+            (SpecialVerb.UNKNOWN, SpecialVerb.UNKNOWN_THING)
+        ):
             return " ".join(word.text for word in words)

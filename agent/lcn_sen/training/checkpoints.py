@@ -16,6 +16,8 @@ from lcn_sen.skills.abilities import Abilities
 from lcn_sen.training.weights import Card, read_weights, restore, write_weights
 
 CHECKPOINT_SECONDS = 30
+LARGE_TENSOR = 500_000
+"""One with more numbers, such as LCN's word vectors, is saved in half precision once training has ended."""
 _OPTIMIZER = "optimizer"
 
 
@@ -74,7 +76,9 @@ def train(
                 saved_at = time.monotonic()
             report(done, figures)
     finished = card.model_copy(update={"updates": learner.total_updates})
-    write_weights(weights, finished, learner.network.state_dict())
+    tensors = learner.network.state_dict()
+    large = {name: tensor.half() for name, tensor in tensors.items() if tensor.numel() > LARGE_TENSOR}
+    write_weights(weights, finished, tensors | large)
     return weights
 
 

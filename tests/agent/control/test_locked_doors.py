@@ -16,7 +16,7 @@ from lcn_sen_env.simulator import grid
 from scripted import Episode, goal
 
 GREEN_DOOR, GREY_DOOR = Target.parse("green door"), Target.parse("grey door")
-DOOR_VERBS = [verb for verb, skill in SKILLS.items() if Kind.DOOR in skill.targets]
+DOOR_VERBS = [verb for verb in Verb if Kind.DOOR in SKILLS[verb].targets]
 
 
 def in_practice(verb, door):

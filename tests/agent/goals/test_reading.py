@@ -111,13 +111,15 @@ def test_a_keyword_planner_gets_each_clause_with_its_own_words_and_no_question(m
 def test_a_choice_between_one_thing_and_several_is_refused(is_first):
     targets = [Mention(1, Kind.BALL, amount=2), Mention(2, Kind.KEY)][:: 1 if is_first else -1]
     steps = Step(Verb.GO_TO, targets[0]), Step(Verb.GO_TO, targets[1], is_alternative=True)
-    (found,) = read_missions(SimpleNamespace(read=lambda _: [Reading(steps)]), ALL, ["as read"])
+    (found,) = read_missions(with_read(SimpleNamespace(read=lambda _: [Reading(steps)])), ALL, ["as read"])
     assert "one is several things" in str(found)
 
 
 def test_each_text_is_read_once_and_a_refusal_is_an_input_error():
     planner = Reader()
-    first, refused, again, empty = read_missions(planner, ALL, ["errand", "xyzzy", "errand", "thanks"])
+    first, refused, again, empty = read_missions(
+        with_read(planner), ALL, ["errand", "xyzzy", "errand", "thanks"]
+    )
     assert first == again == READINGS["errand"]
     assert isinstance(refused, InputError)
     assert (str(refused), str(empty)) == ("mission: no such words", "mission: it asks for nothing")
@@ -130,11 +132,11 @@ def test_for_a_planner_that_cannot_read_the_shipped_reader_does(monkeypatch):
     assert found.steps[0].verb is Verb.GO_TO
 
 
-def test_a_loop_keeps_the_planner_that_it_was_given():
-    for planner in (Grounder(), Reader()):
+def test_a_loop_keeps_the_planner_that_it_was_given(lcn):
+    for planner in (Grounder(), Reader(), lcn):
         loop = Loop(planner, None, None, None)
         assert loop.planner is planner
-        assert (loop.reading_planner is planner) == isinstance(planner, Reader)
+        assert (loop.reading_planner is planner) == (planner is lcn)
 
 
 def test_going_through_a_door_is_recognized_in_a_planners_own_words(monkeypatch):

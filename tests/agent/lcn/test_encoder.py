@@ -57,6 +57,7 @@ def test_the_weights_name_their_encoder_and_hold_none_of_it(trained, tmp_path, m
     assert {name.split(".")[1] for name in tensors if name.startswith("words")} == {
         "probe",
         "edge",
+        "flags",
         "project",
     }
     monkeypatch.chdir("mine")

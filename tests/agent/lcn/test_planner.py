@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from lcn_sen import Color, InputError, Kind, Lcn, Target
+from lcn_sen import Color, InputError, Kind, Lcn, Target, Verb
 from lcn_sen.lcn.evaluation import evaluate_lcn
 from lcn_sen.paper.lcn.phrasings import Phrasebook
 from lcn_sen.skills import SKILLS
@@ -68,7 +68,7 @@ def test_it_understands_all_that_it_says_even_in_a_room_that_holds_everything(lc
 
     goals = [
         Subgoal(verb, target, anchor)
-        for verb in lcn.abilities.verbs
+        for verb in Verb
         for target in named(SKILLS[verb].targets) or [None]
         for anchor in named(SKILLS[verb].anchors) or [None]
     ]

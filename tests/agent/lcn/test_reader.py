@@ -27,7 +27,7 @@ KINDS = {
         go to red door open = go to the red door; open the red door
         um could you just grab the redball thx = pick up the red ball
         key then door then goal = pick up a key; open a door; go to the goal
-        turn left, get the key, turn around and open the door = pick up a key; open a door
+        turn left, get the key and turn around = turn left; pick up a key; turn right; turn right
         Pick up the key, the red one. = pick up the red key
         take key go left open door walk to green point = pick up a key; open a door; go to the green goal
         fetch key/open door/go to goal = pick up a key; open a door; go to the goal
@@ -173,7 +173,7 @@ def test_questions_prohibitions_and_chatter_start_no_step(lcn, mission):
         ("open the second door", "'second' in"),
         ("pick up the red key and throw it", "'throw' in"),
         ("put the ball to the left of the box", "'left' in"),
-        ("open the door, then turn left", "'turn' in"),
+        ("open the door, then head north", "'head' in"),
         ("pick up the red door", "cannot pick up the red door"),
         ("pick it up", "what 'pick' in 'pick it up' is about"),
         ("pick up all the balls or the key", "one is several things"),

@@ -14,7 +14,7 @@ from lcn_sen.lcn.reader.spelling import Spelling
 from lcn_sen.lcn.reader.subgoals import grounding_of
 from lcn_sen.lcn.reader.tagging import Doubt, Ranks, Scored, Tagged, score, tag
 from lcn_sen.lcn.tags import SpecialVerb, Tag, reads_names
-from lcn_sen.lcn.tokens import FLAGS, LONGEST_WORD, MARKS, without_thoughts
+from lcn_sen.lcn.tokens import FLAGS, LONGEST_WORD, MARKS, quoted, without_thoughts
 from lcn_sen.limits import MAX_MISSION
 from lcn_sen.readings import Reading
 from lcn_sen.roles import Grounding
@@ -27,7 +27,7 @@ SURE_OF_A_SENTENCE = 0.5
 """`ground` accepts a reading that is likelier than not, as the paper's LCN does."""
 _TOO_LONG = Reading(refusal=f"the mission is too long: the limit is {MAX_MISSION:,} characters")
 _OTHER_SCRIPT = regex.compile(r"[^\p{Latin}\P{L}]+(?: [^\p{Latin}\P{L}]+)*")
-_SYMBOL = regex.compile(r"(?!\u00b0)\p{So}(?=\s*+\w)")
+_SYMBOL = regex.compile(r"(?![\u00b0\ufffd])\p{So}(?=\s*+\w)")
 """An emoji at the end is decoration, but one before a word may be its color or its negation."""
 _STAND_INS: dict[Tag, str] = {
     SpecialVerb.UNKNOWN: "grab",
@@ -113,11 +113,11 @@ class MissionReader:
         tokens = words.tokens_of(text)
         if any(lexicon):
             tokens = flagged(tokens, lexicon, words.rows if isinstance(words, Spelling) else tokens)
-        if not text.isascii():
+        if not (text.isascii() or len(tokens) > MAX_MISSION):
             # An encoder knows other scripts.
             typed = "" if self._network.config.encoder else " ".join(t for t in tokens if t[0] not in FLAGS)
             if found := _OTHER_SCRIPT.search(typed) or _SYMBOL.search(text):
-                return Reading(refusal=f"I cannot read {found[0][:LONGEST_WORD]!r}")
+                return Reading(refusal=f"I cannot read {quoted([found[0][:LONGEST_WORD]])}")
         return _fault_in(tokens) or tokens
 
     def _tag_sentence(self, scored: Scored, ranks: Ranks) -> tuple[list[Tagged], Doubt]:
