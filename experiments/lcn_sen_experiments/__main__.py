@@ -27,7 +27,7 @@ _LEVEL_SCORES: dict[str, Callable[[range], dict[str, object]]] = {
     "minigrid": lambda seeds: levels.measure_minigrid(),
     "missions": lambda seeds: mission_scores.measure_missions(),
     "languages": lambda seeds: mission_scores.measure_languages(),
-    "own-types": lambda seeds: own_types.measure_own_types(),
+    "names": lambda seeds: own_types.measure_own_types(),
     "mazes": lambda seeds: levels.measure_mazes(),
     "views": lambda seeds: levels.measure_views(),
     "chains": lambda seeds: long_chains.measure_chains(),

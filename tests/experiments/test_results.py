@@ -61,7 +61,9 @@ def test_the_reproduced_cells_are_the_full_grid_with_the_shipped_weights(reprodu
         cell._replace(task=ONE_ROOM) if cell.experiment == "elements" else cell for cell, _ in jobs(FULL)
     }
     for cell, figures in reproduced.figures.items():
-        assert figures.get("weights", {}) == shipped_weights(cell)
+        # It also says that these two were measured with the LCN of 0.2.0.
+        older = {"lcn": "385cb3ac6d3f9366"} if cell.experiment in ("parts", "elements") else {}
+        assert figures.get("weights", {}) == shipped_weights(cell) | older
 
 
 def test_elements_trained_on_the_paper_s_subgoals_are_not_taken_for_those_on_every_verb(reproduced):

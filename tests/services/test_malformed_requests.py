@@ -168,7 +168,8 @@ def test_no_mix_of_bad_values_is_a_fault(channels, data):
     name, method = data.draw(st.sampled_from(METHODS))
     ways = st.sampled_from(list(spoilings(methods_of(name)[method].input_type)))
     code, message = answer(channels, name, method, data.draw(st.lists(ways, min_size=2, max_size=4)))
-    assert code in {StatusCode.OK, *REFUSALS}, message
+    # Many copies of a long text can pass the limit on a message's size.
+    assert code in {StatusCode.OK, *REFUSALS} or "message larger than max" in message, message
 
 
 @given(

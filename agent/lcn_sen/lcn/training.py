@@ -18,8 +18,8 @@ from lcn_sen.training.weights import Card, read_weights
 
 FINE_TUNING = {"episodes": 50_000, "corpus_sentences": 10_000, "batch": 64, "learning_rate": 2e-3}
 ON_AN_ENCODER = {
-    "episodes": 300_000,
-    "corpus_sentences": 36_000,
+    "episodes": 450_000,
+    "corpus_sentences": 54_000,
     "batch": 64,
     "width": 96,
     "word_size": 128,

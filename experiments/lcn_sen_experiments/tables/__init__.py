@@ -22,7 +22,7 @@ def tables(folder: Path) -> dict[str, str]:
         "rules": level_tables.rules(read("rules-default")),
         "strays": level_tables.action_noise(read("strays-default")["cases"]),
         "sen": _sen(read("networks-default"), read("networks-paper")),
-        "missions": _verdicts(read("missions-default")["free_form"]["Total"]),
+        "missions": _verdicts(read("missions-default")["free_form"], read("names-default")),
         "kills": _kills(read("kills")),
     }
 
@@ -59,7 +59,20 @@ def _kills(results: dict[str, Any]) -> str:
     return table(list(columns), [[f"{value:,}" for value in columns.values()]])
 
 
-def _verdicts(counts: dict[str, int]) -> str:
-    header = ["", "Missions", *(f"{verdict.capitalize()} %" for verdict in VERDICTS)]
-    shares = [f"{100 * counts[verdict] / counts['missions']:.1f}" for verdict in VERDICTS]
-    return table(header, [["Total", counts["missions"], *shares]])
+def _verdicts(stock: dict[str, Any], own: dict[str, Any]) -> str:
+    totals = {
+        "MiniGrid's objects": stock["Total"],
+        "Random new types, rooms, the past and positions": own["own_types"]["Total"],
+        "Commands that echo `describe()` among twins": own["echoes"]["Total"],
+        "Entries of `commands()`": own["commands"]["Total"],
+        "Single verbs on random new types": own["subgoals"]["Total"],
+    }
+    rows = [
+        [
+            name,
+            f"{counts['missions']:,}",
+            *(f"{100 * counts[verdict] / counts['missions']:.1f}" for verdict in VERDICTS),
+        ]
+        for name, counts in totals.items()
+    ]
+    return table(["", "Missions", *(f"{verdict.capitalize()} %" for verdict in VERDICTS)], rows)

@@ -19,13 +19,14 @@ from lcn_sen.vocabulary import PLACE_KINDS, THING_KINDS, AgentVerb, Color, Kind,
 
 _KEPT: dict[Tag, float] = {
     Verb.CLOSE: 0.7,
-    Verb.PUT_NEXT_TO: 0.45,
+    Verb.PUT_NEXT_TO: 0.7,
     Verb.GO_TO: 0.35,
     Verb.PASS: 0.35,
     Verb.OPEN: 0.24,
     Verb.PICK_UP: 0.19,
-    AgentVerb.COME_NEXT_TO: 0.4,
-    AgentVerb.STEP_ON: 0.2,
+    AgentVerb.COME_NEXT_TO: 0.6,
+    AgentVerb.STEP_ON: 0.12,
+    Verb.PUT_DOWN: 0.25,
     SpecialVerb.AVOID: 0.6,
 }
 """The share of one-clause missions that is kept, by their verb."""
@@ -49,7 +50,7 @@ def _share_kept(words: Words) -> float:
     if not verb_words:
         share = 0.5 if nouns else 0.05
     elif len(verb_words) > 1:
-        share = 0.18
+        share = 0.2
     else:
         share = 1 if verbs == [Verb.GO_TO] and nouns == [Kind.GOAL] else _KEPT.get(verbs[0], 0.12)
     usual_length = 6 + 4 * max(1, len(verb_words)) + 3 * (not verb_words or Verb.PUT_NEXT_TO in verbs)
