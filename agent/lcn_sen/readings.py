@@ -11,7 +11,18 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from lcn_sen.language.words import plural
-from lcn_sen.vocabulary import PLACE_KINDS, ROOM, AgentVerb, AnyVerb, Color, Compass, Kind, Qualifier, Verb
+from lcn_sen.vocabulary import (
+    PLACE_KINDS,
+    ROOM,
+    TILE,
+    AgentVerb,
+    AnyVerb,
+    Color,
+    Compass,
+    Kind,
+    Qualifier,
+    Verb,
+)
 
 EVERY = 0
 """The `amount` of a mention that means all that fit."""
@@ -92,6 +103,11 @@ class Mention(NamedTuple):
     trait: str = ""
     """Words that a map cannot check, such as "small". Without them, only one thing may fit."""
 
+    @property
+    def is_here(self) -> bool:
+        """Whether it is limited to the room in which the mission is given."""
+        return self.relation is Relation.INSIDE and self.related is not None and self.related.kind is ROOM
+
     def __str__(self) -> str:
         parts = (
             self._name(),
@@ -137,7 +153,7 @@ class Mention(NamedTuple):
 
     def _relation(self) -> str:
         other = self.related or ("you" if self.relation is Relation.FAR else "one elsewhere")
-        return f"{self.relation} {other}" if self.relation else ""
+        return "in this room" if self.is_here else f"{self.relation} {other}" if self.relation else ""
 
     def _exceptions(self) -> str:
         return f"but not {' or '.join(map(str, self.exceptions))}" if self.exceptions else ""
@@ -175,6 +191,14 @@ class Step(NamedTuple):
     """The side of the anchor on which to put the target next to it, or else the side from which to act."""
     condition: Condition | None = None
     """Where it does not hold, the step is left out."""
+
+    @property
+    def is_toggle(self) -> bool:
+        """Whether it opens or closes a thing of a level's own, which is to toggle it so that it changes."""
+        kind = self.target and self.target.kind
+        return self.verb in (Verb.OPEN, Verb.CLOSE) and bool(
+            kind and kind.is_own and kind not in (TILE, ROOM)
+        )
 
 
 class Reading(NamedTuple):

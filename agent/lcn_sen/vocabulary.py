@@ -126,6 +126,8 @@ class AgentVerb(StrEnum):
     TURN_LEFT = "turn left"
     TURN_RIGHT = "turn right"
     MOVE_FORWARD = "move forward"
+    PUSH = "push"
+    """Walking into a thing so that it moves."""
 
 
 AnyVerb: TypeAlias = Verb | AgentVerb

@@ -7,7 +7,7 @@ import pytest
 
 from lcn_sen import Agent, InputError
 from lcn_sen.limits import MAX_TILES
-from lcn_sen.vocabulary import Action
+from lcn_sen.vocabulary import Action, Lexicon
 from own_tiles import Talk
 
 YARD = """
@@ -49,6 +49,10 @@ def talk(lcn, sen):
         ("go to the red tile, then to the blue tile", ["step x", "step z"]),
         ("push the boulder", ["bump O"]),
         ("push the box", ["bump y"]),
+        ("inspect the tree", []),
+        ("if you see 3 coins, toggle the lever, otherwise push the boulder", ["toggle l"]),
+        ("if you see 4 coins, toggle the lever, otherwise push the boulder", ["bump O"]),
+        ("open the lever", ["toggle l"]),
         ("toggle the yellow box to see what is inside", ["unpack y"]),
         ("pick up the dark teal gem", ["take d"]),
         ("put the gem on the table", ["take d", "d on T"]),
@@ -94,6 +98,8 @@ def test_without_a_direction_it_says_that_it_has_no_compass(talk):
         ("collect the pressure plate", "cannot lift the pink pressure plate"),
         ("step on the table", "cannot step on the grey table"),
         ("put the ball on the tree", "cannot put anything on the green tree"),
+        ("push the tree south", "tried to push the green tree, and nothing changed"),
+        ("open the table", "tried to open the grey table, and nothing changed"),
         ("pick up the small coin", "cannot tell which is meant by 'small'"),
         ("go to the sand", "there is no sand"),
         ("go back to the previous room", "no previous room"),
@@ -115,6 +121,8 @@ def test_what_cannot_be_done_fails_with_the_reason(talk, text, reason):
         ("go to the красный ball", "'красный'"),
         ("不要 pick up the red ball", "'不要'"),
         ("go to the 🟡 ball", "'🟡'"),
+        ("pick up the ball 🚫", "'🚫'"),
+        ("move forward fifty steps", "'fifty'"),
         ("pick up everything", "'everything'"),
         ("go to the door at (3,4)", "'3'"),
         ("eat the box", "'eat'"),
@@ -226,6 +234,28 @@ def test_a_thing_arrives_where_it_is_sent(talk, text, room, is_held):
     assert played.say(text) == "finished"
     assert bool(played.level.carrying) is is_held
     assert (played.cell if is_held else played.cell_of("k"))[0] // 4 == room
+
+
+def test_all_things_are_carried_to_one_room(talk):
+    played = talk("#############  #...#.r.#...#  #...Y.@.R...#  #...#.1.#...#  #############")
+    assert played.say("carry all the balls to the next room") == "finished"
+    assert played.cell_of("r")[0] // 4 == played.cell_of("1")[0] // 4 != 1
+
+
+def test_this_room_limits_the_things(talk):
+    played = talk("#########  #c.c#...#  #.@.Y.c.#  #...#.r.#  #########")
+    assert played.say("collect all the coins in this room") == "finished"
+    assert (played.did("step", "open"), played.say("pick up the ball in this room")) == (
+        ["step c"] * 2,
+        "failed",
+    )
+
+
+def test_a_name_may_end_in_one_of_minigrid_s_nouns(lcn):
+    (reading,) = lcn.read(
+        ["grab the golden key and go to the trap door"], Lexicon(("golden key", "trap door"))
+    )
+    assert reading.sentences() == ["pick up a golden key", "go to a trap door"]
 
 
 def test_exploring_makes_progress_and_then_says_that_nothing_is_left(talk):

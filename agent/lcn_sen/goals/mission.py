@@ -102,7 +102,7 @@ class Mission:
         events = world.events + world.contacts.events
         done = self._find_done(events) if has_handled or world.contacts.events else None
         if not done:
-            if has_handled or self._may_have_changed(before):
+            if has_handled or world.contacts.events or self._may_have_changed(before):
                 self._refresh()
             done = self._find_done(events)
         return self._go_on(done) or (
@@ -242,9 +242,10 @@ class Mission:
             if done:
                 entries = self._referents.scene.entries
                 progress.advance(done.step, done.things)
-                if done.event is EventType.ENTERED and len(self._world.entries) == entries:
-                    # It came through a gap.
-                    self._world.entries.append(self._world.cell)
+                if done.event is EventType.ENTERED and (room := done.step.anchor or done.step.target):
+                    self._referents.rooms[room.number] = self._world.cell
+                    # It may have come through a gap.
+                    self._world.entries += [self._world.cell] * (len(self._world.entries) == entries)
                 # The key that a door took has been used too, so it is not "the other key".
                 self._referents.used.update(
                     key for event, _, key in self._world.events if key and event is EventType.OPENED

@@ -4,7 +4,7 @@ import re
 
 from lcn_sen.goals.goal import Description, Goal
 from lcn_sen.goals.scene import Scene
-from lcn_sen.goals.steps import roles_of
+from lcn_sen.goals.steps import roles_of, tried_in_vain
 from lcn_sen.readings import Mention, Reading, State, Step
 from lcn_sen.records import Cause
 from lcn_sen.vocabulary import PLACE_KINDS, ROOM, Action, AgentVerb, Verb
@@ -52,6 +52,9 @@ def obstacle_to(step: Step, goal: Goal | None, scene: Scene) -> tuple[Cause, str
                 f"I can find no {_bare(mention)} now, since what I saw has moved or is gone",
             )
         return Cause.NOT_FOUND, f"there is no {_bare(mention)} in any room that I can reach{no_key}"
+    if goal and (unchanged := tried_in_vain(goal, scene)):
+        target = min(thing.target for thing in unchanged)
+        return Cause.NO_WAY, f"I have tried to {step.verb} the {target}, and nothing changed"
     doors = [door for door in locked if door in (fitting[0].only or ())]
     if doors and step.verb in (Verb.OPEN, Verb.PASS):
         return Cause.NO_KEY, f"the {doors[0].target} is locked, and I have found no key that opens it"

@@ -82,6 +82,8 @@ class Referents:
         """By the mention's number: the things that it has been settled to stand for."""
         self.spent: dict[int, set[Thing]] = {}
         """By the mention's number, like `bound`: the things that a plural is already done with."""
+        self.rooms: dict[int, int] = {}
+        """By the mention's number: a cell of the room that it has been settled to stand for."""
         self.used: set[Thing] = set()
         self._partners: dict[tuple[int, Thing], Thing] = {}
         """What each thing was found to be related to, for the mention of that number."""
@@ -99,7 +101,9 @@ class Referents:
                 if thing not in spent
                 for current in self._now(thing)
             ]
-        if mention.amount == EVERY:
+        if mention.is_here:
+            self.scene.need_room(self._world.start_floor)
+        elif mention.amount == EVERY:
             self.scene.need_survey()
         # For "the two nearest", rank again without the first. For "all near", the set must not grow.
         skipped = () if mention.amount == EVERY else spent
@@ -120,7 +124,7 @@ class Referents:
 
     def has_seen(self, mention: Mention, *, is_sought: bool) -> bool:
         """Whether such a thing is on the map. "No" waits for a search of the room, or all if `is_sought`."""
-        if self._meant(mention, THING_KINDS, False):
+        if len(self._meant(mention, THING_KINDS, False)) >= max(1, mention.amount):
             return True
         if mention.state is not State.HELD:
             (self.scene.need_survey if is_sought else self.scene.need_room)()
@@ -210,7 +214,10 @@ class Referents:
         """Narrow `things` down by the mention's relation, exceptions and "nearest"."""
         relation, things = mention.relation, self._without(things, mention.exceptions)
         is_of_agent = mention.related is None and relation in (Relation.NEAR, Relation.FAR)
-        if relation and not is_of_agent:
+        if mention.is_here:
+            room = self._world.room_of(self._world.start_floor)
+            things = [thing for thing in things if room.holds(self.scene.cell_of(thing))]
+        elif relation and not is_of_agent:
             pairs = self._pairs(mention, targets, things, is_sought)
             self._partners.update({(mention.number, thing): other for thing, other in pairs})
             things = list(dict.fromkeys(thing for thing, _ in pairs))

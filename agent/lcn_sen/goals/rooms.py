@@ -19,6 +19,8 @@ def cell_in(room: Mention, referents: Referents) -> int | None:
     """A cell of the room that is meant. The next room is the adjoining one that was left the longest ago."""
     scene, world = referents.scene, referents.scene.world
     entries = world.entries[: scene.entries]
+    if room.number in referents.rooms:
+        return referents.rooms[room.number]
     if room.related:
         things = referents.find(room.related, targets_of(room.related, THING_KINDS))
         return min(map(scene.floor_at, things), key=scene.distances(scene.pose.cell).to, default=None)

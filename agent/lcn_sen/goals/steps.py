@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 from lcn_sen.goals.goal import Description, Goal
 from lcn_sen.goals.places import destination, spot_to_drop
 from lcn_sen.goals.preferences import preferred
 from lcn_sen.goals.referents import Referents, nested, targets_for, targets_of
 from lcn_sen.goals.rooms import acting, cell_behind, cell_in, exploring
-from lcn_sen.goals.scene import Effort
+from lcn_sen.goals.scene import Effort, Scene
 from lcn_sen.knowledge.locks import Locks
 from lcn_sen.readings import Mention, Relation, State, Step
 from lcn_sen.skills import SKILLS, Abilities, EventType
@@ -25,12 +26,20 @@ from lcn_sen.vocabulary import (
     Target,
     Verb,
 )
+from lcn_sen.world import Thing
+
+_ATTEMPTS: dict[tuple[AnyVerb, EventType], EventType] = {
+    (AgentVerb.TOGGLE, EventType.USED): EventType.TOGGLED,
+    (AgentVerb.PUSH, EventType.PUSHED): EventType.BUMPED,
+}
 
 
 def skill_for(step: Step) -> tuple[AnyVerb, EventType]:
     """SEN's verb, and what completes the step. SEN has one verb for opening a door and going through it."""
     if step.verb is Verb.PASS and not (step.target and step.target.kind is Kind.GAP):
         return Verb.OPEN, EventType.CROSSED
+    if step.is_toggle:
+        return AgentVerb.TOGGLE, EventType.USED
     verb = (
         Verb.PUT_DOWN if step.verb is Verb.DROP and not (step.anchor and step.anchor.qualifier) else step.verb
     )
@@ -57,7 +66,7 @@ def is_possible(step: Step, abilities: Abilities) -> bool:
     verb, roles = skill_for(step)[0], roles_of(step)
     places = [mention for mention, kinds in roles if _is_place(kinds)]
     opens_box = any(
-        part.relation is Relation.INSIDE and not (part.related and part.related.kind is Kind.DOOR)
+        part.relation is Relation.INSIDE and not (part.related and part.related.kind in (Kind.DOOR, ROOM))
         for mention, _ in roles
         for part in nested(mention)
     )
@@ -119,13 +128,22 @@ def goal_of(steps: Sequence[Step], referents: Referents, locks: Locks) -> Goal:
     if is_arriving and held and held.target.kind is not Kind.KEY:
         # Who is sent somewhere with a thing in hand is meant to arrive with it. A key is only a means.
         goal = goal._replace(holding=held)
+    if tried := tried_in_vain(goal, scene):
+        goal = goal._replace(excluded=tried, things=None if target.only and target.only - tried else ())
     return goal._replace(target=target, anchor=anchor, things=() if scene.is_unclear else goal.things)
+
+
+def tried_in_vain(goal: Goal, scene: Scene) -> frozenset[Thing]:
+    """For a goal that asks for an effect, what has been touched in this step with none."""
+    attempt = _ATTEMPTS.get((goal.verb, goal.event))
+    recent = takewhile(lambda entry: attempt and entry[0] > scene.step, reversed(scene.world.timeline))
+    return frozenset(thing for _, (event, thing, _) in recent if event is attempt)
 
 
 @lru_cache(1024)
 def deciding_targets(step: Step) -> frozenset[Target] | None:
     """The things whose sight can change the step's goal. None unless it names only colors and kinds."""
-    if isinstance(step.verb, AgentVerb) or step.condition:
+    if isinstance(skill_for(step)[0], AgentVerb) or step.condition:
         return None
     targets = frozenset[Target]()
     for mention, kinds in roles_of(step):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import pairwise
 
-from lcn_sen.language.words import APOSTROPHES, plain
+from lcn_sen.language.words import APOSTROPHES, plain, plural
 
 LONGEST_WORD = 24
 """A longer word is cut to this many letters."""
@@ -64,5 +64,7 @@ def strongest(*marks: str) -> str:
 
 
 def quoted(tokens: Iterable[str]) -> str:
-    words = " ".join(token.lstrip(FLAGS) for token in tokens).split()
+    words = " ".join(
+        (plural(token) if PLURAL_FLAG in token else token).lstrip(FLAGS) for token in tokens
+    ).split()
     return repr(_NO_SPACE.sub("", " ".join(words)).strip(" .,"))

@@ -23,7 +23,7 @@ def possible_steps(world: World, locks: Locks) -> Iterator[Step]:
     )
 
     def is_in_reach(cell: int) -> bool:
-        # No lock is sure to open.
+        # A way through a locked door does not count, since the key may not fit.
         cost = paths.cost(cell)
         return (
             cost is not None

@@ -178,6 +178,7 @@ def _search(
                 GOAL <= code < HANDS and cell != start and cost < SQUARE_COST
             )
             if IS_WARY[code] and cell != start:
+                # The cost so far shows whether the way has crossed a wary tile already.
                 toll = WARY_COST if cost % SQUARE_COST < WARY_COST else FURTHER_WARY_COST
             _leave(codes, size, costs, queue, cell, cost + toll)
         else:

@@ -56,6 +56,7 @@ class EventType(IntEnum):
     ENTERED = 21
     EXPLORED = 22
     ACTED = 23
+    PUSHED = 24
 
 
 class Rooms(NamedTuple):
@@ -162,6 +163,7 @@ _AGENT_SKILLS = (
     Skill(AgentVerb.ENTER, (ROOM,), EventType.ENTERED, phrasings=Phrasings("enter", 9)),
     Skill(AgentVerb.EXPLORE, (ROOM,), EventType.EXPLORED, phrasings=Phrasings("explore", 4)),
     *(Skill(verb, (), EventType.ACTED, phrasings=Phrasings(verb.name.lower(), 3)) for verb in NAMED_ACTIONS),
+    Skill(AgentVerb.PUSH, THING_KINDS, EventType.PUSHED, phrasings=Phrasings("push", 6)),
 )
 
 SKILLS = {

@@ -62,6 +62,8 @@ class Contacts:
         is_pushed = beyond in world.news and beyond.tile == tile and world.sees_past(cell)
         if beyond and is_pushed:
             world.replace(beyond, thing)
+        if is_pushed or not world.has(thing):
+            self.events.append(Event(EventType.PUSHED, thing))
         if is_pushed or world.cell != cell:
             if not world.has(thing):
                 self.events.append(Event(EventType.PICKED_UP, thing))

@@ -38,12 +38,10 @@ def describe(world: World) -> str:
     here: list[str] = []
     elsewhere: Counter[str] = Counter()
     unexplored: list[str] = []
+    # What it has stepped on may be gone.
+    unsure = {thing for thing in world.contacts.trodden if thing.target.kind is not TILE}
     for cell, thing in nearest_first(world):
-        if cell == pose.cell or (
-            thing in world.contacts.trodden
-            and thing.target.kind is not TILE
-            and not _is_seen(cell, pose, view)
-        ):
+        if cell == pose.cell or (thing in unsure and not _is_seen(cell, pose, view)):
             continue
         if _is_seen(cell, pose, view) or cell in room:
             (seen if _is_seen(cell, pose, view) else here).append(
@@ -55,11 +53,7 @@ def describe(world: World) -> str:
             unexplored.append(
                 f"the {thing.target}" + f" {_place(cell, pose)}" * (len(world.alike[thing.target]) > 1)
             )
-    # What it has stepped on may be gone.
-    underfoot = world.things.get(pose.cell)
-    underfoot = (
-        None if underfoot in world.contacts.trodden and underfoot.target.kind is not TILE else underfoot
-    )
+    underfoot = None if world.things.get(pose.cell) in unsure else world.things.get(pose.cell)
     counted = (_one(name) if count == 1 else f"{count} {_many(name)}" for name, count in elsewhere.items())
     sentences = [
         f"I am holding {_one(_name(world.carried, world))}." if world.carried else "My hands are empty.",

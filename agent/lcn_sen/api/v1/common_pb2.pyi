@@ -148,6 +148,7 @@ class _VerbEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Verb.ValueType],
     """The last three are one action each, and take no target."""
     VERB_TURN_RIGHT: _Verb.ValueType  # 111
     VERB_MOVE_FORWARD: _Verb.ValueType  # 112
+    VERB_PUSH: _Verb.ValueType  # 113
 
 class Verb(_Verb, metaclass=_VerbEnumTypeWrapper):
     """What a subgoal asks for."""
@@ -194,6 +195,7 @@ VERB_TURN_LEFT: Verb.ValueType  # 110
 """The last three are one action each, and take no target."""
 VERB_TURN_RIGHT: Verb.ValueType  # 111
 VERB_MOVE_FORWARD: Verb.ValueType  # 112
+VERB_PUSH: Verb.ValueType  # 113
 Global___Verb: _TypeAlias = Verb  # noqa: Y015
 
 class _Qualifier:

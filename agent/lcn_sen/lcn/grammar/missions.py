@@ -16,6 +16,7 @@ from lcn_sen.lcn.grammar.things import Things
 from lcn_sen.lcn.tags import SpecialVerb, kinds_for, reads_names, tagset_for
 from lcn_sen.skills import SKILLS, Abilities
 from lcn_sen.vocabulary import (
+    NAMED_ACTIONS,
     PLACE_KINDS,
     THING_KINDS,
     AgentVerb,
@@ -102,8 +103,10 @@ class _Free(Stories):
         elif draw < 0.115:
             whole = self._commands.unknown() if self._chance(0.85) else self._commands.motion()
             whole = self._sentences.within("frames", whole) if self._chance(0.3) else whole
-        elif draw < 0.12:
+        elif draw < 0.121:
             whole = self._bare_nouns()
+        elif draw < 0.127 and reads_names(self._abilities):
+            whole = self._bare_actions()
         elif draw > 0.97:
             whole = self._about_things_shown(most_clauses)
         else:
@@ -192,6 +195,8 @@ class _Free(Stories):
                 (Kind.KEY, Kind.DOOR, Kind.GOAL),
                 (Kind.DOOR, Kind.GOAL),
                 (Kind.GOAL, Kind.GOAL),
+                (Kind.GOAL, Kind.GOAL),
+                (Kind.GOAL, Kind.GOAL, Kind.GOAL),
             ]
         )
         whole = Clause(self._fill("(first|||)"), [])
@@ -204,6 +209,16 @@ class _Free(Stories):
                 else []
             )
             whole = joined(whole, link, self._commands.elided(Act(_BARE_NOUNS[kind], thing)))
+        return whole
+
+    def _bare_actions(self) -> Clause:
+        """As in "forward, forward, right"."""
+        whole = Clause([], [])
+        for verb in self._rng.choices(list(NAMED_ACTIONS), (1, 1, 3), k=self._rng.randint(2, 6)):
+            link = self._fill("(,|,|,|then|and|)" * bool(whole.words))
+            whole = joined(
+                whole, link, self._commands.clause(Act(verb), self._rng.choice(["whole", "whole", "base"]))
+            )
         return whole
 
     def _may_elide(self, before: Act, act: Act) -> bool:

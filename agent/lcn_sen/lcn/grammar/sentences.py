@@ -51,7 +51,7 @@ class Sentences(Stories):
             return self._around(name, lambda: commands.clause(act), it=lambda: self._things.name(target))
         if draw < 0.177 and target and not target.word and target.kind in PORTABLE_KINDS:
             return self._place_first(act, target)
-        if draw < 0.205:
+        if draw < 0.215:
             thing = Thing(self._rng.choice(OBJECT_KINDS), self._rng.choice(COLORS), is_plain=True)
             return self._around(
                 "conditional", lambda: commands.clause(act), it=lambda: self._things.name(thing)
@@ -218,6 +218,7 @@ class Sentences(Stories):
         words = self._say(
             f"if_{'not_' * is_negated}{subject}",
             it=lambda: things.plainly(thing, may_qualify=False) if self._chance(0.6) else things.name(thing),
+            several=lambda: things.counted(thing),
             bare=lambda: things.plainly(thing, may_qualify=False)[1:],
             state=self._fill(state),
         )

@@ -26,6 +26,8 @@ BABYAI_VERBS = (Verb.GO_TO, Verb.PICK_UP, Verb.OPEN, Verb.PUT_NEXT_TO)
 
 
 _LEADING: dict[AnyVerb, Verb] = {Verb.PASS: Verb.OPEN, Verb.PUT_NEXT_TO: Verb.PICK_UP}
+_SIDED: dict[AnyVerb, float] = {Verb.PICK_UP: 0.02, AgentVerb.PUSH: 0.7}
+"""The share of a verb's clauses that name a compass side, where that is not the usual one."""
 _OWN_TARGETS: dict[AnyVerb, float] = {Verb.PASS: 0.15, AgentVerb.COME_NEXT_TO: 0.4}
 """The share of a verb's things that are of a level's own type, where that is not the usual one."""
 
@@ -107,17 +109,13 @@ class Stories:
             act.verb = AgentVerb.TOGGLE
         if verb is AgentVerb.CARRY and self._chance(0.7):
             act.anchor = None
-        if (
-            phrasings
-            and f"{phrasings.entry}_side" in LISTS
-            and self._chance(0.02 if verb is Verb.PICK_UP else 0.18)
-        ):
+        if phrasings and f"{phrasings.entry}_side" in LISTS and self._chance(_SIDED.get(verb, 0.18)):
             act.side = self._rng.choice(list(Compass))
         often = (
             0.35
             if verb in NAMED_ACTIONS
             else 0.12
-            if verb in (AgentVerb.TOGGLE, AgentVerb.WALK_INTO)
+            if verb in (AgentVerb.TOGGLE, AgentVerb.WALK_INTO, AgentVerb.PUSH)
             else 0.01
         )
         act.is_repeated = not self._templates.is_plain and self._chance(often)

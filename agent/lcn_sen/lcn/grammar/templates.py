@@ -17,6 +17,7 @@ from typing import Any, TypeAlias
 from lcn_sen.lcn.tags import LARGEST_SPELT, Detail, Tag
 from lcn_sen.lcn.tokens import KIND_FLAG, tokens_of
 from lcn_sen.paper.lcn.phrasings import GRAMMAR
+from lcn_sen.readings import EVERY
 
 
 @dataclass(eq=False, slots=True)
@@ -84,6 +85,8 @@ class Templates:
 
     def own_name(self, names: str = "names") -> str:
         """Draw what a level calls one of its types or, from the list `hues`, one of its colors."""
+        if names == "names" and self.chance(0.05):
+            return f"{self.odd_word()} {self.say('heads')[0].text}"
         return (
             self.odd_word()
             if self.chance(0.4)
@@ -100,6 +103,8 @@ class Templates:
         if self.chance(0.02):
             # The reader refuses these, but only if they are tagged.
             text = self.rng.choice([f"-{value}", f"{value}.5", f"{value}.{self.rng.randrange(100)}"])
+        elif self.chance(0.05):
+            text, value, is_spelt = self.say("vague_number")[0].text, EVERY, True
         return [
             Word(text, tags={"noun": detail, "amount": value if is_spelt else 1}, links={"related": owner})
         ]

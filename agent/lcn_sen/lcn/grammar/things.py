@@ -10,7 +10,7 @@ from lcn_sen.lcn.tags import COUNTED, Detail, Noun, SpecialVerb, reads_names
 from lcn_sen.lcn.tokens import PLURAL_FLAG
 from lcn_sen.readings import EVERY, Relation, State
 from lcn_sen.skills.abilities import SIDES
-from lcn_sen.vocabulary import OBJECT_KINDS, PLACE_KINDS, THING_KINDS, Color, Compass, Kind, Qualifier
+from lcn_sen.vocabulary import OBJECT_KINDS, PLACE_KINDS, ROOM, THING_KINDS, Color, Compass, Kind, Qualifier
 
 _DOOR_STATES = (State.LOCKED, State.LOCKED, State.UNLOCKED, State.CLOSED, State.OPEN)
 _VISITS = (State.VISITED, State.UNVISITED)
@@ -79,6 +79,14 @@ class Things(Relations):
         self.note(thing)
         return phrase.words()
 
+    def counted(self, thing: Thing) -> Words:
+        phrase = self._phrase(thing, "the", None)
+        self._pluralize(
+            phrase, *self._rng.choice([("two", 2), ("three", 3), ("counted", COUNTED), ("counted", COUNTED)])
+        )
+        thing.is_plural = True
+        return phrase.words()
+
     def _describe(self, thing: Thing, expected: Thing | None, depth: int) -> Words:
         traits = self._traits(thing, depth)
         count = (
@@ -115,7 +123,7 @@ class Things(Relations):
             return traits
         traits |= {self._size: 4, self._state: 25 * is_door, self._vague_place: 5, self._farthest: 3}
         if reads_names(self.abilities) and not depth:
-            traits |= {self._offset: 8, self._compass: 7, self._past: 14}
+            traits |= {self._offset: 8, self._compass: 7, self._past: 14, self._here: 4}
         if kind is Kind.GOAL:
             return traits | {
                 self._amount: 14 * (not depth),
@@ -152,7 +160,9 @@ class Things(Relations):
         )
         self._pluralize(phrase, article, amount)
         phrase.thing.is_plural = True
-        if self._chance(0.3 if amount == EVERY else 0.1):
+        if reads_names(self.abilities) and self._chance(0.12):
+            self._here(phrase)
+        elif self._chance(0.3 if amount == EVERY else 0.1):
             phrase.after += self._say("all_after")
             if amount == EVERY and article != "every" and self._chance(0.5):
                 phrase.article = []
@@ -182,6 +192,16 @@ class Things(Relations):
         first, second = parts[:: -1 if self._chance(0.1) else 1]
         cells = self._rng.choice(parts) if self._chance(0.3) else first + self._fill("(,|,|,|and|)") + second
         phrase.after += self._say("offset", cells=cells)
+
+    def _here(self, phrase: Phrase) -> None:
+        if not self._is_placing:
+            phrase.after += (words := self._say("in_this_room"))
+            room = marked(words) or words[-1]
+            room.tags["noun"], phrase.head.tags["relation"], phrase.head.links["related"] = (
+                ROOM,
+                Relation.INSIDE,
+                room,
+            )
 
     def _compass(self, phrase: Phrase) -> None:
         phrase.head.tags["compass"] = compass = self._rng.choice(list(Compass))

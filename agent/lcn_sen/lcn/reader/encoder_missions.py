@@ -50,7 +50,7 @@ def _share_kept(words: Words) -> float:
     if not verb_words:
         share = 0.5 if nouns else 0.05
     elif len(verb_words) > 1:
-        share = 0.2
+        share = 0.3 if all(isinstance(verb, Verb) for verb in verbs) else 0.08
     else:
         share = 1 if verbs == [Verb.GO_TO] and nouns == [Kind.GOAL] else _KEPT.get(verbs[0], 0.12)
     usual_length = 6 + 4 * max(1, len(verb_words)) + 3 * (not verb_words or Verb.PUT_NEXT_TO in verbs)

@@ -122,7 +122,13 @@ class Mentions:
         if kind is ROOM:
             related = self.linked(noun, "related", depth + 1) if mention.relation else None
             is_told = state or related or mention.color or mention.compass or mention.qualifier in SIDES
-            if not is_told or mention.trait or mention.offset or (mention.relation and not related):
+            # With nothing said of it, the room that holds a thing is this one.
+            if (
+                not (is_told or depth > 1)
+                or mention.trait
+                or mention.offset
+                or (mention.relation and not related)
+            ):
                 raise UnreadableError("I cannot tell which room is meant by {words}", noun)
             return mention._replace(
                 relation=Relation.HOLDS if related else None, related=related, is_other=False
@@ -185,6 +191,8 @@ class Mentions:
         relation = mention.relation
         related = self.linked(noun, "related", depth + 1) if relation else None
         kinds = {**_CONTAINERS, Relation.FITS: _COUNTERPARTS.get(mention.kind or Kind.KEY)}
+        if relation is Relation.INSIDE and related and related == Mention(related.number, ROOM):
+            return mention._replace(related=related)
         if related and relation in kinds and related.kind not in (kinds[relation], None):
             raise UnreadableError("I cannot tell which thing {words} is named by", noun)
         if related and mention.kind is Kind.DOOR and related == Mention(related.number, Kind.DOOR):
@@ -240,7 +248,7 @@ class Mentions:
         for noun in nouns:
             kind, like = noun.tags["noun"], noun.links["like"]
             inherited = self._kinds.get(like) if like and kind is Noun.ONE else None
-            if kind is Noun.NAMED and KIND_FLAG in (token := self._tokens[noun.place]):
+            if KIND_FLAG in (token := self._tokens[noun.place]):
                 kind = Kind(token.lstrip(FLAGS))
             self._kinds[noun] = kind if isinstance(kind, Kind) else inherited
             other = apart.get(noun)

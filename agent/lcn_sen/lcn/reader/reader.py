@@ -27,8 +27,8 @@ SURE_OF_A_SENTENCE = 0.5
 """`ground` accepts a reading that is likelier than not, as the paper's LCN does."""
 _TOO_LONG = Reading(refusal=f"the mission is too long: the limit is {MAX_MISSION:,} characters")
 _OTHER_SCRIPT = regex.compile(r"[^\p{Latin}\P{L}]+(?: [^\p{Latin}\P{L}]+)*")
-_SYMBOL = regex.compile(r"(?![\u00b0\ufffd])\p{So}(?=\s*+\w)")
-"""An emoji at the end is decoration, but one before a word may be its color or its negation."""
+_SYMBOL = regex.compile(r"(?![\u00b0\ufffd])\p{So}(?=\s*+\w)|[¬❌❎✖-✘⛔🚫🙅]")
+"""An emoji before a word may be its color. One at the end is decoration, unless it says no."""
 _STAND_INS: dict[Tag, str] = {
     SpecialVerb.UNKNOWN: "grab",
     SpecialVerb.USE: "grab",

@@ -31,8 +31,6 @@ CANNOT = f"I cannot carry out {{words}}; {ABILITIES}"
 _BY_KIND: dict[tuple[AnyVerb, Kind], AnyVerb] = {
     (Verb.OPEN, Kind.BOX): Verb.UNPACK,
     (Verb.UNPACK, Kind.DOOR): Verb.OPEN,
-    (Verb.UNPACK, Kind.KEY): Verb.GO_TO,
-    (Verb.UNPACK, Kind.BALL): Verb.GO_TO,
     **{(verb, Kind.GOAL): Verb.GO_TO for verb in (Verb.PASS, AgentVerb.STEP_ON, AgentVerb.WALK_INTO)},
     **{(AgentVerb.COME_NEXT_TO, kind): Verb.GO_TO for kind in OBJECT_KINDS},
     **{(AgentVerb.INTERACT, kind): Verb.PICK_UP for kind in PORTABLE_KINDS},
@@ -41,22 +39,20 @@ _BY_KIND: dict[tuple[AnyVerb, Kind], AnyVerb] = {
     (Verb.GO_TO, ROOM): AgentVerb.ENTER,
 }
 """The skill that a verb means with a kind of thing: "open" unpacks a box."""
-_ON_OWN_KINDS: dict[AnyVerb, AnyVerb] = {
-    **dict.fromkeys((Verb.OPEN, Verb.CLOSE, Verb.UNPACK), AgentVerb.TOGGLE),
-    Verb.PASS: AgentVerb.STEP_ON,
-}
+_ON_OWN_KINDS: dict[AnyVerb, AnyVerb] = {Verb.UNPACK: Verb.OPEN, Verb.PASS: AgentVerb.STEP_ON}
 _SPECIAL: dict[object, AnyVerb] = {
     SpecialVerb.USE: AgentVerb.INTERACT,
     SpecialVerb.TURN_AROUND: AgentVerb.TURN_RIGHT,
 }
-_REPEATABLE = (AgentVerb.STEP_ON, AgentVerb.WALK_INTO, AgentVerb.TOGGLE, AgentVerb.INTERACT, *NAMED_ACTIONS)
+_CONTACTS = (AgentVerb.STEP_ON, AgentVerb.WALK_INTO, AgentVerb.TOGGLE, AgentVerb.INTERACT, AgentVerb.PUSH)
+_REPEATABLE = (*_CONTACTS, *NAMED_ACTIONS)
 _SIDED = (
     Verb.GO_TO,
     Verb.PICK_UP,
     Verb.PUT_NEXT_TO,
     AgentVerb.COME_NEXT_TO,
     AgentVerb.PUT_ON,
-    *_REPEATABLE[:4],
+    *_CONTACTS,
 )
 _SHORT_LIVED = (Verb.GO_TO, Verb.PASS)
 """What these bring about lasts only until the next step."""
@@ -250,9 +246,8 @@ def _step(word: Tagged, mentions: Mentions) -> Step:
     if side and verb not in _SIDED:
         raise BeyondAbilityError("I cannot do that from one side, as {words} asks", word)
     is_lifting_tile = kind is TILE and SKILLS[verb].targets == PORTABLE_KINDS
-    if target and (
-        is_lifting_tile or not _is_of(target, kinds_for(verb) + PLACE_KINDS * (verb is Verb.GO_TO))
-    ):
+    kinds = kinds_for(AgentVerb.TOGGLE if Step(verb, target).is_toggle else verb)
+    if target and (is_lifting_tile or not _is_of(target, kinds + PLACE_KINDS * (verb is Verb.GO_TO))):
         raise UnreadableError(
             f"I cannot {verb} {target._replace(exceptions=(), relation=None)}, as {{words}} asks", word
         )
