@@ -6,6 +6,7 @@ import torch
 
 from lcn_sen import InputError, Lcn, Sen
 from lcn_sen.lcn.config import LCN_RECIPES
+from lcn_sen.lcn.training import FINE_TUNING
 from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.skills.abilities import UNDECLARED
 from lcn_sen.training import weights
@@ -20,6 +21,10 @@ def test_shipped_weights_were_made_by_their_recipe_as_it_stands(recipe, model):
     card, _ = read_weights(shipped(recipe, model), model)
     assert card.recipe == recipe
     config = {"sen": SEN_RECIPES, "lcn": LCN_RECIPES}[model][recipe]
+    if (recipe, model) == ("default", "lcn"):
+        # As docs/training.md says, it was fine-tuned afterwards.
+        assert "--from shipped --episodes 1200000" in card.command
+        config = config.model_copy(update=FINE_TUNING | {"episodes": 1_200_000})
     assert config.model_validate(card.config) == config
     assert card.command.startswith(f"lcn-sen train {model} --recipe {recipe} --seed {card.seed}")
 

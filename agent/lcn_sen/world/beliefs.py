@@ -118,11 +118,12 @@ class Beliefs:
         walks = self._allows.get((tile, Action.FORWARD), FLOOR <= first < GOAL or None)
         lifts = self._allows.get((tile, Action.PICKUP), first in PORTABLE or None)
         if first in DOORS or first in SQUARES or (lifts and first in PORTABLE):
+            # The stock tile of the same type and state, in that color.
             return first - (first - KEY) % len(COLORS) + hue
         if lifts:
             return BALL + hue
         opacity = (OPAQUE_WARY - tiles.WARY) * (self._maps.legends.roles.item(self._row, tile) >= OPAQUE_WARY)
-        if tile in forbidden or walks is lifts is False:
+        if tile in forbidden or (walks is False and lifts is False):
             return tiles.SOLID + opacity
         is_plain = walks and not (opacity or tile in wary or self.vanishes.get(tile))
         return FLOOR if is_plain else tiles.WARY + opacity
