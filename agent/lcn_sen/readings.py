@@ -182,7 +182,7 @@ class Step(NamedTuple):
     target: Mention | None = None
     """None for looking around, and for an action that is asked for by name."""
     anchor: Mention | None = None
-    """What the target is put next to or on, or the room or the door that it is carried to."""
+    """What the target is put next to, put on or unlocked with, or the room or door that it is carried to."""
     unlocks: bool = False
     """Whether a locked door is meant, where there is one."""
     is_alternative: bool = False
@@ -248,6 +248,8 @@ class Reading(NamedTuple):
 
 
 def _link(step: Step, anchor: Mention) -> str:
+    if step.unlocks:
+        return "with"
     if step.verb is AgentVerb.CARRY:
         return "to" if anchor.kind is ROOM else "through"
     is_on = step.verb is AgentVerb.PUT_ON or anchor.kind in PLACE_KINDS

@@ -101,6 +101,7 @@ def test_without_a_direction_it_says_that_it_has_no_compass(talk):
         ("push the tree south", "tried to push the green tree, and nothing changed"),
         ("open the table", "tried to open the grey table, and nothing changed"),
         ("pick up the small coin", "cannot tell which is meant by 'small'"),
+        ("drop the gem you're holding", "I am holding no gem"),
         ("go to the sand", "there is no sand"),
         ("go back to the previous room", "no previous room"),
         ("go to the next room", "no next room"),
@@ -127,6 +128,9 @@ def test_what_cannot_be_done_fails_with_the_reason(talk, text, reason):
         ("go to the door at (3,4)", "'3'"),
         ("eat the box", "'eat'"),
         ("move forward -2 steps", "'-2'"),
+        ("pick up the gem with your teeth", "'teeth'"),
+        ("go to the tree in 2 moves", "'moves'"),
+        ("mop the red tile", "'mop'"),
         ("go north 3 steps and drop the ball", "'go'"),
     ],
 )
@@ -172,6 +176,24 @@ def test_keys_of_new_colors_are_told_apart(talk):
     assert played.say("pick up the ball") == "finished"
     assert played.did("open") == ["open J", "open I"]
     assert played.did("take")[0] == "take j"
+
+
+@pytest.mark.parametrize(
+    ("door", "tool", "status"),
+    [
+        ("I", "pink key", "finished"),
+        ("I", "dark teal key", "failed"),
+        ("I", "ball", "failed"),
+        ("G", "green key", "finished"),
+        ("G", "pink key", "failed"),
+        ("G", "ball", "failed"),
+    ],
+)
+def test_a_door_is_unlocked_with_what_was_named_or_not_at_all(talk, door, tool, status):
+    played = talk(f"#######  #g.r#.#  #.@.{door}.#  #i.j#.#  #######")
+    assert played.say(f"unlock the door with the {tool}") == status
+    assert bool(played.did("open")) is (status == "finished")
+    assert status == "finished" or f"with the {tool}" in played.agent.reason
 
 
 def test_a_type_without_a_name_has_a_label_that_it_answers_to(talk):

@@ -56,6 +56,8 @@ def obstacle_to(step: Step, goal: Goal | None, scene: Scene) -> tuple[Cause, str
         target = min(thing.target for thing in unchanged)
         return Cause.NO_WAY, f"I have tried to {step.verb} the {target}, and nothing changed"
     doors = [door for door in locked if door in (fitting[0].only or ())]
+    if doors and step.anchor and step.unlocks:
+        return Cause.NO_KEY, f"I cannot unlock the {doors[0].target} with the {_bare(step.anchor)}"
     if doors and step.verb in (Verb.OPEN, Verb.PASS):
         return Cause.NO_KEY, f"the {doors[0].target} is locked, and I have found no key that opens it"
     tried = {

@@ -27,6 +27,7 @@ from lcn_sen.vocabulary import (
     Verb,
 )
 from lcn_sen.world import Thing
+from lcn_sen.world.cells import LOCKED
 
 _ATTEMPTS: dict[tuple[AnyVerb, EventType], EventType] = {
     (AgentVerb.TOGGLE, EventType.USED): EventType.TOGGLED,
@@ -128,7 +129,7 @@ def goal_of(steps: Sequence[Step], referents: Referents, locks: Locks) -> Goal:
     if is_arriving and held and held.target.kind is not Kind.KEY:
         # Who is sent somewhere with a thing in hand is meant to arrive with it. A key is only a means.
         goal = goal._replace(holding=held)
-    if tried := tried_in_vain(goal, scene):
+    if tried := tried_in_vain(goal, scene) or _beyond_tool(step, target, referents, locks):
         goal = goal._replace(excluded=tried, things=None if target.only and target.only - tried else ())
     return goal._replace(target=target, anchor=anchor, things=() if scene.is_unclear else goal.things)
 
@@ -138,6 +139,13 @@ def tried_in_vain(goal: Goal, scene: Scene) -> frozenset[Thing]:
     attempt = _ATTEMPTS.get((goal.verb, goal.event))
     recent = takewhile(lambda entry: attempt and entry[0] > scene.step, reversed(scene.world.timeline))
     return frozenset(thing for _, (event, thing, _) in recent if event is attempt)
+
+
+def _beyond_tool(step: Step, doors: Description, referents: Referents, locks: Locks) -> frozenset[Thing]:
+    """The locked doors that what the step names as its tool does not open."""
+    tools = referents.bound.get(step.anchor.number, []) if step.unlocks and step.anchor else []
+    locked = (door for door in doors.only or () if tools and door.code in LOCKED)
+    return frozenset(door for door in locked if not locks.insist(door.target.color, tools[0].target))
 
 
 @lru_cache(1024)
@@ -167,6 +175,7 @@ def drops_whatever_is_held(step: Step) -> bool:
         step.verb in (Verb.PUT_DOWN, Verb.DROP)
         and step.target is not None
         and step.target.state is State.HELD
+        and not (step.target.kind or step.target.color)
     )
 
 

@@ -95,6 +95,11 @@ class Locks:
             self._suggested[door], self._openers = thing, self.openers().copy()
             self._openers[COLORS.index(door)] = 1 << OBJECT_INDEX[thing]
 
+    def insist(self, door: Color, thing: Target) -> bool:
+        """Suggest it, and return whether it may yet open the door."""
+        self.suggest(door, thing)
+        return self._suggested.get(door) == thing or self.is_likely(door, thing)
+
     def widen(self, *, to_anything: bool = False) -> bool:
         """Admit the next likeliest things. Return whether there were any."""
         before = self.openers()

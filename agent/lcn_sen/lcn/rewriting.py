@@ -44,12 +44,14 @@ def _step_for(shares: Mapping[Subgoal, float], read: Step | None = None, number:
     """Make a step of subgoals that share one verb. What they leave open is taken from the step `read`."""
     verbs, targets, anchors = zip(*sorted(shares, key=shares.__getitem__, reverse=True), strict=True)
     step = read or Step(verbs[0])
+    unlocks = step.unlocks and verbs[0] is Verb.OPEN
+    tool = step.anchor if unlocks else None
     return step._replace(
         # A subgoal has one verb for opening a door and for going through it.
         verb=step.verb if (step.verb, verbs[0]) == (Verb.PASS, Verb.OPEN) else verbs[0],
         target=_mention(targets, step.target, number) if targets[0] else None,
-        anchor=_mention(anchors, step.anchor, number + 1) if anchors[0] else None,
-        unlocks=step.unlocks and verbs[0] is Verb.OPEN,
+        anchor=_mention(anchors, step.anchor, number + 1) if anchors[0] else tool,
+        unlocks=unlocks,
     )
 
 
@@ -77,7 +79,7 @@ def _clause(step: Step) -> str:
     target, anchor = (
         mention
         and Mention(0, mention.kind, mention.color, mention.qualifier if mention.qualifier in SIDES else None)
-        for mention in (step.target, step.anchor)
+        for mention in (step.target, None if step.unlocks else step.anchor)
     )
     if step.verb is Verb.PASS and target and target.kind is Kind.DOOR:
         return f"go through {target}"

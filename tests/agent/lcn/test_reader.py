@@ -56,7 +56,7 @@ KINDS = {
         pick up\nthe red\nkey\nopen a door = pick up the red key; open a door
     """,
     "means": """
-        open the door with the blue key = pick up the blue key; unlock a door
+        open the door with the blue key = pick up the blue key; unlock a door with the blue key
         get the key and use it to open the door = pick up a key; unlock a door
         grab the red key so you can unlock the red door = pick up the red key; unlock the red door
         take the key to the door and open it = pick up a key; go to a door; open that door

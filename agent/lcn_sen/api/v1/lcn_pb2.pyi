@@ -268,7 +268,7 @@ class Reading(_message.Message):
 
         @_builtins.property
         def anchor(self) -> Global___Mention:
-            """What the target is put next to or on, or the room or the door that it is carried to. Otherwise absent."""
+            """What the target is put next to, put on or unlocked with, or the room or door that it is carried to. Otherwise absent."""
 
         @_builtins.property
         def condition(self) -> Global___Reading.Condition:

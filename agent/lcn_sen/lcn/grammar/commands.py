@@ -289,6 +289,7 @@ class Commands:
             it=lambda: things.name(inside),
             before=lambda: self._say(str(value) if name == "color" else f"before.{value}"),
             after=lambda: self._say(f"after.{value}"),
+            side=lambda: self._say(f"compass.{value}"),
         )
         noun = marked(words) or words[-1]
         noun.links["related"] = inside.word
@@ -457,6 +458,8 @@ class Commands:
         taking = marked(words) or (key.word if key.word in words else None)
         for word in opening:
             word.tags["unlocks"] = word.tags["verb"] is Verb.OPEN
+            if word.tags["unlocks"]:
+                word.links["anchor"] = key.word
         if taking:
             taking.tags, taking.links["target"] = (
                 {"verb": Verb.PICK_UP, "is_given": True, **taking.tags},

@@ -35,6 +35,8 @@ class Filler(Stories):
             clause = joined(clause, self._fill("(,|.|but|and|, but|)"), self._prohibition())
         elif 0.3 < draw < 0.3 + 0.02 + 0.08 * self._things.own_share:
             clause = Clause(clause.words + self._keeping_off("avoid_after"), clause.verb_words)
+        elif 0.5 < draw < 0.525 and clause.verb_words:
+            clause = Clause(self._say("unknown_manner", do=clause.words), clause.verb_words)
         elif draw < 0.14:
             clause = Clause(clause.words + self._say("because"), clause.verb_words)
         elif draw < 0.145 and is_last:

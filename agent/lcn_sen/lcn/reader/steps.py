@@ -54,6 +54,8 @@ _SIDED = (
     AgentVerb.PUT_ON,
     *_CONTACTS,
 )
+_SURE = 0.8
+"""A less likely link to a tool is left out, since it is no reason to refuse a mission."""
 _SHORT_LIVED = (Verb.GO_TO, Verb.PASS)
 """What these bring about lasts only until the next step."""
 
@@ -87,7 +89,8 @@ def steps_of(verb_words: Sequence[Tagged], conditions: Sequence[Tagged], mention
         )
         if last and (noun is named or named is None) and _repeats(last, step):
             target = step.target if named is None else last.target
-            steps[-1] = last._replace(target=target, unlocks=last.unlocks or step.unlocks)
+            anchor, unlocks = last.anchor or step.anchor, last.unlocks or step.unlocks
+            steps[-1] = last._replace(target=target, anchor=anchor, unlocks=unlocks)
         elif is_known or (last and step.verb is Verb.PICK_UP and noun and noun is taken):
             continue
         else:
@@ -197,7 +200,7 @@ def _repeats(last: Step, step: Step) -> bool:
     ):
         return False
     is_put_down = (last.verb, step.verb) == (Verb.PUT_NEXT_TO, Verb.PUT_DOWN)
-    return is_put_down or (last.verb, last.anchor) == (step.verb, step.anchor)
+    return is_put_down or (last.verb is step.verb and (last.anchor == step.anchor or last.verb is Verb.OPEN))
 
 
 def _following(last: Step | None, step: Step) -> Step:
@@ -260,7 +263,14 @@ def _step(word: Tagged, mentions: Mentions) -> Step:
     if anchor and anchor.amount != 1:
         raise UnreadableError("I can put a thing next to only one other, unlike {words}", word)
     unlocks = verb is Verb.OPEN and bool(word.tags["unlocks"])
+    anchor = _tool(word, mentions) if unlocks and target and target.kind is Kind.DOOR else anchor
     return Step(verb, target, anchor, unlocks, mentions.use(word, "is_alternative"), side)
+
+
+def _tool(word: Tagged, mentions: Mentions) -> Mention | None:
+    """What to unlock with. "The key" is whichever fits, which the agent finds out by itself."""
+    tool = mentions.linked(word, "anchor") if word.links["anchor"] and word.chances["anchor"] > _SURE else None
+    return tool if tool and tool.amount == 1 and (tool.color or tool.kind is not Kind.KEY) else None
 
 
 def _target(word: Tagged, mentions: Mentions, verb: AnyVerb) -> Mention | None:
