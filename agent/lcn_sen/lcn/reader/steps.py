@@ -269,7 +269,9 @@ def _step(word: Tagged, mentions: Mentions) -> Step:
 
 def _tool(word: Tagged, mentions: Mentions) -> Mention | None:
     """What to unlock with. "The key" is whichever fits, which the agent finds out by itself."""
-    tool = mentions.linked(word, "anchor") if word.links["anchor"] and word.chances["anchor"] > _SURE else None
+    tool = (
+        mentions.linked(word, "anchor") if word.links["anchor"] and word.chances["anchor"] > _SURE else None
+    )
     return tool if tool and tool.amount == 1 and (tool.color or tool.kind is not Kind.KEY) else None
 
 
