@@ -7,7 +7,7 @@ import numpy as np
 
 from lcn_sen.lcn.grammar.missions import write_mission
 from lcn_sen.lcn.planner import Lcn
-from lcn_sen.lcn.tags import SpecialVerb
+from lcn_sen.lcn.tags import FAULTS, SpecialVerb
 from lcn_sen.paper.lcn.phrasings import Detail, Phrasebook
 from lcn_sen.practice import PracticeFactory, Randomization, Verdict
 from lcn_sen.roles import Executor
@@ -94,7 +94,5 @@ def _unsupported(rng: Random) -> str:
     while True:
         words, _ = write_mission(rng, READABLE, most_clauses=1)
         verbs = {word.tags.get("verb") for word in words}
-        if verbs.isdisjoint((*SKILLS, SpecialVerb.TURN_AROUND)) or not verbs.isdisjoint(
-            (SpecialVerb.UNKNOWN, SpecialVerb.UNKNOWN_THING)
-        ):
+        if verbs.isdisjoint((*SKILLS, SpecialVerb.TURN_AROUND)) or not verbs.isdisjoint(FAULTS):
             return " ".join(word.text for word in words)

@@ -70,6 +70,7 @@ COUNTED = -1
 """The `amount` of a noun whose number is a `Detail`."""
 LARGEST_SPELT = 12
 CONDITIONS = (SpecialVerb.IF, SpecialVerb.IF_NOT)
+FAULTS = (SpecialVerb.UNKNOWN, SpecialVerb.UNKNOWN_THING)
 
 _FLAGS = ("is_alternative", "is_given", "unlocks", "carries")
 VERB_TAGS = (*_FLAGS, "side", "branch")

@@ -8,10 +8,15 @@ import torch
 from torch import Tensor
 
 from lcn_sen.lcn.reader.network import NO_LINK, REACH, ReaderNetwork
-from lcn_sen.lcn.tags import LINKS, Tag
+from lcn_sen.lcn.tags import FAULTS, LINKS, Tag, reads_names
 
 _NO_TAGS: dict[str, Tag] = dict.fromkeys(("side", "compass", "branch"))
 """Release 2's weights lack these."""
+WARINESS = 1.4
+"""Added to the score of "cannot be read", since dropping a word that matters is worse than refusing it.
+
+On the tuning missions, this refuses a third of the requests that were falsely finished, and 0.1% of the rest.
+"""
 
 
 @dataclass(eq=False, slots=True)
@@ -49,6 +54,9 @@ class Scored(NamedTuple):
 def score(network: ReaderNetwork, missions: Sequence[Sequence[str]]) -> list[Scored]:
     """Run the network on missions of one length. Padding would change their states."""
     states, scores = (output[:, 1:-1] for output in network(network.words(missions)))
+    if reads_names(network.abilities) and not network.config.encoder:
+        # The tag `verb` comes first.
+        scores[..., [network.tagset["verb"].index(fault) for fault in FAULTS]] += WARINESS
     probabilities = network.by_tag(scores.flatten(0, 1)).softmax(2).unflatten(0, scores.shape[:2])
     return list(map(Scored, states, probabilities))
 
