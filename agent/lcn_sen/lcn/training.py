@@ -50,7 +50,9 @@ def learner_for(
         name = str(Path(encoder).resolve()) if Path(encoder).is_dir() else encoder
         config = config.model_copy(update=ON_AN_ENCODER | {"encoder": name})
     if first:
-        config = first.config.model_copy(update=FINE_TUNING)
+        # On an encoder the corpus is all the missions that training will see, so it stays large.
+        corpus = {"corpus_sentences": ON_AN_ENCODER["corpus_sentences"]} if first.config.encoder else {}
+        config = first.config.model_copy(update=FINE_TUNING | corpus)
     if isinstance(config, ReaderConfig) and config.encoder and not config.encoder_revision:
         config = config.model_copy(update={"encoder_revision": revision_of(config.encoder)})
     if checkpoint and (card := _trainable_card(checkpoint)).recipe == recipe:
