@@ -98,7 +98,7 @@ def test_without_a_direction_it_says_that_it_has_no_compass(talk):
         ("collect the pressure plate", "cannot lift the pink pressure plate"),
         ("step on the table", "cannot step on the grey table"),
         ("put the ball on the tree", "cannot put anything on the green tree"),
-        ("push the tree south", "tried to push the green tree, and nothing changed"),
+        ("push the tree east", "tried to push the green tree, and nothing changed"),
         ("open the table", "tried to open the grey table, and nothing changed"),
         ("pick up the small coin", "cannot tell which is meant by 'small'"),
         ("drop the gem you're holding", "I am holding no gem"),

@@ -28,7 +28,7 @@ MISSIONS = """
     put the red ball next to the blue box = Leg den roten Ball neben die blaue Kiste
     put the red ball next to the blue box = 把红色的球放在蓝色的盒子旁边
     pick up a key; open a door = Prends la clé, puis ouvre la porte.
-    pick up a key; unlock a door = Nimm den Schlüssel und öffne die Tür.
+    pick up a key; open a door = Nimm den Schlüssel und öffne die Tür.
     = Où est la clé ? | N'ouvre pas la porte. | No abras la puerta. | Ist die Tür offen? | 不要开门。
 """
 

@@ -22,7 +22,7 @@ KINDS = {
     "hasty": """
         pick up the yelow kye = pick up the yellow key
         opne blue dorr = open the blue door
-        get red key open red door with key = pick up the red key; unlock the red door
+        get red key open red door with key = pick up the red key; unlock the red door with the red key
         find blue ball grab it go to grey box = go to the blue ball; pick up the blue ball; go to the grey box
         go to red door open = go to the red door; open the red door
         um could you just grab the redball thx = pick up the red ball
