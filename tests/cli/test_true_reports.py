@@ -116,13 +116,13 @@ def test_a_run_says_how_it_was_judged():
 
 def test_refusals_are_counted_and_a_refused_order_is_an_error(where):
     options, _ = where
-    command = ["eval", "Odd-Room-v0", *settings(mission="pick up the mauve ball"), "--episodes=3", *options]
+    command = ["eval", "Odd-Room-v0", *settings(mission="pick up the khaki ball"), "--episodes=3", *options]
     printed = as_json(*command)
     assert (printed["refused"], printed["levels"][0]["refused"], printed["successes"]) == (3, 3, 3)
-    assert "mauve" in printed["refusal"]
+    assert "khaki" in printed["refusal"]
     assert "refused in 3 of 3 episodes" in invoke(*command).stdout
-    result = invoke("eval", "BabyAI-GoToRedBall-v0", "--mission", "pick up the mauve ball", *options)
-    assert (result.exit_code, result.stdout, "mauve" in result.stderr) == (2, "", True)
+    result = invoke("eval", "BabyAI-GoToRedBall-v0", "--mission", "pick up the khaki ball", *options)
+    assert (result.exit_code, result.stdout, "khaki" in result.stderr) == (2, "", True)
 
 
 def test_independent_episodes_are_the_same_in_order_and_side_by_side(store):
