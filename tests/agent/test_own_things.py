@@ -340,3 +340,9 @@ def test_an_episode_may_show_944_kinds_of_tile_of_its_own(lcn, sen):
     assert "type 128" in agent.describe()
     with pytest.raises(InputError, match="at most 944 kinds of tile"):
         show(1)
+
+
+@pytest.mark.parametrize("name", ["power up", "add on", "button b", "lever 2"])
+def test_a_name_that_ends_in_no_noun_is_read_like_any_other(lcn, name):
+    texts = [f"step on the green {name}", f"put the grey ball next to the yellow {name}"]
+    assert [reading.sentences() for reading in lcn.read(texts, Lexicon((name,)))] == [[it] for it in texts]

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 
 from lcn_sen.language.words import plural, shortened
-from lcn_sen.lcn.tokens import COLOR_FLAG, FLAGS, KIND_FLAG, PLURAL_FLAG, tokens_of
+from lcn_sen.lcn.tokens import COLOR_FLAG, FLAGS, KIND_FLAG, PLURAL_FLAG, head_of, tokens_of
 from lcn_sen.vocabulary import Color, Kind, Lexicon
 
 _SHORTEST_MISSPELT = 4
@@ -36,13 +36,8 @@ def _spellings(lexicon: Lexicon) -> tuple[dict[tuple[str, ...], str], dict[str, 
     """Each name's token by the ways to write it, and by those with a letter left out."""
     spellings, heads = dict[tuple[str, ...], str](), defaultdict[str, list[str]](list)
     for name in lexicon.kinds:
-        if (
-            len(words := tokens_of(name)) > 1
-            and len(words[-1]) > 2
-            and words[-1].isalpha()
-            and words[-1] not in _OWN_MEANING
-        ):
-            heads[words[-1]].append(name)
+        if (head := head_of(name)) and head not in _OWN_MEANING:
+            heads[head].append(name)
     # "The plate" is the pressure plate, unless there are two sorts.
     ways = [(head, names[0]) for head, names in heads.items() if len(names) == 1]
     ways += [(text, name) for name in lexicon.kinds for text in (name.replace(" ", ""), name)]

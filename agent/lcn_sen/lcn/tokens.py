@@ -68,3 +68,9 @@ def quoted(tokens: Iterable[str]) -> str:
         (plural(token) if PLURAL_FLAG in token else token).lstrip(FLAGS) for token in tokens
     ).split()
     return repr(_NO_SPACE.sub("", " ".join(words)).strip(" .,"))
+
+
+def head_of(name: str) -> str | None:
+    """The noun that ends a name of several words. "Power up" and "lever 2" have none."""
+    words = tokens_of(name)
+    return words[-1] if len(words) > 1 and len(words[-1]) > 2 and words[-1].isalpha() else None

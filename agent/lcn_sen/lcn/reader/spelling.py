@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from lcn_sen.language.words import shortened
-from lcn_sen.lcn.tokens import FLAGS, tokens_of
+from lcn_sen.lcn.tokens import FLAGS, head_of, tokens_of
 
 EDGE = ""
 """The token before a mission's first, and after its last."""
@@ -76,7 +76,7 @@ class Spelling(nn.Module):
         ]
         buckets = (zlib.crc32(group.encode(errors="replace")) % self._buckets for group in groups)
         features = {self._first_bucket + bucket: len(groups) ** -0.5 for bucket in buckets}
-        if (noun := name.rpartition(" ")[2]) in self.rows:
+        if (noun := head_of(name) or name) in self.rows:
             return features | {self.rows[noun]: 1.0}
         if name != word:
             return features
