@@ -23,8 +23,8 @@ def test_shipped_weights_were_made_by_their_recipe_as_it_stands(recipe, model):
     config = {"sen": SEN_RECIPES, "lcn": LCN_RECIPES}[model][recipe]
     if (recipe, model) == ("default", "lcn"):
         # As docs/training.md says, it was fine-tuned afterwards.
-        assert "--from shipped --episodes 900000" in card.command
-        config = config.model_copy(update=FINE_TUNING | {"episodes": 900_000})
+        assert "--from shipped --episodes 600000" in card.command
+        config = config.model_copy(update=FINE_TUNING | {"episodes": 600_000})
     assert config.model_validate(card.config) == config
     assert card.command.startswith(f"lcn-sen train {model} --recipe {recipe} --seed {card.seed}")
 
