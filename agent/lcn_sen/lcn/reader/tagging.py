@@ -15,7 +15,8 @@ _NO_TAGS: dict[str, Tag] = dict.fromkeys(("side", "compass", "branch"))
 WARINESS = 1.4
 """Added to the score of "cannot be read", since dropping a word that matters is worse than refusing it.
 
-On the tuning missions, this refuses a third of the requests that were falsely finished, and 0.1% of the rest.
+A word is then refused from a chance of a tenth. In tuning, that caught a third of the false successes, and
+refused one mission in a thousand that had been right.
 """
 
 
