@@ -3,7 +3,7 @@
 import re
 
 from lcn_sen.lcn.grammar.templates import LISTS, Templates, Words
-from lcn_sen.lcn.tags import Noun, SpecialVerb
+from lcn_sen.lcn.tags import FAULTS, Noun
 from lcn_sen.lcn.tokens import COLOR_FLAG, KIND_FLAG, PLURAL_FLAG
 from lcn_sen.vocabulary import COLORS, TILE, Color, Kind
 
@@ -31,7 +31,7 @@ def with_own_words(words: Words, templates: Templates) -> None:
             is_plain_goal = word.tags.get("color") in (None, Color.GREEN) and word.tags.get("amount", 1) == 1
             if text in ("tile", "floor") or not (is_plain_goal or text in LISTS["goal_words"]):
                 word.tags["noun"] = TILE
-        elif noun or word.tags.get("verb") in (SpecialVerb.UNKNOWN_THING, SpecialVerb.UNKNOWN):
+        elif noun or word.tags.get("verb") in FAULTS:
             continue
         # A level's name may also be a verb or an adjective, as "water" and "gold" are.
         elif (

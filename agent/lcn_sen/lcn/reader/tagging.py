@@ -15,8 +15,8 @@ _NO_TAGS: dict[str, Tag] = dict.fromkeys(("side", "compass", "branch"))
 WARINESS = 1.4
 """Added to the score of "cannot be read", since dropping a word that matters is worse than refusing it.
 
-A word is then refused from a chance of a tenth. In tuning, that caught a third of the false successes, and
-refused one mission in a thousand that had been right.
+A word is then refused from a chance of a tenth. In tuning, that caught a quarter of the false successes,
+and refused one mission in a thousand that had been right.
 """
 
 
