@@ -23,6 +23,8 @@ MAX_NAMES = 256
 """The types of a level, and likewise its colors. A symbolic view has one byte for each."""
 MAX_TILES = 1024
 """The kinds of tile in one episode, each a type with a color and a state. MiniGrid's own take 80 of them."""
+MIN_ACTIONS = 3
+"""A level has the first so many of MiniGrid's actions, or more: at least the three moves."""
 MAX_OBJECTS = 100
 """The objects in a room."""
 MAX_CURVE = 200

@@ -74,7 +74,7 @@ def evaluate(
 ) -> None:
     """Score the agent on each LEVEL, on a suite, or else on 19 BabyAI levels.
 
-    A LEVEL is one of minigrid's, such as BabyAI-GoToLocal-v0, or your own as module:Id-v0.
+    A LEVEL is one of minigrid's, such as BabyAI-GoToLocal-v0, or your own as `run` takes it.
     Each level is one run, as with `lcn-sen run LEVEL --fresh`.
     """
     if server:

@@ -42,7 +42,7 @@ env_args = click.option(
     multiple=True,
     metavar="NAME=VALUE",
     callback=_read_env_args,
-    help="A keyword argument for the level: a number, true, false, null or text. May be repeated.",
+    help="A keyword argument for the level: text, or JSON such as 8, true or [1, 2]. May be repeated.",
 )
 success = click.option(
     "--success",
@@ -65,7 +65,10 @@ def prints_to_stderr() -> AbstractContextManager[TextIO]:
 
 
 def modules_in(names: Sequence[str]) -> tuple[str, ...]:
-    return tuple(name.rpartition(":")[0] for name in names if ":" in name)
+    """What a worker has to import, in order to play these levels."""
+    from lcn_sen_env.levels.loading import split_name
+
+    return tuple(name for name in names if split_name(name)[0])
 
 
 def import_modules(modules: Sequence[str]) -> None:

@@ -74,7 +74,8 @@ def run(
 
     TASK is three-room, five-room, nine-room, random-nine-room, the Gymnasium id of one of them, the
     path of a task file, a level of the minigrid package, such as BabyAI-GoToLocal-v0, or your own as
-    module:Id-v0. Given a level's missions, the agent follows them instead.
+    file.py, file.py:Class, module:function or module:Id-v0. Given a level's missions, the agent follows
+    them instead.
     """
     if gif and not gif.parent.is_dir():
         raise click.BadParameter(f"there is no folder {gif.parent}", param_hint="--gif")

@@ -115,7 +115,7 @@ policy = together(
         type=click.FloatRange(0, 1000),
     ),
 )
-imports = names("--import", "Import this module, for the levels that it registers.", "MODULE")
+imports = names("--import", "Import the levels of this module or file, or one level by its name.", "MODULE")
 allowed_env_args = names("--allow-env-arg", "Let requests and records pass this setting to levels.", "NAME")
 environment = together(
     imports,

@@ -13,18 +13,19 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec, WrapperSpec
 from gymnasium.utils import seeding
 
+from lcn_sen.errors import InputError
 from lcn_sen.interface.text_space import AnyText
 from lcn_sen.limits import MAX_SEED
 from lcn_sen.observation import tiles
 from lcn_sen.records import TaskRef
 from lcn_sen.roles import Episodes
-from lcn_sen.vocabulary import Action
 from lcn_sen_env.environment import open_episodes
 from lcn_sen_env.gymnasium_envs import Observations, RoomsEnv, episode_numbers
 from lcn_sen_env.levels.episodes import LevelEpisodes, Watcher
 from lcn_sen_env.levels.failures import blaming
 from lcn_sen_env.levels.hosted import HostedLevel
-from lcn_sen_env.levels.loading import import_level, is_users, loaded_spec
+from lcn_sen_env.levels.loading import import_level, loaded_spec
+from lcn_sen_env.levels.originals import is_users
 from lcn_sen_env.levels.registry import Level, start
 from lcn_sen_env.references import defined_task, reference
 from lcn_sen_env.simulator.batches import level_seeds
@@ -40,7 +41,7 @@ def make_env(
     task = defined_task(definition, "the dataset's task")
     if isinstance(task, Task):
         return RoomsEnv(reference(task), render_mode, pixels=pixels)
-    import_level(task.name, task.module)
+    import_level(task.full_name)
     return LevelEnv(task, pixels, render_mode, is_sequential)
 
 
@@ -102,7 +103,7 @@ class LevelEnv(gymnasium.Wrapper[Observations, int, Any, Any]):
             "mission": AnyText(),
         }
         self.observation_space = spaces.Dict({name: parts[name] for name in first})
-        self.action_space = cast(spaces.Space[int], spaces.Discrete(len(Action)))
+        self.action_space = cast(spaces.Space[int], spaces.Discrete(self._episode.names.action_count))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -149,4 +150,6 @@ def _picture(level: HostedLevel, symbols: tiles.Bytes) -> tiles.Bytes:
     if not level.is_users and len(symbols) == tiles.VIEW:
         return tiles.to_pixels(tiles.from_symbolic(symbols))
     with blaming(f"{level.name} cannot be drawn"):
-        return np.array(level.env.get_frame(tile_size=tiles.TILE, agent_pov=True), np.uint8)
+        if not hasattr(drawn := level.grid_level, "get_frame"):
+            raise InputError("it has no `get_frame` method, as MiniGridEnv does; leave --pixels out")
+        return np.array(drawn.get_frame(tile_size=tiles.TILE, agent_pov=True), np.uint8)

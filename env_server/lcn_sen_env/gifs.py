@@ -12,7 +12,7 @@ from lcn_sen.levels.playback import Playback, read_playback, stored_playback
 from lcn_sen.observation.tiles import Bytes
 from lcn_sen.records import Run, Trajectory
 from lcn_sen_env.environment import open_episodes, replayed
-from lcn_sen_env.levels.loading import is_users
+from lcn_sen_env.levels.originals import is_users
 from lcn_sen_env.levels.registry import Level
 from lcn_sen_env.recording import scenes_of
 from lcn_sen_env.references import defined_task

@@ -9,6 +9,7 @@ from pydantic import JsonValue, TypeAdapter, ValidationError
 from lcn_sen.errors import InputError, checking
 from lcn_sen.levels.env_args import EnvArg
 from lcn_sen.records import TaskRef
+from lcn_sen_env.levels.importing import is_file_name
 from lcn_sen_env.levels.loading import is_registered, suggestion_for
 from lcn_sen_env.levels.registry import Level, import_and_find_level, looks_like_level
 from lcn_sen_env.tasks.task_file import BUILT_IN, Task, load_task, parse_definition
@@ -37,10 +38,10 @@ def level_reference(
     success: str = "auto",
     independent: bool = False,
 ) -> TaskRef:
-    """A level by its registered id, or as `module:Id-v0`, which imports the module first.
+    """A level by its id, or as `module:NAME` or `file.py:NAME`, where NAME is an id, a class or a function.
 
     Unless `missions` says otherwise, they are handed out on all but minigrid's own MiniGrid-* levels.
-    `env_args` are keyword arguments for the level, each a JSON scalar. `success` names the rule that judges
+    `env_args` are keyword arguments for the level, each a JSON value. `success` names the rule that judges
     its episodes. `independent` says that none depends on earlier ones, so that many may be played at once.
     """
     level = import_and_find_level(level_id, missions, env_args)
@@ -55,7 +56,7 @@ def is_level_name(name: str) -> bool:
 
 def means_level(name: str | Path) -> bool:
     """Whether the name means a level, not a built-in task or a file. It reads paths: not for servers."""
-    return isinstance(name, str) and is_level_name(name) and not _is_file(name)
+    return isinstance(name, str) and is_level_name(name) and (is_file_name(name) or not _is_file(name))
 
 
 def named_task_or_file(

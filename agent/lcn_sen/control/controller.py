@@ -150,9 +150,8 @@ class Controller:
         outcome = effort.direction.judge() if effort.direction else self._judge(effort)
         if has_ended:
             return outcome or Outcome.CUT_SHORT
-        if (
-            world.is_action_replaced or world.is_displaced or self.is_interrupted
-        ) and outcome is not Outcome.DONE:
+        is_cut = world.is_action_replaced or world.is_displaced or world.doubts_hands or self.is_interrupted
+        if is_cut and outcome is not Outcome.DONE:
             return Outcome.ABANDONED
         if outcome is Outcome.DONE and effort.intent.until is EventType.OPENED and not has_advanced:
             return self._keep_opening(effort)

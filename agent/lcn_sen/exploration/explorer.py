@@ -132,13 +132,17 @@ class Explorer:
             now.used[idea.key] += 1
             if now.used[idea.key] > 1:
                 return ()
+        if not all(now.is_possible(task.trigger) for task in idea.tasks):
+            return ()
         if idea.tasks:
             counts, self._is_committed = now.knowledge.counts, idea.is_committed
             self._agenda = Agenda(
                 idea.tasks, now.observer, self._locks, counts, awaits_success=idea.awaits_success
             )
             return self._go_on()
-        self._offers = [offer for offer in idea.offers if offer not in now.blocked]
+        self._offers = [
+            offer for offer in idea.offers if offer not in now.blocked and now.is_possible(offer[0])
+        ]
         if idea.search:
             return [idea.search]
         near, things = (

@@ -15,8 +15,32 @@ from lcn_sen.model.firings import sort_of, toggling
 from lcn_sen.model.model import Model
 from lcn_sen.model.observer import Observer
 from lcn_sen.model.situation import FEW_TWINS
-from lcn_sen.model.terms import END, LAVA, PENALTY, Fact, Facts, Happens, Sort, Task, Test, Trigger
-from lcn_sen.vocabulary import COLORS, TILE, Action, AgentVerb, Color, Kind, Target, Verb, contents_of
+from lcn_sen.model.terms import (
+    END,
+    LAVA,
+    PENALTY,
+    PLACING,
+    TOGGLING,
+    Fact,
+    Facts,
+    Happens,
+    Sort,
+    Task,
+    Test,
+    Trigger,
+)
+from lcn_sen.vocabulary import (
+    COLORS,
+    TILE,
+    Action,
+    AgentVerb,
+    AnyVerb,
+    Color,
+    Kind,
+    Target,
+    Verb,
+    contents_of,
+)
 from lcn_sen.world import Thing
 from lcn_sen.world.beliefs import STOCK_TRIES
 from lcn_sen.world.cells import PORTABLE
@@ -31,6 +55,12 @@ INQUISITIVE_SHARE = 0.3
 """Of episodes. Those of one batch would otherwise all make the same detour."""
 PATIENT_EPISODES = 8
 """It turns to long shots only after so many episodes."""
+
+_ACTIONS: dict[AnyVerb, Action] = {
+    Verb.PICK_UP: Action.PICKUP,
+    **dict.fromkeys((*PLACING, Verb.PUT_DOWN), Action.DROP),
+    **dict.fromkeys(TOGGLING, Action.TOGGLE),
+}
 
 Offer = tuple[Trigger, Thing]
 
@@ -137,6 +167,12 @@ class Prospects:
     def is_allowed(self, trigger: Trigger) -> bool:
         things = (thing for sort in trigger.sorts for thing in self.situation.things(sort)[:1])
         return all(thing.tile not in self.forbidden for thing in things)
+
+    def is_possible(self, trigger: Trigger) -> bool:
+        """Whether the level has the actions for it. Without `drop`, the hands hold one thing for good."""
+        needed = _ACTIONS.get(trigger.verb, Action.FORWARD)
+        needed = Action.DROP if needed is Action.PICKUP and self.world.carried else needed
+        return needed < self.world.beliefs.action_count
 
     def ends(self, trigger: Trigger) -> bool:
         return self.model.ends(trigger, self.situation.facts)

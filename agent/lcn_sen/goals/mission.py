@@ -63,6 +63,10 @@ class Mission:
         """Whether the last step has been met."""
         self.rounds = 0
         """How often it has been."""
+        self.advances = 0
+        """How often it has moved on, in all rounds."""
+        self.confirms_steps = False
+        """Whether the level is to hear `done` after each step. No action then meets two."""
         self.forbidden: list[int] = []
         """The numbers of the tiles that it says to leave alone."""
         self.met_at: list[int] = []
@@ -270,7 +274,8 @@ class Mission:
                 self._uses.update(done.things[:1] if done else ())
                 self._begin()
             self._refresh()
-            done = self._find_done(self._lasting(done))
+            done = None if self.confirms_steps else self._find_done(self._lasting(done))
+        self.advances += has_advanced
         for goal in self._goals.values() if has_advanced else ():
             suggest_key(goal, self._world, self._locks)
         return has_advanced

@@ -214,7 +214,7 @@ class BaseVectorAgent:
 def _context(observations: Mapping[str, Any], row: int) -> Seen:
     """One `Names` may stand for those of every row."""
     context = {"names": observations.get("names")}
-    for key in ("direction",) if isinstance(context["names"], Names) else ("direction", "names"):
+    for key in ("direction", "action_count", *("names",) * (not isinstance(context["names"], Names))):
         with suppress(LookupError, TypeError):
             context[key] = observations[key][row]
     return context

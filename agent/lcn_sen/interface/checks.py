@@ -54,12 +54,12 @@ class ViewReader:
                 raise InputError(f"a view must have {sides} cells a side, not the shape {image.shape}")
             return views.fitted(checked_symbols(image))
 
-    def names(self, observation: Seen) -> Names:
+    def names(self, observation: Seen, package: str = "minigrid") -> Names:
         """Call it after `read`. Pictures do not say which name goes with which thing."""
-        if self._pixels.has_read:
-            return NO_NAMES
-        given = observation.get("names") if isinstance(observation, Mapping) else None
-        return Names.of(*map(dict, given)) if isinstance(given, Names) else Names.of_minigrid()
+        fields = observation if isinstance(observation, Mapping) else {}
+        given = fields["names"] if isinstance(fields.get("names"), Names) else Names.of_minigrid(package)
+        types, colors, _ = NO_NAMES if self._pixels.has_read else given
+        return Names.of(dict(types), dict(colors), fields.get("action_count", given.action_count))
 
     def direction(self, observation: Seen) -> int | None:
         """Call it after `read`. A `direction` that is none of MiniGrid's means something else."""
@@ -105,8 +105,16 @@ def _image_of(observation: Seen) -> NDArray[np.integer]:
             f"image: must be one view, of 3 axes, not of the shape {image.shape}; give it one environment's "
             "observation, and remove any wrapper that stacks frames or drops colors"
         )
-    if not np.issubdtype(image.dtype, np.integer):
-        raise InputError(f"image: must be integers, not {image.dtype}; remove the wrapper that scales it")
+    return whole_numbers(image)
+
+
+def whole_numbers(image: NDArray[Any]) -> NDArray[np.integer]:
+    if image.dtype.kind == "f" and np.all((np.abs(image) < 2**15) & (image == np.rint(image))):
+        return image.astype(np.int16)
+    if image.dtype.kind not in "iu":
+        raise InputError(
+            f"image: must hold integers, not these {image.dtype} values; remove the wrapper that scales it"
+        )
     return image
 
 

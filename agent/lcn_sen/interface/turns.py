@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.errors import InputError, checking
-from lcn_sen.interface.checks import NO_EPISODE, Seen, ViewReader, checked_symbols
+from lcn_sen.interface.checks import NO_EPISODE, Seen, ViewReader, checked_symbols, whole_numbers
 from lcn_sen.interface.rows import AS_ADVISED, Rows, Turn
 from lcn_sen.observation.names import NO_NAMES, Names
 from lcn_sen.observation.tiles import VIEW, Bytes
@@ -93,5 +93,5 @@ class Turns:
         if is_plain and len(rows) > 1 and AGENT_TYPE not in (images := np.asarray(seen))[..., 0]:
             # If the batch is bad, reading it row by row names the row at fault.
             with suppress(InputError):
-                return checked_symbols(images)
+                return checked_symbols(whole_numbers(images))
         return np.stack([first, *map(read, range(1, len(rows)))])

@@ -56,6 +56,9 @@ class Experience(NamedTuple):
     is_searched: bool = False
     mission: str = ""
     """Its mission, if it set out to follow that."""
+    is_won_by_done: bool = False
+    wants_confirming: bool | None = None
+    """Whether its ending spoke for `done` after each step of a mission. None if it said nothing of that."""
     has_tested: bool = False
     """Whether it set out to replay a solution."""
     has_kept_to_it: bool = False
@@ -108,6 +111,11 @@ class Knowledge:
     has_many_missions: bool = False
     mission_wins: int = 0
     mission_losses: int = 0
+    needs_done: bool = False
+    """Whether an episode has been won by saying `done`."""
+    confirming_votes: int = 0
+    plain_votes: int = 0
+    """The endings that spoke for `done` after each step of a mission, and against."""
 
     layout: Layout | None = None
     recolored: tuple[Target, ...] = ()
@@ -173,6 +181,10 @@ class Knowledge:
             return losses <= 1 + wins * (1 if self.has_many_missions else TOLERATED_LOSSES)
         is_failing = losses >= 2 and losses > (4 * wins if self.has_many_missions else wins / 4)
         return not is_failing or self.episodes % 8 == 0
+
+    @property
+    def confirms_steps(self) -> bool:
+        return self.confirming_votes + self.needs_done > self.plain_votes
 
     def is_initial(self, sort: Sort) -> bool:
         return sort in self.census or any(map(sort.covers, self.census))
@@ -288,6 +300,9 @@ class Knowledge:
             self.mission = episode.mission
             self.mission_wins += episode.has_kept_to_it
             self.mission_losses += not episode.has_kept_to_it
+        self.needs_done |= episode.is_won_by_done
+        self.confirming_votes += episode.wants_confirming is True
+        self.plain_votes += episode.wants_confirming is False
         self.searches += self.seeks_shortcut
         self.route_fits += episode.fits_route is True
         self.route_misfits += episode.fits_route is False

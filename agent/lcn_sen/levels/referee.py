@@ -85,7 +85,7 @@ class Referee:
     def _last_step(self) -> LastStep:
         """The last step as seen by the innermost layer that ended the episode, before reward wrappers."""
         ended = [log for log in self._logs if log and (log[-1].terminated or log[-1].truncated)]
-        log, level = ended[0], self._layers[0]
+        log, level = ended[0], grid_level(self._layers[0]) or self._layers[0]
         if not any(step.reward for step in log):
             # A level without rewards may leave its task to a wrapper, which unlike a bonus waits for the end.
             log = next(filter(_rewards_only_the_end, ended), log)
@@ -110,10 +110,25 @@ def layers(env: gymnasium.Env[Any, Any]) -> Iterator[gymnasium.Env[Any, Any]]:
         yield from layers(env.env)
 
 
+def grid_level(env: Any, depth: int = 2) -> Any:
+    """The environment if it has MiniGrid's grid, or else the one level that it holds, or else None."""
+    if _has_grid(env):
+        return env
+    held = (value.unwrapped for value in vars(env).values() if isinstance(value, gymnasium.Env) and depth)
+    found = {id(level): level for inner in held if (level := grid_level(inner, depth - 1)) is not None}
+    return found.popitem()[1] if len(found) == 1 else None
+
+
+def _has_grid(env: Any) -> bool:
+    return hasattr(getattr(env, "grid", None), "grid") and hasattr(env, "agent_pos")
+
+
 def _logged_step(
     step: Callable[..., Any], log: list[_Step], is_move: bool, *arguments: Any, **settings: Any
 ) -> Any:
     result = step(*arguments, **settings)
+    if len(result) != 5:
+        raise InputError(f"its step() returns {len(result)} values, as in the old Gym, and not Gymnasium's 5")
     log.append(_Step(is_move, float(result[1]), bool(result[2]), bool(result[3])))
     return result
 
@@ -124,7 +139,7 @@ def _rewards_only_the_end(log: list[_Step]) -> bool:
 
 def _underfoot(level: Any) -> tuple[str, int]:
     """The type of what the agent stands on, and how many cells have that type."""
-    if not hasattr(level, "grid"):
+    if not _has_grid(level):
         return "", 0
     grid, (x, y) = level.grid, level.agent_pos
     if not (0 <= x < grid.width and 0 <= y < grid.height and (cell := grid.get(x, y))):

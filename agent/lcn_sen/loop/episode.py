@@ -105,8 +105,35 @@ class EpisodeState:
 
     @property
     def is_to_answer(self) -> bool:
-        """Whether to say `done` now, since it has just finished the mission that guides it."""
-        return not self.has_answered and self.goals.guide is self.mission and self.is_finished
+        """Whether to say `done` now, since it has just finished the mission that guides it, or a step to confirm."""
+        mission = self.mission
+        if not mission or self.goals.guide is not mission:
+            return False
+        return (
+            mission.advances > max(0, self._answered)
+            if mission.confirms_steps
+            else mission.is_done and self._answered < 0
+        )
+
+    @property
+    def is_ended_by_done(self) -> bool:
+        return self._answered_at == self.world.step
+
+    @property
+    def wants_confirming(self) -> bool | None:
+        """Whether the ending speaks for `done` after each step of a mission. None unless `done` ended it."""
+        if not self.mission or not self.is_ended_by_done:
+            return None
+        return self.success == self._has_confirmed if len(self.mission.reading.steps) > 1 else None
+
+    def answer(self) -> None:
+        """Note that it is about to say `done`. If the level goes on after that, it may want one for each step."""
+        assert self.mission is not None
+        self._answered, self._answered_at = self.mission.advances, self.world.step + 1
+        self._has_confirmed = self.mission.confirms_steps
+        self.mission.confirms_steps |= (
+            len(self.mission.reading.steps) > 1 and not self.goals.explorer.is_ordered
+        )
 
     def begin(self) -> Subgoal:
         """Begin the next subgoal, and return it in SEN's words unless it is an action asked for by name."""
@@ -134,8 +161,8 @@ class EpisodeState:
         self.goals, self._boxes = goals, boxes
         self.mission: Mission | None = goals.mission
         self.controller = Controller(self.world, goals, self.locks, goals.avoided, boxes, self._abilities)
-        self.has_answered = False
-        """Whether it has said `done`, or is about to."""
+        self._answered, self._answered_at, self._has_confirmed = -1, -1, False
+        """Of its latest `done`: the mission's advances before it, its step, and whether each step had one."""
 
 
 _sentence = lru_cache(4096)(Subgoal.__str__)

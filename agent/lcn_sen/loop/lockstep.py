@@ -48,6 +48,7 @@ class Lockstep:
         self._is_idle, self._is_direct = np.zeros(count, bool), np.zeros(count, bool)
         self._is_watched, self._is_answering = np.zeros(count, bool), np.zeros(count, bool)
         """Whether the row's observer is awake, and whether it says `done` for a finished mission."""
+        self._action_counts = np.full(count, len(Action))
         self._named_actions, self._stand_ins = np.full(count, _BY_SEN), np.zeros((count, 2), np.int64)
 
     def start_all(self, seen: Observation, seeds: NDArray[np.uint64], begin: Begin) -> None:
@@ -72,6 +73,7 @@ class Lockstep:
         for report, own_names, direction in zip(reports, names, directions, strict=True):
             world = World(self._maps, row := report[0], own_names, direction)
             world.update(0, report, changes)
+            self._action_counts[row] = own_names.action_count
             self.episodes[row] = begin(row, world)
             self.restart_subgoals(row)
 
@@ -108,6 +110,16 @@ class Lockstep:
 
         If `probabilities` is given, the rows that do not say `done` are filled in.
         """
+        actions = self._choose(rows, probabilities)
+        for row in rows[actions[rows] >= self._action_counts[rows]].tolist():
+            # The level lacks that action, and a turn does the least harm.
+            actions[row] = Action.LEFT
+            self.interrupt(row)
+            if probabilities is not None:
+                probabilities[row] = CERTAIN[Action.LEFT]
+        return actions
+
+    def _choose(self, rows: Ints, probabilities: NDArray[np.float32] | None) -> Ints:
         actions = np.full(len(self._steps), Action.DONE)
         if idle := rows[self._is_idle[rows]].tolist():
             self._begin_subgoals(idle)
@@ -190,7 +202,8 @@ class Lockstep:
     def _answer(self, row: int, outcome: Outcome) -> None:
         """End the row's subgoal, and have it say `done` next."""
         self.episodes[row].end(outcome)
-        self.episodes[row].has_answered, self._due[row], self._is_answering[row] = True, 0, True
+        self.episodes[row].answer()
+        self._due[row], self._is_answering[row] = 0, True
 
     def _advance(
         self, rows: Ints, actions: Ints, views: Bytes, due: NDArray[np.bool_]

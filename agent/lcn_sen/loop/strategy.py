@@ -61,7 +61,7 @@ class Strategy:
         observer = Observer(
             world, knowledge.model, knowledge.background, Situation(world, text, knowledge.several)
         )
-        if self._is_watchful or not world.beliefs.is_stock:
+        if self._is_watchful or world.hides_hands or not world.beliefs.is_stock:
             observer.wake()
         mission = (
             Instruction(asked, world, locks)
@@ -70,6 +70,8 @@ class Strategy:
         )
         is_order = mission is not None and (is_order or isinstance(asked, Told))
         is_guide = is_order or (mission is not None and knowledge.trusts_missions)
+        if mission and not is_order:
+            mission.confirms_steps = knowledge.confirms_steps
         tasks = [] if is_guide else self._tasks(world)
         guide = (
             mission
@@ -139,6 +141,8 @@ class Strategy:
         is_shut_out = episode.goals.has_explored and observer.situation.is_locked_out
         return seen._replace(
             mission=episode.mission_text,
+            is_won_by_done=is_success and episode.is_ended_by_done,
+            wants_confirming=episode.wants_confirming if not is_timed_out else None,
             has_tested=replay is not None
             or (guide is None and bool(self.solution.lines) and not knowledge.seeks_shortcut),
             has_kept_to_it=has_kept_to_it,

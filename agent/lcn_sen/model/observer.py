@@ -75,6 +75,8 @@ class Observer:
         """The suspects of the last step and of the last rewarded one, to which the ending is credited."""
         self._recorded: dict[Firing, int] = {}
         self._rewards: dict[Firing, float] = {}
+        self._lifting: Firing | None = None
+        """A pickup whose result the hands do not show, until the drop after it does."""
         self._taken_in, self._reward = 0, 0.0
 
     def wake(self, *, has_ended: bool = False) -> None:
@@ -167,6 +169,10 @@ class Observer:
             return
         skipped, self._taken_in = world.step - self._taken_in - 1, world.step
         firings = Firings(world)
+        if self._lifting:
+            self._note_lifted(self._lifting, firings)
+        self._lifting = next(filter(self._may_have_changed, firings), None) if world.hides_hands else None
+        world.doubts_hands = self._lifting is not None
         contacts = [firing for firing in firings if firing.trigger.verb not in IN_PASSING]
         for firing in firings:
             firing.facts = situation.facts_at(firing)
@@ -200,7 +206,7 @@ class Observer:
             # Under action noise, a door may stay shut because it was never toggled.
             is_unsure = world.has_action_noise and firing.trigger.verb is Verb.OPEN
             is_eclipsed = firing not in contacts and (is_drop or bool(touching and self._reward))
-            if firing.effects or not (is_unsure or is_eclipsed):
+            if firing is not self._lifting and (firing.effects or not (is_unsure or is_eclipsed)):
                 self._record(firing)
                 self.model.add(self.trials[-1], is_exact=False)
             if firing.effects or not is_eclipsed or firing.trigger.verb is Verb.PUT_DOWN:
@@ -214,6 +220,28 @@ class Observer:
         is_pushed = any(PUSHES in firing.effects for firing in contacts)
         if self.traits.apply(self.model, situation) or world.is_displaced or has_opened or is_pushed:
             self._advance()
+
+    def _may_have_changed(self, firing: Firing) -> bool:
+        """Whether it lifted a thing that is not known to stay as it is in the hands."""
+        if LIFTS not in firing.effects:
+            return False
+        effects = {rule.effect for rule in self.model.rules(firing.trigger)}
+        return not self.model.tries(firing.trigger) or any(effect.role is Role.TARGET for effect in effects)
+
+    def _note_lifted(self, lifting: Firing, firings: Firings) -> None:
+        """Credit the pickup with what the drop after it shows, unless that drop has had effects of its own."""
+        world = self.world
+        is_dropped = any(event.type is EventType.PUT_DOWN for event in world.events)
+        is_shown = is_dropped and all(change.cell == world.ahead for change in world.changes)
+        for change in world.changes if is_shown else ():
+            after = None if change.after == EMPTY else self._sort(change.after)
+            lifting.effects.append(_effect(Role.TARGET, lifting.trigger.target, after))
+            self._note_product(after)
+            firings.explained.add(world.ahead)
+            firings.clear()
+        if is_shown or lifting.effects != [LIFTS]:
+            self._record(lifting)
+            self.model.add(self.trials[self._recorded[lifting]], is_exact=False)
 
     def _is_known_cause(self, firing: Firing, effect: Effect) -> bool:
         rule = self.model.rule(firing.trigger, effect)

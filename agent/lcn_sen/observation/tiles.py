@@ -71,8 +71,9 @@ UNKNOWN_IN_HANDS = HANDS + 1 + BALL + _GREY - KEY
 _IN_HANDS = np.full(HANDS + 1, UNKNOWN_IN_HANDS, np.uint8)
 _IN_HANDS[EMPTY] = HANDS
 _IN_HANDS[KEY:CLOSED_DOOR] = np.arange(HANDS + 1, TILE_COUNT)
-# These show an image that is no agent's view: a blank one, or a whole grid.
-_IN_HANDS[[UNSEEN, *range(WALL, FLOOR)]] = _INVALID
+_IN_HANDS[UNSEEN] = HANDS
+# This shows an image that is no agent's view, such as a whole grid.
+_IN_HANDS[WALL:FLOOR] = _INVALID
 _NO_SUCH_CELL = "the view holds a (type, color, state) that no MiniGrid cell has"
 
 
@@ -113,7 +114,8 @@ def from_symbolic(views: NDArray[np.integer]) -> Bytes:
         raise InputError(f"{_NO_SUCH_CELL}, in every cell")
     codes = _ON_THE_GRID[found]
     codes[..., middle, -1] = _IN_HANDS[hands]
-    if np.any(codes == _INVALID):
+    # A level may leave the agent's cell unseen, but only a blank image does not show the cell ahead.
+    if np.any(codes == _INVALID) or np.any(hands + found[..., middle, -2] == UNSEEN):
         raise InputError("the view shows the agent carrying something that cannot be carried")
     return codes
 

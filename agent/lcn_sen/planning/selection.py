@@ -81,6 +81,9 @@ class Selector:
 
     def choose(self) -> Intent:
         """The next intent. One that SEN does not know becomes a pickup for a blocker, and else a look."""
+        if (world := self._world).doubts_hands:
+            self.is_direct = False
+            return Intent(Verb.DROP, cell=world.ahead, heading=world.heading)
         intent = (
             self.approach.from_doorway(self._best_intent())
             if self._world.is_in_doorway

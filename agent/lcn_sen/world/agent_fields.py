@@ -2,9 +2,9 @@
 
 # SEEN counts the cells written so far, and SIGHT is the side of its view. UNREST counts down the steps since
 # something last moved by itself. ORIGIN and FACED are its cell and the tile ahead before the last action.
-# STEP counts its views.
+# STEP counts its views. HIDES_HANDS says that they do not show what it carries.
 CELL, HEADING, FLAGS, CARRIED, LAST_FLOOR, SEEN, SIGHT, UNREST, ACTION, ORIGIN, FACED = range(11)
-WEST, EAST, NORTH, SOUTH, WIDTH, HEIGHT, STEP, FIELDS = range(11, 19)
+WEST, EAST, NORTH, SOUTH, WIDTH, HEIGHT, STEP, HIDES_HANDS, FIELDS = range(11, 20)
 REPORTED = WEST
 """A report is the row, the span of its changes, and the fields before this."""
 

@@ -22,6 +22,7 @@ class Beliefs:
 
     def __init__(self, maps: GridMaps, row: int, names: Names) -> None:
         self._maps, self._row, self._names = maps, row, names
+        self.action_count = names.action_count
         self._targets: dict[int, Target] = {}
         """The tiles that have been met and are not in `TARGETS`, or that have been tried in vain."""
         self._named: dict[int, Target] = {}
@@ -91,7 +92,7 @@ class Beliefs:
 
     def allows(self, tile: int, action: Action) -> bool | None:
         """Whether one can step on it, lift it or drop a thing on it. None until that has been tried."""
-        return self._allows.get((tile, action))
+        return self._allows.get((tile, action)) if action < self.action_count else False
 
     def is_ground(self, tile: int) -> bool:
         """Whether to go to it is to stand on it."""

@@ -29,6 +29,7 @@ from lcn_sen.world.agent_fields import (
     FLAGS,
     HEADING,
     HEIGHT,
+    HIDES_HANDS,
     LAST_FLOOR,
     LEFT_DOORWAY,
     LOST,
@@ -181,9 +182,14 @@ def _advance(
         codes, known, agent, seen, earlier = maps[row], tile_maps[row], agents[row], numbered[row], changed
         if not legend.read(views[row], symbols[row], roles[row], seen):
             return 0, 0, -1
-        legend.write_roles(seen, roles[row], view)
         size, told = (agent[WIDTH], agent[HEIGHT]), actions[row]
         ahead = index_of(agent[CELL] + STEPS[agent[HEADING]], size)
+        if not seen[AGENT_X, AGENT_Y]:
+            agent[HIDES_HANDS] = True
+            seen[AGENT_X, AGENT_Y] = _believed_held(
+                agent[CARRIED], known[ahead], seen[AGENT_X, AGENT_Y - 1], told
+            )
+        legend.write_roles(seen, roles[row], view)
         fit, is_lost = locate(codes, known, roles[row], motions[row], size, agent, seen, told)
         agent[FLAGS], agent[ACTION] = REPLACED * (fit.action != told), fit.action
         agent[ORIGIN], agent[FACED], agent[STEP] = agent[CELL], known[ahead], agent[STEP] + 1
@@ -209,6 +215,14 @@ def _advance(
         width, height = _size_needed(agent)
         area = max(area, width * height * ((width, height) != size))
     return reported, changed, area
+
+
+@kernel
+def _believed_held(held: int, faced: int, faces: int, action: int) -> int:
+    """What a pickup has taken off the floor is in hand, until it is dropped on the floor."""
+    if action == _PICKUP and faced > EMPTY == faces:
+        return int(faced)
+    return EMPTY if action == _DROP and faced == EMPTY else int(held)
 
 
 @kernel

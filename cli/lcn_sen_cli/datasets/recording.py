@@ -15,7 +15,7 @@ from lcn_sen.roles import Executor, ReadingPlanner
 from lcn_sen.runs import Loop
 from lcn_sen.runs.sequential import LevelInstance
 from lcn_sen.runtime.seeding import Stream, derive, uniform
-from lcn_sen.vocabulary import Action, Subgoal
+from lcn_sen.vocabulary import Subgoal
 from lcn_sen.world.grid_map import Ints
 
 _WHETHER, _WHICH = range(2)
@@ -45,7 +45,7 @@ class RecordingLockstep(Lockstep):
             # As with `Agent.sentence`, `done` goes with the subgoal that finished the mission.
             sentences.append(_sentence(subgoal) if subgoal else sentences[-1] if sentences else "")
         whether, which = (uniform(self._noise_seeds, self._steps, draw) for draw in (_WHETHER, _WHICH))
-        taken = np.where(whether < self._share, (which * len(Action)).astype(np.int64), advised)
+        taken = np.where(whether < self._share, (which * self._action_counts).astype(np.int64), advised)
         for row in rows[(taken != advised)[rows]].tolist():
             self.interrupt(row)
         return taken

@@ -28,7 +28,7 @@ from lcn_sen_cli.datasets.records import SHARD_EPISODES, Recording, Settings, Sh
 from lcn_sen_env.dataset_envs import DatasetEnvironment, make_env, observation_of
 from lcn_sen_env.gymnasium_envs import Observations
 from lcn_sen_env.levels.hosted import HostedLevel
-from lcn_sen_env.levels.loading import is_users
+from lcn_sen_env.levels.originals import is_users
 from lcn_sen_env.levels.registry import Level
 from lcn_sen_env.references import defined_task
 from lcn_sen_env.simulator.batches import level_seeds

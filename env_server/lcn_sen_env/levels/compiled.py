@@ -11,8 +11,8 @@ from lcn_sen.runtime.jit import uncounted_kernel
 from lcn_sen.success import SuccessRule
 from lcn_sen.vocabulary import Action
 from lcn_sen_env.levels.hosted import HostedLevel, MiniGridEnv
-from lcn_sen_env.levels.loading import is_users
 from lcn_sen_env.levels.obstacles import Obstacles
+from lcn_sen_env.levels.originals import is_users
 from lcn_sen_env.levels.registry import Level, measure, start
 from lcn_sen_env.levels.rules import Rules, Thing, knows_rules, rules_of
 from lcn_sen_env.simulator import grid, missions

@@ -16,7 +16,7 @@ from lcn_sen.roles import Observation
 from lcn_sen.success import Judgement
 from lcn_sen_env.levels.compiled import CompiledLevels, can_be_compiled
 from lcn_sen_env.levels.hosted import HostedLevel
-from lcn_sen_env.levels.loading import is_users
+from lcn_sen_env.levels.originals import is_users
 from lcn_sen_env.levels.registry import Level, start
 from lcn_sen_env.recording import Recorder
 from lcn_sen_env.simulator.batches import check_restarts, check_row, checked_actions, first_seeds, level_seeds

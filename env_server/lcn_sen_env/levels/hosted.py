@@ -17,14 +17,15 @@ from gymnasium.envs.registration import EnvSpec
 
 from lcn_sen.errors import InputError, checking
 from lcn_sen.interface.checks import ViewReader
-from lcn_sen.levels.referee import Referee, layers
+from lcn_sen.levels.env_args import as_arguments
+from lcn_sen.levels.referee import Referee, grid_level, layers
 from lcn_sen.limits import MAX_MISSION, MAX_STEPS
 from lcn_sen.observation import tiles
-from lcn_sen.observation.names import NO_NAMES
+from lcn_sen.observation.names import NO_NAMES, Names
 from lcn_sen.observation.tiles import VIEW, Bytes
 from lcn_sen.observation.views import VIEW_SIZES
 from lcn_sen.success import Judgement, SuccessRule
-from lcn_sen.vocabulary import Action
+from lcn_sen_env.levels.actions import action_count
 from lcn_sen_env.levels.failures import blaming
 from lcn_sen_env.levels.scenery import Scenery
 from lcn_sen_env.simulator.drawing import Scene
@@ -42,24 +43,27 @@ class HostedLevel:
 
     def __init__(
         self,
+        name: str,
         spec: EnvSpec,
         env_args: Mapping[str, Any],
         seed: int,
         is_users: bool,
         rule: SuccessRule = SuccessRule.AUTO,
     ) -> None:
-        self.name, self.is_users, self.seed, self._steps = spec.id, is_users, seed, 0
+        self.name, self.is_users, self.seed, self._steps = name, is_users, seed, 0
         self._scenery = Scenery()
         with _quietly(), self._seeded():
             with blaming(f"{self.name} cannot be made"):
                 plain = dataclasses.replace(spec, order_enforce=False, disable_env_checker=True)
-                self._wrapped: gymnasium.Env[Any, Any] = gymnasium.make(plain, **env_args)
+                self._wrapped: gymnasium.Env[Any, Any] = gymnasium.make(plain, **as_arguments(env_args))
             self.env: MiniGridEnv = self._wrapped.unwrapped
             self._referee = None
             if is_users or rule is not SuccessRule.AUTO:
                 with checking(f"{self.name}: "):
                     self._referee = Referee(self._wrapped, rule)
-            self._check_kind()
+            with checking(f"{self.name}: "):
+                self._check_kind()
+                self._action_count = action_count(self._wrapped)
             self._begin()
 
     def reset(self, seed: int) -> None:
@@ -72,7 +76,10 @@ class HostedLevel:
         with blaming(f"{self.name} failed in reset(seed={self.seed})"), _bounded_placement(self.env):
             if self.is_users:
                 self._wrapped.action_space.seed(self.seed)
-            self.observation, _ = self._wrapped.reset(seed=self.seed)
+                self._close_windows()
+            if not isinstance(result := self._wrapped.reset(seed=self.seed), tuple | list):
+                raise InputError("it returns no `info` beside the observation, as in the old Gym")
+            self.observation, _ = result
             self.max_steps = self._step_limit()
         if self._referee:
             self._referee.begin()
@@ -83,7 +90,7 @@ class HostedLevel:
             )
         self.image, self.mission = self._image(), self.current_mission()
         with blaming(f"{self.name}: its types and colors cannot be read"):
-            self.names = self._reader.names(self.observation) if self.is_users else NO_NAMES
+            self.names = self._names() if self.is_users else NO_NAMES
 
     def step(self, action: int) -> tuple[float, bool, bool]:
         """Return the reward, `terminated` and `truncated`."""
@@ -99,7 +106,10 @@ class HostedLevel:
         if math.isnan(reward) or abs(reward) > _LARGEST_REWARD:
             raise InputError(f"{self.name} gave a reward of {reward}, which is no finite 32-bit number")
         if self._steps >= MAX_STEPS and not (terminated or truncated):
-            raise InputError(f"{self.name} did not end at our step limit of {MAX_STEPS:,}")
+            raise InputError(
+                f"{self.name} did not end at our step limit of {MAX_STEPS:,}: "
+                "add --env-arg max_episode_steps=N"
+            )
         self.image = self._image(action)
         return reward, terminated, truncated
 
@@ -122,34 +132,42 @@ class HostedLevel:
         """Whether no wrapper stands between the level and its player, and no window shows it."""
         return self._wrapped is self.env and self.env.render_mode != "human"
 
+    @property
+    def grid_level(self) -> MiniGridEnv:
+        return grid_level(self.env)
+
     def scene(self) -> Scene:
         with blaming(f"{self.name} cannot be drawn"):
-            return self._scenery.scene(self.env, tiles.from_symbolic(self.image))
+            return self._scenery.scene(self.grid_level, tiles.from_symbolic(self.image))
 
     def _seeded(self) -> AbstractContextManager[None]:
         return _seeded_globals(self.seed, self._steps) if self.is_users else nullcontext()
 
     def _check_kind(self) -> None:
-        if not isinstance(self.env, import_module("minigrid.minigrid_env").MiniGridEnv):
-            kind = type(self.env).__name__
-            raise InputError(f"{self.name} is not a MiniGrid level: {kind} is no subclass of MiniGridEnv")
-        if not hasattr(self.env, "agent_view_size"):
-            raise InputError(f"{self.name}: its constructor does not call that of MiniGridEnv")
-        if (side := self.env.agent_view_size) not in VIEW_SIZES:
-            raise InputError(
-                f"{self.name} has a view of {side} cells, but the agent takes one of {VIEW_SIZES}"
-            )
-        # Dynamic-Obstacles declares only the three moves, and takes any other action for a turn.
-        count = getattr(getattr(self._wrapped, "action_space", None), "n", "other")
-        if count not in (Action.PICKUP, len(Action)):
-            raise InputError(
-                f"{self.name} has {count} actions, but the agent needs all {len(Action)}, or the three moves"
-            )
+        is_minigrids = isinstance(self.env, import_module("minigrid.minigrid_env").MiniGridEnv)
+        if is_minigrids and not hasattr(self.env, "agent_view_size"):
+            raise InputError("its constructor does not call that of MiniGridEnv")
+        if (side := getattr(self.env, "agent_view_size", VIEW)) not in VIEW_SIZES:
+            raise InputError(f"it has a view of {side} cells, but the agent takes one of {VIEW_SIZES}")
+
+    def _names(self) -> Names:
+        """A fork of minigrid has tables of its own, in the package of its grid."""
+        package = type(getattr(self.grid_level, "grid", None)).__module__.partition(".")[0]
+        return self._reader.names(self.observation, package)._replace(action_count=self._action_count)
+
+    def _close_windows(self) -> None:
+        """Many levels are saved with render_mode="human", which allows ten steps a second."""
+        for level in (self.env, self.grid_level):
+            if getattr(level, "render_mode", None) == "human":
+                level.render_mode = None
 
     def _step_limit(self) -> int:
         # A wrapper's `spec` is a deep copy, so look for the time limits themselves.
         timers = (layer for layer in layers(self._wrapped) if isinstance(layer, gymnasium.wrappers.TimeLimit))
-        return max(0, int(min([self.env.max_steps, *(timer._max_episode_steps for timer in timers)])))
+        limits = [timer._max_episode_steps for timer in timers]
+        if self.grid_level is self.env and hasattr(self.env, "max_steps"):
+            limits.append(self.env.max_steps)
+        return max(0, int(min(limits, default=0)))
 
     def _image(self, action: int | None = None) -> Bytes:
         """Return the latest view as 7x7 symbols."""
@@ -185,7 +203,10 @@ def _seeded_globals(seed: int, step: int) -> Iterator[None]:
 @contextmanager
 def _bounded_placement(env: MiniGridEnv) -> Iterator[None]:
     """Bound minigrid's search for the agent's place, which on a few seeds never ends in a full room."""
-    place, tries = env.place_obj, 0
+    if not (place := getattr(env, "place_obj", None)):
+        yield
+        return
+    tries = 0
 
     def place_or_give_up(obj: Any, *arguments: Any, **settings: Any) -> Any:
         nonlocal tries

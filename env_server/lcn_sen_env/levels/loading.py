@@ -5,45 +5,84 @@ therefore go through `loaded_spec`, which finds only what the process's owner ha
 """
 
 import difflib
-import re
 import sys
+from collections.abc import Callable
 from contextlib import suppress
-from enum import Enum
-from functools import cache, partialmethod
-from importlib import import_module
-from types import FunctionType, ModuleType
+from functools import partial
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from lcn_sen.errors import InputError, NotFoundError
-from lcn_sen_env.levels.failures import blaming
+from lcn_sen_env.levels.failures import OLD_GYM, blaming
+from lcn_sen_env.levels.importing import imported, is_file_name, origin_of
+from lcn_sen_env.levels.originals import is_minigrids, minigrids_specs
+from lcn_sen_env.levels.xland import XLand
 
 FAMILIES = ("babyai-", "minigrid-")
+XMINIGRID, XLAND = "xminigrid", "XLand-MiniGrid"
 
 _loaded: set[str] = set()
 _load_errors: dict[str, str] = {}
 """Both are keyed by entry point."""
+_unregistered: dict[str, dict[str, EnvSpec]] = {}
+"""The levels that are named by a class or a function, by that name and then by their file's `origin_of`."""
 
 
-def import_levels(*modules: str) -> None:
-    """Import modules that register levels, and the code of those levels."""
-    for module in modules:
-        _import(module)
-        for level_id in users_ids():
+def split_name(name: str) -> tuple[str, str]:
+    """Return the module or file that a name begins with, and the level's id. Either may be empty.
+
+    A class or a function has an id such as "my_levels:Maze" or "levels.py:Maze".
+    """
+    source, _, level = (name, "", "") if is_file_name(name) else name.rpartition(":")
+    source = source or XMINIGRID * level.startswith(XLAND)
+    is_unregistered = source == XMINIGRID or (source and level.isidentifier() and not is_registered(level))
+    return source, f"{Path(source).name}:{level}" if is_unregistered else level
+
+
+def import_levels(*names: str) -> None:
+    """Import modules or files, with the levels that they register and the environment classes in them.
+
+    A name with a colon is one level, as `import_level` takes it. Only so is a function a level.
+    """
+    for name in names:
+        if split_name(name)[1] != name and not is_file_name(name):
+            import_level(name)
+        else:
+            for kind in _classes_in(imported(name)):
+                _add(name, kind.__name__, kind)
+        for level_id in _registered_ids():
             # A package may also register environments whose dependencies are missing.
             with suppress(InputError):
                 import_level(level_id)
 
 
-def import_level(level_id: str, module: str = "") -> None:
-    """Import `module`, if one is given, and the code of one level."""
-    if module:
-        _import(module)
+def import_level(name: str) -> str:
+    """Import the code of one level. Return its name, which a file with just one level may have left open."""
+    source, level_id = split_name(name)
+    if source == XMINIGRID:
+        _add(source, inner := level_id.partition(":")[2], partial(XLand, inner))
+        return name
+    if source:
+        module = imported(source)
+        if not level_id:
+            if len(levels := _levels_in(module)) != 1:
+                raise NotFoundError(f"{source} has {len(levels) or 'no'} levels: {_choices(source, module)}")
+            name = f"{source}:{levels[0]}"
+        # The import may have registered it.
+        _, level_id = split_name(name)
+        if ":" in level_id:
+            if not callable(make := getattr(module, inner := level_id.rpartition(":")[2], None)):
+                raise NotFoundError(f"{source} has no class or function {inner}: {_choices(source, module)}")
+            _add(source, inner, make)
+            return name
     if (spec := _registered(level_id)) is None:
-        cause = f"importing {module} registers no level {level_id!r}" if module else _unknown(level_id)
-        raise NotFoundError(cause + suggestion_for(level_id))
+        advice = suggestion_for(level_id) or (source and f"; {_choices(source, module)}")
+        cause = f"importing {source} registers no level {level_id!r}" if source else _unknown(level_id)
+        raise NotFoundError(cause + advice)
     for entry_point in _entry_points(spec):
         try:
             with blaming(f"{level_id} cannot be made"):
@@ -52,11 +91,18 @@ def import_level(level_id: str, module: str = "") -> None:
             _load_errors[entry_point] = str(error)
             raise
         _loaded.add(entry_point)
+    return name
 
 
-def loaded_spec(level_id: str, module: str = "") -> EnvSpec:
+def loaded_spec(level_id: str, module: str = "", origin: str = "") -> EnvSpec:
     """Return the level's spec if making it needs no import. `module` only goes into the error's advice."""
-    spec = _registered(level_id)
+    if specs := _unregistered.get(level_id):
+        if origin not in specs and len(specs) > 1:
+            raise InputError(
+                f"{level_id} is in {len(specs)} files of one name that are imported; rename them"
+            )
+        return specs.get(origin) or next(iter(specs.values()))
+    spec, module = _registered(level_id.rpartition(":")[2]), level_id if ":" in level_id else module
     missing = (
         [entry_point for entry_point in _entry_points(spec) if not _is_loaded(entry_point)] if spec else []
     )
@@ -68,19 +114,8 @@ def loaded_spec(level_id: str, module: str = "") -> EnvSpec:
         raise NotFoundError(_unknown(level_id) + suggestion_for(level_id))
     raise NotFoundError(
         f"the level {level_id} is not loaded here, and no request or stored record imports one: start the "
-        f"environment server, `up` or `trajectories show` with --import {module or 'MODULE'}"
+        f"environment server, `up` or `trajectories show` with --import {module}"
     )
-
-
-def is_minigrids(level_id: str) -> bool:
-    """Whether the id means a level just as the minigrid package registers it."""
-    spec = minigrids_specs().get(level_id)
-    return spec is not None and spec == gymnasium.registry.get(level_id)
-
-
-def is_users(level_id: str) -> bool:
-    """Whether playing it runs code that is not minigrid's: it is a user's own level, or a patched one."""
-    return not is_minigrids(level_id) or any(map(_is_patched, _modules_behind(level_id)))
 
 
 def is_registered(level_id: str) -> bool:
@@ -88,22 +123,12 @@ def is_registered(level_id: str) -> bool:
 
 
 def users_ids() -> list[str]:
-    specs = list(gymnasium.registry.values())
-    return [spec.id for spec in specs if not (is_minigrids(spec.id) or _is_of_another_kind(spec))]
-
-
-@cache
-def minigrids_specs() -> dict[str, EnvSpec]:
-    """Return the specs that minigrid itself registers. Users' levels may have like ids and classes."""
-    specs = {}
-
-    def record(*arguments: Any, **fields: Any) -> None:
-        spec = EnvSpec(*arguments, **fields)
-        specs[spec.id] = spec
-
-    register_all = import_module("minigrid").register_minigrid_envs
-    FunctionType(register_all.__code__, register_all.__globals__ | {"register": record})()
-    return specs
+    """The loaded levels that are not minigrid's. A class that is registered goes by its id alone."""
+    ids = _registered_ids()
+    makers = {_maker(gymnasium.registry[level_id]) for level_id in ids}
+    return ids + [
+        name for name, specs in _unregistered.items() if makers.isdisjoint(map(_maker, specs.values()))
+    ]
 
 
 def suggestion_for(name: str) -> str:
@@ -116,56 +141,53 @@ def suggestion_for(name: str) -> str:
     return f"; did you mean {ids[close[0]]}?" if close else ""
 
 
-@cache
-def _modules_behind(level_id: str) -> list[ModuleType]:
-    """Return minigrid's modules whose code may run in this level."""
-    names = set[str]()
-    # The WFC levels need packages that may be missing.
-    with suppress(ImportError, gymnasium.error.DependencyNotInstalled):
-        level: Any = load_env_creator(str(minigrids_specs()[level_id].entry_point))
-        names = {kind.__module__ for kind in getattr(level, "__mro__", ())}
-    names |= {name.rpartition(".")[0] for name in names} | {
-        name for name in list(sys.modules) if ".core." in name
-    }
-    return [sys.modules[name] for name in names if name.startswith("minigrid.")]
+def _add(source: str, name: str, make: Callable[..., Any]) -> None:
+    specs = _unregistered.setdefault(f"{Path(source).name}:{name}", {})
+    specs[origin_of(source)] = EnvSpec("Unregistered-v0", make)
 
 
-def _is_patched(module: ModuleType) -> bool:
-    """Whether one of its classes has a method from elsewhere, or has been replaced by a subclass."""
-    for kind in [value for value in vars(module).values() if isinstance(value, type)]:
-        is_ours, *bases = (base.__module__.startswith("minigrid.") for base in kind.__mro__)
-        if any(bases) and not is_ours:
-            return True
-        members = (
-            vars(kind).items() if kind.__module__ == module.__name__ and not issubclass(kind, Enum) else ()
+def _classes_in(module: ModuleType) -> list[type]:
+    kinds = (kind for name, kind in vars(module).items() if isinstance(kind, type) and kind.__name__ == name)
+    return [
+        kind
+        for kind in kinds
+        if kind.__module__ == module.__name__
+        and issubclass(kind, gymnasium.Env)
+        and not issubclass(kind, gymnasium.Wrapper)
+    ]
+
+
+def _levels_in(module: ModuleType) -> list[str]:
+    """The ids that are registered for its code, and its other classes unless they only serve as bases."""
+    makers = {level_id: _maker(gymnasium.registry[level_id]) for level_id in _registered_ids()}
+    ids = {level_id: name for level_id, (home, name) in makers.items() if home == module.__name__}
+    kinds = _classes_in(module)
+    bases = {base for kind in kinds for base in kind.__mro__[1:]}
+    return [
+        *ids,
+        *(kind.__name__ for kind in kinds if kind not in bases and kind.__name__ not in ids.values()),
+    ]
+
+
+def _choices(source: str, module: ModuleType) -> str:
+    if levels := _levels_in(module):
+        return f"name one of its levels, as in {source}:{levels[0]}" + f", of {', '.join(levels[:30])}" * (
+            len(levels) > 1
         )
-        if not all(_is_original(member, module, f"{kind.__name__}.{name}") for name, member in members):
-            return True
-    return False
+    is_old = not {"gym", "gym_minigrid"}.isdisjoint(sys.modules)
+    return OLD_GYM if is_old else f"name a class or a function that makes one, as in {source}:make_env"
 
 
-def _is_original(member: Any, module: ModuleType, name: str) -> bool:
-    function = getattr(member, "fget", None) or getattr(member, "__func__", member)
-    if code := getattr(function, "__code__", None):
-        # Not the function's own name and module, which `functools.wraps` copies.
-        return (code.co_filename, code.co_qualname) == (module.__file__, name)
-    return not (callable(function) or isinstance(function, partialmethod))
+def _maker(spec: EnvSpec) -> tuple[str, str]:
+    """The module and the name of what makes the level, which are told without loading it."""
+    if isinstance(entry_point := spec.entry_point, str):
+        return entry_point.partition(":")[::2]
+    return getattr(entry_point, "__module__", None) or "", getattr(entry_point, "__name__", "")
 
 
-def _import(module: str) -> None:
-    if module.endswith(".py") or not re.fullmatch(r"[\w-]+(\.[\w-]+)*", module):
-        raise InputError(f"{module!r} is not a module's name: for the file my/levels.py, write my.levels")
-    # First, so that a level which takes one of minigrid's ids keeps it.
-    minigrids_specs()
-    with blaming(f"the module {module} cannot be imported"):
-        try:
-            import_module(module)
-        except ModuleNotFoundError as error:
-            if not f"{module}.".startswith(f"{error.name}."):
-                raise
-        else:
-            return
-    raise NotFoundError(f"there is no module {module}: install it, or add its folder to PYTHONPATH")
+def _registered_ids() -> list[str]:
+    specs = list(gymnasium.registry.values())
+    return [spec.id for spec in specs if not (is_minigrids(spec.id) or _is_of_another_kind(spec))]
 
 
 def _registered(level_id: str) -> EnvSpec | None:
@@ -181,10 +203,8 @@ def _unknown(level_id: str) -> str:
 
 
 def _is_of_another_kind(spec: EnvSpec) -> bool:
-    """Whether it is one of Gymnasium's environments or ours, which is told without loading it."""
-    entry_point = spec.entry_point
-    source = entry_point if isinstance(entry_point, str) else getattr(entry_point, "__module__", None) or ""
-    return source.startswith(("gymnasium.envs", "lcn_sen_env.gymnasium_envs"))
+    """Whether it is one of Gymnasium's environments or ours."""
+    return _maker(spec)[0].startswith(("gymnasium.envs", "lcn_sen_env.gymnasium_envs"))
 
 
 def _entry_points(spec: EnvSpec) -> list[str]:

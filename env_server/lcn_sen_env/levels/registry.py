@@ -19,14 +19,9 @@ from lcn_sen.limits import MAX_MISSION
 from lcn_sen.records import Name
 from lcn_sen.success import SuccessRule
 from lcn_sen_env.levels.hosted import HostedLevel, MiniGridEnv
-from lcn_sen_env.levels.loading import (
-    FAMILIES,
-    import_level,
-    is_minigrids,
-    is_users,
-    loaded_spec,
-    minigrids_specs,
-)
+from lcn_sen_env.levels.importing import origin_of
+from lcn_sen_env.levels.loading import FAMILIES, import_level, loaded_spec, split_name
+from lcn_sen_env.levels.originals import is_minigrids, is_users, minigrids_specs
 
 USUAL_LEVELS = (
     "BabyAI-GoToObj-v0",
@@ -51,7 +46,7 @@ USUAL_LEVELS = (
 )
 """Those that `lcn-sen eval` plays unless it is given others."""
 
-_OWN_ID = re.compile(r"[\w./-]+:[\w./-]+|[\w./-]+-v\d+")
+_OWN_ID = re.compile(r"[\w./-]+:[\w./-]+|[\w./-]+-v\d+|.+\.py(:[\w./-]+)?|XLand-MiniGrid[\w-]*")
 
 
 class Level(BaseModel, frozen=True, extra="forbid"):
@@ -60,8 +55,10 @@ class Level(BaseModel, frozen=True, extra="forbid"):
     missions: StrictBool
     """Whether the agent is told each episode's mission."""
     env_args: Annotated[dict[str, Any], AfterValidator(checked_env_args)] = {}
-    module: str = Field(default="", pattern=r"^[\w./-]{0,200}$")
-    """The module that registered the level, for advice in errors. It is never imported."""
+    module: str = Field(default="", max_length=1000, pattern=r"^\P{Cc}*$")
+    """The module or file that the level was named by. Only a dataset's environment imports it."""
+    origin: str = Field(default="", max_length=16)
+    """For a class or a function in a file, what tells that file from others of its name."""
     mission_is_empty: StrictBool = False
     """Whether its trial episode had no mission, so that its runs are shown as exploring from the start."""
     mission: str = Field(default="", max_length=MAX_MISSION)
@@ -73,6 +70,11 @@ class Level(BaseModel, frozen=True, extra="forbid"):
     @property
     def name(self) -> str:
         return self.level
+
+    @property
+    def full_name(self) -> str:
+        """What `import_level` takes."""
+        return f"{self.module}:{self.name.rpartition(':')[2]}" if self.module else self.name
 
     @property
     def is_sequential(self) -> bool:
@@ -110,17 +112,19 @@ class Measures(NamedTuple):
 
 
 def looks_like_level(name: str) -> bool:
-    return name.lower().startswith(FAMILIES) or _OWN_ID.fullmatch(name[:400]) is not None
+    return name.lower().startswith(FAMILIES) or _OWN_ID.fullmatch(name[:1100]) is not None
 
 
 def named_level(
     name: str, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
 ) -> Level:
-    """Parse `Id-v0` or `module:Id-v0`, without checking that there is such a level.
+    """Parse a name such as `Id-v0` or `file.py:Class`, without checking that there is such a level.
 
     By default the agent is told the missions on all but minigrid's own MiniGrid-* levels.
     """
-    module, _, level_id = name.rpartition(":")
+    module, level_id = split_name(name)
+    if not level_id:
+        raise InputError(f"say which level of {module[-100:]} is meant, as in levels.py:MyLevel")
     if not is_users(level_id):
         module = ""
     if missions is None:
@@ -140,9 +144,8 @@ def import_and_find_level(
     name: str, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
 ) -> Level:
     """Like `find_level`, but it imports what `name` says, so it is not for a request or a stored record."""
-    module, _, level_id = name.rpartition(":")
-    import_level(level_id, module)
-    return find_level(name, missions, env_args)
+    level = named_level(import_level(name), missions, env_args)
+    return checked(level.changed(origin=origin_of(level.module)) if ":" in level.name else level)
 
 
 def checked(level: Level) -> Level:
@@ -167,22 +170,25 @@ def playable(ids: Iterable[str]) -> list[str]:
 
 def measure(level: Level) -> Measures:
     """Make the level once, which also shows that it can be played."""
-    return _measure(Level(level=level.name, missions=True, env_args=level.env_args, module=level.module))
+    return _measure(
+        Level(missions=True, **level.model_dump(include={"level", "env_args", "module", "origin"}))
+    )
 
 
 @lru_cache(1024)
 def _measure(level: Level) -> Measures:
     episode = start(level, seed=0)
-    env = episode.env
+    env, (width, height) = episode.env, episode.scene().cells.shape
     max_steps = episode.max_steps if getattr(env, "fixed_max_steps", True) else 0
     rooms = env.num_rows * env.num_cols if hasattr(env, "room_grid") else 0
-    return Measures(max_steps, rooms, int(env.width), int(env.height), bool(episode.mission))
+    return Measures(max_steps, rooms, width, height, bool(episode.mission))
 
 
 def start(level: Level, seed: int, is_own: bool | None = None) -> HostedLevel:
     """Start an episode. A caller that starts many can pass `is_users(level.name)` as `is_own`."""
-    spec, is_own = loaded_spec(level.name, level.module), is_users(level.name) if is_own is None else is_own
-    return HostedLevel(spec, level.env_args, seed, is_own, level.success)
+    spec = loaded_spec(level.name, level.module, level.origin)
+    is_own = is_users(level.name) if is_own is None else is_own
+    return HostedLevel(level.name, spec, level.env_args, seed, is_own, level.success)
 
 
 def generate(level_id: str, seed: int) -> tuple[MiniGridEnv, dict[str, Any]]:

@@ -12,6 +12,7 @@ from lcn_sen.observation import tiles
 from lcn_sen.observation.tiles import EMPTY, Bytes
 from lcn_sen_env.simulator.drawing import Scene
 
+_UP = 3
 _SAMPLES = 3
 """Supersampling along a pixel's side, as in minigrid's renderer."""
 _GRID_LINE_WIDTH, _GRID_LINE_GREY = 2, 100
@@ -28,6 +29,11 @@ class Scenery:
         self._pictures: dict[tuple[int, int], bytes] = {}
 
     def scene(self, level: Any, view: Bytes) -> Scene:
+        if level is None:
+            # Only its view can be shown.
+            cells = view.copy()
+            cells[tiles.AGENT_X, tiles.AGENT_Y] = EMPTY
+            return Scene(cells, tiles.AGENT_X, tiles.AGENT_Y, _UP, view)
         grid = level.grid
         if grid.grid != self._grid:
             self._grid, self._symbols = list(grid.grid), None

@@ -1,6 +1,6 @@
 """The sets of minigrid's levels that `lcn-sen eval --suite` plays."""
 
-from lcn_sen_env.levels.loading import minigrids_specs
+from lcn_sen_env.levels.originals import minigrids_specs
 
 _PREFIXES = {"minigrid": "MiniGrid-", "babyai": "BabyAI-"}
 _LEFT_OUT = ("MiniGrid-WFC-", "MiniGrid-Playground-")

@@ -13,7 +13,8 @@ from lcn_sen.rpc.wire.fields import check_length
 from lcn_sen.rpc.wire.records import RULES
 from lcn_sen.success import SuccessRule
 from lcn_sen_env.environment import HostedEpisodes, open_episodes
-from lcn_sen_env.levels.loading import is_minigrids, is_users, minigrids_specs, suggestion_for, users_ids
+from lcn_sen_env.levels.loading import suggestion_for, users_ids
+from lcn_sen_env.levels.originals import is_minigrids, is_users, minigrids_specs
 from lcn_sen_env.levels.registry import Level, Measures, checked, measure, named_level, playable
 from lcn_sen_env.references import defined_task, is_level_name, reference
 from lcn_sen_env.server.isolation import IsolatedEpisodes, LevelProcess, Sandbox

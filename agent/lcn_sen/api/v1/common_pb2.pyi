@@ -394,6 +394,9 @@ class Names(_message.Message):
 
     TYPES_FIELD_NUMBER: _builtins.int
     COLORS_FIELD_NUMBER: _builtins.int
+    ACTION_COUNT_FIELD_NUMBER: _builtins.int
+    action_count: _builtins.int
+    """The level has only the first so many of MiniGrid's actions, from 3 to 7, and is given no others. 0 means 7."""
     @_builtins.property
     def types(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]: ...
     @_builtins.property
@@ -403,10 +406,11 @@ class Names(_message.Message):
         *,
         types: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
         colors: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
+        action_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["colors", b"colors", "types", b"types"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action_count", b"action_count", "colors", b"colors", "types", b"types"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -602,8 +606,8 @@ class TaskSource(_message.Message):
     """
     @_builtins.property
     def env_args(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """Only with a level's id in `name`: keyword arguments for the level, at most 32. Each value is a JSON
-        scalar, such as `8`, `true` or `"red"`; a string's quotes may be left out. The environment server
+        """Only with a level's id in `name`: keyword arguments for the level, at most 32. Each value is
+        JSON, such as `8`, `[1, 2]` or `"red"`; a string's quotes may be left out. The environment server
         takes only the names that its operator allows, here and in `json`.
         """
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from lcn_sen.api.v1 import common_pb2 as pb
 from lcn_sen.api.v1 import environment_pb2
-from lcn_sen.errors import InputError
+from lcn_sen.errors import InputError, checking
 from lcn_sen.limits import MAX_NAME, MAX_NAMES
 from lcn_sen.observation import tiles
 from lcn_sen.observation.names import NO_NAMES, Names
@@ -14,6 +14,7 @@ from lcn_sen.observation.tiles import TILE, VIEW, Bytes
 from lcn_sen.roles import Observation
 from lcn_sen.rpc.wire.records import RULES
 from lcn_sen.success import Judgement
+from lcn_sen.vocabulary import Action
 
 _SHAPES: dict[pb.ViewFormat.ValueType, tuple[int, ...]] = {
     pb.VIEW_FORMAT_UNSPECIFIED: (VIEW, VIEW, 3),
@@ -45,7 +46,9 @@ def read_views(message: pb.Views) -> Bytes:
 
 
 def write_names(names: Names) -> pb.Names:
-    return pb.Names(types=dict(names.types), colors=dict(names.colors))
+    return pb.Names(
+        types=dict(names.types), colors=dict(names.colors), action_count=names.action_count % len(Action)
+    )
 
 
 def read_names(message: pb.Names) -> Names:
@@ -54,7 +57,8 @@ def read_names(message: pb.Names) -> Names:
             raise InputError(
                 f"names.{field}: numbers run to {MAX_NAMES - 1}, and a name has at most {MAX_NAME} characters"
             )
-    return Names.of(message.types, message.colors)
+    with checking("names."):
+        return Names.of(message.types, message.colors, message.action_count or len(Action))
 
 
 def write_observation(

@@ -1,0 +1,53 @@
+"""The agent's return on rule sets of XLand-MiniGrid, played in the `xminigrid` package.
+
+    python -m lcn_sen_experiments.scores.xland R4-13x13 small-1m
+    python -m lcn_sen_experiments.scores.xland R4-13x13 small --file rulesets.json --first 200
+"""
+
+import json
+from statistics import fmean
+from typing import Any
+
+import click
+
+from lcn_sen.levels.env_args import EnvArg
+from lcn_sen.records import Trajectory
+from lcn_sen.training.devices import set_threads
+from lcn_sen_env import level_reference
+from lcn_sen_experiments.shipped import scratch_loop, versions
+
+EPISODES, LATE = 25, 5
+"""The last `LATE` episodes are also scored by themselves."""
+
+
+def learn(grid: str, settings: dict[str, EnvArg], seed: int) -> dict[str, Any]:
+    episodes, level = list[Trajectory](), level_reference(f"XLand-MiniGrid-{grid}", env_args=settings)
+    with scratch_loop() as (loop, _):
+        run = loop.finish(loop.start(level, episodes=EPISODES, seed=seed), lambda _, batch: episodes.extend(batch))
+    return {
+        "ruleset": settings["ruleset"],
+        "episodes": "".join("01"[episode.success] for episode in episodes),
+        "return": round(run.total_return / EPISODES, 4),
+        "late_return": round(fmean(episode.episode_return or 0 for episode in episodes[-LATE:]), 4),
+        "steps": run.env_steps,
+    }
+
+
+@click.command()
+@click.argument("grid")
+@click.argument("benchmark")
+@click.option("--file", default="", help="A JSON file that holds BENCHMARK as a list, in place of the package's.")
+@click.option("--first", default=0, help="The index of the first rule set.")
+@click.option("--count", default=100, show_default=True)
+def main(grid: str, benchmark: str, file: str, first: int, count: int) -> None:
+    """Print the scores as JSON. Each rule set is one run from an empty memory, with its index as the seed."""
+    set_threads(1)
+    runs = [
+        learn(grid, {"benchmark": benchmark, "file": file, "ruleset": index}, index)
+        for index in range(first, first + count)
+    ]
+    click.echo(json.dumps({"weights": versions("default"), "grid": grid, "benchmark": benchmark, "runs": runs}))
+
+
+if __name__ == "__main__":
+    main()
