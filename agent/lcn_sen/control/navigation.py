@@ -43,7 +43,9 @@ class Navigator:
         self._drop = None
         heading = -1 if intent.heading is None else intent.heading
         if intent.verb is Verb.WALK and intent.cell is not None:
-            return self._direction(walk_to(world, intent.cell, past_doors=True, heading=heading)) or LOOK
+            return self._direction(
+                walk_to(world, intent.cell, past_doors=True, heading=heading)
+            ) or self.step_toward(LOOK)
         if intent.verb is Verb.DROP and intent.cell is not None and world.carried:
             return self._begin_drop(world.carried, intent.cell, heading) or LOOK
         inward = (

@@ -382,6 +382,9 @@ class Knowledge:
             # Where the old plan has fallen short, a switch may be needed that earlier wins did without.
             past = next(trial.facts for trial in reversed(episode.trials) if SUCCESS in trial.effects)
             openers = self._openers(past) if episode.has_tested else ()
+            if self.proven and self.proven.trigger.in_any_color != rule.trigger.in_any_color:
+                # What failed before another last step says nothing of this one.
+                self.refuted = ()
             self.proven, self.is_recalled = plan_of(rule, past if openers else None, openers), False
 
     def _openers(self, facts: Facts) -> Facts:

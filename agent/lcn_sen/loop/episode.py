@@ -105,7 +105,7 @@ class EpisodeState:
 
     @property
     def is_to_answer(self) -> bool:
-        """Whether to say `done` now, since it has just finished the mission that guides it, or a step to confirm."""
+        """Whether to say `done` now: it has just finished the mission that guides it, or a step of that."""
         mission = self.mission
         if not mission or self.goals.guide is not mission:
             return False
@@ -127,7 +127,7 @@ class EpisodeState:
         return self.success == self._has_confirmed if len(self.mission.reading.steps) > 1 else None
 
     def answer(self) -> None:
-        """Note that it is about to say `done`. If the level goes on after that, it may want one for each step."""
+        """Note that it is about to say `done`. A level that then goes on may want one for each step."""
         assert self.mission is not None
         self._answered, self._answered_at = self.mission.advances, self.world.step + 1
         self._has_confirmed = self.mission.confirms_steps

@@ -23,6 +23,7 @@ from lcn_sen.model.terms import (
     Happens,
     Role,
     Sort,
+    Test,
     Trial,
     Trigger,
     implied,
@@ -229,9 +230,10 @@ class Observer:
         return not self.model.tries(firing.trigger) or any(effect.role is Role.TARGET for effect in effects)
 
     def _note_lifted(self, lifting: Firing, firings: Firings) -> None:
-        """Credit the pickup with what the drop after it shows, unless that drop has had effects of its own."""
-        world = self.world
-        is_dropped = any(event.type is EventType.PUT_DOWN for event in world.events)
+        """Credit the pickup with what the drop after it shows, unless that drop has had other effects."""
+        world, is_dropped = self.world, any(firing.trigger.verb is Verb.PUT_DOWN for firing in firings)
+        # If the side matters, then to the drop.
+        lifting.facts = tuple(fact for fact in lifting.facts if fact.test is not Test.SIDE)
         is_shown = is_dropped and all(change.cell == world.ahead for change in world.changes)
         for change in world.changes if is_shown else ():
             after = None if change.after == EMPTY else self._sort(change.after)

@@ -310,6 +310,9 @@ class Selector:
         ahead, cost = pose.cell + STEPS[pose.heading], self.approach.paths.cost(pose.cell)
         if cost is not None and self._world.code_at(pose.cell) in PORTABLE:
             return [(cost, lambda: self.approach.take_on(self._world.things[pose.cell], pose.cell))]
+        if cost is not None and not self._world.code_at(pose.cell):
+            # A walk never leads into what is unseen, so it first has to face that cell.
+            return [(cost, lambda: self.approach.to(pose.cell, Intent(Verb.WALK, cell=pose.cell)))]
         is_drop = verb is Verb.DROP and self._world.code_at(ahead) == EMPTY
         intent = Intent(Verb.DROP if is_drop else Verb.WALK, cell=ahead, heading=pose.heading)
         return [] if cost is None else [(cost, lambda: self.approach.to(pose.cell, intent))]

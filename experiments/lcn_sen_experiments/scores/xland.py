@@ -1,7 +1,7 @@
 """The agent's return on rule sets of XLand-MiniGrid, played in the `xminigrid` package.
 
-    python -m lcn_sen_experiments.scores.xland R4-13x13 small-1m
-    python -m lcn_sen_experiments.scores.xland R4-13x13 small --file rulesets.json --first 200
+python -m lcn_sen_experiments.scores.xland R4-13x13 small-1m
+python -m lcn_sen_experiments.scores.xland R4-13x13 small --file rulesets.json --first 200
 """
 
 import json
@@ -23,7 +23,9 @@ EPISODES, LATE = 25, 5
 def learn(grid: str, settings: dict[str, EnvArg], seed: int) -> dict[str, Any]:
     episodes, level = list[Trajectory](), level_reference(f"XLand-MiniGrid-{grid}", env_args=settings)
     with scratch_loop() as (loop, _):
-        run = loop.finish(loop.start(level, episodes=EPISODES, seed=seed), lambda _, batch: episodes.extend(batch))
+        run = loop.finish(
+            loop.start(level, episodes=EPISODES, seed=seed), lambda _, batch: episodes.extend(batch)
+        )
     return {
         "ruleset": settings["ruleset"],
         "episodes": "".join("01"[episode.success] for episode in episodes),
@@ -36,7 +38,9 @@ def learn(grid: str, settings: dict[str, EnvArg], seed: int) -> dict[str, Any]:
 @click.command()
 @click.argument("grid")
 @click.argument("benchmark")
-@click.option("--file", default="", help="A JSON file that holds BENCHMARK as a list, in place of the package's.")
+@click.option(
+    "--file", default="", help="A JSON file that holds BENCHMARK as a list, in place of the package's."
+)
 @click.option("--first", default=0, help="The index of the first rule set.")
 @click.option("--count", default=100, show_default=True)
 def main(grid: str, benchmark: str, file: str, first: int, count: int) -> None:
@@ -46,7 +50,9 @@ def main(grid: str, benchmark: str, file: str, first: int, count: int) -> None:
         learn(grid, {"benchmark": benchmark, "file": file, "ruleset": index}, index)
         for index in range(first, first + count)
     ]
-    click.echo(json.dumps({"weights": versions("default"), "grid": grid, "benchmark": benchmark, "runs": runs}))
+    click.echo(
+        json.dumps({"weights": versions("default"), "grid": grid, "benchmark": benchmark, "runs": runs})
+    )
 
 
 if __name__ == "__main__":
