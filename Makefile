@@ -5,7 +5,7 @@ RELEASED := tests/compatibility/released
 # Without bytecode, each of the hundreds of processes that the tests start would compile its imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-encoder lint protos surface clean
+.PHONY: run test test-encoder test-old-gym test-xland lint protos surface clean
 
 run: .venv/installed
 	$(BIN)/lcn-sen run nine-room --fresh
@@ -17,6 +17,13 @@ test: .venv/dev-installed
 # Downloads the multilingual encoder, once.
 test-encoder: .venv/dev-installed
 	$(BIN)/pytest -m encoder tests/agent/lcn/test_multilingual.py
+
+test-old-gym: .venv/dev-installed .venv/gym-minigrid-1.0.3 .venv/gym-minigrid-1.2.2
+	$(BIN)/pytest -m old_gym tests/test_old_gym.py
+
+# Installs JAX, which `make test` does without.
+test-xland: .venv/xland-installed
+	$(BIN)/pytest -m xland tests/env_server/test_xland.py
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
@@ -49,3 +56,13 @@ clean:
 .venv/dev-installed: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+.venv/xland-installed: .venv/dev-installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[xland]'
+	touch $@
+
+# 1.0.3 is the last that has gym's old `reset` and `step`, and it does not bound gym's version.
+.venv/gym-minigrid-1.0.3: OLD_GYM := gym==0.23.1
+.venv/gym-minigrid-%: | .venv/installed
+	$(PYTHON) -m venv --without-pip $@
+	$(BIN)/pip --python $@/bin/python install --quiet gym-minigrid==$* $(OLD_GYM) 'numpy<2' grpcio || (rm -r $@; false)

@@ -2,9 +2,11 @@
 
 Run it where the level runs. It needs only grpcio, so it writes the few fields of `Play` by hand.
 
-Usage: python play_old_gym.py my_levels:MyLevel-v0 [EPISODES] [HOST:PORT]
+Usage: python play_old_gym.py LEVEL [EPISODES] [HOST:PORT]
+LEVEL is an id, module:Id-v0, module:Class or module:function.
 """
 
+import pkgutil
 import queue
 import struct
 import sys
@@ -38,7 +40,9 @@ def ask(obs, *fields):
 
 
 level, episodes, server = sys.argv[1:] + [None, 20, "localhost:50050"][len(sys.argv) - 1 :]
-env, requests = gym.make(level), queue.Queue()
+sys.path.append("")
+env = pkgutil.resolve_name(level)() if level.rpartition(":")[2].isidentifier() else gym.make(level)
+requests = queue.Queue()
 play = grpc.insecure_channel(server).stream_stream("/lcn_sen.api.v1.OrchestratorService/Play")
 answers, tables = play(iter(requests.get, None)), ((1, OBJECT_TO_IDX), (2, COLOR_TO_IDX))
 for episode in range(1, int(episodes) + 1):
@@ -54,6 +58,7 @@ for episode in range(1, int(episodes) + 1):
         obs, reward, *endings, info = env.step(ask(obs, *fields))
         fields, total = [(13, float(reward))], total + reward
     flags = [(14, info[name]) for name in ("success", "is_success") if info.get(name) is not None]
-    ask(obs, (6, float(reward)), (7, env.unwrapped.step_count >= env.unwrapped.max_steps), *flags)
-    print(f"episode {episode}: return {total:.3f} after {env.unwrapped.step_count} steps")
+    is_late = any(endings[1:]) or info.get("TimeLimit.truncated") or env.step_count >= env.max_steps
+    ask(obs, (6, float(reward)), (7, is_late), *flags)
+    print(f"episode {episode}: return {total:.3f} after {env.step_count} steps")
 requests.put(None)

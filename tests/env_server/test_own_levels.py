@@ -151,9 +151,9 @@ def test_an_unknown_object_is_drawn_as_a_wall(client):
     ("name", "env_args", "message"),
     [
         ("nowhere.at_all:Maze-v0", {}, "there is no module nowhere.at_all"),
-        ("user_levels.py:User-Hall-v0", {}, "not a module's name"),
+        ("user levels:User-Hall-v0", {}, "neither a module's name nor a file's"),
         ("user_levels:User-Hal-v0", {}, "registers no level 'User-Hal-v0'; did you mean User-Hall-v0"),
-        ("User-Counter-v0", {}, "not a MiniGrid level: Counter is no subclass of MiniGridEnv"),
+        ("User-Counter-v0", {}, "its actions are None, but the agent needs"),
         ("User-Flat-v0", {}, "remove FlatObsWrapper"),
         ("User-Unfinished-v0", {}, "No module named 'user_levels_to_come'"),
         ("User-Empty-v0", {"agent_view_size": 13}, "a view of 13 cells"),
@@ -161,7 +161,7 @@ def test_an_unknown_object_is_drawn_as_a_wall(client):
         (HALL, {"fails_in": "reset"}, r"reset\(seed=0\): KeyError: 'no floor' \(user_levels.py, line \d+\)$"),
         (HALL, {"sise": 8}, "unexpected keyword argument 'sise'$"),
         (HALL, {"mission": 3}, "its mission must be text"),
-        (HALL, {"size": [8]}, "env_args: size must be a JSON scalar"),
+        (HALL, {"size": {8}}, "env_args: size must be JSON"),
         (HALL, {"render_mode": "human"}, "render_mode is not a setting"),
     ],
 )

@@ -136,6 +136,8 @@ class Prospects:
                     yield toggling(sort), things
             elif sort.kind in (TILE, Kind.GOAL) or allows(tile, Action.FORWARD):
                 yield stepping, things
+                if sort.kind.is_own and sort.kind is not TILE and allows(tile, Action.PICKUP) is None:
+                    yield Trigger(Verb.PICK_UP, sort), things
             elif tile in self.world.beliefs.pushable:
                 # A push cannot be undone, so it is kept for taking the thing somewhere.
                 yield toggling(sort), things

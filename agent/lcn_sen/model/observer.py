@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lcn_sen.model.background import Background
 from lcn_sen.model.firings import Firing, Firings, sort_of
-from lcn_sen.model.model import Model
+from lcn_sen.model.model import Model, product_of
 from lcn_sen.model.situation import Situation
 from lcn_sen.model.terms import (
     BARE_FLOOR,
@@ -23,7 +23,6 @@ from lcn_sen.model.terms import (
     Happens,
     Role,
     Sort,
-    Test,
     Trial,
     Trigger,
     implied,
@@ -230,18 +229,21 @@ class Observer:
         return not self.model.tries(firing.trigger) or any(effect.role is Role.TARGET for effect in effects)
 
     def _note_lifted(self, lifting: Firing, firings: Firings) -> None:
-        """Credit the pickup with what the drop after it shows, unless that drop has had other effects."""
+        """Credit the pickup with what the drop after it shows, unless the drop had effects of its own."""
         world, is_dropped = self.world, any(firing.trigger.verb is Verb.PUT_DOWN for firing in firings)
-        # If the side matters, then to the drop.
-        lifting.facts = tuple(fact for fact in lifting.facts if fact.test is not Test.SIDE)
         is_shown = is_dropped and all(change.cell == world.ahead for change in world.changes)
         for change in world.changes if is_shown else ():
             after = None if change.after == EMPTY else self._sort(change.after)
-            lifting.effects.append(_effect(Role.TARGET, lifting.trigger.target, after))
+            usual = filter(None, map(product_of, self.model.rules(lifting.trigger)))
+            later = (
+                rule for sort in usual for rule in self.model.rules(Trigger(AgentVerb.COME_NEXT_TO, sort))
+            )
+            if is_shown := after is None or after not in map(product_of, later):
+                lifting.effects.append(_effect(Role.TARGET, lifting.trigger.target, after))
             self._note_product(after)
             firings.explained.add(world.ahead)
             firings.clear()
-        if is_shown or lifting.effects != [LIFTS]:
+        if is_shown or lifting.reward:
             self._record(lifting)
             self.model.add(self.trials[self._recorded[lifting]], is_exact=False)
 

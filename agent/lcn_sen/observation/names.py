@@ -44,7 +44,8 @@ class Names(NamedTuple):
         if not (constants := next(filter(None, modules), None)):
             return cls()
         tables = constants.OBJECT_TO_IDX, constants.COLOR_TO_IDX
-        return cls.of(*({number: str(name) for name, number in table.items()} for table in tables))
+        types, colors = ({number: str(name) for name, number in table.items()} for table in tables)
+        return cls.of(types, colors)
 
     def kind(self, number: int) -> Kind:
         return _STOCK_KINDS.get(number) or Kind(dict(self.types).get(number, f"type {number}"))

@@ -49,7 +49,7 @@ def import_levels(*names: str) -> None:
     A name with a colon is one level, as `import_level` takes it. Only so is a function a level.
     """
     for name in names:
-        if split_name(name)[1] != name and not is_file_name(name):
+        if all(split_name(name)):
             import_level(name)
         else:
             for kind in _classes_in(imported(name)):
@@ -102,7 +102,10 @@ def loaded_spec(level_id: str, module: str = "", origin: str = "") -> EnvSpec:
                 f"{level_id} is in {len(specs)} files of one name that are imported; rename them"
             )
         return specs.get(origin) or next(iter(specs.values()))
-    spec, module = _registered(level_id.rpartition(":")[2]), level_id if ":" in level_id else module
+    if (inner := level_id.rpartition(":")[2]) != level_id and inner.isidentifier():
+        # A client cannot tell a class from an id that has no version.
+        module, level_id = level_id, inner if is_registered(inner) else level_id
+    spec = _registered(level_id)
     missing = (
         [entry_point for entry_point in _entry_points(spec) if not _is_loaded(entry_point)] if spec else []
     )
@@ -114,7 +117,7 @@ def loaded_spec(level_id: str, module: str = "", origin: str = "") -> EnvSpec:
         raise NotFoundError(_unknown(level_id) + suggestion_for(level_id))
     raise NotFoundError(
         f"the level {level_id} is not loaded here, and no request or stored record imports one: start the "
-        f"environment server, `up` or `trajectories show` with --import {module}"
+        f"environment server, `up` or `trajectories show` with --import {module or 'MODULE'}"
     )
 
 

@@ -38,14 +38,19 @@ _SYMBOLS = np.array(
 )
 _NAMES = Names.of({_symbol(tile, 0)[0]: name for tile, name in enumerate(_TILES)}, dict(enumerate(_COLORS)))
 
-_Byte: TypeAlias = Annotated[int, Field(ge=0, le=255, strict=True)]
-_Tile: TypeAlias = tuple[Annotated[_Byte, Field(lt=len(_TILES))], Annotated[_Byte, Field(le=len(_COLORS))]]
+_Type: TypeAlias = Annotated[int, Field(ge=0, lt=len(_TILES))]
+_Color: TypeAlias = Annotated[int, Field(ge=0, le=len(_COLORS))]
+_Byte: TypeAlias = Annotated[int, Field(ge=0, le=255)]
+_GOALS, _RULES = 15, 12
+"""How many kinds of each xminigrid has."""
 
 
 class _RuleSet(BaseModel):
-    goal: tuple[Annotated[_Byte, Field(le=14)], _Byte, _Byte, _Byte, _Byte]
-    rules: list[tuple[Annotated[_Byte, Field(le=11)], *_Tile.__args__ * 3]] = Field(max_length=1000)  # type: ignore[valid-type,attr-defined]
-    init_tiles: list[_Tile] = Field(max_length=100)
+    goal: tuple[Annotated[int, Field(ge=0, lt=_GOALS)], _Byte, _Byte, _Byte, _Byte]
+    rules: list[
+        tuple[Annotated[int, Field(ge=0, lt=_RULES)], _Type, _Color, _Type, _Color, _Type, _Color]
+    ] = Field(max_length=1000)
+    init_tiles: list[tuple[_Type, _Color]] = Field(max_length=100)
 
 
 class _Thing(NamedTuple):

@@ -2,11 +2,10 @@
 
 from typing import Annotated, TypeAlias
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, JsonValue
 
 from lcn_sen.api.v1.common_pb2 import TaskSource
 from lcn_sen.errors import InputError
-from lcn_sen.levels.env_args import EnvArg
 from lcn_sen.limits import MAX_PAGE, MAX_SEED
 from lcn_sen.records import Cause, Episode, Identifier, RunState, Sentence, Time
 from lcn_sen.rpc.wire.fields import write_text
@@ -77,7 +76,7 @@ class NewRun(World):
     """Ignore what earlier runs found."""
     missions: bool | None = None
     """Only for a level: whether the agent is told its missions. If null, it is on all but MiniGrid-*."""
-    env_args: dict[str, EnvArg] | None = None
+    env_args: dict[str, JsonValue] | None = None
     """Only for a level: keyword arguments for it, of those that the environment server allows."""
 
 
