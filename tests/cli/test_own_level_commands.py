@@ -59,10 +59,15 @@ def test_a_level_in_the_current_folder_is_played_and_then_drawn_without_its_code
 def test_the_documented_level_is_solved_in_python_and_by_the_command(tmp_path):
     page = (FOLDER.parents[1] / "docs" / "own-levels.md").read_text()
     level, program = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    (tmp_path / "my_levels.py").write_text(level)
+    (tmp_path / "vault.py").write_text(level)
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path) == b"5\n"
-    command = re.search(r"^lcn-sen (eval .*)", page, re.MULTILINE)[1].split()
-    assert "20 of 20" in in_a_new_process(*command, folder=tmp_path).stdout
+    command = re.search(r"^lcn-sen (run .*)", page, re.MULTILINE)[1].split()
+    printed = re.search(r"```text\n(.*?)```", page, re.DOTALL)[1]
+    uncounted = [
+        re.sub(r"\d+ of \d+", "", text)
+        for text in (printed, in_a_new_process(*command, folder=tmp_path).stdout)
+    ]
+    assert uncounted[0] in uncounted[1]
 
 
 def test_eval_draws_the_failures_of_a_level_with_a_namespace(tmp_path):

@@ -102,9 +102,9 @@ def loaded_spec(level_id: str, module: str = "", origin: str = "") -> EnvSpec:
                 f"{level_id} is in {len(specs)} files of one name that are imported; rename them"
             )
         return specs.get(origin) or next(iter(specs.values()))
-    if (inner := level_id.rpartition(":")[2]) != level_id and inner.isidentifier():
+    if (inner := level_id.rpartition(":")[2]) != level_id:
         # A client cannot tell a class from an id that has no version.
-        module, level_id = level_id, inner if is_registered(inner) else level_id
+        module, level_id = level_id, inner if inner.isidentifier() and is_registered(inner) else level_id
     spec = _registered(level_id)
     missing = (
         [entry_point for entry_point in _entry_points(spec) if not _is_loaded(entry_point)] if spec else []
