@@ -3,13 +3,14 @@
 Run it where the level runs. It needs only grpcio, so it writes the few fields of `Play` by hand.
 
 Usage: python play_old_gym.py LEVEL [EPISODES] [HOST:PORT]
-LEVEL is an id, module:Id-v0, module:Class or module:function.
+LEVEL is an id, or module:NAME or file.py:NAME, where NAME is an id, a class or a function.
 """
 
-import pkgutil
+import importlib
 import queue
 import struct
 import sys
+from pathlib import Path
 
 import grpc
 import gym
@@ -34,31 +35,30 @@ def message(*fields):
 
 def ask(obs, *fields):
     """Send an observation. The answer begins with its action, unless that is 0."""
+    obs = obs if isinstance(obs, dict) else {"image": obs}
     image, mission = obs["image"].astype("uint8"), obs.get("mission", "").encode()
-    requests.put(message((1, image.tobytes()), (2, mission), *((8, side) for side in image.shape), *fields))
+    fields = (*fields, *((8, side) for side in image.shape), (17, obs.get("direction", 0)))
+    requests.put(message((1, image.tobytes()), (2, mission), *fields))
     return answer[1] if (answer := next(answers))[:1] == b"\x08" else 0
 
 
 level, episodes, server = sys.argv[1:] + [None, 20, "localhost:50050"][len(sys.argv) - 1 :]
-sys.path.append("")
-env = pkgutil.resolve_name(level)() if level.rpartition(":")[2].isidentifier() else gym.make(level)
-requests = queue.Queue()
+source, _, name = (level or sys.exit(__doc__)).rpartition(":")
+sys.path += ["", str(Path(source).parent)]
+module = importlib.import_module((Path(source).stem if source.endswith(".py") else source) or "gym_minigrid")
+env, requests = getattr(module, name)() if hasattr(module, name) else gym.make(name), queue.Queue()
 play = grpc.insecure_channel(server).stream_stream("/lcn_sen.api.v1.OrchestratorService/Play")
-answers, tables = play(iter(requests.get, None)), ((1, OBJECT_TO_IDX), (2, COLOR_TO_IDX))
+answers, tables = play(iter(requests.get, None)), enumerate((OBJECT_TO_IDX, COLOR_TO_IDX), 1)
+names = [(field, message((1, table[key]), (2, key.encode()))) for field, table in tables for key in table]
 for episode in range(1, int(episodes) + 1):
     obs = obs[0] if isinstance(obs := env.reset(), tuple) else obs  # From gym 0.26 on, with an info.
-    names = [
-        (kind, message((1, number), (2, name.encode())))
-        for kind, table in tables
-        for name, number in table.items()
-    ]
-    names = message(*names, (3, min(env.action_space.n, 7)))
-    fields, total, endings = [(3, True), (16, names), (17, obs.get("direction", 0))], 0, ()
+    fields, rewards, endings = [(3, True), (16, message(*names, (3, min(env.action_space.n, 7))))], [], ()
     while not any(endings):
         obs, reward, *endings, info = env.step(ask(obs, *fields))
-        fields, total = [(13, float(reward))], total + reward
-    flags = [(14, info[name]) for name in ("success", "is_success") if info.get(name) is not None]
-    is_late = any(endings[1:]) or info.get("TimeLimit.truncated") or env.step_count >= env.max_steps
-    ask(obs, (6, float(reward)), (7, is_late), *flags)
-    print(f"episode {episode}: return {total:.3f} after {env.step_count} steps")
+        fields, rewards = [(13, float(reward))], [*rewards, reward]
+    flags = [(14, info[key]) for key in ("success", "is_success") if info.get(key) is not None]
+    if limit := getattr(env, "max_steps", 0):
+        flags.append((7, len(rewards) >= limit or any(endings[1:]) or "TimeLimit.truncated" in info))
+    ask(obs, (6, float(reward)), *flags)
+    print(f"episode {episode}: return {sum(rewards):.3f} after {len(rewards)} steps")
 requests.put(None)

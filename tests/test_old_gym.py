@@ -10,10 +10,17 @@ pytestmark = pytest.mark.old_gym
 
 ROOT = Path(__file__).parents[1]
 GEMS = """
+import gym
 from gym_minigrid.envs import EmptyEnv
 from gym_minigrid.minigrid import OBJECT_TO_IDX, Ball, WorldObj
+from gym_minigrid.wrappers import ImgObsWrapper
 
 OBJECT_TO_IDX["gem"] = 11
+gym.register("Old-v0", entry_point="gems:Gems")
+
+
+def images():
+    return ImgObsWrapper(EmptyEnv())
 
 
 class Gem(WorldObj):
@@ -36,7 +43,10 @@ class Gems(EmptyEnv):
 
 
 @pytest.mark.parametrize("version", ["1.0.3", "1.2.2"])
-@pytest.mark.parametrize("level", ["MiniGrid-DoorKey-6x6-v0", "MiniGrid-RedBlueDoors-6x6-v0", "gems:Gems"])
+@pytest.mark.parametrize(
+    "level",
+    ["MiniGrid-DoorKey-6x6-v0", "MiniGrid-RedBlueDoors-6x6-v0", "gems:Gems", "gems.py:images", "gems:Old-v0"],
+)
 def test_a_level_plays_unchanged(stack, version, level, tmp_path):
     (tmp_path / "gems.py").write_text(GEMS)
     python = ROOT / ".venv" / f"gym-minigrid-{version}" / "bin" / "python"

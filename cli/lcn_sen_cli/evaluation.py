@@ -97,7 +97,7 @@ def evaluate(
     if failures:
         _make_folder(failures)
     url = store or (_store_beside(server) if server else "sqlite:///:memory:")
-    setup = Setup("default", modules=levels.modules_in(names), **networks)
+    setup = Setup("default", modules=levels.imports_for(names), **networks)
     scores = score_levels(tasks, Terms(episodes, seed, url, failures, server, setup, mission), workers)
     if as_json:
         options.echo_json(_overall(scores) | {"seed": seed, "levels": [score._asdict() for score in scores]})

@@ -64,7 +64,7 @@ def prints_to_stderr() -> AbstractContextManager[TextIO]:
     return redirect_stdout(sys.stderr)
 
 
-def modules_in(names: Sequence[str]) -> tuple[str, ...]:
+def imports_for(names: Sequence[str]) -> tuple[str, ...]:
     """What a worker has to import, in order to play these levels."""
     from lcn_sen_env.levels.loading import split_name
 
@@ -97,17 +97,28 @@ def wanted_task(
 def wanted_level(
     name: str, missions: bool | None, env_args: Mapping[str, EnvArg], is_served: bool, **fields: Any
 ) -> "TaskRef":
+    from lcn_sen.vocabulary import Action
     from lcn_sen_env import reference
-    from lcn_sen_env.levels.loading import FAMILIES
-    from lcn_sen_env.levels.registry import checked, import_and_find_level, named_level
+    from lcn_sen_env.levels.loading import FAMILIES, XLAND, XMINIGRID
+    from lcn_sen_env.levels.registry import (
+        checked,
+        import_and_find_level,
+        measure,
+        named_level,
+        with_checksum,
+    )
 
     # A user's level need only be on the server. A slip in one of minigrid's ids is caught before any run.
     if is_served and (":" in name or not name.lower().startswith(FAMILIES)):
-        return reference(named_level(name, missions, env_args).changed(**fields))
+        return reference(with_checksum(named_level(name, missions, env_args)).changed(**fields))
     if ":" in name:
         search_current_folder()
     with prints_to_stderr():
-        return reference(checked(import_and_find_level(name, missions, env_args).changed(**fields)))
+        level = checked(import_and_find_level(name, missions, env_args).changed(**fields))
+    if (count := measure(level).action_count) < len(Action) and not name.startswith((XMINIGRID, XLAND)):
+        meanings = ", ".join(Action(action).name.lower() for action in range(count))
+        click.echo(f"{level.name} has {count} actions, which are taken to mean {meanings}.", err=True)
+    return reference(level)
 
 
 def search_current_folder() -> None:

@@ -100,7 +100,7 @@ def run(
     from lcn_sen_env.references import means_level
     from lcn_sen_memory import Query, open_store
 
-    setup = Setup(recipe, weights, device, threads, levels.modules_in([task] if means_level(task) else []))
+    setup = Setup(recipe, weights, device, threads, levels.imports_for([task] if means_level(task) else []))
     gains = episodes >= LONG_RUN and recipe == "default" and not wanted.is_sequential and cpu_count() > 1
     with closing(open_store(store)) as memory, local_loop(memory, setup, workers or 1 + gains) as loop:
         begun = loop.start(wanted, episodes=episodes, seed=seed, recipe=recipe, fresh=fresh)

@@ -8,11 +8,13 @@ import textwrap
 from contextlib import chdir
 from pathlib import Path
 
+import gymnasium
 import minigrid
 import pytest
 
 from invoking import as_json, invoke
 from lcn_sen.errors import InputError, NotFoundError
+from lcn_sen_env import level_reference
 from lcn_sen_experiments.processes import ServiceProcess
 
 YARD = """
@@ -39,6 +41,9 @@ class Yard(MiniGridEnv):
 """
 MORE = '''
 from enum import IntEnum
+
+from minigrid.core.world_object import Key
+from minigrid.envs import DoorKeyEnv
 
 
 class Holder(gymnasium.Env):
@@ -111,6 +116,37 @@ class Few(Yard):
         return seen, float(won), won, truncated, info
 
 
+class Bumped(DoorKeyEnv):
+    """Walking into the key takes it, and into the door opens it."""
+
+    def __init__(self):
+        super().__init__(size=6)
+        self.action_space = gymnasium.spaces.Discrete(3)
+
+    def step(self, action):
+        faced = self.grid.get(*self.front_pos) if action == 2 else None
+        action = 3 if isinstance(faced, Key) else 5 if getattr(faced, "is_locked", False) else action
+        return super().step(action)
+
+
+class Curriculum(Holder):
+    """Its levels cannot be won. A step costs 1, and so dying for 0 looks good."""
+
+    def reset(self, *, seed=None, options=None):
+        self.levels = [Yard(lava=[(x, 2) for x in range(1, 5)])] * 2
+        return self.levels[0].reset(seed=seed)
+
+    def step(self, action):
+        seen, _, terminated, *rest = self.levels[0].step(action)
+        return seen, terminated - 1, terminated, *rest
+
+
+class Swapped(Yard):
+    def __init__(self):
+        super().__init__()
+        self.actions = IntEnum("Actions", "left right forward pickup toggle drop done", start=0)
+
+
 def floats(scale=1):
     space = gymnasium.spaces.Box(0, 255, (7, 7, 3))
     return gymnasium.wrappers.TransformObservation(
@@ -167,6 +203,18 @@ def test_a_level_gets_only_the_actions_that_it_has(more, count):
     assert score["failed_episodes"] == [1] * (count == 4)
 
 
+def test_without_a_toggle_a_door_is_walked_into_and_said_to_be(more):
+    run = as_json("run", f"{more}:Bumped", "--episodes", 6)
+    assert run["successes"] == 6
+    assert "toggling" not in str(run["rules"])
+
+
+def test_a_death_on_lava_is_seen_where_no_grid_is(more):
+    score = as_json("eval", f"{more}:Curriculum", "--episodes", 15)
+    assert score["successes"] == 0
+    assert score["mean_steps"] < 60
+
+
 def test_settings_may_be_lists_and_objects(more):
     settings = "start=[2, 1]", "lava=[[1,2],[2,2],[3,2],[4,2]]", 'sizes={"width": 7, "height": 5}'
     score = as_json(
@@ -180,10 +228,11 @@ def test_settings_may_be_lists_and_objects(more):
 @pytest.mark.parametrize(
     ("name", "setting", "message"),
     [
-        ("", "", "has 6 levels: name one of its levels, as in"),
+        ("", "", "where NAME is one of Yard, Holder"),
         (":Yrad", "", "has no class or function Yrad"),
         (":Few", "", "argument: 'count'; give a setting as --env-arg"),
         (":Compass", "", "its actions are up, right, down, left, but"),
+        (":Swapped", "", "its actions are left, right, forward, pickup, toggle, drop, done, but"),
         (":OldReset", "", "examples/play_old_gym.py"),
         (":OldStep", "", "examples/play_old_gym.py"),
         (":cart", "", "its actions are Discrete(2)"),
@@ -217,6 +266,23 @@ def test_files_of_one_name_are_different_levels(tmp_path):
     assert hasattr(sys.modules["random"], "shuffle")
 
 
+def test_one_file_never_gets_another_s_helper_or_id(tmp_path):
+    for name, more in (
+        ("helped", "import helper_of_levels"),
+        ("listed", "gymnasium.register('Twice-v0', Yard)"),
+    ):
+        files = [write(tmp_path / name / folder / f"{name}_{folder}.py", YARD + more) for folder in "ab"]
+        for file in files:
+            write(file.with_name("helper_of_levels.py" if name == "helped" else "other.py"), "")
+        assert "in separate commands" in invoke("eval", *files).stderr
+    del gymnasium.registry["Twice-v0"]
+
+
+def test_a_script_s_arguments_are_its_own(tmp_path):
+    script = write(tmp_path / "parsing.py", YARD + "import argparse\nargparse.ArgumentParser().parse_args()")
+    assert as_json("eval", script, "--episodes", 1)["successes"] == 1
+
+
 def test_a_file_in_a_package_plays_in_workers_and_its_dataset_finds_it_again(tmp_path, monkeypatch):
     write(tmp_path / "src" / "maps" / "__init__.py", "")
     write(tmp_path / "src" / "maps" / "base.py", YARD)
@@ -227,6 +293,9 @@ def test_a_file_in_a_package_plays_in_workers_and_its_dataset_finds_it_again(tmp
     assert str(tmp_path) not in (tmp_path / "datasets" / "wide-v0" / "data" / "metadata.json").read_text()
     program = "import minari; minari.load_dataset('wide-v0').recover_environment().reset(seed=0)"
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    write(tmp_path / "src" / "maps" / "wide.py", "from .base import Yard as Wide")
+    edited = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, check=False)
+    assert b"another file or version" in edited.stderr
 
 
 @pytest.mark.parametrize("package", ["minigrid", "forkgrid"])
@@ -249,7 +318,8 @@ def test_a_fork_plays_by_its_own_rules_and_names(tmp_path, package):
     run = command(tmp_path, "run", f"{package}/mine.py:Few", "--env-arg", "count=7", "--episodes", 6)
     assert run["trajectory"] == ["pick up the red prize"]
     if package == "minigrid":
-        levels = command(tmp_path, "eval", "minigrid/mine.py:Yard", "MiniGrid-Empty-5x5-v0", "--episodes", 2)
+        write(tmp_path / "beside.py", YARD)
+        levels = command(tmp_path, "eval", "beside.py", "MiniGrid-Empty-5x5-v0", "--episodes", 2)
         assert [level["mean_return"] for level in levels["levels"]] == [7, 7]
 
 
@@ -263,6 +333,9 @@ def test_a_server_calls_only_the_functions_that_its_operator_named(tmp_path):
         for name in ("served.py:other", "served:other", "this:Maze", "xminigrid:XLand-MiniGrid-R1-9x9"):
             with pytest.raises(NotFoundError, match=f"--import {name}"):
                 client.task(name)
-        with pytest.raises(InputError, match="say which level"):
+        edited = write(tmp_path / "edited" / "served.py", YARD)
+        with pytest.raises(InputError, match="another file or version"):
+            client.open(level_reference(f"{edited}:Yard"), 0, range(1, 2))
+        with pytest.raises(InputError, match="which level"):
             client.task("served.py")
     assert not (tmp_path / "called").exists()

@@ -153,7 +153,7 @@ def test_an_unknown_object_is_drawn_as_a_wall(client):
         ("nowhere.at_all:Maze-v0", {}, "there is no module nowhere.at_all"),
         ("user levels:User-Hall-v0", {}, "neither a module's name nor a file's"),
         ("user_levels:User-Hal-v0", {}, "registers no level 'User-Hal-v0'; did you mean User-Hall-v0"),
-        ("User-Counter-v0", {}, "its actions are None, but the agent needs"),
+        ("User-Counter-v0", {}, "it has no `action_space`"),
         ("User-Flat-v0", {}, "remove FlatObsWrapper"),
         ("User-Unfinished-v0", {}, "No module named 'user_levels_to_come'"),
         ("User-Empty-v0", {"agent_view_size": 13}, "a view of 13 cells"),

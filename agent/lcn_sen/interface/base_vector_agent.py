@@ -214,7 +214,8 @@ class BaseVectorAgent:
 def _context(observations: Mapping[str, Any], row: int) -> Seen:
     """One `Names` may stand for those of every row."""
     context = {"names": observations.get("names")}
-    for key in ("direction", "action_count", *("names",) * (not isinstance(context["names"], Names))):
+    by_row = ["direction", "action_count"] + ([] if isinstance(context["names"], Names) else ["names"])
+    for key in by_row:
         with suppress(LookupError, TypeError):
             context[key] = observations[key][row]
     return context

@@ -46,10 +46,15 @@ class Referee:
 
     def begin(self) -> None:
         self._flag: Any = None
+        self._entered: str | None = None
         self._logs: list[list[_Step]] = [[] for _ in self._layers]
 
-    def step(self, action: int) -> tuple[Any, Any, bool, bool, Any]:
-        """Step the environment, and note what each of its layers returns."""
+    def step(self, action: int, faced: str | None = None) -> tuple[Any, Any, bool, bool, Any]:
+        """Step the environment, and note what each of its layers returns.
+
+        `faced` is the type ahead in the last view, for an environment that has no grid of its own.
+        """
+        self._entered = faced if action == Action.FORWARD else None
         # A wrapper in between would hide a layer's attributes, so its `step` is replaced for this call.
         own_steps = [vars(layer).get("step") for layer in self._layers]
         for layer, log in zip(self._layers, self._logs, strict=True):
@@ -92,6 +97,7 @@ class Referee:
         *earlier, last = log
         is_late = getattr(level, "step_count", 0) >= getattr(level, "max_steps", float("inf"))
         underfoot, goals = _underfoot(level)
+        underfoot = underfoot if _has_grid(self._layers[0]) else self._entered or underfoot
         return LastStep(
             last.reward,
             [step.reward for step in earlier],

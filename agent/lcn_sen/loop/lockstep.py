@@ -112,11 +112,14 @@ class Lockstep:
         """
         actions = self._choose(rows, probabilities)
         for row in rows[actions[rows] >= self._action_counts[rows]].tolist():
-            # The level lacks that action, and a turn does the least harm.
-            actions[row] = Action.LEFT
-            self.interrupt(row)
+            # Without that action, a thing may be used by walking into it. Else a turn does the least harm.
+            if actions[row] in (Action.PICKUP, Action.TOGGLE):
+                actions[row] = Action.FORWARD
+            else:
+                actions[row] = Action.LEFT
+                self.interrupt(row)
             if probabilities is not None:
-                probabilities[row] = CERTAIN[Action.LEFT]
+                probabilities[row] = CERTAIN[actions[row]]
         return actions
 
     def _choose(self, rows: Ints, probabilities: NDArray[np.float32] | None) -> Ints:

@@ -63,6 +63,7 @@ class Firings(list[Firing]):
         action = (
             _ACTIONS.get(world.events[0].type, action) if world.events and action != Action.PICKUP else action
         )
+        action = action if action < world.beliefs.action_count else world.move.action
         ahead, is_faced = origin + STEPS[world.heading], faced not in (0, EMPTY, GREY_WALL)
         if action == Action.FORWARD:
             self._step(ahead, faced, is_faced)

@@ -30,7 +30,7 @@ from lcn_sen.model.terms import (
 from lcn_sen.model.traits import Traits
 from lcn_sen.observation.tiles import EMPTY, GREY_WALL, LAVA
 from lcn_sen.skills import EventType
-from lcn_sen.vocabulary import AgentVerb, Kind, Verb
+from lcn_sen.vocabulary import Action, AgentVerb, Kind, Verb
 from lcn_sen.world import World
 from lcn_sen.world.motion import Motion
 from lcn_sen.world.things import Change
@@ -157,7 +157,8 @@ class Observer:
         return bool(changes and not world.has_action_noise and self._unexplained(changes))
 
     def _note_unlocking(self, trigger: Trigger) -> None:
-        for firing in Firings(self.world)[:1] if self.model.tries(trigger) < WELL_TRIED else ():
+        is_wanted = self.model.tries(trigger) < WELL_TRIED and self.world.beliefs.action_count > Action.TOGGLE
+        for firing in Firings(self.world)[:1] if is_wanted else ():
             opens = _effect(Role.TARGET, trigger.target, trigger.target._replace(state=0))
             self.trials.append(Trial(trigger, self.situation.facts_at(firing), (opens,)))
 

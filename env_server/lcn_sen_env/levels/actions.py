@@ -14,13 +14,15 @@ _NAMES = [action.name.lower() for action in Action]
 
 def action_count(env: gymnasium.Env[Any, Any]) -> int:
     """Return how many of MiniGrid's actions the level has. Any that it has added go unused."""
-    space = getattr(env, "action_space", None)
+    if (space := getattr(env, "action_space", None)) is None:
+        raise InputError("it has no `action_space`: give it that of the MiniGrid level")
     count = int(space.n) if isinstance(space, gymnasium.spaces.Discrete) and not space.start else 0
-    # Another count than minigrid's own often comes with other meanings, such as moves by the compass.
-    names = [] if count in (MIN_ACTIONS, len(Action)) else _own_names(env)[:count]
-    if count < MIN_ACTIONS or any(
-        usual not in name.replace("_", "") for usual, name in zip(_NAMES, names, strict=False)
-    ):
+    names = _own_names(env)[:count]
+    meanings = [next((at for at, usual in enumerate(_NAMES) if usual in name), None) for name in names]
+    is_reordered = any(meaning not in (None, at) for at, meaning in enumerate(meanings[: len(Action)]))
+    # Another count than minigrid's own often comes with other moves, such as those by the compass.
+    has_other_moves = count not in (MIN_ACTIONS, len(Action)) and None in meanings[:MIN_ACTIONS]
+    if count < MIN_ACTIONS or is_reordered or has_other_moves:
         raise InputError(
             f"its actions are {', '.join(names) or space}, but the agent needs the first three or more of "
             f"MiniGrid's: {', '.join(_NAMES)}. A gymnasium.ActionWrapper can translate them"

@@ -13,6 +13,8 @@ from lcn_sen.errors import InputError
 OLD_GYM = "a level for the old `gym` plays from its own environment, through examples/play_old_gym.py"
 _ADVICE = {
     r"No module named 'gym(_minigrid)?\b|the old Gym|must inherit from the gymnasium.Env.*gym\.": OLD_GYM,
+    r"must inherit from the gymnasium.Env(?!.*gym\.)": "name what returns one environment",
+    r"attempted relative import": "name it as package.module:NAME, from the folder that holds the package",
     r"required (positional|keyword-only) argument": "give a setting as --env-arg NAME=VALUE",
 }
 _LONGEST_CAUSE = 500

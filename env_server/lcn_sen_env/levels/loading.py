@@ -18,7 +18,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from lcn_sen.errors import InputError, NotFoundError
 from lcn_sen_env.levels.failures import OLD_GYM, blaming
-from lcn_sen_env.levels.importing import imported, is_file_name, origin_of
+from lcn_sen_env.levels.importing import checksum_of, imported, is_file_name
 from lcn_sen_env.levels.originals import is_minigrids, minigrids_specs
 from lcn_sen_env.levels.xland import XLand
 
@@ -29,7 +29,9 @@ _loaded: set[str] = set()
 _load_errors: dict[str, str] = {}
 """Both are keyed by entry point."""
 _unregistered: dict[str, dict[str, EnvSpec]] = {}
-"""The levels that are named by a class or a function, by that name and then by their file's `origin_of`."""
+"""The levels that are named by a class or a function, by that name and then by their file's checksum."""
+_ids_of: dict[ModuleType, list[str]] = {}
+"""What importing each of the user's modules has registered."""
 
 
 def split_name(name: str) -> tuple[str, str]:
@@ -38,7 +40,7 @@ def split_name(name: str) -> tuple[str, str]:
     A class or a function has an id such as "my_levels:Maze" or "levels.py:Maze".
     """
     source, _, level = (name, "", "") if is_file_name(name) else name.rpartition(":")
-    source = source or XMINIGRID * level.startswith(XLAND)
+    source = XMINIGRID if not source and level.startswith(XLAND) else source
     is_unregistered = source == XMINIGRID or (source and level.isidentifier() and not is_registered(level))
     return source, f"{Path(source).name}:{level}" if is_unregistered else level
 
@@ -52,7 +54,7 @@ def import_levels(*names: str) -> None:
         if all(split_name(name)):
             import_level(name)
         else:
-            for kind in _classes_in(imported(name)):
+            for kind in _classes_in(_imported(name)):
                 _add(name, kind.__name__, kind)
         for level_id in _registered_ids():
             # A package may also register environments whose dependencies are missing.
@@ -67,7 +69,7 @@ def import_level(name: str) -> str:
         _add(source, inner := level_id.partition(":")[2], partial(XLand, inner))
         return name
     if source:
-        module = imported(source)
+        module = _imported(source)
         if not level_id:
             if len(levels := _levels_in(module)) != 1:
                 raise NotFoundError(f"{source} has {len(levels) or 'no'} levels: {_choices(source, module)}")
@@ -94,14 +96,19 @@ def import_level(name: str) -> str:
     return name
 
 
-def loaded_spec(level_id: str, module: str = "", origin: str = "") -> EnvSpec:
+def loaded_spec(level_id: str, module: str = "", checksum: str = "") -> EnvSpec:
     """Return the level's spec if making it needs no import. `module` only goes into the error's advice."""
     if specs := _unregistered.get(level_id):
-        if origin not in specs and len(specs) > 1:
+        if checksum and checksum not in specs:
+            raise InputError(
+                f"{level_id} was imported here from another file or version than the one that is meant: "
+                "restore that file, or restart a server that has an older one"
+            )
+        if not checksum and len(specs) > 1:
             raise InputError(
                 f"{level_id} is in {len(specs)} files of one name that are imported; rename them"
             )
-        return specs.get(origin) or next(iter(specs.values()))
+        return specs.get(checksum) or next(iter(specs.values()))
     if (inner := level_id.rpartition(":")[2]) != level_id:
         # A client cannot tell a class from an id that has no version.
         module, level_id = level_id, inner if inner.isidentifier() and is_registered(inner) else level_id
@@ -144,9 +151,25 @@ def suggestion_for(name: str) -> str:
     return f"; did you mean {ids[close[0]]}?" if close else ""
 
 
+def _imported(source: str) -> ModuleType:
+    earlier = dict(gymnasium.registry)
+    module = imported(source)
+    ids = [
+        level_id
+        for level_id in _registered_ids()
+        if gymnasium.registry[level_id] is not earlier.get(level_id)
+    ]
+    if is_file_name(source) and (
+        taken := {level_id for others in _ids_of.values() for level_id in others} & set(ids)
+    ):
+        raise InputError(f"{source} registers {min(taken)} again: play the two levels in separate commands")
+    _ids_of.setdefault(module, ids)
+    return module
+
+
 def _add(source: str, name: str, make: Callable[..., Any]) -> None:
     specs = _unregistered.setdefault(f"{Path(source).name}:{name}", {})
-    specs[origin_of(source)] = EnvSpec("Unregistered-v0", make)
+    specs[checksum_of(source)] = EnvSpec("Unregistered-v0", make)
 
 
 def _classes_in(module: ModuleType) -> list[type]:
@@ -154,29 +177,21 @@ def _classes_in(module: ModuleType) -> list[type]:
     return [
         kind
         for kind in kinds
-        if kind.__module__ == module.__name__
+        if f"{kind.__module__}.".startswith(f"{module.__name__}.")
         and issubclass(kind, gymnasium.Env)
         and not issubclass(kind, gymnasium.Wrapper)
     ]
 
 
 def _levels_in(module: ModuleType) -> list[str]:
-    """The ids that are registered for its code, and its other classes unless they only serve as bases."""
-    makers = {level_id: _maker(gymnasium.registry[level_id]) for level_id in _registered_ids()}
-    ids = {level_id: name for level_id, (home, name) in makers.items() if home == module.__name__}
-    kinds = _classes_in(module)
-    bases = {base for kind in kinds for base in kind.__mro__[1:]}
-    return [
-        *ids,
-        *(kind.__name__ for kind in kinds if kind not in bases and kind.__name__ not in ids.values()),
-    ]
+    """The ids that it registers, and its classes that those do not stand for."""
+    makers = {_maker(gymnasium.registry[level_id])[1] for level_id in _ids_of[module]}
+    return _ids_of[module] + [kind.__name__ for kind in _classes_in(module) if kind.__name__ not in makers]
 
 
 def _choices(source: str, module: ModuleType) -> str:
     if levels := _levels_in(module):
-        return f"name one of its levels, as in {source}:{levels[0]}" + f", of {', '.join(levels[:30])}" * (
-            len(levels) > 1
-        )
+        return f"write {source}:NAME, where NAME is one of {', '.join(levels[:30])}"
     is_old = not {"gym", "gym_minigrid"}.isdisjoint(sys.modules)
     return OLD_GYM if is_old else f"name a class or a function that makes one, as in {source}:make_env"
 

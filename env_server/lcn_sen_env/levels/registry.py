@@ -18,8 +18,9 @@ from lcn_sen.levels.env_args import EnvArg, checked_env_args
 from lcn_sen.limits import MAX_MISSION
 from lcn_sen.records import Name
 from lcn_sen.success import SuccessRule
+from lcn_sen.vocabulary import Action
 from lcn_sen_env.levels.hosted import HostedLevel, MiniGridEnv
-from lcn_sen_env.levels.importing import origin_of
+from lcn_sen_env.levels.importing import checksum_of
 from lcn_sen_env.levels.loading import FAMILIES, import_level, loaded_spec, split_name
 from lcn_sen_env.levels.originals import is_minigrids, is_users, minigrids_specs
 
@@ -57,8 +58,8 @@ class Level(BaseModel, frozen=True, extra="forbid"):
     env_args: Annotated[dict[str, Any], AfterValidator(checked_env_args)] = {}
     module: str = Field(default="", max_length=1000, pattern=r"^\P{Cc}*$")
     """The module or file that the level was named by. Only a dataset's environment imports it."""
-    origin: str = Field(default="", max_length=16)
-    """For a class or a function in a file, what tells that file from others of its name."""
+    checksum: str = Field(default="", max_length=16)
+    """For a class or a function in a file, that of the file."""
     mission_is_empty: StrictBool = False
     """Whether its trial episode had no mission, so that its runs are shown as exploring from the start."""
     mission: str = Field(default="", max_length=MAX_MISSION)
@@ -109,6 +110,7 @@ class Measures(NamedTuple):
     width: int
     height: int
     has_mission: bool
+    action_count: int = len(Action)
 
 
 def looks_like_level(name: str) -> bool:
@@ -124,7 +126,9 @@ def named_level(
     """
     module, level_id = split_name(name)
     if not level_id:
-        raise InputError(f"say which level of {module[-100:]} is meant, as in levels.py:MyLevel")
+        raise InputError(
+            f"a server needs to be told which level of {module[-100:]} is meant, as in levels.py:MyLevel"
+        )
     if not is_users(level_id):
         module = ""
     if missions is None:
@@ -144,8 +148,12 @@ def import_and_find_level(
     name: str, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
 ) -> Level:
     """Like `find_level`, but it imports what `name` says, so it is not for a request or a stored record."""
-    level = named_level(import_level(name), missions, env_args)
-    return checked(level.changed(origin=origin_of(level.module)) if ":" in level.name else level)
+    return checked(with_checksum(named_level(import_level(name), missions, env_args)))
+
+
+def with_checksum(level: Level) -> Level:
+    """It reads the level's file, so it is not for a request either."""
+    return level.changed(checksum=checksum_of(level.module)) if ":" in level.name else level
 
 
 def checked(level: Level) -> Level:
@@ -171,7 +179,7 @@ def playable(ids: Iterable[str]) -> list[str]:
 def measure(level: Level) -> Measures:
     """Make the level once, which also shows that it can be played."""
     return _measure(
-        Level(missions=True, **level.model_dump(include={"level", "env_args", "module", "origin"}))
+        Level(missions=True, **level.model_dump(include={"level", "env_args", "module", "checksum"}))
     )
 
 
@@ -181,12 +189,12 @@ def _measure(level: Level) -> Measures:
     env, (width, height) = episode.env, episode.scene().cells.shape
     max_steps = episode.max_steps if getattr(env, "fixed_max_steps", True) else 0
     rooms = env.num_rows * env.num_cols if hasattr(env, "room_grid") else 0
-    return Measures(max_steps, rooms, width, height, bool(episode.mission))
+    return Measures(max_steps, rooms, width, height, bool(episode.mission), episode.names.action_count)
 
 
 def start(level: Level, seed: int, is_own: bool | None = None) -> HostedLevel:
     """Start an episode. A caller that starts many can pass `is_users(level.name)` as `is_own`."""
-    spec = loaded_spec(level.name, level.module, level.origin)
+    spec = loaded_spec(level.name, level.module, level.checksum)
     is_own = is_users(level.name) if is_own is None else is_own
     return HostedLevel(level.name, spec, level.env_args, seed, is_own, level.success)
 

@@ -102,7 +102,9 @@ class LevelProcess:
             if self._closing.acquire(blocking=False):
                 self._process.kill()
                 self._end()
-            cause = f"its process died with the exit code {self._process.exitcode}"
+            cause = (
+                f"its process died with the exit code {self._process.exitcode}, perhaps at its --level-mib"
+            )
             self.failure = f"{subject}: {_overran(seconds) if isinstance(error, TimeoutError) else cause}"
             raise InputError(self.failure) from None
         if isinstance(answer, InputError) and "MemoryError" in str(answer):

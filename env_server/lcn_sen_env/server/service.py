@@ -109,7 +109,7 @@ def _step(session: Session, request: pb.StepRequest) -> pb.StepResponse:
 
 
 def _spec(offer: Offer) -> pb.TaskSpec:
-    task, (max_steps, rooms, width, height, _) = offer.task, offer.measures
+    task, (max_steps, rooms, width, height, *_) = offer.task, offer.measures
     is_built_in = task.name in BUILT_IN and task == built_in_task(task.name)
     return pb.TaskSpec(
         task=write_task(offer.reference),
