@@ -4,6 +4,7 @@ Usage: python dagger.py [LEVEL]
 """
 
 import argparse
+from itertools import compress
 
 import gymnasium
 import minigrid  # noqa: F401 (registers the levels)
@@ -25,20 +26,22 @@ arguments = parser.parse_args()
 torch.manual_seed(0)
 torch.set_num_threads(1)
 
-envs = gymnasium.make_vec(arguments.level, ROWS, "sync", vector_kwargs={"autoreset_mode": "SameStep"})
+envs = gymnasium.make_vec(arguments.level, ROWS, "sync")
 teacher, student, examples = VectorAgent.pretrained(ROWS), None, []
 (seen, _), starts, actions = envs.reset(seed=1_000_000), np.ones(ROWS, bool), np.zeros(ROWS, int)
+ended = np.zeros(ROWS, bool)
 for number in range(1, arguments.rounds + 1):
     agreed = []
     for _ in range(arguments.steps):
         # The teacher is told what was really done, so that its map stays true.
         advice = teacher.act(seen, starts=starts, last_actions=actions)
         inputs = seen["image"], seen["mission"], np.where(starts, NO_ACTION, actions)
-        examples += zip(*inputs, teacher.probabilities, strict=True)
+        # A row that has ended spends this step on its reset, and its action is ignored.
+        examples += compress(zip(*inputs, teacher.probabilities, strict=True), ~ended)
         actions = student.act(*inputs) if student else advice
-        agreed.append(actions == advice)
+        agreed.extend((actions == advice)[~ended])
         seen, _, terminated, truncated, _ = envs.step(actions)
-        starts = terminated | truncated
+        starts, ended = ended, terminated | truncated
     print(f"round {number}: the action taken was the teacher's in {np.mean(agreed):.0%} of the steps")
     images, missions, previous, labels = zip(*examples, strict=True)
     student = student or Student(missions)

@@ -21,7 +21,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import seeding
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
@@ -48,6 +48,12 @@ _METADATA = {"render_modes": ["rgb_array"], "render_fps": 8}
 _CARRYING = np.eye(tiles.TILE_COUNT, len(OBJECTS), k=-tiles.HANDS - 1, dtype=np.uint8)
 
 
+class _Blank(gymnasium.Env[Any, Any]):
+    def __init__(self) -> None:
+        self.metadata = dict(_METADATA)
+        self.observation_space = self.action_space = spaces.Discrete(1)
+
+
 class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
     """`num_envs` episodes of a task, by name, path or level id, or of the one-room task if `task` is None.
 
@@ -68,6 +74,9 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
         missions: bool | None = None,
         env_args: Mapping[str, EnvArg] | None = None,
     ) -> None:
+        # First, since Gymnasium may close an instance whose arguments were refused.
+        self._connection = ExitStack()
+        self._episodes: Restartable | None = None
         if num_envs < 1:
             raise InputError("num_envs: must be at least 1")
         if task is None and server is not None:
@@ -76,9 +85,9 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
             raise InputError("`randomization` is a setting of the one-room task, not of task files")
         if (task is None or isinstance(task, TaskRef)) and (missions is not None or env_args):
             raise InputError("`missions` and `env_args` go with a `task` that is given by its name")
-        self.metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        # It restarts episodes as Gymnasium's own does, so it tells the wrappers the same.
+        self.metadata = SyncVectorEnv([_Blank]).metadata
         self.num_envs, self.render_mode = num_envs, render_mode
-        self._connection = ExitStack()
         self._is_level = self._is_sequential = False
         self._open: Callable[[range], Restartable] = partial(OneRoomEpisodes, randomization=randomization)
         if task is not None:
@@ -92,7 +101,6 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
                 client = self._connection.enter_context(EnvironmentClient(server))
                 self._open = partial(client.open, task, 0)
         self._pixels = pixels
-        self._episodes: Restartable | None = None
         self._row_generators: dict[int, np.random.Generator] = {}
         """For the rows that were given seeds of their own. The others share `np_random`."""
         self._ended = np.zeros(num_envs, bool)

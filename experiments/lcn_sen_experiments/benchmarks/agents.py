@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import gymnasium
 import minigrid  # noqa: F401 (registers the levels)
 import numpy as np
+from gymnasium.vector.utils import concatenate, create_empty_array
 
 from lcn_sen import Agent, Lcn, Sen, VectorAgent
 from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, rounded
@@ -22,7 +23,7 @@ _Step: TypeAlias = tuple[dict[str, Any], Any, Any]
 def measure(effort: Effort) -> Iterator[Figure]:
     sen = Sen.pretrained(device="cpu")
     for level in LEVELS:
-        envs = gymnasium.make_vec(level, ROWS, "sync", vector_kwargs={"autoreset_mode": "SameStep"})
+        envs = [gymnasium.make(level) for _ in range(ROWS)]
         rates = []
         for repeat in range(1 + effort.repeats):
             # Each side has an LCN of its own, so that neither finds the other's readings in its cache.
@@ -38,16 +39,24 @@ def measure(effort: Effort) -> Iterator[Figure]:
 
 
 def _together(agents: VectorAgent, envs: Any, seed: int) -> tuple[list[_Step], float]:
-    seen, starts, steps, seconds = envs.reset(seed=seed)[0], np.ones(ROWS, bool), [], 0.0
+    rows, steps, seconds = [(env.reset(seed=seed + row)[0], True) for row, env in enumerate(envs)], [], 0.0
+    space = envs[0].observation_space
     agents.reset(seed)
     for _ in range(STEPS):
+        starts = np.array([is_start for _, is_start in rows])
+        seen = concatenate(space, [view for view, _ in rows], create_empty_array(space, ROWS))
         began = time.process_time()
         actions = agents.act(seen, starts=starts)
         seconds += time.process_time() - began
         steps.append((seen, starts, actions))
-        seen, _, terminated, truncated, _ = envs.step(actions)
-        starts = terminated | truncated
+        rows = list(map(_step, envs, actions))
     return steps, seconds
+
+
+def _step(env: Any, action: int) -> tuple[Any, bool]:
+    """Reset at once, so that no time is measured on a view that ends an episode."""
+    seen, _, terminated, truncated, _ = env.step(action)
+    return (env.reset()[0], True) if terminated or truncated else (seen, False)
 
 
 def _one_by_one(agent: Agent, steps: list[_Step], seed: int) -> float:
