@@ -1,5 +1,6 @@
 """Every level of minigrid's on the array simulator, against minigrid itself."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -10,6 +11,7 @@ from lcn_sen.observation import tiles
 from lcn_sen_env import LocalEnvironment, level_reference
 from lcn_sen_env.levels.compiled import can_be_compiled
 from lcn_sen_env.levels.registry import find_level, level_ids
+from lcn_sen_env.levels.suites import newest
 from raw_episodes import RawEpisode, assert_alike
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is out of date")
@@ -19,11 +21,13 @@ AGENT, NOISY, RANDOM = 0, 0.3, 1
 """The share of a row's actions that are random."""
 ODDS = [0.13, 0.13, 0.35, 0.12, 0.1, 0.12, 0.05]
 """Of each random action. With more steps forward, more happens."""
+LEFT_TO_MINIGRID = re.compile(r"Carrying|OpenDoorsOrderN\dDebug")
+"""The levels whose rules differ between its releases."""
 
 
 def play_both(lcn, sen, level_id, shares, steps, **env_args):
     """Play at least until the first row's episode ends, and return how all ended. Each row then goes on."""
-    assert can_be_compiled(find_level(level_id, env_args=env_args))
+    assert can_be_compiled(find_level(level_id, env_args=env_args)) != bool(LEFT_TO_MINIGRID.search(level_id))
     count, random, endings = len(shares), np.random.default_rng(SEED), Counter()
     hosted = LocalEnvironment().open(level_reference(level_id, True, env_args), SEED, range(1, count + 1))
     raws = [RawEpisode(level_id, SEED, row + 1, **env_args) for row in range(count)]
@@ -76,7 +80,7 @@ def test_views_rewards_and_endings_are_minigrid_s(lcn, sen, level_id):
     ],
 )
 def test_each_kind_of_rule_ends_episodes_as_minigrid_does(lcn, sen, level_id, env_args, wanted):
-    endings = play_both(lcn, sen, level_id, [AGENT, *[NOISY] * 3, *[RANDOM] * 8], 250, **env_args)
+    endings = play_both(lcn, sen, newest(level_id), [AGENT, *[NOISY] * 3, *[RANDOM] * 8], 250, **env_args)
     assert set(endings) >= wanted
 
 

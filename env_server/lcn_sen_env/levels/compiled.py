@@ -64,15 +64,8 @@ class CompiledLevels:
         grids.layout(row)[:], self._contents[row] = EMPTY, EMPTY
         grids.cells[row, list(placed)] = [_code(thing) for thing in placed.values()]
         things = {thing: at for at, thing in placed.items()}
-        agent = (
-            self._position(*env.agent_pos),
-            env.agent_dir,
-            _code(env.carrying),
-            bool(env.see_through_walls),
-        )
+        agent = self._position(*env.agent_pos), env.agent_dir, EMPTY, bool(env.see_through_walls)
         grids.agents[row, [POSITION, HEADING, CARRIED, SEES_THROUGH_WALLS]] = agent
-        if env.carrying:
-            things[env.carrying] = _HANDS
         for thing, at in things.items():
             if thing.contains:
                 self._contents[row, at] = _code(thing.contains)
@@ -118,15 +111,13 @@ class CompiledLevels:
                 for which, members in enumerate(clause.sets):
                     marks[:, [things[member] for member in members]] |= missions.bit_of(number, which)
         mission[missions.IN_HANDS] = missions.EMPTY_HANDS
-        if env.carrying:
-            mission[[missions.IN_HANDS, missions.fields_of(0) + missions.HELD]] = marks[missions.NOW, _HANDS]
 
     def _position(self, x: int, y: int) -> int:
         return self._positions[y * self._grids.width + x]
 
 
-def _code(thing: Thing | None) -> int:
-    return _code_of_symbol(thing.encode()) if thing else EMPTY
+def _code(thing: Thing) -> int:
+    return _code_of_symbol(thing.encode())
 
 
 @lru_cache

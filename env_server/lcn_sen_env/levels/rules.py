@@ -33,7 +33,9 @@ class Rules(NamedTuple):
 def knows_rules(env: MiniGridEnv) -> bool:
     # With BABYAI_DONE_ACTIONS set, BabyAI judges its instructions in another way.
     wants_done = import_module("minigrid.envs.babyai.core.verifier").use_done_actions
-    return _stepper(env) in _READERS and not (wants_done and hasattr(env, "instrs"))
+    # minigrid's releases differ on a start with full hands, and on mistakes between two strict instructions.
+    varies = env.carrying or (type(env).__name__ == "OpenDoorsOrder" and env.debug)
+    return _stepper(env) in _READERS and not (varies or (wants_done and hasattr(env, "instrs")))
 
 
 def rules_of(env: MiniGridEnv) -> Rules:

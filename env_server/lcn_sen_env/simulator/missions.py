@@ -77,8 +77,8 @@ def judge(
                 found = _check(mission, clause, marks, cells, stride, position, ahead, action, effect)
                 mission[at + IS_MET], mission[at + HELD] = found == SUCCESS, mission[IN_HANDS]
                 if found != SUCCESS:
-                    # No failure counts within a pair, or in the step that ends the first stage.
-                    status = GOES_ON if is_pair or stage > mission[STAGE] else found
+                    # No failure counts within a pair.
+                    status = GOES_ON if is_pair else found
         if status != SUCCESS or mission[fields_of(2) + CHECK] == Check.NOTHING:
             mission[STAGE] = stage
             return status
