@@ -107,9 +107,9 @@ def evaluate(
 
 def _levels(names: tuple[str, ...], suite: str | None) -> list[str]:
     from lcn_sen_env.levels.registry import USUAL_LEVELS
-    from lcn_sen_env.levels.suites import suite_ids
+    from lcn_sen_env.levels.suites import newest, suite_ids
 
-    return suite_ids(suite) if suite else list(dict.fromkeys(names or USUAL_LEVELS))
+    return suite_ids(suite) if suite else list(dict.fromkeys(names or map(newest, USUAL_LEVELS)))
 
 
 def _store_beside(server: str) -> str:

@@ -13,6 +13,7 @@ from lcn_sen.lcn.reader.network import ReaderNetwork
 from lcn_sen.observation import tiles
 from lcn_sen.sen import networks as sen_networks
 from lcn_sen.sen.config import SenConfig
+from lcn_sen_env.levels.suites import newest
 from lcn_sen_experiments.scores import action_noise as stray_actions
 
 
@@ -22,7 +23,7 @@ def agent(lcn, sen):
 
 
 def play(agent, level, seed, edit=lambda observation: observation):
-    env = gymnasium.make(level)
+    env = gymnasium.make(newest(level))
     observation, _ = env.reset(seed=seed)
     agent.reset()
     actions, ended = [], False

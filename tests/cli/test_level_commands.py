@@ -13,6 +13,7 @@ from lcn_sen.storage import Query, RunQuery
 from lcn_sen_cli import evaluation, reports
 from lcn_sen_env import level_reference
 from lcn_sen_env.levels import registry
+from lcn_sen_env.levels.suites import newest
 
 LEVEL = "BabyAI-GoToLocal-v0"
 
@@ -95,12 +96,10 @@ def test_a_served_eval_is_the_eval_in_process_and_needs_the_orchestrator_s_store
     assert evaluation._store_beside("[::1]:50050") == "grpc://[::1]:50054"
 
 
-def test_eval_with_no_level_takes_the_benchmark(monkeypatch):
-    assert len({level_reference(level).digest for level in registry.USUAL_LEVELS}) == 19
-    monkeypatch.setattr(registry, "USUAL_LEVELS", registry.USUAL_LEVELS[:2])
-    assert [each["level"] for each in as_json("eval", "--episodes", 1)["levels"]] == list(
-        registry.USUAL_LEVELS
-    )
+def test_eval_with_no_level_takes_the_benchmark():
+    played = [each["level"] for each in as_json("eval", "--episodes", 1)["levels"]]
+    assert played == list(map(newest, registry.USUAL_LEVELS))
+    assert len({level_reference(level).digest for level in played}) == 19
 
 
 def test_stdout_holds_nothing_but_the_json():
