@@ -35,7 +35,9 @@ class Twin(MiniGridEnv):
         self.pixels = RGBImgPartialObsWrapper(self)
 
     def _gen_grid(self, width, height):
-        self.grid, _ = Grid.decode(tiles.to_symbolic(self.source.layout(0)))
+        self.grid = Grid(width, height)
+        for (x, y), code in np.ndenumerate(self.source.layout(0)):
+            self.grid.set(x, y, tiles.to_object(code))
         x, y, self.agent_dir = self.source.pose(0)
         self.agent_pos = x, y
 

@@ -140,11 +140,20 @@ def draw_tile(code: int, size: int, *, heading: int | None = None, lit: bool = F
     """Draw one cell with MiniGrid's renderer, with the agent on top if given a heading."""
     # Imported here because minigrid starts pygame, which most users of this module never need.
     from minigrid.core.grid import Grid
-    from minigrid.core.world_object import WorldObj
 
-    thing = WorldObj.decode(*SYMBOLS[code].tolist())
-    tile: Bytes = Grid.render_tile(thing, heading, lit, size).astype(np.uint8)
+    tile: Bytes = Grid.render_tile(to_object(code), heading, lit, size).astype(np.uint8)
     return tile
+
+
+def to_object(code: int) -> Any:
+    """Return MiniGrid's object for one cell, or None."""
+    from minigrid.core.constants import IDX_TO_COLOR
+    from minigrid.core.world_object import Goal, WorldObj
+
+    kind, color, state = SYMBOLS[code].tolist()
+    thing = WorldObj.decode(kind, color, state)
+    # `decode` may drop a goal's color.
+    return Goal(IDX_TO_COLOR[color]) if isinstance(thing, Goal) else thing
 
 
 @cache
