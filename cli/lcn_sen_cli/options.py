@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
 import json
+from collections.abc import Callable
+from functools import wraps
 
 import click
 from click.core import ParameterSource
@@ -63,6 +65,20 @@ remote = click.option(
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
+def explained(parse: Callable[[str], object]) -> Callable[[str], object]:
+    """Make a parameter's `type` of a function, so that the user reads why it raised a ValueError."""
+
+    @wraps(parse)
+    def convert(argument: str) -> object:
+        try:
+            return parse(argument)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return convert
+
+
+@explained
 def text(argument: str) -> str:
     """Refuse an argument that is not valid Unicode, which neither gRPC nor a database can encode."""
     try:

@@ -9,6 +9,7 @@ import click
 
 from lcn_sen.rpc.addresses import SERVICES
 from lcn_sen.training.folders import WeightsFolder
+from lcn_sen_cli.options import explained
 
 Option: TypeAlias = Callable[[Any], Any]
 
@@ -54,6 +55,7 @@ def addresses(*services: str) -> Option:
     )
 
 
+@explained
 def _built_in(name: str) -> str:
     if name:
         from lcn_sen_env.tasks.task_file import built_in_task
@@ -62,6 +64,7 @@ def _built_in(name: str) -> str:
     return name
 
 
+@explained
 def _days(text: str) -> float:
     # Not click's FloatRange, which admits "nan".
     with suppress(ValueError):

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from lcn_sen.records import Record, Trajectory
     from lcn_sen.storage import ManagedStore, Tally
 
+_time = options.explained(parse_time)
+
 
 @click.group()
 def trajectories() -> None:
@@ -35,11 +37,11 @@ def trajectories() -> None:
 @click.option("--about", metavar="TEXT", help="Like --words, but plurals match, and a color keeps its thing.")
 @click.option(
     "--since",
-    type=parse_time,
+    type=_time,
     metavar="TIME",
     help="Only those from this date or time on, in UTC unless it says.",
 )
-@click.option("--until", type=parse_time, metavar="TIME", help="Only those before this date or time.")
+@click.option("--until", type=_time, metavar="TIME", help="Only those before this date or time.")
 @click.option("--limit", type=click.IntRange(1, MAX_PAGE), default=20, metavar="N", help="How many at most.")
 @click.option("--page", metavar="TOKEN", help="Go on from where an earlier listing stopped.")
 @options.store
@@ -150,7 +152,7 @@ def show(
 @click.option("--run", "run_id", metavar="ID", type=options.text, help="Delete all of this run's.")
 @click.option(
     "--before",
-    type=parse_time,
+    type=_time,
     metavar="TIME",
     help="Delete those from before this date or time, in UTC unless it says; with --task, only that task's. "
     "Each task's best solution and latest knowledge stay, and runs under way go on.",
