@@ -139,7 +139,11 @@ class ReaderLearner:
             worker_init_fn=_ignore_ctrl_c,
             prefetch_factor=2 * SORTED_BATCHES,
         )
-        return ((examples, self.network.words(examples.tokens)) for examples in loader)
+        # No generator: Numba's compiler can keep the frames that called it alive, and with them the worker.
+        return map(self._with_vectors, loader)
+
+    def _with_vectors(self, examples: Examples) -> tuple[Examples, Tensor]:
+        return examples, self.network.words(examples.tokens)
 
     def _loss(self, examples: Examples, vectors: Tensor) -> tuple[Tensor, float]:
         """Return the loss, and the share of missions in which every choice is right."""
