@@ -1,6 +1,7 @@
 """Choosing where the networks run."""
 
 import torch
+from llvmlite.binding import get_host_cpu_features
 
 from lcn_sen.errors import InputError
 
@@ -19,7 +20,7 @@ def choose_device(name: str) -> torch.device:
 
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Whether it is a CPU that multiplies bfloat16 natively, and so several times faster than float32."""
-    return device.type == "cpu" and any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+    return device.type == "cpu" and any(map(get_host_cpu_features().get, ("avx512bf16", "amx-bf16")))
 
 
 def set_threads(count: int | None) -> None:

@@ -2,8 +2,11 @@
 
 import os
 import platform
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import distributions
+from pathlib import Path
 from statistics import median
 from typing import Literal
 
@@ -43,7 +46,7 @@ class Report(BaseModel):
 
 def this_machine() -> dict[str, str]:
     return {
-        "processor": str(torch.cpu.get_capabilities().get("cpu_name", platform.machine())),
+        "processor": _processor(),
         "cores": str(os.cpu_count()),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else "none",
         "python": platform.python_version(),
@@ -70,3 +73,10 @@ def _verdict(figure: Figure) -> tuple[str, str]:
     aim = f"≥ {figure.at_least:g}" if figure.at_least else f"≤ {figure.at_most:g}" if figure.at_most else ""
     outcome = {True: ", met", False: ", **missed**", None: ""}[figure.met]
     return _short(figure.ratio) if figure.ratio else "", aim + outcome
+
+
+def _processor() -> str:
+    with suppress(OSError):
+        if found := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text("utf-8")):
+            return found[1]
+    return platform.machine()
