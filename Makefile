@@ -1,24 +1,33 @@
 PYTHON ?= python3
+WORKERS ?= 3
 BIN := .venv/bin
+LOWEST := .venv-lowest
 RELEASED := tests/compatibility/released
 
 # Without bytecode, each of the hundreds of processes that the tests start would compile its imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-encoder lint protos surface clean
+.PHONY: run test test-encoder test-lowest lint protos surface clean
 
 run: .venv/installed
 	$(BIN)/lcn-sen run nine-room --fresh
 
 # Many tests wait on servers, so two cores need three workers. Thread pools would only spin beside them.
 test: .venv/dev-installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 
 # Downloads the multilingual encoder, once.
 test-encoder: .venv/dev-installed
 	$(BIN)/pytest -m encoder tests/agent/lcn/test_multilingual.py
 
-lint: .venv/dev-installed
+# The tests in tests/lowest.txt, on the oldest dependencies that pyproject.toml admits. Each worker
+# compiles the kernels anew, so a third would not pay.
+test-lowest: WORKERS = 2
+test-lowest: $(LOWEST)/installed
+	OMP_NUM_THREADS=1 NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/numba $(LOWEST)/bin/pytest \
+		--numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder $$(grep -v '^#' tests/lowest.txt)
+
+lint: .venv/dev-installed .venv/generator/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -29,7 +38,7 @@ lint: .venv/dev-installed
 	protos/generate --check
 
 # Regenerates the Python code for the contracts.
-protos: .venv/dev-installed
+protos: .venv/dev-installed .venv/generator/installed
 	protos/generate
 
 # Adds today's public names and contracts to those that later versions must keep.
@@ -40,6 +49,7 @@ surface: lint
 # Removes Python's and Numba's caches.
 clean:
 	find agent cli env_server experiments memory_store services tests -name __pycache__ -prune -exec rm -r {} +
+	rm -rf $(LOWEST)/numba
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -48,4 +58,14 @@ clean:
 
 .venv/dev-installed: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# These old releases need Python 3.11, which uv fetches if it finds none.
+.venv/generator/installed: .venv/dev-installed
+	$(BIN)/uv venv --quiet --clear --python 3.11 $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --group generator
+	touch $@
+
+$(LOWEST)/installed: .venv/dev-installed .ci/install-lowest
+	.ci/install-lowest $(@D)
 	touch $@

@@ -26,10 +26,10 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - name: Install the CPU build of torch, which spares several GB
+      - name: Offer the CPU build of torch to both environments, which spares several GB
         run: |
-          python -m venv .venv
-          .venv/bin/pip install --no-deps --constraint constraints.txt --index-url https://download.pytorch.org/whl/cpu torch
+          pip download --no-deps --constraint constraints.txt --index-url https://download.pytorch.org/whl/cpu --dest "$RUNNER_TEMP/wheels" torch
+          echo "PIP_FIND_LINKS=$RUNNER_TEMP/wheels" >>"$GITHUB_ENV"
       - name: Keep the multilingual encoder between runs
         uses: actions/cache@v4
         with:
