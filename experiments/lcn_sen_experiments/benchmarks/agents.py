@@ -44,7 +44,8 @@ def _together(agents: VectorAgent, envs: Any, seed: int) -> tuple[list[_Step], f
     agents.reset(seed)
     for _ in range(STEPS):
         starts = np.array([is_start for _, is_start in rows])
-        seen = concatenate(space, [view for view, _ in rows], create_empty_array(space, ROWS))
+        seen: Any = create_empty_array(space, ROWS)
+        seen = concatenate(space, [view for view, _ in rows], seen)
         began = time.process_time()
         actions = agents.act(seen, starts=starts)
         seconds += time.process_time() - began
