@@ -33,7 +33,9 @@ class Rules(NamedTuple):
 def knows_rules(env: MiniGridEnv) -> bool:
     # With BABYAI_DONE_ACTIONS set, BabyAI judges its instructions in another way.
     wants_done = import_module("minigrid.envs.babyai.core.verifier").use_done_actions
-    return _stepper(env) in _READERS and not (wants_done and hasattr(env, "instrs"))
+    # minigrid's releases differ on a start with full hands, and on mistakes between two strict instructions.
+    varies = env.carrying or (type(env).__name__ == "OpenDoorsOrder" and env.debug)
+    return _stepper(env) in _READERS and not (varies or (wants_done and hasattr(env, "instrs")))
 
 
 def rules_of(env: MiniGridEnv) -> Rules:
@@ -88,14 +90,9 @@ _READERS: dict[str, Callable[[MiniGridEnv], Rules]] = {
         ("KeyCorridorEnv", "UnlockPickupEnv", "BlockedUnlockPickupEnv", "ObstructedMazeEnv"),
         lambda env: _only(Check.PICK_UP, [env.obj], is_strict=False),
     ),
-    **dict.fromkeys(
-        ("GoToDoorEnv", "GoToObjectEnv"), lambda env: _only(Check.STOP_BESIDE, cells=[env.target_pos])
-    ),
+    "GoToDoorEnv": lambda env: _only(Check.STOP_BESIDE, cells=[env.target_pos]),
     "UnlockEnv": lambda env: _only(Check.OPEN, [env.door], is_strict=False),
     "FetchEnv": lambda env: _only(Check.PICK_UP, _alike(env, env.targetType, env.targetColor)),
-    "PutNearEnv": lambda env: _only(
-        Check.PUT_NEAR, _alike(env, env.move_type, env.moveColor), [env.target_pos]
-    ),
     "RedBlueDoorEnv": lambda env: _only(
         Check.OPEN_SECOND, cells=[_cell_of(env, env.blue_door), _cell_of(env, env.red_door)]
     ),
@@ -107,4 +104,7 @@ _READERS: dict[str, Callable[[MiniGridEnv], Rules]] = {
         obstacles=env.obstacles,
     ),
 }
-"""How to read the rules, by the name of the class that defines the level's `step`."""
+"""How to read the rules, by the name of the class that defines the level's `step`.
+
+GoToObject and PutNear are left out, since minigrid's releases differ on their rules.
+"""

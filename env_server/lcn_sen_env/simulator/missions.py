@@ -21,13 +21,11 @@ class Check(IntEnum):
     OPEN = 2
     PICK_UP = 3
     PUT_NEXT = 4
-    PUT_NEAR = 5
-    """Pick up an object of the set and nothing else, and drop it on one of the eight cells around CELL."""
-    STOP_BESIDE = 6
+    STOP_BESIDE = 5
     """Answer `done` next to CELL, and toggle nothing."""
-    STEP_ON = 7
+    STEP_ON = 6
     """Step on CELL, and not on OTHER_CELL."""
-    OPEN_SECOND = 8
+    OPEN_SECOND = 7
     """Open the door in CELL while the one in OTHER_CELL is open."""
 
 
@@ -77,8 +75,8 @@ def judge(
                 found = _check(mission, clause, marks, cells, stride, position, ahead, action, effect)
                 mission[at + IS_MET], mission[at + HELD] = found == SUCCESS, mission[IN_HANDS]
                 if found != SUCCESS:
-                    # No failure counts within a pair, or in the step that ends the first stage.
-                    status = GOES_ON if is_pair or stage > mission[STAGE] else found
+                    # No failure counts within a pair.
+                    status = GOES_ON if is_pair else found
         if status != SUCCESS or mission[fields_of(2) + CHECK] == Check.NOTHING:
             mission[STAGE] = stage
             return status
@@ -128,9 +126,6 @@ def _check(
         if effect == grid.DROPPED and held != EMPTY_HANDS and held & named:
             for heading in range(4):
                 is_met |= marks[NOTED, ahead + grid.toward(heading, stride)] & bit_of(clause, 1) != 0
-    elif check == Check.PUT_NEAR:
-        is_wrong = (picks and hands & named == 0) or (action == Action.DROP and held != EMPTY_HANDS)
-        is_met = effect == grid.DROPPED and max(_apart(ahead, cell, stride)) <= 1
     elif check == Check.STOP_BESIDE:
         across, along = _apart(position, cell, stride)
         is_met, is_wrong = action == Action.DONE and across + along == 1, action >= Action.TOGGLE

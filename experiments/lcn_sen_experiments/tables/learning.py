@@ -1,10 +1,11 @@
 """The tables of the agent on levels whose mechanics it has to learn."""
 
-from statistics import fmean
+from statistics import fmean, quantiles
 from typing import Any
 
 from lcn_sen_experiments.markdown import Runs, table
 from lcn_sen_experiments.scores.learning import MASTERED, WINDOW
+from lcn_sen_experiments.scores.xland import LATE
 
 
 def solved(sets: dict[str, dict[str, Any]]) -> str:
@@ -43,6 +44,23 @@ def beside_ppo(agent: dict[str, Any], ppo: dict[str, Any]) -> str:
     return table(
         ["Level", "Steps", "PPO", "Ratio", "CPU seconds", "PPO"], (row(*item) for item in ppo.items())
     )
+
+
+def xland(results: list[dict[str, Any]]) -> str:
+    def row(result: dict[str, Any]) -> list[object]:
+        runs = result["runs"]
+        returns = ([run[field] for run in runs] for field in ("return", "late_return"))
+        return [
+            f"{result['benchmark']}, {result['grid']}",
+            *(f"{fmean(some):.3f} ({quantiles(some, n=5, method='inclusive')[0]:.2f})" for some in returns),
+            f"{100 * fmean(run['episodes'][-LATE:].count('1') / LATE for run in runs):.1f}",
+            f"{fmean(run['steps'] for run in runs):,.0f}",
+        ]
+
+    ordered = sorted(
+        results, key=lambda result: (result["grid"][:2], fmean(run["steps"] for run in result["runs"]))
+    )
+    return table(["Rule sets", "Return", "In the last five", "Their success %", "Steps"], map(row, ordered))
 
 
 def _late_success(runs: Runs) -> float:
