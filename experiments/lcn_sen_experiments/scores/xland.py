@@ -1,7 +1,7 @@
 """The agent's return on rule sets of XLand-MiniGrid, played in the `xminigrid` package.
 
-python -m lcn_sen_experiments.scores.xland R4-13x13 small-1m
-python -m lcn_sen_experiments.scores.xland R4-13x13 small --file rulesets.json --first 200
+python -m lcn_sen_experiments.scores.xland R4-13x13:small-1m
+python -m lcn_sen_experiments.scores.xland R4-13x13:small --file rulesets.json --first 200
 """
 
 import json
@@ -36,23 +36,19 @@ def learn(grid: str, settings: dict[str, EnvArg], seed: int) -> dict[str, Any]:
 
 
 @click.command()
-@click.argument("grid")
-@click.argument("benchmark")
-@click.option(
-    "--file", default="", help="A JSON file that holds BENCHMARK as a list, in place of the package's."
-)
+@click.argument("sets", metavar="GRID:BENCHMARK...", nargs=-1, required=True)
+@click.option("--file", default="", help="A JSON file that holds each benchmark, in place of the package's.")
 @click.option("--first", default=0, help="The index of the first rule set.")
 @click.option("--count", default=100, show_default=True)
-def main(grid: str, benchmark: str, file: str, first: int, count: int) -> None:
+def main(sets: tuple[str, ...], file: str, first: int, count: int) -> None:
     """Print the scores as JSON. Each rule set is one run from an empty memory, with its index as the seed."""
     set_threads(1)
-    runs = [
-        learn(grid, {"benchmark": benchmark, "file": file, "ruleset": index}, index)
-        for index in range(first, first + count)
-    ]
-    click.echo(
-        json.dumps({"weights": versions("default"), "grid": grid, "benchmark": benchmark, "runs": runs})
-    )
+    scores = []
+    for grid, _, benchmark in (name.partition(":") for name in sets):
+        source, indices = {"benchmark": benchmark, "file": file}, range(first, first + count)
+        runs = [learn(grid, {**source, "ruleset": index}, index) for index in indices]
+        scores.append({"grid": grid, "benchmark": benchmark, "runs": runs})
+    click.echo(json.dumps({"weights": versions("default"), "sets": scores}))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def tables(folder: Path) -> dict[str, str]:
         "levels": level_tables.beside_the_bot(read("levels-default"), read("bot")),
         "learning": learning.solved({"Tuned on": read("cases-default"), "Unseen": read("unseen-default")}),
         "ppo": learning.beside_ppo(read("cases-default"), read("ppo")),
-        "xland": learning.xland([read(file.stem) for file in sorted(folder.glob("xland-*.json"))]),
+        "xland": learning.xland(read("xland-default")["sets"]),
         "rules": level_tables.rules(read("rules-default")),
         "strays": level_tables.action_noise(read("strays-default")["cases"]),
         "sen": _sen(read("networks-default"), read("networks-paper")),

@@ -57,10 +57,7 @@ def xland(results: list[dict[str, Any]]) -> str:
             f"{fmean(run['steps'] for run in runs):,.0f}",
         ]
 
-    ordered = sorted(
-        results, key=lambda result: (result["grid"][:2], fmean(run["steps"] for run in result["runs"]))
-    )
-    return table(["Rule sets", "Return", "In the last five", "Their success %", "Steps"], map(row, ordered))
+    return table(["Rule sets", "Return", "In the last five", "Their success %", "Steps"], map(row, results))
 
 
 def _late_success(runs: Runs) -> float:
