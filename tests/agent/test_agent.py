@@ -144,7 +144,7 @@ VIEW = np.tile(np.uint8([1, 0, 0]), (7, 7, 1))
     [
         ((VIEW, {}), "observation: must be the dict"),
         ({"image": np.zeros((56, 56, 3), np.uint8)}, r"image: .* not the shape \(56, 56, 3\)"),
-        ({"image": VIEW / 1}, "image: .*float64"),
+        ({"image": VIEW / 255}, "image: .*float64"),
         ({"image": VIEW + 99}, "image: .*no MiniGrid cell"),
         ({"image": VIEW, "mission": [3, 4]}, "mission: must be text"),
         ({"image": VIEW, "mission": "open a door, then eat the ball"}, "'eat'"),

@@ -44,7 +44,7 @@ def test_a_shared_run_is_the_run_of_one_process_even_if_the_worker_dies(
         (reference(load_task("random-nine-room")), 60),
         (level_reference("BabyAI-BossLevel-v0"), 30),
         # Its rule changes with every episode, so the agent goes on learning from the shared batches.
-        (level_reference("MiniGrid-Fetch-5x5-N2-v0"), 240),
+        (level_reference("MiniGrid-Fetch-5x5-N2-v0"), 320),
     ]
     with with_a_worker() as shared:
         alone, handed_out, submit = (

@@ -40,6 +40,7 @@ _Stored = create_model(
     triggers=(tuple[Trigger, ...], ()),
     facts=(tuple[Fact, ...], ()),
     effects=(tuple[Effect, ...], ()),
+    order=(tuple[Trigger, ...], Field((), max_length=MOST_TRIALS)),
     trials=(tuple[_Row, ...], Field((), max_length=MOST_TRIALS)),
     **_FIELDS,
 )
@@ -80,7 +81,12 @@ def written(knowledge: Knowledge) -> JsonValue:
         ]
         for trial in knowledge.model
     ]
-    tables = {"triggers": tuple(triggers), "facts": tuple(facts), "effects": tuple(effects)}
+    tables = {
+        "triggers": tuple(triggers),
+        "facts": tuple(facts),
+        "effects": tuple(effects),
+        "order": knowledge.model.order,
+    }
     census = tuple((sort, *counts) for sort, counts in knowledge.census.items())
     record = _Stored.model_construct(
         format=FORMAT, census=census, **tables, **{name: getattr(knowledge, name) for name in _FIELDS}
@@ -104,7 +110,9 @@ def _read(stored: JsonValue) -> Knowledge:
         for row in record.trials
     )
     census = {sort: (count, searches) for sort, count, searches in record.census}
-    return Knowledge(Model(trials), census=census, **{name: getattr(record, name) for name in _FIELDS})
+    return Knowledge(
+        Model(trials, record.order), census=census, **{name: getattr(record, name) for name in _FIELDS}
+    )
 
 
 def _checked(known: Knowledge) -> Knowledge:

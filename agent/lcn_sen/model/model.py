@@ -36,10 +36,10 @@ _WALKING = Trigger(AgentVerb.STEP_ON, BARE_FLOOR)
 
 
 class Model:
-    def __init__(self, trials: Iterable[Trial] = ()) -> None:
+    def __init__(self, trials: Iterable[Trial] = (), order: Iterable[Trigger] = ()) -> None:
         self._trials: dict[Trigger, dict[Trigger, tuple[Trial, ...]]] = {}
         """By the trigger in any color, and then by the trigger itself. What was tried last comes last."""
-        self._rules: dict[Trigger, list[Rule]] = {}
+        self._rules: dict[Trigger, list[Rule]] = {trigger: [] for trigger in order}
         """By the trigger in any color, if any of its trials has had an effect."""
         self._stale: dict[Trigger, None] = {}
         self.version = 0
@@ -49,6 +49,11 @@ class Model:
 
     def __iter__(self) -> Iterator[Trial]:
         return (trial for family in self._trials.values() for trials in family.values() for trial in trials)
+
+    @property
+    def order(self) -> tuple[Trigger, ...]:
+        """The triggers that have had effects, the earliest first. Ties between rules go by this order."""
+        return tuple(self._rules)
 
     def fork(self) -> Self:
         """A copy that learns by itself."""

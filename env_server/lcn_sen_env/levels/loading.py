@@ -45,12 +45,12 @@ def split_name(name: str) -> tuple[str, str]:
     return source, f"{Path(source).name}:{level}" if is_unregistered else level
 
 
-def import_levels(*names: str) -> None:
+def import_levels(*modules: str) -> None:
     """Import modules or files, with the levels that they register and the environment classes in them.
 
     A name with a colon is one level, as `import_level` takes it. Only so is a function a level.
     """
-    for name in names:
+    for name in modules:
         if all(split_name(name)):
             import_level(name)
         else:
