@@ -88,7 +88,8 @@ def test_the_digest_covers_the_id_and_the_missions():
         ("BabyAI-Unlock-v0", "did you mean BabyAI-Unlock-v1"),
         ("BossLevel", "did you mean BabyAI-BossLevel-v0"),
         ("CartPole-v1", "not a"),
-        ("MiniGrid-WFC-MazeSimple-v0", r"failed in reset.*minigrid\[wfc\]"),
+        # It lacks imageio or, once the xland extra has brought that, its pictures.
+        ("MiniGrid-WFC-MazeSimple-v0", r"failed in reset.*(minigrid\[wfc\]|SimpleMaze\.png)"),
     ],
 )
 def test_what_cannot_be_played_is_explained(client, level_id, message):
