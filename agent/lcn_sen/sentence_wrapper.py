@@ -74,7 +74,7 @@ class SentenceWrapper(gymnasium.Wrapper[Texts, Any, Any, Any], RecordConstructor
                     agent.observe(seen, Action.DONE, mission="")
                     break
                 # Some levels reward only for `done`, so that is taken too.
-                seen, given, terminated, truncated, info = self._referee.step(taken)
+                seen, given, terminated, truncated, info = self._referee.step(taken, seen)
                 reward = float(given)
                 actions.append(taken)
                 total += reward

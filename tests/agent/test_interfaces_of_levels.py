@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from minigrid.core.grid import Grid
 from minigrid.core.mission import MissionSpace
-from minigrid.core.world_object import Ball, Box, Floor, Key
+from minigrid.core.world_object import Ball, Box, Floor, Goal, Key
 from minigrid.minigrid_env import MiniGridEnv
 
-from lcn_sen import Agent, InputError, VectorAgent
+from lcn_sen import Agent, InputError, SentenceWrapper, VectorAgent
 from lcn_sen_env import level_reference
 
 
@@ -123,3 +123,28 @@ def test_whole_floats_play_as_bytes_do(lcn, sen):
     seen, _ = gymnasium.make_vec("BabyAI-GoToLocal-v0", 8).reset(seed=0)
     floats = seen | {"image": seen["image"].astype(np.float32)}
     assert VectorAgent(lcn, sen, 8).act(floats).tolist() == VectorAgent(lcn, sen, 8).act(seen).tolist()
+
+
+class Hidden(gymnasium.Env):
+    """It shows no grid, and every step costs 1, so only the view tells that the goal was reached."""
+
+    action_space = gymnasium.spaces.Discrete(7)
+
+    def reset(self, *, seed=None, options=None):
+        room = Room([], agent_view_size=5)
+        room.reset(seed=0)
+        room.agent_pos, room.agent_dir, self.step_room = (1, 1), 0, room.step
+        room.grid.set(4, 1, Goal())
+        return room.gen_obs(), {}
+
+    def step(self, action):
+        seen, _, *rest = self.step_room(action)
+        return seen, -1, *rest
+
+
+def test_the_sentence_wrapper_sees_the_goal_reached_where_no_grid_is():
+    env = SentenceWrapper(Hidden())
+    env.reset(seed=0)
+    *_, terminated, _, info = env.step("go to the green goal square")
+    assert terminated
+    assert info["is_success"] is True

@@ -52,11 +52,11 @@ def test_a_time_out_that_is_also_reported_as_terminated_needs_a_reward_that_stan
 
 def judged(env, start, actions, rule="auto"):
     referee = Referee(env, rule)
-    env.reset(seed=0)
+    seen, _ = env.reset(seed=0)
     env.unwrapped.agent_pos, env.unwrapped.agent_dir = start, 1
     referee.begin()
     for action in actions:
-        _, _, terminated, truncated, _ = referee.step(action)
+        seen, _, terminated, truncated, _ = referee.step(action, seen)
     assert terminated or truncated
     return referee.judgement()
 

@@ -10,9 +10,12 @@ from typing import Any, NamedTuple
 import gymnasium
 
 from lcn_sen.errors import InputError
+from lcn_sen.interface.checks import Seen, ViewReader
+from lcn_sen.observation.tiles import AGENT_X, AGENT_Y
 from lcn_sen.success import Judgement, LastStep, SuccessRule, checked_flag
 from lcn_sen.vocabulary import Action
 
+_ENDINGS = {8: "goal", 9: "lava"}
 _FLAGS = ("is_success", "success")
 _FLAG_SET_TO_TRUE = re.compile(r"""(\[["'](is_)?success["']\] *=|["'](is_)?success["']:) *True""")
 
@@ -49,12 +52,13 @@ class Referee:
         self._entered: str | None = None
         self._logs: list[list[_Step]] = [[] for _ in self._layers]
 
-    def step(self, action: int, faced: str | None = None) -> tuple[Any, Any, bool, bool, Any]:
+    def step(self, action: int, seen: Seen) -> tuple[Any, Any, bool, bool, Any]:
         """Step the environment, and note what each of its layers returns.
 
-        `faced` is the type ahead in the last view, for an environment that has no grid of its own.
+        `seen` is its last observation, which tells what the agent enters if it has no grid of its own.
         """
-        self._entered = faced if action == Action.FORWARD else None
+        is_unknown = action == Action.FORWARD and not _has_grid(self._layers[0])
+        self._entered = _ending_ahead(seen) if is_unknown else None
         # A wrapper in between would hide a layer's attributes, so its `step` is replaced for this call.
         own_steps = [vars(layer).get("step") for layer in self._layers]
         for layer, log in zip(self._layers, self._logs, strict=True):
@@ -97,13 +101,12 @@ class Referee:
         *earlier, last = log
         is_late = getattr(level, "step_count", 0) >= getattr(level, "max_steps", float("inf"))
         underfoot, goals = _underfoot(level)
-        underfoot = underfoot if _has_grid(self._layers[0]) else self._entered or underfoot
         return LastStep(
             last.reward,
             [step.reward for step in earlier],
             last.terminated,
             last.truncated or is_late,
-            underfoot,
+            self._entered or underfoot,
             [step.reward for step in earlier if step.is_move],
             goals == 1,
         )
@@ -127,6 +130,13 @@ def grid_level(env: Any, depth: int = 2) -> Any:
 
 def _has_grid(env: Any) -> bool:
     return hasattr(getattr(env, "grid", None), "grid") and hasattr(env, "agent_pos")
+
+
+def _ending_ahead(seen: Seen) -> str | None:
+    # A picture may be unreadable without its view's size, which only the agent is told.
+    with suppress(InputError):
+        return _ENDINGS.get(ViewReader().read(seen).item(AGENT_X, AGENT_Y - 1, 0))
+    return None
 
 
 def _logged_step(

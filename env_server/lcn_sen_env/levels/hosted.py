@@ -34,7 +34,6 @@ MiniGridEnv: TypeAlias = Any
 
 _MAX_AGENT_PLACEMENTS, _NO_DIRECTION = 2000, 255
 _LARGEST_REWARD = float(np.finfo(np.float32).max)
-_ENDINGS = {8: "goal", 9: "lava"}
 _is_generating = ContextVar("is_generating", default=False)
 _global_generators = threading.RLock()
 
@@ -100,8 +99,7 @@ class HostedLevel:
             self._seeded(),
             blaming(f"{self.name} failed in step {self._steps} after reset(seed={self.seed})"),
         ):
-            faced = _ENDINGS.get(self.image.item(tiles.AGENT_X, tiles.AGENT_Y - 1, 0))
-            result = self._referee.step(action, faced) if self._referee else self._wrapped.step(action)
+            result = self._referee.step(action, self.image) if self._referee else self._wrapped.step(action)
             self.observation, raw_reward, terminated, truncated, _ = result
             reward, terminated, truncated = float(raw_reward), bool(terminated), bool(truncated)
         if math.isnan(reward) or abs(reward) > _LARGEST_REWARD:
