@@ -99,7 +99,7 @@ def wanted_level(
 ) -> "TaskRef":
     from lcn_sen.vocabulary import Action
     from lcn_sen_env import reference
-    from lcn_sen_env.levels.loading import FAMILIES, XLAND, XMINIGRID
+    from lcn_sen_env.levels.loading import FAMILIES, XMINIGRID
     from lcn_sen_env.levels.registry import (
         checked,
         import_and_find_level,
@@ -115,7 +115,7 @@ def wanted_level(
         search_current_folder()
     with prints_to_stderr():
         level = checked(import_and_find_level(name, missions, env_args).changed(**fields))
-    if (count := measure(level).action_count) < len(Action) and not name.startswith((XMINIGRID, XLAND)):
+    if (count := measure(level).action_count) < len(Action) and level.module != XMINIGRID:
         meanings = ", ".join(Action(action).name.lower() for action in range(count))
         click.echo(f"{level.name} has {count} actions, which are taken to mean {meanings}.", err=True)
     return reference(level)

@@ -58,10 +58,9 @@ class HostedLevel:
                 self._wrapped: gymnasium.Env[Any, Any] = gymnasium.make(plain, **as_arguments(env_args))
             self.env: MiniGridEnv = self._wrapped.unwrapped
             self._referee = None
-            if is_users or rule is not SuccessRule.AUTO:
-                with checking(f"{self.name}: "):
-                    self._referee = Referee(self._wrapped, rule)
             with checking(f"{self.name}: "):
+                if is_users or rule is not SuccessRule.AUTO:
+                    self._referee = Referee(self._wrapped, rule)
                 self._check_kind()
                 self._action_count = action_count(self._wrapped)
             self._begin()
