@@ -21,6 +21,8 @@ MAX_NAME = 64
 """The characters in the name of a type or a color."""
 MAX_NAMES = 256
 """The types of a level, and likewise its colors. A symbolic view has one byte for each."""
+MAX_GRID_SIDE = 200
+"""Of a larger whole grid, the agent takes only the usual view."""
 MAX_TILES = 1024
 """The kinds of tile in one episode, each a type with a color and a state. MiniGrid's own take 80 of them."""
 MIN_ACTIONS = 3

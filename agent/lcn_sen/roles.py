@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lcn_sen.observation.names import NO_NAMES, Names
 from lcn_sen.observation.tiles import Bytes
+from lcn_sen.observation.whole_grids import Grids
 from lcn_sen.readings import Reading
 from lcn_sen.records import Run, TaskRef, Trajectory
 from lcn_sen.success import Judgement
@@ -117,6 +118,8 @@ class Observation(NamedTuple):
     """Read when an episode begins, as are the `directions`."""
     directions: bytes = b""
     """The way that each agent faces, as MiniGrid numbers it. Empty, or above 3, where it is not shown."""
+    grids: Grids = ()
+    """Where the level shows all of itself: a (row, image) for each episode, as under `FullyObsWrapper`."""
 
     @property
     def exact_views(self) -> Bytes:

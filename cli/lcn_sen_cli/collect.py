@@ -38,6 +38,7 @@ _SECONDS_BETWEEN_LINES = 5
 @levels.env_args
 @levels.success
 @levels.independent
+@levels.full_view
 @click.option("--pixels", is_flag=True, help="Store pictures in place of symbolic views.")
 @click.option("--only-successes", is_flag=True, help="Leave failures out, and play until N are stored.")
 @click.option(
@@ -70,6 +71,7 @@ def collect(
     env_args: dict[str, EnvArg],
     success: str,
     independent: bool,
+    full_view: bool,
     pixels: bool,
     only_successes: bool,
     random_actions: float,

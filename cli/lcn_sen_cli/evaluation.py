@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 @levels.env_args
 @levels.success
 @levels.independent
+@levels.full_view
 @click.option(
     "--workers",
     type=click.IntRange(1, options.MAX_WORKERS),
@@ -66,6 +67,7 @@ def evaluate(
     env_args: dict[str, EnvArg],
     success: str,
     independent: bool,
+    full_view: bool,
     failures: Path | None,
     store: str | None,
     server: str | None,
@@ -89,7 +91,12 @@ def evaluate(
     if mission and not mission.strip():
         raise click.BadParameter("it has no words", param_hint="--mission")
     missions = True if (suite or mission) and missions is None else missions
-    fields = {"mission": mission, "success": success, "independent": independent or workers > 1}
+    fields = {
+        "mission": mission,
+        "success": success,
+        "independent": independent or workers > 1,
+        "full_view": full_view,
+    }
     tasks = [
         levels.wanted_level(name, missions, env_args, bool(server), **fields)
         for name in _levels(names, suite)

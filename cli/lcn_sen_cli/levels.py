@@ -57,6 +57,9 @@ independent = click.option(
     help="Say that no episode of your level depends on earlier ones, so that many may be played at once. "
     "More than one of --workers says so too.",
 )
+full_view = click.option(
+    "--full-view", is_flag=True, help="Show the agent a level's whole grid, as FullyObsWrapper does."
+)
 
 
 def prints_to_stderr() -> AbstractContextManager[TextIO]:
@@ -91,6 +94,8 @@ def wanted_task(
     task = named_task_or_file(name, missions, env_args)
     if fields.get("success", SuccessRule.AUTO) != SuccessRule.AUTO:
         raise InputError(f"{name}: --success is for levels; a task file says itself what succeeds")
+    if fields.get("full_view"):
+        raise InputError(f"{name}: --full-view is for levels, and not for task files")
     return reference(task)
 
 

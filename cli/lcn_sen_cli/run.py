@@ -32,6 +32,7 @@ LONG_RUN = 1000
 @levels.env_args
 @levels.success
 @levels.independent
+@levels.full_view
 @click.option("--fresh", is_flag=True, help="Ignore earlier runs, without deleting them.")
 @click.option(
     "--workers",
@@ -60,6 +61,7 @@ def run(
     env_args: dict[str, EnvArg],
     success: str,
     independent: bool,
+    full_view: bool,
     fresh: bool,
     workers: int | None,
     store: str | None,
@@ -83,7 +85,7 @@ def run(
         options.refuse_beside_server("workers", "store", "gif", "weights", "device", "threads")
     independent = independent or (workers or 1) > 1
     wanted = levels.wanted_task(
-        task, missions, env_args, bool(server), success=success, independent=independent
+        task, missions, env_args, bool(server), success=success, independent=independent, full_view=full_view
     )
     if server:
         from lcn_sen.clients import OrchestratorClient

@@ -37,15 +37,17 @@ def level_reference(
     *,
     success: str = "auto",
     independent: bool = False,
+    full_view: bool = False,
 ) -> TaskRef:
     """A level by its id, or as `module:NAME` or `file.py:NAME`, where NAME is an id, a class or a function.
 
     Unless `missions` says otherwise, they are handed out on all but minigrid's own MiniGrid-* levels.
     `env_args` are keyword arguments for the level, each a JSON value. `success` names the rule that judges
     its episodes. `independent` says that none depends on earlier ones, so that many may be played at once.
+    With `full_view` the agent is shown the whole grid.
     """
     level = import_and_find_level(level_id, missions, env_args)
-    return reference(level.changed(success=success, independent=independent))
+    return reference(level.changed(success=success, independent=independent, full_view=full_view))
 
 
 def is_level_name(name: str) -> bool:

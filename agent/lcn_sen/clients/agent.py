@@ -145,11 +145,12 @@ class _RemoteRows(Rows):
 
     @staticmethod
     def _requests(turn: Turn, reward_field: str) -> dict[int, pb.PlayRequest]:
-        """Whatever the wrapper, the 7x7 symbols travel: they are the smallest form."""
-        parts = turn.rows.tolist(), turn.views, turn.missions, turn.taken.tolist()
+        """Whatever the wrapper, the 7x7 symbols travel, which are the smallest form, or else a whole grid."""
+        parts, grids = (turn.rows.tolist(), turn.views, turn.missions, turn.taken.tolist()), dict(turn.grids)
         return {
             row: pb.PlayRequest(
-                image=image.tobytes(),
+                image=grids.get(row, image).tobytes(),
+                shape=grids[row].shape if row in grids else (),
                 mission=write_text(mission),
                 last_action=None if taken == AS_ADVISED else taken,
                 **dict[str, Any]({reward_field: reward}),

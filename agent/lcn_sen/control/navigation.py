@@ -1,6 +1,7 @@
 """Where SEN cannot find its own way to a thing, it is given directions until the thing is at hand.
 
-That is so in mazes, in halls, among lava, with a small view, among twins, and after it has failed.
+That is so in mazes, in halls, among lava, with a small view, among twins, after it has failed,
+and where the whole grid is given.
 A direction is given only if SEN knows its verb. Otherwise the intent is passed on as it is.
 """
 
@@ -82,7 +83,8 @@ class Navigator:
             return intent if is_there else self._direction(walk) or LOOK
         if inward is not None and inward != world.heading and self._knows_side(inward):
             intent = intent._replace(inward=inward)
-        if is_easy and self._can_be_named(intent, thing, thing.cell):
+        # SEN looks for a thing that is out of view, which a whole grid makes needless.
+        if is_easy and not world.sees_all and self._can_be_named(intent, thing, thing.cell):
             return intent
         walk = walk_to(world, thing.cell) or walk_to(world, thing.cell, past_doors=True)
         is_at_hand = self._is_at_hand(intent, thing, thing.cell, walk)

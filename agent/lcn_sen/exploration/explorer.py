@@ -25,6 +25,7 @@ _EXPLORING: Sequence[_Source] = (
     gains.make,
     experiments.try_endings,
     ways.survey,
+    ways.open_doors,
     ways.look_again,
     experiments.try_pushing,
     ways.open_ways,

@@ -47,6 +47,15 @@ def survey(now: Prospects) -> Iterator[Idea]:
     yield Idea(search=SURVEY)
 
 
+def open_doors(now: Prospects) -> Iterator[Idea]:
+    """A whole grid leaves nothing to search for, so no door is opened on the way."""
+    for sort, doors in now.sorts().items() if now.world.sees_all else ():
+        if sort.kind is Kind.DOOR and sort.state and now.is_safe(trigger := toggling(sort)):
+            yield Idea(
+                offers=[(trigger, door) for door in doors if door not in now.situation.done.get(trigger, ())]
+            )
+
+
 def look_again(now: Prospects, *, only_at_doors: bool = False) -> Iterator[Idea]:
     """What it has touched may have opened what was in the way, and a new switch may have changed anything."""
     world, touch = now.world, now.observer.last_touched

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.errors import InputError, checking
-from lcn_sen.limits import MAX_MISSION, MAX_SEED
+from lcn_sen.limits import MAX_GRID_SIDE, MAX_MISSION, MAX_SEED
 from lcn_sen.observation import tiles, views
 from lcn_sen.observation.names import NO_NAMES, Names
 from lcn_sen.observation.pixels import PixelReader
@@ -39,12 +39,15 @@ class ViewReader:
             raise InputError(f"view_size: must be one of {', '.join(map(str, views.VIEW_SIZES))}")
         self._view_size = view_size
         self._pixels, self._grids = PixelReader(), GridReader()
+        self.grid: Bytes | None = None
+        """The last image, if that was a whole grid for the agent to plan on."""
 
     def read(self, observation: Seen, action: int | None = None) -> Bytes:
         """Return the observation's symbols. `action` is the one that led to it."""
-        image = _image_of(observation)
+        image, self.grid = _image_of(observation), None
         with checking("image: "):
             if is_whole_grid(image):
+                self.grid = image.astype(np.uint8) if max(image.shape) <= MAX_GRID_SIDE else None
                 return self._grids.read(image, action)
             _check_shape(image)
             if _is_picture(image):

@@ -229,6 +229,7 @@ class LocalRows(Rows):
             begin,
             list(names.values()),
             list(compress(turn.directions, turn.begins)),
+            turn.grids,
         )
 
     @staticmethod
@@ -255,7 +256,7 @@ class LocalRows(Rows):
                 self._rewards[row].append((actions.item(row), reward))
                 rewards[row] = reward
         ended[rows] = has_ended
-        self._lockstep.observe(rows, actions, self._views, rewards, ended)
+        self._lockstep.observe(rows, actions, self._views, rewards, ended, turn.grids)
         return actions
 
 

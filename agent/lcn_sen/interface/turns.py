@@ -12,7 +12,7 @@ from lcn_sen.interface.checks import NO_EPISODE, Seen, ViewReader, checked_symbo
 from lcn_sen.interface.rows import AS_ADVISED, Rows, Turn
 from lcn_sen.observation.names import NO_NAMES, Names
 from lcn_sen.observation.tiles import VIEW, Bytes
-from lcn_sen.observation.whole_grids import AGENT_TYPE
+from lcn_sen.observation.whole_grids import AGENT_TYPE, Grids
 
 Observations = Sequence[Seen] | NDArray[Any]
 
@@ -51,12 +51,12 @@ class Turns:
         begins, readers = starts | is_other | ~backend.is_under_way[rows], self._readers.copy()
         for place in (firsts := np.flatnonzero(begins).tolist()):
             readers[rows[place]] = ViewReader(view_sizes[place])
-        views = self._views(readers, rows, observations, taken)
+        views, grids = self._views(readers, rows, observations, taken)
         names, directions = [NO_NAMES] * len(rows), list[int | None]([None]) * len(rows)
         for place in firsts:
             reader, seen = readers[row := rows.item(place)], context(row) if context else observations[place]
             names[place], directions[place] = reader.names(seen), reader.direction(seen)
-        take(Turn(rows, views, taken, missions, begins, rewards, names, directions))
+        take(Turn(rows, views, taken, missions, begins, rewards, names, directions, grids))
         self._missions[rows], self._readers = texts, readers
         for place in firsts:
             self._names[rows[place]] = names[place]
@@ -72,16 +72,24 @@ class Turns:
     ) -> None:
         if not self._backend.is_under_way[rows].all():
             raise InputError(NO_EPISODE)
-        views, missions = self._views(self._readers, rows, observations, taken), self._missions[rows].tolist()
-        count = len(rows)
+        views, grids = self._views(self._readers, rows, observations, taken)
+        count, missions = len(rows), self._missions[rows].tolist()
         turn = Turn(
-            rows, views, taken, missions, np.zeros(count, bool), rewards, [NO_NAMES] * count, [None] * count
+            rows,
+            views,
+            taken,
+            missions,
+            np.zeros(count, bool),
+            rewards,
+            [NO_NAMES] * count,
+            [None] * count,
+            grids,
         )
         self._backend.end(turn, truncated, success)
 
     def _views(
         self, readers: list[ViewReader], rows: NDArray[np.int64], seen: Observations, taken: NDArray[np.int64]
-    ) -> Bytes:
+    ) -> tuple[Bytes, Grids]:
         actions = np.where(taken == AS_ADVISED, self._backend.advised[rows], taken)
 
         def read(place: int) -> Bytes:
@@ -93,5 +101,6 @@ class Turns:
         if is_plain and len(rows) > 1 and AGENT_TYPE not in (images := np.asarray(seen))[..., 0]:
             # If the batch is bad, reading it row by row names the row at fault.
             with suppress(InputError):
-                return checked_symbols(whole_numbers(images))
-        return np.stack([first, *map(read, range(1, len(rows)))])
+                return checked_symbols(whole_numbers(images)), ()
+        views = np.stack([first, *map(read, range(1, len(rows)))])
+        return views, [(row, grid) for row in rows.tolist() if (grid := readers[row].grid) is not None]

@@ -12,6 +12,7 @@ from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.observation import tiles
 from lcn_sen.observation.names import Names
 from lcn_sen.observation.tiles import Bytes
+from lcn_sen.observation.whole_grids import Grids
 from lcn_sen.records import Outcome
 from lcn_sen.roles import CERTAIN, Episodes, Executor, Observation, probabilities_in
 from lcn_sen.runtime.seeding import uniform
@@ -54,7 +55,9 @@ class Lockstep:
     def start_all(self, seen: Observation, seeds: NDArray[np.uint64], begin: Begin) -> None:
         count = len(seen.views)
         directions = [number if number < 4 else None for number in seen.directions] or [None] * count
-        self.start(np.arange(count), seen.exact_views, seeds, begin, [seen.names] * count, directions)
+        self.start(
+            np.arange(count), seen.exact_views, seeds, begin, [seen.names] * count, directions, seen.grids
+        )
 
     def start(
         self,
@@ -64,12 +67,15 @@ class Lockstep:
         begin: Begin,
         names: Sequence[Names],
         directions: Sequence[int | None],
+        grids: Grids,
     ) -> None:
         """`names` and `directions` have an entry for each of `rows`."""
         count = len(views)
         self._maps.clear(rows)
         self._seeds[rows], self._steps[rows], self._is_direct[rows] = seeds[rows], 0, False
-        reports, changes = self._advance(rows, np.full(count, Action.DONE), views, np.ones(count, bool))
+        reports, changes = self._advance(
+            rows, np.full(count, Action.DONE), views, grids, np.ones(count, bool)
+        )
         for report, own_names, direction in zip(reports, names, directions, strict=True):
             world = World(self._maps, row := report[0], own_names, direction)
             world.update(0, report, changes)
@@ -94,7 +100,7 @@ class Lockstep:
             seen = episodes.step(actions)
             rewards.append(np.array(seen.rewards))
             judgements.update(seen.judgements)
-            self.observe(rows, actions, seen.exact_views, seen.rewards, ended := seen.ended)
+            self.observe(rows, actions, seen.exact_views, seen.rewards, ended := seen.ended, seen.grids)
             rows = rows[~ended[rows]]
         shape, results = (-1, len(self._steps)), []
         digits, by_row = np.array(history, np.uint8).reshape(shape).T + ord("0"), np.reshape(rewards, shape).T
@@ -148,11 +154,17 @@ class Lockstep:
         return actions
 
     def observe(
-        self, rows: Ints, actions: Ints, views: Bytes, rewards: NDArray[np.float32], ended: NDArray[np.bool_]
+        self,
+        rows: Ints,
+        actions: Ints,
+        views: Bytes,
+        rewards: NDArray[np.float32],
+        ended: NDArray[np.bool_],
+        grids: Grids,
     ) -> None:
         self._steps[rows] += 1
         due = (self._due <= self._steps) | ended | (rewards != 0) | self._is_watched
-        reports, changes = self._advance(rows, actions, views, due)
+        reports, changes = self._advance(rows, actions, views, grids, due)
         for report in reports:
             episode = self.episodes[row := report[0]]
             episode.world.update(self._steps.item(row), report, changes)
@@ -209,7 +221,10 @@ class Lockstep:
         self._due[row], self._is_answering[row] = 0, True
 
     def _advance(
-        self, rows: Ints, actions: Ints, views: Bytes, due: NDArray[np.bool_]
+        self, rows: Ints, actions: Ints, views: Bytes, grids: Grids, due: NDArray[np.bool_]
     ) -> tuple[list[list[int]], list[int]]:
+        if grids:
+            chosen = set(rows.tolist())
+            self._maps.show((row, grid) for row, grid in grids if row in chosen)
         # A copy, since kernels are compiled anew for an array that is read-only or has gaps.
         return self._maps.advance(rows, actions, np.array(views, np.uint8, order="C"), due, self._is_direct)

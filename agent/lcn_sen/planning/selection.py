@@ -212,6 +212,10 @@ class Selector:
             return None
         if goal.event not in _DIRECT or thing.cell is None or not is_in_reach(world, thing.cell):
             return None
+        if goal.event is EventType.CROSSED and any(
+            world.code_at(thing.cell + step) in SQUARES for step in STEPS
+        ):
+            return None
         if thing.code in LOCKED and not (
             world.carried and self._locks.is_expected(thing.target.color, world.carried.target)
         ):

@@ -4,7 +4,10 @@
 # something last moved by itself. ORIGIN and FACED are its cell and the tile ahead before the last action.
 # STEP counts its views. HIDES_HANDS says that they do not show what it carries.
 CELL, HEADING, FLAGS, CARRIED, LAST_FLOOR, SEEN, SIGHT, UNREST, ACTION, ORIGIN, FACED = range(11)
-WEST, EAST, NORTH, SOUTH, WIDTH, HEIGHT, STEP, HIDES_HANDS, FIELDS = range(11, 20)
+WEST, EAST, NORTH, SOUTH, WIDTH, HEIGHT, STEP, HIDES_HANDS = range(11, 19)
+# Where whole grids are given: what is shown of the next step, the cell and right turns that it has led to,
+# and the agent's pose in the latest grid.
+SHOWN, SHOWN_CELL, SHOWN_TURNS, GRID_X, GRID_Y, GRID_HEADING, FIELDS = range(19, 26)
 REPORTED = WEST
 """A report is the row, the span of its changes, and the fields before this."""
 

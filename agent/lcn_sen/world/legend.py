@@ -71,9 +71,9 @@ def first_role(kind: _Byte, color: _Byte, state: _Byte) -> int:
 
 @kernel
 def read(seen: Bytes, symbols: NDArray[np.int32], roles: Bytes, numbers: Numbers) -> bool:
-    """Number a view of codes or of symbols. Return whether there were numbers enough."""
-    for x in range(VIEW):
-        for y in range(VIEW):
+    """Number a view of codes, or symbols of any size. Return whether there were numbers enough."""
+    for x in range(seen.shape[0]):
+        for y in range(seen.shape[1]):
             if seen.ndim == 2:
                 numbers[x, y] = seen[x, y]
                 continue

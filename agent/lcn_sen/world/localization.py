@@ -5,7 +5,18 @@ from typing import NamedTuple
 from lcn_sen.observation.tiles import AGENT_X, AGENT_Y, EMPTY, GREY_WALL, VIEW, Bytes
 from lcn_sen.runtime.jit import kernel
 from lcn_sen.vocabulary import Action
-from lcn_sen.world.agent_fields import CARRIED, CELL, EAST, HEADING, NORTH, SOUTH, UNREST, WEST
+from lcn_sen.world.agent_fields import (
+    CARRIED,
+    CELL,
+    EAST,
+    HEADING,
+    NORTH,
+    SHOWN_CELL,
+    SHOWN_TURNS,
+    SOUTH,
+    UNREST,
+    WEST,
+)
 from lcn_sen.world.cells import ROW, STEPS
 from lcn_sen.world.grid_map import FIXTURES, IS_BARRIER, IS_LOOSE, IS_THING, OFFSETS, Ints, Size, index_of
 from lcn_sen.world.legend import Numbers
@@ -91,6 +102,18 @@ def locate(
         return best, False
     found, is_lost = _found_anywhere(codes, known, roles, size, agent, view, expected)
     return (best, False) if is_lost and is_changed and best.things else (found, is_lost)
+
+
+@kernel
+def as_shown(known: Numbers, roles: Bytes, size: Size, agent: Ints, view: Numbers, told: int) -> Fit:
+    """The fit of the move that two whole grids show. A step that also turns the agent counts as a step."""
+    cell, turns = agent[SHOWN_CELL], agent[SHOWN_TURNS]
+    if cell != agent[CELL] or turns == 2:
+        agent[HEADING], action = agent[HEADING] + turns & 3, max(told, FORWARD)
+    else:
+        action = RIGHT if turns == 1 else LEFT if turns else STAY if told < FORWARD else told
+    has_stepped = cell == agent[CELL] + STEPS[agent[HEADING]]
+    return _fit(known, roles, size, agent, view, FORWARD if has_stepped else action, cell)
 
 
 @kernel

@@ -5,6 +5,8 @@ step at which it was last seen. A cell that may have changed has its tile but no
 Each map grows, in width or in height, before it could overlap itself.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -42,6 +44,7 @@ from lcn_sen.world.agent_fields import (
     REPLACED,
     REPORTED,
     SEEN,
+    SHOWN,
     SIGHT,
     SOUTH,
     STEP,
@@ -66,7 +69,8 @@ from lcn_sen.world.grid_map import (
     index_of,
 )
 from lcn_sen.world.legend import Legends, Numbers
-from lcn_sen.world.localization import FIXTURE, FORWARD, heading_after, locate
+from lcn_sen.world.localization import FIXTURE, FORWARD, as_shown, heading_after, locate
+from lcn_sen.world.overview import GRID_AND_MOVE, GRID_ONLY, LAST_GRID, NO_GRID, offsets_of, place_grid
 
 FIRST_SIDE, LARGEST_SIDE = 32, 1024
 """A map that outgrows the largest is begun again."""
@@ -75,6 +79,8 @@ RESTLESS_STEPS = 20
 CHANGE = 4
 """The integers of one change: the cell, its tile, its earlier tile, and the steps since that was seen."""
 
+_MARGIN = VIEW + 4
+"""A map has room for one more view, and for a rim of unseen cells."""
 _PICKUP, _DROP, _TOGGLE = map(int, (Action.PICKUP, Action.DROP, Action.TOGGLE))
 _IS_BOX = np.isin(CODES, list(BOXES))
 _IS_REPORTED = ~np.isin(CODES, [tiles.UNSEEN, EMPTY, tiles.GREY_WALL])
@@ -92,6 +98,7 @@ class GridMaps:
         """For a search over one map. The next search overwrites it."""
         self._reports = np.empty((count, REPORTED + 3), np.int64)
         self._changes = np.empty(CHANGE * count * VIEW * VIEW, np.int64)
+        self._grids = np.zeros((count, 0, 0, 3), np.uint8)
         self.clear(np.arange(count))
 
     def clear(self, rows: Ints) -> None:
@@ -106,6 +113,17 @@ class GridMaps:
     def pose(self, row: int) -> Pose:
         """As of the last step, reported or not."""
         return Pose(self.agents.item(row, CELL), self.agents.item(row, HEADING))
+
+    def show(self, grids: Iterable[tuple[int, Bytes]]) -> None:
+        """Take the whole grids that go with some rows' next views."""
+        for row, grid in grids:
+            self._grids = place_grid(self._grids, row, agent := self.agents[row], grid)
+            if not agent[STEP]:
+                side = max(FIRST_SIDE, 1 << (max(grid.shape) + _MARGIN).bit_length())
+                self.sizes[row] = agent[[WIDTH, HEIGHT]] = side, side
+                self._make_room(side * side)
+            if len(self._changes) < (most := CHANGE * (self._grids[..., 0].size + self.legends.views.size)):
+                self._changes = np.empty(most, np.int64)
 
     def advance(
         self, rows: Ints, actions: Ints, views: Bytes, due: NDArray[np.bool_], is_direct: NDArray[np.bool_]
@@ -126,6 +144,7 @@ class GridMaps:
             rows,
             actions,
             views,
+            self._grids,
             due,
             is_direct,
             *outputs,
@@ -133,12 +152,8 @@ class GridMaps:
         if area < 0:
             most = MAX_TILES - tiles.ROLE_COUNT
             raise InputError(f"image: an episode may show at most {most} kinds of tile beside MiniGrid's own")
-        if area > self.codes.shape[1]:
-            padding = [(0, 0), (0, area - self.codes.shape[1])]
-            self.codes, self.tiles = np.pad(self.codes, padding), np.pad(self.tiles, padding)
-            self.looks = np.pad(self.looks, padding)
-            self.scratch = np.empty((2, area), np.int32)
         if area:
+            self._make_room(area)
             for row, width, height in _grow(self.codes, self.tiles, self.looks, self.agents):
                 self.sizes[row] = width, height
         return self._reports[:reported].tolist(), self._changes[:changed].tolist()
@@ -152,6 +167,13 @@ class GridMaps:
         """`index_of`, for Python."""
         y, (width, height) = (cell + ROW // 2) // ROW, self.sizes[row]
         return (y & height - 1) * width + (cell - y * ROW & width - 1)
+
+    def _make_room(self, area: int) -> None:
+        if area > self.codes.shape[1]:
+            padding = [(0, 0), (0, area - self.codes.shape[1])]
+            self.codes, self.tiles = np.pad(self.codes, padding), np.pad(self.tiles, padding)
+            self.looks = np.pad(self.looks, padding)
+            self.scratch = np.empty((2, area), np.int32)
 
 
 @kernel
@@ -167,6 +189,7 @@ def _advance(
     rows: Ints,
     actions: Ints,
     views: Bytes,
+    grids: Bytes,
     due: NDArray[np.bool_],
     is_direct: NDArray[np.bool_],
     reports: Ints,
@@ -190,7 +213,10 @@ def _advance(
                 agent[CARRIED], known[ahead], seen[AGENT_X, AGENT_Y - 1], told
             )
         legend.write_roles(seen, roles[row], view)
-        fit, is_lost = locate(codes, known, roles[row], motions[row], size, agent, seen, told)
+        if agent[SHOWN] == GRID_AND_MOVE:
+            fit, is_lost = as_shown(known, roles[row], size, agent, seen, told), False
+        else:
+            fit, is_lost = locate(codes, known, roles[row], motions[row], size, agent, seen, told)
         agent[FLAGS], agent[ACTION] = REPLACED * (fit.action != told), fit.action
         agent[ORIGIN], agent[FACED], agent[STEP] = agent[CELL], known[ahead], agent[STEP] + 1
         _move(codes, known, roles[row], size, agent, seen, fit.cell)
@@ -203,7 +229,14 @@ def _advance(
             _find_opaque(codes, known, roles[row], agent, seen)
         if fit.action == FORWARD and not agent[FACED] and not is_lost:
             codes[ahead] = known[ahead] = tiles.GREY_WALL if fit.cell == agent[ORIGIN] else EMPTY
-        changed = _write(codes, known, looks[row], roles[row], size, agent, seen, changes, changed)
+        layers = codes, known, looks[row]
+        changed = _write(layers, roles[row], size, agent, seen, OFFSETS[agent[HEADING]], changes, changed)
+        agent[SHOWN] = LAST_GRID if agent[SHOWN] in (GRID_ONLY, GRID_AND_MOVE) else NO_GRID
+        if agent[SHOWN]:
+            whole, offsets = np.empty(grids.shape[1:3], np.uint16), offsets_of(grids[row], agent)
+            if not legend.read(grids[row], symbols[row], roles[row], whole):
+                return 0, 0, -1
+            changed = _write(layers, roles[row], size, agent, whole, offsets, changes, changed)
         is_on_thing = IS_THING[codes[index_of(agent[CELL], size)]]
         is_at_thing = IS_THING[view[AGENT_X, AGENT_Y - 1]] and (is_on_thing or not is_direct[row])
         is_on_square = codes[index_of(agent[CELL], size)] >= GOAL
@@ -274,19 +307,19 @@ def _find_opaque(codes: Bytes, known: Numbers, roles: Bytes, agent: Ints, view: 
 
 @kernel
 def _write(
-    codes: Bytes,
-    known: Numbers,
-    looks: Numbers,
+    layers: tuple[Bytes, Numbers, Numbers],
     roles: Bytes,
     size: Size,
     agent: Ints,
     view: Numbers,
+    offsets: Ints,
     changes: Ints,
     changed: int,
 ) -> int:
-    for x in range(VIEW):
-        for y in range(VIEW):
-            tile, offset = view[x, y], OFFSETS[agent[HEADING], x, y]
+    codes, known, looks = layers
+    for x in range(view.shape[0]):
+        for y in range(view.shape[1]):
+            tile, offset = view[x, y], offsets[x, y]
             cell = agent[CELL] + offset
             index = index_of(cell, size)
             if not (tile and offset):
@@ -338,8 +371,8 @@ def _include(agent: Ints, cell: int) -> None:
 
 @kernel
 def _span(agent: Ints) -> Size:
-    """The width and height that the map needs for one more view and a rim of unseen cells."""
-    return agent[EAST] - agent[WEST] + VIEW + 4, agent[SOUTH] - agent[NORTH] + VIEW + 4
+    """The width and height that the map needs."""
+    return agent[EAST] - agent[WEST] + _MARGIN, agent[SOUTH] - agent[NORTH] + _MARGIN
 
 
 @kernel

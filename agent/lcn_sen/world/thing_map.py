@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from lcn_sen.observation.names import Names
 from lcn_sen.observation.tiles import EMPTY, GREY_WALL, OPAQUE_WARY, UNSEEN
 from lcn_sen.vocabulary import Action, Target
-from lcn_sen.world.agent_fields import HIDES_HANDS, STEP
+from lcn_sen.world.agent_fields import HIDES_HANDS, SHOWN, STEP
 from lcn_sen.world.beliefs import Beliefs
 from lcn_sen.world.cells import SQUARES
 from lcn_sen.world.grid_map import Size, survey_room
@@ -27,6 +27,8 @@ class ThingMap:
         self.carried: Thing | None = None
         self.hides_hands = bool(maps.agents[row, HIDES_HANDS])
         """Whether views do not show what is carried, so that `carried` is only a belief."""
+        self.sees_all = bool(maps.agents[row, SHOWN])
+        """Whether it is given whole grids."""
         self.doubts_hands = False
         """Whether what has just been lifted is to be put back at once, to see what it has become."""
         self.has_action_noise = False

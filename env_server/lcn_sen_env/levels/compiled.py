@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from lcn_sen.observation import tiles
 from lcn_sen.observation.tiles import EMPTY, GOAL, LAVA, VIEW, Bytes
+from lcn_sen.observation.whole_grids import with_agent
 from lcn_sen.runtime.jit import uncounted_kernel
 from lcn_sen.success import SuccessRule
 from lcn_sen.vocabulary import Action
@@ -48,6 +49,7 @@ class CompiledLevels:
         measures, rules = measure(level), _usual_rules(level)
         assert rules
         self._grids = grids = Grids(count, measures.width, measures.height)
+        self._has_full_view = level.full_view
         self._actions = np.array(rules.actions, np.int64)
         self._obstacles = None if rules.obstacles is None else Obstacles(grids, len(rules.obstacles))
         self._clocks = np.zeros((count, 2), np.int64)
@@ -94,6 +96,13 @@ class CompiledLevels:
 
     def sights(self) -> tuple[Bytes, None, bytes]:
         return self._grids.views(), None, self._grids.directions()
+
+    def whole_grids(self) -> list[tuple[int, Bytes]]:
+        rows = range(len(self._clocks) * self._has_full_view)
+        return [
+            (row, with_agent(tiles.to_symbolic(self._grids.layout(row)), *self._grids.pose(row)))
+            for row in rows
+        ]
 
     def scene(self, row: int) -> Scene:
         return scene_in(self._grids, row)

@@ -12,6 +12,7 @@ from lcn_sen.levels.playback import packed
 from lcn_sen.observation import tiles
 from lcn_sen.observation.names import NO_NAMES
 from lcn_sen.observation.tiles import VIEW, Bytes
+from lcn_sen.observation.whole_grids import Grids
 from lcn_sen.roles import Observation
 from lcn_sen.success import Judgement
 from lcn_sen_env.levels.compiled import CompiledLevels, can_be_compiled
@@ -40,6 +41,8 @@ class Levels(Protocol):
 
     def sights(self) -> tuple[Bytes, Bytes | None, bytes]:
         """Return the views, symbols and directions, as in an `Observation`."""
+
+    def whole_grids(self) -> Grids: ...
 
     def scene(self, row: int) -> Scene: ...
 
@@ -88,6 +91,11 @@ class MinigridLevels:
         symbols = self._images.copy() if self._is_users else None
         return tiles.from_symbolic(self._images), symbols, bytes(self._directions)
 
+    def whole_grids(self) -> Grids:
+        return [
+            (row, grid) for row, level in self._episodes.items() if (grid := level.shown_grid) is not None
+        ]
+
     def scene(self, row: int) -> Scene:
         return self._episodes[row].scene()
 
@@ -128,6 +136,7 @@ class LevelEpisodes:
             symbols,
             self._names,
             directions,
+            self._levels.whole_grids(),
         )
 
     def step(self, actions: NDArray[np.int64], restarts: Mapping[int, int] | None = None) -> Observation:

@@ -19,11 +19,12 @@ from lcn_sen.errors import InputError, checking
 from lcn_sen.interface.checks import ViewReader
 from lcn_sen.levels.env_args import as_arguments
 from lcn_sen.levels.referee import Referee, grid_level, layers
-from lcn_sen.limits import MAX_MISSION, MAX_STEPS
+from lcn_sen.limits import MAX_GRID_SIDE, MAX_MISSION, MAX_STEPS
 from lcn_sen.observation import tiles
 from lcn_sen.observation.names import NO_NAMES, Names
 from lcn_sen.observation.tiles import VIEW, Bytes
 from lcn_sen.observation.views import VIEW_SIZES
+from lcn_sen.observation.whole_grids import with_agent
 from lcn_sen.success import Judgement, SuccessRule
 from lcn_sen_env.levels.actions import action_count
 from lcn_sen_env.levels.failures import blaming
@@ -49,9 +50,10 @@ class HostedLevel:
         seed: int,
         is_users: bool,
         rule: SuccessRule = SuccessRule.AUTO,
+        full_view: bool = False,
     ) -> None:
         self.name, self.is_users, self.seed, self._steps = name, is_users, seed, 0
-        self._scenery = Scenery()
+        self._scenery, self._has_full_view = Scenery(), full_view
         with _quietly(), self._seeded():
             with blaming(f"{self.name} cannot be made"):
                 plain = dataclasses.replace(spec, order_enforce=False, disable_env_checker=True)
@@ -78,7 +80,7 @@ class HostedLevel:
                 self._close_windows()
             if not isinstance(result := self._wrapped.reset(seed=self.seed), tuple | list):
                 raise InputError("it returns no `info` beside the observation, as in the old Gym")
-            self.observation, _ = result
+            self.observation, self.info = result
             self.max_steps = self._step_limit()
         if self._referee:
             self._referee.begin()
@@ -99,7 +101,7 @@ class HostedLevel:
             blaming(f"{self.name} failed in step {self._steps} after reset(seed={self.seed})"),
         ):
             result = self._referee.step(action, self.image) if self._referee else self._wrapped.step(action)
-            self.observation, raw_reward, terminated, truncated, _ = result
+            self.observation, raw_reward, terminated, truncated, self.info = result
             reward, terminated, truncated = float(raw_reward), bool(terminated), bool(truncated)
         if math.isnan(reward) or abs(reward) > _LARGEST_REWARD:
             raise InputError(f"{self.name} gave a reward of {reward}, which is no finite 32-bit number")
@@ -134,9 +136,29 @@ class HostedLevel:
     def grid_level(self) -> MiniGridEnv:
         return grid_level(self.env)
 
+    @property
+    def shown_grid(self) -> Bytes | None:
+        """The latest observation's image, if that is a whole grid."""
+        return self._reader.grid
+
+    def pose(self) -> tuple[int, int, int]:
+        level = self._with_grid()
+        return int(level.agent_pos[0]), int(level.agent_pos[1]), int(level.agent_dir)
+
+    def cells(self) -> Bytes:
+        """The symbols of the whole grid, without the agent."""
+        level = self._with_grid()
+        with blaming(f"{self.name}: its grid cannot be read"):
+            return np.array(level.grid.encode(), np.uint8)
+
     def scene(self) -> Scene:
         with blaming(f"{self.name} cannot be drawn"):
             return self._scenery.scene(self.grid_level, tiles.from_symbolic(self.image))
+
+    def _with_grid(self) -> MiniGridEnv:
+        if (level := self.grid_level) is None:
+            raise InputError(f"{self.name} has no `grid` and `agent_pos`, as MiniGridEnv does")
+        return level
 
     def _seeded(self) -> AbstractContextManager[None]:
         return _seeded_globals(self.seed, self._steps) if self.is_users else nullcontext()
@@ -169,11 +191,25 @@ class HostedLevel:
 
     def _image(self, action: int | None = None) -> Bytes:
         """Return the latest view as 7x7 symbols."""
+        if self._has_full_view:
+            others = self.observation if isinstance(self.observation, Mapping) else {}
+            self.observation = {**others, "image": with_agent(cells := self.cells(), *self.pose())}
+            if max(cells.shape) > MAX_GRID_SIDE:
+                raise InputError(f"{self.name}: a full view may have at most {MAX_GRID_SIDE} cells a side")
         image = self.observation.get("image") if isinstance(self.observation, Mapping) else None
-        if not self.is_users and image is not None and image.shape == (VIEW, VIEW, 3):
+        if (
+            not (self.is_users or self._has_full_view)
+            and image is not None
+            and image.shape == (VIEW, VIEW, 3)
+        ):
             return cast(Bytes, image)
         with checking(f"{self.name}: "):
-            return self._reader.read(self.observation, action)
+            view = self._reader.read(self.observation, action)
+        if self._has_full_view:
+            # The usual view shows what is carried, which a grid does not.
+            carried = getattr(self.grid_level, "carrying", None)
+            view[tiles.AGENT_X, tiles.AGENT_Y] = carried.encode() if carried else tiles.SYMBOLS[tiles.EMPTY]
+        return view
 
     def current_mission(self) -> str:
         mission = self.observation.get("mission") if isinstance(self.observation, Mapping) else None

@@ -67,6 +67,8 @@ class Level(BaseModel, frozen=True, extra="forbid"):
     success: SuccessRule = SuccessRule.AUTO
     independent: StrictBool = False
     """The user's promise that no episode depends on earlier ones. minigrid's own levels need none."""
+    full_view: StrictBool = False
+    """Whether the agent is shown the whole grid, as under `FullyObsWrapper`."""
 
     @property
     def name(self) -> str:
@@ -179,7 +181,10 @@ def playable(ids: Iterable[str]) -> list[str]:
 def measure(level: Level) -> Measures:
     """Make the level once, which also shows that it can be played."""
     return _measure(
-        Level(missions=True, **level.model_dump(include={"level", "env_args", "module", "checksum"}))
+        Level(
+            missions=True,
+            **level.model_dump(include={"level", "env_args", "module", "checksum", "full_view"}),
+        )
     )
 
 
@@ -196,7 +201,7 @@ def start(level: Level, seed: int, is_own: bool | None = None) -> HostedLevel:
     """Start an episode. A caller that starts many can pass `is_users(level.name)` as `is_own`."""
     spec = loaded_spec(level.name, level.module, level.checksum)
     is_own = is_users(level.name) if is_own is None else is_own
-    return HostedLevel(level.name, spec, level.env_args, seed, is_own, level.success)
+    return HostedLevel(level.name, spec, level.env_args, seed, is_own, level.success, level.full_view)
 
 
 def generate(level_id: str, seed: int) -> tuple[MiniGridEnv, dict[str, Any]]:

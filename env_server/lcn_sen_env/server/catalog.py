@@ -111,7 +111,7 @@ def _read_task(source: common_pb2.TaskSource, own_ids: Collection[str] = ()) -> 
             level = named_level(
                 source.name, source.missions if source.HasField("missions") else None, env_args
             )
-        return level.changed(success=rule, independent=source.independent)
+        return level.changed(success=rule, independent=source.independent, full_view=source.full_view)
     for field, _ in reversed(source.ListFields()[1:]):
         raise InputError(f"task.{field.name}: goes only with a level's id in `name`")
     if form == "toml":

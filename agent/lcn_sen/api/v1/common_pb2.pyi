@@ -585,6 +585,7 @@ class TaskSource(_message.Message):
     ENV_ARGS_FIELD_NUMBER: _builtins.int
     SUCCESS_RULE_FIELD_NUMBER: _builtins.int
     INDEPENDENT_FIELD_NUMBER: _builtins.int
+    FULL_VIEW_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """A built-in task's name or Gymnasium id, such as "nine-room", or the id of a level that the minigrid
     package registers, such as "BabyAI-GoToLocal-v0", or that the environment server was started with.
@@ -604,6 +605,8 @@ class TaskSource(_message.Message):
     """Only with a level's id in `name`: that no episode of a user's level depends on earlier ones, so that a
     run may play many at once.
     """
+    full_view: _builtins.bool
+    """Only with a level's id in `name`: that the agent is shown the whole grid, as under FullyObsWrapper."""
     @_builtins.property
     def env_args(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Only with a level's id in `name`: keyword arguments for the level, at most 32. Each value is
@@ -621,10 +624,11 @@ class TaskSource(_message.Message):
         env_args: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         success_rule: Global___SuccessRule.ValueType = ...,
         independent: _builtins.bool = ...,
+        full_view: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_missions", b"_missions", "json", b"json", "missions", b"missions", "name", b"name", "source", b"source", "toml", b"toml"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_missions", b"_missions", "env_args", b"env_args", "independent", b"independent", "json", b"json", "missions", b"missions", "name", b"name", "source", b"source", "success_rule", b"success_rule", "toml", b"toml"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_missions", b"_missions", "env_args", b"env_args", "full_view", b"full_view", "independent", b"independent", "json", b"json", "missions", b"missions", "name", b"name", "source", b"source", "success_rule", b"success_rule", "toml", b"toml"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__missions: _TypeAlias = _typing.Literal["missions"]  # noqa: Y015
     _WhichOneofArgType__missions: _TypeAlias = _typing.Literal["_missions", b"_missions"]  # noqa: Y015

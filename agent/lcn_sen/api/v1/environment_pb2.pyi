@@ -74,6 +74,7 @@ class Observation(_message.Message):
     SYMBOLS_FIELD_NUMBER: _builtins.int
     NAMES_FIELD_NUMBER: _builtins.int
     DIRECTIONS_FIELD_NUMBER: _builtins.int
+    GRIDS_FIELD_NUMBER: _builtins.int
     room_counts: _builtins.bytes
     """24 bytes for each row: how many keys, balls, boxes and doors its agent's room holds, each kind in
     the order red, green, blue, purple, yellow, grey. A doorway belongs to the room just left.
@@ -111,6 +112,10 @@ class Observation(_message.Message):
     def names(self) -> _common_pb2.Names:
         """Only from Open and from a step with `restarts`. They hold until the next ones."""
 
+    @_builtins.property
+    def grids(self) -> _containers.RepeatedCompositeFieldContainer[Global___Grid]:
+        """For a task with `full_view`, or a level that gives whole grids, those of up to 200 cells a side."""
+
     def __init__(
         self,
         *,
@@ -124,14 +129,43 @@ class Observation(_message.Message):
         symbols: _builtins.bytes = ...,
         names: _common_pb2.Names | None = ...,
         directions: _builtins.bytes = ...,
+        grids: _abc.Iterable[Global___Grid] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["names", b"names", "views", b"views"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["directions", b"directions", "judgements", b"judgements", "missions", b"missions", "names", b"names", "rewards", b"rewards", "room_counts", b"room_counts", "symbols", b"symbols", "terminated", b"terminated", "truncated", b"truncated", "views", b"views"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["directions", b"directions", "grids", b"grids", "judgements", b"judgements", "missions", b"missions", "names", b"names", "rewards", b"rewards", "room_counts", b"room_counts", "symbols", b"symbols", "terminated", b"terminated", "truncated", b"truncated", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Observation: _TypeAlias = Observation  # noqa: Y015
+
+@_typing.final
+class Grid(_message.Message):
+    """One row's whole grid, as MiniGrid's FullyObsWrapper gives it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROW_FIELD_NUMBER: _builtins.int
+    WIDTH_FIELD_NUMBER: _builtins.int
+    SYMBOLS_FIELD_NUMBER: _builtins.int
+    row: _builtins.int
+    width: _builtins.int
+    symbols: _builtins.bytes
+    """Type, color and state for each cell, indexed [x][y]."""
+    def __init__(
+        self,
+        *,
+        row: _builtins.int = ...,
+        width: _builtins.int = ...,
+        symbols: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["row", b"row", "symbols", b"symbols", "width", b"width"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Grid: _TypeAlias = Grid  # noqa: Y015
 
 @_typing.final
 class Judgement(_message.Message):

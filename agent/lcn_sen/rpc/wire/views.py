@@ -84,6 +84,9 @@ def write_observation(
             environment_pb2.Judgement(row=row, **judgement._asdict() | {"rule": RULES.write(judgement.rule)})
             for row, judgement in seen.judgements
         ],
+        grids=[
+            environment_pb2.Grid(row=row, width=len(grid), symbols=grid.tobytes()) for row, grid in seen.grids
+        ],
     )
 
 
@@ -109,4 +112,8 @@ def read_observation(message: environment_pb2.Observation, names: Names = NO_NAM
         np.frombuffer(symbols, np.uint8).reshape(-1, VIEW, VIEW, 3).copy() if symbols else None,
         read_names(message.names) if message.HasField("names") else names,
         message.directions,
+        [
+            (grid.row, np.frombuffer(grid.symbols, np.uint8).reshape(grid.width, -1, 3))
+            for grid in message.grids
+        ],
     )
