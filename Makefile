@@ -7,7 +7,7 @@ RELEASED := tests/compatibility/released
 # Without bytecode, each of the hundreds of processes that the tests start would compile its imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-encoder test-lowest test-old-gym test-xland lint protos surface clean
+.PHONY: run test test-d3rlpy test-encoder test-lowest test-old-gym test-xland lint protos surface clean
 
 run: .venv/installed
 	$(BIN)/lcn-sen run nine-room --fresh
@@ -15,6 +15,9 @@ run: .venv/installed
 # Many tests wait on servers, so two cores need three workers. Thread pools would only spin beside them.
 test: .venv/dev-installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
+
+test-d3rlpy: .venv/d3rlpy
+	PYTHONPATH=$< $(BIN)/pytest -m d3rlpy tests/test_d3rlpy.py
 
 # Downloads the multilingual encoder, once.
 test-encoder: .venv/dev-installed
@@ -70,6 +73,11 @@ clean:
 .venv/xland-installed: .venv/dev-installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[xland]'
 	touch $@
+
+# d3rlpy pins an old Gymnasium, so it lies in a folder of its own, with only what .venv lacks.
+.venv/d3rlpy: | .venv/dev-installed
+	$(BIN)/pip install --quiet --target $@ --no-deps d3rlpy==2.8.1 gymnasium==1.0.0 gym==0.26.2 gym-notices \
+		colorama dataclasses-json==0.6.7 'marshmallow<4' typing-inspect || (rm -r $@; false)
 
 # 1.0.3 is the last that has gym's old `reset` and `step`, and it does not bound gym's version.
 .venv/gym-minigrid-1.0.3: OLD_GYM := gym==0.23.1

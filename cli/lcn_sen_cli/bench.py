@@ -2,13 +2,25 @@
 
 import shutil
 from importlib import import_module
+from importlib.util import find_spec
 
 import click
 
 from lcn_sen.errors import InputError
 from lcn_sen_cli import options
 
-GROUPS = ("simulator", "babyai", "sb3", "agents", "training", "serving", "runs", "footprints", "gpu")
+GROUPS = (
+    "simulator",
+    "babyai",
+    "datasets",
+    "sb3",
+    "agents",
+    "training",
+    "serving",
+    "runs",
+    "footprints",
+    "gpu",
+)
 _NEED_REDIS = {"runs", "footprints"}
 
 
@@ -21,6 +33,8 @@ def bench(groups: tuple[str, ...], repeats: int, quick: bool, as_json: bool) -> 
     """Measure speed beside the fastest peers: all groups, or the named ones. Leave the machine idle."""
     if _NEED_REDIS & set(groups or GROUPS) and not shutil.which("redis-server"):
         raise InputError("the groups runs and footprints need redis-server: install it, or name other groups")
+    if "datasets" in groups and not find_spec("minari"):
+        raise InputError("the group datasets needs Minari: in a clone, run pip install '.[bench]'")
     from lcn_sen.training.devices import choose_device
     from lcn_sen_experiments.benchmarks.measuring import Effort
     from lcn_sen_experiments.benchmarks.report import Report, this_machine
@@ -29,7 +43,7 @@ def bench(groups: tuple[str, ...], repeats: int, quick: bool, as_json: bool) -> 
     effort = Effort(1, seconds=0.05, episodes=10) if quick else Effort(repeats, seconds=1, episodes=1000)
     report = Report(machine=this_machine(), figures=[])
     for group in dict.fromkeys(groups or GROUPS):
-        if group != "gpu" or has_gpu:
+        if {"gpu": has_gpu, "datasets": find_spec("minari")}.get(group, True):
             click.echo(f"Measuring: {group}", err=True)
             report.figures += import_module(f"lcn_sen_experiments.benchmarks.{group}").measure(effort)
     if quick:

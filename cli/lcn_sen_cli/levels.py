@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from lcn_sen.records import TaskRef
 
 
-def _read_env_args(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[str, EnvArg]:
+def read_assignments(_: click.Context, __: click.Parameter, given: Sequence[str]) -> dict[str, str]:
     texts: dict[str, str] = {}
     for name, equals, text in (assignment.partition("=") for assignment in given):
         if not equals:
@@ -24,8 +24,14 @@ def _read_env_args(_: click.Context, __: click.Parameter, given: Sequence[str]) 
         if name in texts:
             raise click.BadParameter(f"{name} is given twice")
         texts[name] = text
+    return texts
+
+
+def _read_env_args(
+    context: click.Context, option: click.Parameter, given: Sequence[str]
+) -> dict[str, EnvArg]:
     try:
-        return parse_env_args(texts)
+        return parse_env_args(read_assignments(context, option, given))
     except InputError as error:
         raise click.BadParameter(str(error)) from None
 
@@ -105,6 +111,7 @@ def wanted_level(
     from lcn_sen.vocabulary import Action
     from lcn_sen_env import reference
     from lcn_sen_env.levels.loading import FAMILIES, XMINIGRID
+    from lcn_sen_env.levels.originals import is_users
     from lcn_sen_env.levels.registry import (
         checked,
         import_and_find_level,
@@ -120,6 +127,8 @@ def wanted_level(
         search_current_folder()
     with prints_to_stderr():
         level = checked(import_and_find_level(name, missions, env_args).changed(**fields))
+    # Minari combines only datasets of equal definitions, and minigrid's own levels are independent anyway.
+    level = level.changed(independent=level.independent and is_users(level.name))
     if (count := measure(level).action_count) < len(Action) and level.module != XMINIGRID:
         meanings = ", ".join(Action(action).name.lower() for action in range(count))
         click.echo(f"{level.name} has {count} actions, which are taken to mean {meanings}.", err=True)

@@ -48,31 +48,31 @@ class LocalEpisodes:
         self._seed, self._missions = seed, () if task.has_room_counts else (task.mission,) * len(episodes)
         self.levels = MultiRoom(task, len(episodes))
         self.levels.reset(seeds)
-        self._rewards = np.zeros(len(episodes), np.float32)
+        self.rewards = np.zeros(len(episodes), np.float32)
         self._terminated, self._truncated = np.zeros((2, len(episodes)), bool)
 
     def observe(self) -> Observation:
         views, counts = self.levels.views(), self.levels.counts()
         outcomes, directions = (
-            (self._rewards, self._terminated, self._truncated),
+            (self.rewards, self._terminated, self._truncated),
             self.levels.grids.directions(),
         )
         return Observation(views, counts, *outcomes, self._missions, directions=directions)
 
     def step(self, actions: NDArray[np.int64], restarts: Mapping[int, int] | None = None) -> Observation:
-        check_restarts(restarts or {}, len(self._rewards))
+        check_restarts(restarts or {}, len(self.rewards))
         rewarded, out_of_time = self.levels.step(actions)
-        self._rewards = (rewarded & ~self._terminated).astype(np.float32)
+        self.rewards = (rewarded & ~self._terminated).astype(np.float32)
         self._terminated, self._truncated = self.levels.terminated(), out_of_time
         if restarts:
             self.restart(restarts)
         return self.observe()
 
     def restart(self, restarts: Mapping[int, int]) -> None:
-        check_restarts(restarts, len(self._rewards))
+        check_restarts(restarts, len(self.rewards))
         rows = np.array(list(restarts))
         self.levels.reset(level_seeds(self._seed, list(restarts.values())), rows)
-        self._rewards[rows] = self._terminated[rows] = self._truncated[rows] = False
+        self.rewards[rows] = self._terminated[rows] = self._truncated[rows] = False
 
     def scene(self, row: int) -> Scene:
         return scene_in(self.levels.grids, row)

@@ -220,14 +220,19 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
     def _observations(
         self, views: Bytes, told: Sequence[str] | Bytes, rows: NDArray[np.intp] | None = None
     ) -> Observations:
-        observations: Observations = {
-            "image": images.pixels(views) if self._pixels else images.symbolic(views),
-            "mission" if self._is_level else "room": told,
-            "carrying": _CARRYING.take(views[:, AGENT_X, AGENT_Y], axis=0),
-        }
+        observations = task_observations(views, told, self._pixels)
         if isinstance(self._episodes, OneRoomEpisodes):
             observations["subgoal"] = of_rows(self._episodes.levels.subgoals(), rows)
         return observations
+
+
+def task_observations(views: Bytes, told: Sequence[str] | Bytes, pixels: bool) -> Observations:
+    """`told` are the missions, or else the room counts."""
+    return {
+        "image": images.pixels(views) if pixels else images.symbolic(views),
+        "room" if isinstance(told, np.ndarray) else "mission": told,
+        "carrying": _CARRYING.take(views[:, AGENT_X, AGENT_Y], axis=0),
+    }
 
 
 class RoomsEnv(gymnasium.Env[Observations, int]):

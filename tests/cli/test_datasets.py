@@ -9,6 +9,7 @@ from pathlib import Path
 import gymnasium
 import minari
 import numpy as np
+import pyarrow.dataset
 import pytest
 from click.testing import CliRunner
 from filelock import FileLock
@@ -166,7 +167,7 @@ def test_with_only_successes_the_stored_episodes_are_counted():
 
 
 def test_a_collection_of_successes_gives_up(monkeypatch):
-    monkeypatch.setattr(collection, "MAX_FAILURES", 100)
+    monkeypatch.setattr(collection, "MAX_LEFT_OUT", 100)
     assert "gave up after 100" in refusal(
         "MiniGrid-Empty-5x5-v0", "--env-arg=max_steps=1", "--only-successes"
     )
@@ -174,7 +175,9 @@ def test_a_collection_of_successes_gives_up(monkeypatch):
 
 def test_the_agent_does_not_explore_again_in_each_shard(uninterrupted, monkeypatch):
     begun, play = [], shards.play_shard
-    monkeypatch.setattr(shards, "play_shard", lambda *given: begun.append(given[3]) or play(*given))
+    monkeypatch.setattr(
+        shards, "play_shard", lambda *given: begun.append(given[2].point.known) or play(*given)
+    )
     collect(*THREE_SHARDS)
     assert begun[0] is None
     assert begun[1].solution
@@ -195,14 +198,14 @@ def test_ray_gives_the_same_data(uninterrupted, ray_address):
 
 
 def break_second_write(monkeypatch, fault):
-    append = minari_files.append
+    append = minari_files.MinariWriter._append
 
-    def faulty(data, recordings, *rest):
-        if recordings[0].number > 1:
-            fault(data)
-        append(data, recordings, *rest)
+    def faulty(writer, shard):
+        if writer.checkpoint.groups:
+            fault(writer.folder / "data")
+        append(writer, shard)
 
-    monkeypatch.setattr(minari_files, "append", faulty)
+    monkeypatch.setattr(minari_files.MinariWriter, "_append", faulty)
 
 
 def test_a_stopped_collection_loads_and_goes_on_only_with_its_settings(uninterrupted, folder, monkeypatch):
@@ -219,7 +222,10 @@ def test_a_stopped_collection_loads_and_goes_on_only_with_its_settings(uninterru
 
 @pytest.mark.parametrize(
     ("module", "stopped_in", "message", "episodes"),
-    [(shards, "make_env", "nothing has been replaced", 2), (minari_files, "note_size", "is whole", 3)],
+    [
+        (shards, "Transcriber", "nothing has been replaced", 2),
+        (minari_files.MinariWriter, "_complete", "is whole", 3),
+    ],
 )
 def test_a_stopped_overwrite_says_which_dataset_is_left(module, stopped_in, message, episodes, monkeypatch):
     collect(LEVEL, "--episodes=2")
@@ -254,7 +260,7 @@ def test_nothing_is_overwritten_unasked(folder, tmp_path):
     assert "add --overwrite" in refusal(LEVEL, "--episodes=3")
     (tmp_path / "sen.safetensors").write_text("no weights")
     assert "damaged" in refusal(LEVEL, "--overwrite", "--weights", tmp_path)
-    with FileLock(folder.with_name(".a-v0.lock")):
+    with FileLock(folder / ".lock"):
         assert "another process" in refusal(LEVEL, "--overwrite")
     assert contents(minari.load_dataset(ID)) == before
     assert len(collect(LEVEL, "--episodes=3", "--overwrite")[1]) == 3
@@ -299,14 +305,11 @@ def test_a_namespace_is_not_taken_for_an_unfinished_dataset():
 
 
 def test_the_page_s_examples_run(capsys):
-    collect(LEVEL, "--episodes=3", "--format=parquet")
-    code = "\n".join(
-        re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "datasets.md").read_text(), re.DOTALL)
-    )
-    found = {}
-    exec(code.replace("babyai/goto-local-v0", ID), found)
+    collect(LEVEL, "--episodes=3")
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "datasets.md").read_text(), re.DOTALL)
+    code = "\n".join(block for block in blocks if "polars" not in block and "d3rlpy" not in block)
+    exec(code.replace("babyai/goto-local-v0", ID), {})
     assert capsys.readouterr().out.startswith("go to ")
-    assert found["table"].num_rows == found["dataset"].total_steps + 3
 
 
 def test_the_behavior_cloning_example_learns(monkeypatch, capsys):
@@ -327,3 +330,50 @@ def test_a_level_s_own_types_are_stored_as_themselves(pixels):
     symbols = env.reset(seed=0)[0]["image"]
     expected = env.get_frame(tile_size=8, agent_pov=True) if pixels else symbols
     np.testing.assert_array_equal(dataset[0].observations["image"][0], expected)
+
+
+@pytest.mark.parametrize("data_format", ["hdf5", "arrow", "parquet"])
+def test_combined_datasets_keep_every_field(data_format):
+    options = LEVEL, "--episodes=4", "--format", data_format, "--position", "--grid"
+    for name, more in {"a-v0": [], "b-v0": ["--quality=poor", "--seed=1"]}.items():
+        assert invoke(*options, *more, "--dataset", name).exit_code == 0
+    parts = [minari.load_dataset(name) for name in ("a-v0", "b-v0")]
+    minari.combine_datasets(parts, "both-v0")
+    both = contents(minari.load_dataset("both-v0"))
+    for combined, before in zip(both, contents(parts[0]) + contents(parts[1]), strict=True):
+        assert (combined["infos"], combined["seed"]) == (before["infos"], before["seed"])
+        assert set(np.ravel(combined["infos"]["success"])) == {before["success"]}
+        assert 0 <= combined["seed"] < 2**63
+    assert {np.ravel(each["infos"]["success"])[0] for each in both} == {True, False}
+
+
+def test_a_parquet_dataset_is_also_one_table():
+    _, dataset = collect(LEVEL, "--episodes=3", "--format=parquet")
+    files = pyarrow.dataset.dataset(
+        dataset.storage.data_path, partitioning=["episode_id"], ignore_prefixes=["metadata"]
+    )
+    advice = np.concatenate([episode.infos["advice"] for episode in dataset], axis=None)
+    assert files.to_table().flatten()["infos.advice"].to_pylist() == advice.tolist()
+
+
+def test_scores_are_normalized_alike_for_every_quality():
+    scores = {}
+    for quality in ("expert", "poor", "random"):
+        printed, dataset = collect(LEVEL, "--episodes=50", "--quality", quality, "--overwrite")
+        scores[quality] = minari.get_normalized_score(dataset, np.array([printed["mean_return"], 0.5]))
+    assert scores["expert"][0] == pytest.approx(1, abs=0.1)
+    assert scores["random"][0] == pytest.approx(0, abs=0.2)
+    assert len({half for _, half in scores.values()}) == 1
+
+
+@pytest.mark.parametrize("options", [["--image-only"], ["--image-only", "--full-view"], ["--full-view"]])
+def test_both_environments_give_the_stored_form_of_observation(options):
+    _, dataset = collect("MiniGrid-DoorKey-5x5-v0", "--episodes=1", *options)
+    episode, (about,) = dataset[0], metadata(dataset)
+    for env in (dataset.recover_environment(), dataset.recover_environment(eval_env=True)):
+        seen = [env.reset(seed=about["seed"])[0], *(env.step(action)[0] for action in episode.actions)]
+        assert all(observation in dataset.observation_space for observation in seen)
+        if "--image-only" in options:
+            np.testing.assert_array_equal(seen, episode.observations)
+        else:
+            np.testing.assert_array_equal([each["image"] for each in seen], episode.observations["image"])

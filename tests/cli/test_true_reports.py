@@ -22,7 +22,7 @@ from lcn_sen import InputError, Loop
 from lcn_sen.levels.playback import stored_playback
 from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen.storage import AgeQuery, Query, RunQuery
-from lcn_sen_cli.datasets import collection, records, shards
+from lcn_sen_cli.datasets import collection
 from lcn_sen_env import LocalEnvironment, level_reference
 from lcn_sen_experiments.processes import ServiceProcess
 from lcn_sen_memory import open_store
@@ -313,8 +313,7 @@ def test_a_level_with_other_actions_is_refused(store):
 def collect(tmp_path, monkeypatch):
     """Collects in shards of two episodes, and stops after the first of them if it is to be `cut`."""
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
-    for module in (collection, records, shards):
-        monkeypatch.setattr(module, "SHARD_EPISODES", 2)
+    monkeypatch.setattr("lcn_sen_cli.datasets.settings.GROUP_EPISODES", 2)
 
     def collect(*arguments, cut=False):
         def stop(*_, **__):
@@ -345,7 +344,7 @@ def test_a_collection_keeps_one_level_across_its_shards_and_a_resume(collect):
 
 
 def test_time_outs_with_a_positive_return_are_no_successes_to_collect(collect, monkeypatch):
-    monkeypatch.setattr(collection, "MAX_FAILURES", 4)
+    monkeypatch.setattr(collection, "MAX_LEFT_OUT", 4)
     assert "gave up after 4" in collect("Odd-Bonus-v0", *settings(sealed=True), "--only-successes").stderr
 
 
@@ -366,6 +365,7 @@ def test_a_dataset_holds_what_the_agent_saw_of_an_unseeded_level(collect, monkey
         return observation
 
     monkeypatch.setattr(odd_levels.Unseeded, "gen_obs", note)
+    monkeypatch.setattr("lcn_sen_cli.datasets.minari_files.reference_scores", lambda *_: {})
     assert collect("Odd-Unseeded-v0", "--episodes=6").exit_code == 0
     stored = [image for episode in minari.load_dataset("odd-v0") for image in episode.observations["image"]]
     rest = iter(shown)

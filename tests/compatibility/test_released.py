@@ -25,8 +25,8 @@ from lcn_sen.training import checkpoints
 from lcn_sen.training.weights import read_weights, restore
 from lcn_sen.vocabulary import OBJECTS, Color, Kind, Target
 from lcn_sen_cli import main
-from lcn_sen_cli.datasets.records import Settings
-from lcn_sen_cli.datasets.writer import open_writer
+from lcn_sen_cli.datasets.minari_files import MinariWriter
+from lcn_sen_cli.datasets.settings import Settings
 from lcn_sen_env import LocalEnvironment, level_reference, load_task, reference
 from lcn_sen_env.references import defined_task
 from lcn_sen_experiments.benchmarks.report import Report
@@ -287,7 +287,7 @@ def test_a_dataset_opens_whole_and_its_environment_gives_its_episodes(path, besi
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(Path.cwd()))
     if (journal := path / "unfinished").exists():
         settings = Settings.model_validate_json((journal / "settings.json").read_bytes())
-        with open_writer(path.name, settings, overwrite=False) as writer:
+        with MinariWriter(path.name, settings).opened(overwrite=False) as writer:
             assert writer.checkpoint.known.task == settings.task
     recorded = json.loads(path.parent.with_suffix(".json").read_text())[path.name]
     assert cut_to(recorded, dataset_contents(path.name)) == recorded
@@ -295,3 +295,17 @@ def test_a_dataset_opens_whole_and_its_environment_gives_its_episodes(path, besi
     for episode in recorded["episodes"]:
         seen = [env.reset(seed=episode["seed"])[0], *(env.step(action)[0] for action in episode["actions"])]
         assert digests({name: [each[name] for each in seen] for name in seen[0]}) == episode["observations"]
+
+
+@every("datasets/unfinished-*")
+def test_an_unfinished_dataset_goes_on_with_the_command_that_began_it(path, beside, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(Path.cwd()))
+    began = Settings.model_validate_json((path / "unfinished" / "settings.json").read_bytes())
+    flags = "--pixels", "--only-successes", f"--episodes={began.episodes}"
+    invoke("collect", began.task.name, *flags, "--dataset", path.name)
+    recorded = json.loads(path.parent.with_suffix(".json").read_text())[path.name]["episodes"]
+    about, episodes = dataset_contents(path.name).values()
+    assert (len(episodes), episodes[: len(recorded)]) == (began.episodes, recorded)
+    assert about["earlier"] == [
+        {"weights": began.weights, "versions": began.versions, "episodes": len(recorded)}
+    ]

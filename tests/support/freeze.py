@@ -21,9 +21,10 @@ from lcn_sen.lcn.config import LCN_RECIPES
 from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.training import checkpoints
 from lcn_sen.training.weights import Card
-from lcn_sen_cli.datasets.records import Settings
-from lcn_sen_cli.datasets.shards import Weights, play_shard
-from lcn_sen_cli.datasets.writer import open_writer
+from lcn_sen_cli.datasets.minari_files import MinariWriter
+from lcn_sen_cli.datasets.records import Checkpoint
+from lcn_sen_cli.datasets.settings import Settings
+from lcn_sen_cli.datasets.shards import Job, Weights, play_shard
 from lcn_sen_env import LocalEnvironment, level_reference, load_task, reference
 from lcn_sen_env.levels.registry import import_and_find_level
 from lcn_sen_experiments.processes import RedisProcess
@@ -141,10 +142,8 @@ def datasets():
         invoke("collect", *arguments, "--episodes=2", f"--format={name}", f"--dataset={name}-v0")
     about = dataset_contents("hdf5-v0")["about"]
     settings = Settings(**{name: about[name] for name in Settings.model_fields} | {"episodes": 200})
-    with open_writer("unfinished-v0", settings, False) as writer:
-        writer.add(play_shard(settings, Weights(), 0, None, 2))
-    for lock in folder.glob(".*.lock"):
-        lock.unlink()
+    with MinariWriter("unfinished-v0", settings).opened(overwrite=False) as writer:
+        writer.add(play_shard(settings, Weights(), Job(range(1), Checkpoint(), 2)))
     _write("datasets.json", {path.name: dataset_contents(path.name) for path in sorted(folder.iterdir())})
     # As after a kill, only the journal is left.
     shutil.rmtree(folder / "unfinished-v0" / "data")

@@ -76,6 +76,12 @@ class Pursuit:
         return goals
 
     @property
+    def mission_goal(self) -> str:
+        """The sentence of the mission that it is working on, if any."""
+        is_on_it = self.explorer.is_ordered or (self._follows_mission and not self._is_on_errand)
+        return self.mission.sentence() if self.mission and is_on_it else ""
+
+    @property
     def _follows_mission(self) -> bool:
         return self.is_guided and self.guide is self.mission
 

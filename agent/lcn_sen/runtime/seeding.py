@@ -16,6 +16,7 @@ class Stream(IntEnum):
     TRAINING = 5
     EVALUATION = 6
     NOISE = 7
+    HISTORY = 8
 
 
 def derive(*parts: ArrayLike) -> NDArray[np.uint64]:

@@ -1,1 +1,1 @@
-"""Collecting the agent's episodes as a Minari dataset: workers play shards, and one process stores them."""
+"""Collecting the agent's episodes as a dataset, in Parquet files or in Minari's format."""

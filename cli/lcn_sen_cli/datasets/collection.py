@@ -1,7 +1,7 @@
-"""Hands out shards and stores them in their order, so that the number of workers changes nothing.
+"""Hands out jobs and stores their shards in order, so that the number of workers changes nothing.
 
-While the agent is still learning, each shard begins with what the one before found. After that, all begin
-with the same knowledge, and are played side by side.
+While the agent is still learning, each group of episodes begins with what the one before found. After that,
+all begin with the same knowledge, and are played side by side.
 """
 
 from collections import deque
@@ -10,41 +10,51 @@ from concurrent.futures import BrokenExecutor, Future
 
 from lcn_sen.errors import InputError, ServiceError
 from lcn_sen.limits import MAX_EPISODES
-from lcn_sen_cli.datasets.records import SHARD_EPISODES, Settings, Shard, Totals
-from lcn_sen_cli.datasets.shards import Collector, Weights
+from lcn_sen_cli.datasets.records import Shard, Totals
+from lcn_sen_cli.datasets.shards import Collector, Job, Weights
 from lcn_sen_cli.datasets.writer import Writer
 from lcn_sen_cli.pools import Pool, inline_pool
 
-MAX_FAILURES = 1000
-"""A collection of successes gives up after so many failures in a row."""
+MAX_LEFT_OUT = 1000
+"""A collection gives up once so many episodes in a row have had the wrong outcome."""
 
 
 def collect_shards(
-    settings: Settings, weights: Weights, writer: Writer, pool: Pool[Shard], report: Callable[[Totals], None]
+    weights: Weights, writer: Writer, pool: Pool[Shard], report: Callable[[Totals], None]
 ) -> None:
     """`pool` runs `play_shard`."""
-    if writer.checkpoint.shards or settings.task.is_sequential:
+    settings, size = writer.settings, writer.settings.group_episodes
+    is_in_order = settings.task.is_sequential and not settings.history
+    if writer.checkpoint.groups or is_in_order:
         collector = Collector(settings, weights)
         for shard in writer.journaled():
             collector.repeat(shard)
-        if settings.task.is_sequential:
-            pool = inline_pool(lambda _, __, *arguments: collector.play(*arguments))
-    running: deque[Future[Shard]] = deque()
+        if is_in_order:
+            pool = inline_pool(lambda _, __, job: collector.play(job))
+    running: deque[tuple[Job, Future[Shard]]] = deque()
     while (missing := settings.episodes - (point := writer.checkpoint).totals.episodes) > 0:
-        played = point.shards * SHARD_EPISODES
-        if played - point.totals.played >= MAX_FAILURES or played >= MAX_EPISODES:
+        played = point.groups * size
+        if played - point.totals.played >= MAX_LEFT_OUT or played >= MAX_EPISODES:
+            lack = "gave too few of the outcome that was due" if settings.wanted_failures else "all failed"
             raise InputError(
-                f"gave up after {played:,} episodes, of which the last {played - point.totals.played:,} all "
-                f"failed; the dataset is unfinished, and holds {point.totals.episodes:,}"
+                f"gave up after {played:,} episodes, of which the last {played - point.totals.played:,} "
+                f"{lack}; the dataset is unfinished, and holds {point.totals.episodes:,}"
             )
-        # No more than would be needed if every episode were kept, so that none is played in vain.
-        needed = min(-(-missing // SHARD_EPISODES), (MAX_EPISODES - played) // SHARD_EPISODES)
-        while len(running) < min(needed, pool.size if point.is_settled else 1):
-            running.append(pool.submit(settings, weights, point.shards + len(running), point.known, missing))
-        shard = _result(running.popleft())
-        writer.add(shard.model_copy(update={"recordings": shard.recordings[:missing]}))
+        while len(running) < (pool.size if point.is_settled or settings.history else 1):
+            first = running[-1][0].groups.stop if running else point.groups
+            # No more than would be needed if every episode were kept, so that none is played in vain.
+            if (left := missing - (first - point.groups) * size) <= 0:
+                break
+            wanted = left if settings.wanted_failures is None else missing
+            job = Job(writer.groups_from(first), point, wanted, writer.workers_folder)
+            running.append((job, pool.submit(settings, weights, job)))
+        job, future = running.popleft()
+        if (shard := _result(future)).totals.episodes > missing:
+            # The jobs before it have kept more than it could know.
+            shard = _result(pool.submit(settings, weights, job._replace(wanted=missing)))
+        writer.add(shard)
         report(writer.checkpoint.totals)
-    writer.finish()
+    writer.finish(weights)
 
 
 def _result(future: Future[Shard]) -> Shard:

@@ -1,27 +1,131 @@
-"""Writes recordings in Minari's format, through its library."""
+"""Writes recordings in Minari's format.
 
-from collections.abc import Sequence
-from contextlib import closing
+Minari's writes are not atomic, and one that is cut can ruin an HDF5 file. So the journal holds the
+recordings too, and the dataset is written anew from it after such a cut.
+"""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import gymnasium
+from gymnasium import spaces
 from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_dataset import parse_dataset_id
 from minari.dataset.minari_storage import MinariStorage
 from minari.namespace import NAMESPACE_METADATA_FILENAME, create_namespace, list_local_namespaces
 from minari.storage import get_dataset_path
 
-from lcn_sen.errors import InputError
-from lcn_sen.success import SuccessRule
-from lcn_sen_cli.datasets.records import Recording, Settings, Totals, unpacked
+from lcn_sen.errors import ConflictError, InputError
+from lcn_sen_cli.datasets.records import Layout, Recording, Shard, column_names, differing_sizes, unpacked
+from lcn_sen_cli.datasets.reference_scores import reference_scores
+from lcn_sen_cli.datasets.settings import Settings
+from lcn_sen_cli.datasets.shards import Weights
+from lcn_sen_cli.datasets.writer import Writer
 from lcn_sen_env.dataset_envs import env_spec, minigrids_spec
 
 NO_ADVICE = -1
 
 
-def dataset_folder(dataset_id: str) -> Path:
+class MinariWriter(Writer):
+    def __init__(self, dataset_id: str, settings: Settings) -> None:
+        super().__init__(dataset_id, _folder_of(dataset_id), settings)
+        self._writing_mark, self._scores = self._journal / "writing", dict[str, float]()
+
+    def finish(self, weights: Weights) -> None:
+        self._scores = reference_scores(self.settings, weights)
+        super().finish(weights)
+
+    def _holds_dataset(self) -> bool:
+        names = {path.name for path in self.folder.iterdir()} - {".lock"}
+        if names and names.isdisjoint({self._data.name, self._journal.name}):
+            raise ConflictError(f"{self.folder} exists and is no dataset; choose another id")
+        return self._data.exists()
+
+    def _clear(self) -> None:
+        if self._data.exists():
+            shutil.rmtree(self._data)
+
+    def _add(self, shard: Shard) -> None:
+        with self._writing():
+            self._note(shard)
+            self._append(shard)
+
+    def _complete(self) -> None:
+        with self._writing():
+            storage = MinariStorage.read(self._data)
+            storage.update_metadata(
+                {"dataset_size": storage.get_size(), "lcn_sen": self.about()} | self._scores
+            )
+
+    def _resume(self) -> None:
+        if not self._writing_mark.exists() and self._data.exists():
+            super()._resume()
+            return
+        with self._writing():
+            self._clear()
+            for shard in self.journaled():
+                self._append(shard)
+
+    def _append(self, shard: Shard) -> None:
+        storage = MinariStorage.read(self._data) if self.checkpoint.groups else self._create()
+        first, later = self.checkpoint.totals.episodes, self.checkpoint.after(shard)
+        is_first_format = self.settings.format == 1
+        episodes = (
+            (_buffer(recording, storage.observation_space, is_first_format), _metadata(recording))
+            for recording in shard.recordings
+        )
+        if storage.FORMAT == "hdf5":
+            from lcn_sen_cli.datasets import hdf5_files
+
+            hdf5_files.append_episodes(self._data, first, episodes)
+        else:
+            from lcn_sen_cli.datasets import arrow_files
+
+            arrow_files.append_episodes(self._data, first, episodes, storage.FORMAT, not is_first_format)
+        self.checkpoint = later
+        counts = {"total_episodes": later.totals.episodes, "total_steps": later.totals.steps}
+        storage.update_metadata(counts | {"lcn_sen": self.about()})
+
+    def _create(self) -> Any:
+        settings = self.settings
+        if (namespace := parse_dataset_id(self.name)[0]) and namespace not in list_local_namespaces():
+            create_namespace(namespace)
+        form = settings.task, settings.pixels, settings.image_only
+        spec, plain = env_spec(*form), None if settings.vary else minigrids_spec(*form)
+        with closing(gymnasium.make(spec)) as env:
+            storage = MinariStorage.new(
+                self._data,
+                env.observation_space,
+                env.action_space,
+                spec,
+                settings.data_format,
+                jpeg_encoding=False,
+            )
+        storage.update_metadata(
+            {
+                "dataset_id": self.name,
+                "minari_version": version("minari"),
+                "algorithm_name": "lcn-sen",
+                "description": f"Episodes of {settings.task.name}, played by the lcn-sen agent.",
+                "requirements": [f"minigrid=={settings.versions['minigrid']}"],
+                **({"eval_env_spec": plain.to_json()} if plain else {}),
+            }
+        )
+        return storage
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """Mark the dataset as being written. The mark stays if the write fails or the process is killed."""
+        self._writing_mark.touch()
+        yield
+        self._writing_mark.unlink()
+
+
+def _folder_of(dataset_id: str) -> Path:
     try:
         namespace, name, number = parse_dataset_id(dataset_id)
     except (TypeError, ValueError):
@@ -48,68 +152,46 @@ def dataset_folder(dataset_id: str) -> Path:
     return folder
 
 
-def create(data: Path, dataset_id: str, settings: Settings) -> None:
-    if (namespace := parse_dataset_id(dataset_id)[0]) and namespace not in list_local_namespaces():
-        create_namespace(namespace)
-    spec, plain = env_spec(settings.task, settings.pixels), minigrids_spec(settings.task, settings.pixels)
-    with closing(gymnasium.make(spec)) as env:
-        storage = MinariStorage.new(
-            data, env.observation_space, env.action_space, spec, settings.data_format, jpeg_encoding=False
+def _buffer(recording: Recording, space: Any, is_first_format: bool) -> Any:
+    parts: Mapping[str, Any] = space if isinstance(space, spaces.Dict) else {"image": space}
+    observations = {}
+    for name, data in recording.observations.items():
+        layout = Layout(
+            "" if isinstance(part := parts[name], spaces.Text) else part.dtype.str, part.shape or ()
         )
-    storage.update_metadata(
-        {
-            "dataset_id": dataset_id,
-            "minari_version": version("minari"),
-            "algorithm_name": "lcn-sen",
-            "description": f"Episodes of {settings.task.name}, played by the lcn-sen agent.",
-            "requirements": [f"minigrid=={settings.versions['minigrid']}"],
-            "lcn_sen": _about(settings, Totals()),
-            **({"eval_env_spec": plain.to_json()} if plain else {}),
-        }
-    )
-
-
-def append(data: Path, recordings: Sequence[Recording], settings: Settings, totals: Totals) -> None:
-    """`totals` include the recordings."""
-    storage = MinariStorage.read(data)
-    # Minari would add up the sizes of all files after each episode, which takes quadratic time.
-    storage.get_size = lambda: 0.0
-    storage.update_episodes(_buffer(recording, storage.observation_space) for recording in recordings)
-    storage.update_episode_metadata(
-        list(map(_about_episode, recordings)),
-        range(totals.episodes - len(recordings), totals.episodes),
-    )
-    storage.update_metadata({"lcn_sen": _about(settings, totals)})
-
-
-def note_size(data: Path) -> None:
-    storage = MinariStorage.read(data)
-    storage.update_metadata({"dataset_size": storage.get_size()})
-
-
-def _about(settings: Settings, totals: Totals) -> dict[str, Any]:
-    return settings.model_dump(mode="json") | {
-        "played": totals.played,
-        "successes": None if SuccessRule.NONE in totals.success_rules else totals.successes,
-        "success_rules": totals.success_rules,
-        "refused": totals.refused,
-    }
-
-
-def _about_episode(recording: Recording) -> dict[str, Any]:
-    is_judged = recording.success_rule is not SuccessRule.NONE
-    return {"episode": recording.number} | ({"success": recording.success} if is_judged else {})
-
-
-def _buffer(recording: Recording, space: Any) -> Any:
+        if recording.layouts.get(name, layout) != layout:
+            raise differing_sizes(name)
+        observations[name] = unpacked(data, layout)
+    # Minari wants an info for each observation, and no action follows the last.
+    infos = {"advice": [*recording.advice, NO_ADVICE], "sentence": [*recording.sentences, ""]}
+    if not is_first_format:
+        infos |= _further_infos(recording)
     before_the_last = [False] * (len(recording.actions) - 1)
     return EpisodeBuffer(
-        seed=recording.seed,
-        observations={name: unpacked(data, space[name]) for name, data in recording.observations.items()},
+        options=dict(zip(("history", "settings"), recording.history, strict=True))
+        if recording.history
+        else None,
+        observations=observations if parts is space else observations["image"],
         actions=recording.actions,
         rewards=recording.rewards,
         terminations=[*before_the_last, recording.terminated],
         truncations=[*before_the_last, recording.truncated],
-        # Minari wants an info for each observation, and no action follows the last.
-        infos={"advice": [*recording.advice, NO_ADVICE], "sentence": [*recording.sentences, ""]},
+        infos=infos,
     )
+
+
+def _metadata(recording: Recording) -> dict[str, Any]:
+    ours = {name: value for name, value in recording.labels().items() if name in ("episode", "success")}
+    return {"seed": recording.seed, "total_steps": len(recording.actions)} | ours
+
+
+def _further_infos(recording: Recording) -> dict[str, Any]:
+    """What holds for the whole episode is among them, since combining datasets drops other metadata."""
+    steps, labels = range(len(recording.actions) + 1), recording.labels()
+    return {
+        "goal": [*recording.goals, ""],
+        "achieved": ["\n".join(recording.achieved.get(step, ())) for step in steps],
+        **{name: [labels[name]] * len(steps) for name in ("episode", "success", "cause") if name in labels},
+        **{name: unpacked(data, recording.layouts[name]) for name, data in recording.state.items()},
+        **{column: recording.numbers[name] for name, column in column_names(list(recording.numbers)).items()},
+    }

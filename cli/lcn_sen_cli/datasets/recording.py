@@ -1,6 +1,7 @@
-"""The ordinary loop, made to record the agent's advice and subgoal at each step, and to add action noise."""
+"""The ordinary loop, made to note the agent's advice and aims at each step, and to take random actions."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,67 +9,131 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lcn_sen.loop.default_recipe import DefaultRecipe
-from lcn_sen.loop.lockstep import Lockstep
+from lcn_sen.language.words import indefinite
+from lcn_sen.loop.default_recipe import DefaultRecipe, Share
+from lcn_sen.loop.episode import EpisodeState
+from lcn_sen.loop.lockstep import Begin, Lockstep
+from lcn_sen.loop.strategy import Strategy
+from lcn_sen.model.situation import VERBS
 from lcn_sen.records import Run, Trajectory
-from lcn_sen.roles import Executor, ReadingPlanner
+from lcn_sen.roles import Episodes, Executor, Observation, ReadingPlanner
 from lcn_sen.runs import Loop
 from lcn_sen.runs.sequential import LevelInstance
 from lcn_sen.runtime.seeding import Stream, derive, uniform
-from lcn_sen.vocabulary import Subgoal
+from lcn_sen.skills import EventType
+from lcn_sen.vocabulary import AgentVerb, AnyVerb, Kind, Subgoal, Target, Verb
+from lcn_sen.world import World
 from lcn_sen.world.grid_map import Ints
 
-_WHETHER, _WHICH = range(2)
+LATEST_TURNING = 64
+"""An episode that is to fail turns to random actions before this step, and as often below 8 as above."""
+
+_WHETHER, _WHICH, _WHEN = range(3)
+_SHOWN: dict[EventType, AnyVerb] = {
+    **VERBS,
+    EventType.REACHED: Verb.GO_TO,
+    EventType.STEPPED_ON: AgentVerb.STEP_ON,
+    EventType.TOGGLED: AgentVerb.TOGGLE,
+    EventType.PUSHED: AgentVerb.PUSH,
+    EventType.PUT_ON: AgentVerb.PUT_ON,
+}
+"""The verb that each event makes true."""
 
 
 class Notes(NamedTuple):
-    """The action that the agent advised at each step of one episode, and the subgoal that it served."""
+    """For each step of an episode: the action that the agent advised, its subgoal, and the mission's goal."""
 
+    episode: EpisodeState
     advice: list[int]
     sentences: list[str]
+    goals: list[str]
+
+    def achieved(self) -> dict[int, list[str]]:
+        """Sentences for what the views showed done, by the number of actions after which each first was."""
+        first: dict[str, int] = {}
+        for step, (event, thing, second) in self.episode.world.timeline:
+            is_plain_door = event is EventType.TOGGLED and thing.target.kind is Kind.DOOR
+            if step and event in _SHOWN and not is_plain_door:
+                has_anchor = second and event in (EventType.PUT_BESIDE, EventType.PUT_ON)
+                first.setdefault(
+                    _done(_SHOWN[event], thing.target, second.target if second and has_anchor else None), step
+                )
+        achieved: dict[int, list[str]] = {}
+        for sentence, step in first.items():
+            achieved.setdefault(step, []).append(sentence)
+        return achieved
 
 
 class RecordingLockstep(Lockstep):
-    """In a `share` of the steps it takes a random action, and tells the agent so."""
+    """In a `share` of the steps, and in all from a row's `turning` on, it takes a random action."""
 
     def __init__(
-        self, executor: Executor, notes: list[Notes], seeds: NDArray[np.uint64], share: float
+        self, executor: Executor, seeds: NDArray[np.uint64], share: float, turnings: NDArray[np.float64]
     ) -> None:
-        super().__init__(executor, len(notes))
-        self._notes, self._noise_seeds, self._share = notes, seeds, share
+        super().__init__(executor, len(seeds))
+        self._noise_seeds, self._share, self._turnings = seeds, share, turnings
+        self._has_noise = share > 0 or bool(np.isfinite(turnings).any())
+        self.notes: list[Notes] = []
+
+    def start_all(self, seen: Observation, seeds: NDArray[np.uint64], begin: Begin) -> None:
+        def begin_noted(row: int, world: World) -> EpisodeState:
+            episode, world.keeps_timeline = begin(row, world), True
+            self.notes.append(Notes(episode, [], [], []))
+            return episode
+
+        super().start_all(seen, seeds, begin_noted)
 
     def act(self, rows: Ints, probabilities: NDArray[np.float32] | None = None) -> Ints:
         advised = super().act(rows, probabilities)
-        for row in rows.tolist():
-            (advice, sentences), subgoal = self._notes[row], self.episodes[row].subgoal
-            advice.append(int(advised[row]))
+        for row, action in zip(rows.tolist(), advised[rows].tolist(), strict=True):
+            episode, advice, sentences, goals = self.notes[row]
+            advice.append(action)
             # As with `Agent.sentence`, `done` goes with the subgoal that finished the mission.
-            sentences.append(_sentence(subgoal) if subgoal else sentences[-1] if sentences else "")
+            is_answer = not episode.subgoal and sentences
+            sentences.append(sentences[-1] if is_answer else episode.sentence)
+            goals.append(goals[-1] if is_answer else episode.goals.mission_goal)
+        if not self._has_noise:
+            return advised
         whether, which = (uniform(self._noise_seeds, self._steps, draw) for draw in (_WHETHER, _WHICH))
-        taken = np.where(whether < self._share, (which * self._action_counts).astype(np.int64), advised)
+        is_random = (whether < self._share) | (self._steps >= self._turnings)
+        taken = np.where(is_random, (which * self._action_counts).astype(np.int64), advised)
         for row in rows[(taken != advised)[rows]].tolist():
             self.interrupt(row)
         return taken
 
 
 class RecordingRecipe(DefaultRecipe):
-    def __init__(self, planner: ReadingPlanner, executor: Executor, random_share: float) -> None:
+    def __init__(
+        self, planner: ReadingPlanner, executor: Executor, share: float, is_to_fail: Callable[[int], bool]
+    ) -> None:
         super().__init__(planner, executor)
-        self._share = random_share
-        self.notes: dict[int, Notes] = {}
-        """The notes by episode number. The caller removes those that it has used."""
+        self._share, self._is_to_fail = share, is_to_fail
+        self._locksteps: list[RecordingLockstep] = []
+
+    def play_share(self, strategy: Strategy, run: Run, episodes: Episodes, numbers: range) -> Share:
+        """An episode that was made to fail would only teach the agent to distrust what works."""
+        results, experiences = super().play_share(strategy, run, episodes, numbers)
+        pairs = zip(numbers, experiences, strict=True)
+        return Share(results, [experience for number, experience in pairs if not self._is_to_fail(number)])
+
+    def take_notes(self) -> list[Notes]:
+        """Return those of the episodes since the last call, in their order."""
+        locksteps, self._locksteps = self._locksteps, []
+        return [notes for lockstep in locksteps for notes in lockstep.notes]
 
     def _lockstep(self, run: Run, numbers: range) -> RecordingLockstep:
-        notes = [Notes([], []) for _ in numbers]
-        self.notes.update(zip(numbers, notes, strict=True))
-        return RecordingLockstep(self._executor, notes, derive(run.seed, Stream.NOISE, numbers), self._share)
+        seeds = derive(run.seed, Stream.NOISE, numbers)
+        turnings = np.floor(LATEST_TURNING ** uniform(seeds, 0, _WHEN)) - 1
+        turnings = np.where(list(map(self._is_to_fail, numbers)), turnings, np.inf)
+        self._locksteps.append(RecordingLockstep(self._executor, seeds, self._share, turnings))
+        return self._locksteps[-1]
 
 
 @dataclass(frozen=True)
 class RecordingLoop(Loop):
     recipe: RecordingRecipe
     level: LevelInstance
-    """The level of a sequential task. It stays open across runs, each of which plays one shard."""
+    """The level of a sequential task. It stays open across runs, each of which plays one group."""
 
     def _instance(self, run: Run) -> LevelInstance:
         assert self.level.episode == run.episodes
@@ -94,4 +159,7 @@ class NoMemory:
         pass
 
 
-_sentence = lru_cache(4096)(Subgoal.__str__)
+@lru_cache(4096)
+def _done(verb: AnyVerb, target: Target, anchor: Target | None) -> str:
+    """With "a" for "the", since a twin may lie unseen."""
+    return re.sub(r"\bthe \w", lambda found: indefinite(found[0]), str(Subgoal(verb, target, anchor)))

@@ -1,40 +1,64 @@
-"""What a collection is asked for, and what its workers send back."""
+"""What a collection's workers send back, and what its journal holds."""
 
+import hashlib
 import json
+import re
 import zlib
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
-from pydantic import BaseModel
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
 
-from lcn_sen.records import Run, TaskRef
+from lcn_sen.errors import InputError
+from lcn_sen.records import Run
 from lcn_sen.success import SuccessRule
 
-SHARD_EPISODES = 100
-"""It is part of the format, since another size gives other data."""
+FIELDS = {
+    "episode": "The episode's number among those played, from 1",
+    "seed": "What the level was reset with",
+    "step": "How many actions came before this one",
+    "image": "The view",
+    "direction": "Where the agent faces: 0 is east, and then clockwise",
+    "mission": "The level's mission",
+    "room": "How many of each of the 24 objects the agent's room holds",
+    "carrying": "What the agent carries, one-hot over the 24 objects",
+    "position": "The agent's x and y",
+    "grid": "The whole grid without the agent, as minigrid encodes it",
+    "grid_shape": "The shape of `grid`",
+    "action": "The action that was taken, which may be a random one",
+    "advice": "The action that the agent chose, which is the label to imitate",
+    "sentence": "The subgoal behind that action",
+    "goal": "The goal of the mission that the action serves, if any",
+    "achieved": "What the action made true for the first time in the episode",
+    "reward": "The action's reward",
+    "terminated": "Whether the action ended the episode",
+    "truncated": "Whether the step limit then ended it",
+    "success": "Whether the episode succeeded",
+    "cause": "Why it failed, in a word or two",
+    "reason": "Why it failed, in a sentence",
+    "history": "The number of the learning history, from 0",
+    "settings": "The level's settings that differ between histories, as JSON",
+}
+"""Our own fields, as a dataset card explains them."""
 
 
-class Settings(BaseModel, frozen=True, extra="forbid"):
-    """All that the data depend on."""
+class Layout(NamedTuple):
+    """The type and shape of one entry of a packed array. Text has the type ""."""
 
-    format: Literal[1, 2] = 2
-    """2 adds the task's `is_sequential`, the success rules, refusals, and `Shard.left_out`."""
-    task: TaskRef
-    episodes: int
-    seed: int
-    pixels: bool
-    only_successes: bool
-    random_actions: float
-    data_format: str
-    weights: dict[str, str]
-    """The SHA-256 of each network's file."""
-    versions: dict[str, str]
-    """The versions of the packages that play."""
+    dtype: str
+    shape: tuple[int, ...]
 
 
-class Recording(BaseModel, frozen=True, extra="forbid", ser_json_bytes="base64", val_json_bytes="base64"):
+class Recording(
+    BaseModel,
+    frozen=True,
+    extra="forbid",
+    ser_json_bytes="base64",
+    val_json_bytes="base64",
+    ser_json_inf_nan="constants",
+):
     """One episode."""
 
     number: int
@@ -51,75 +75,135 @@ class Recording(BaseModel, frozen=True, extra="forbid", ser_json_bytes="base64",
     success_rule: SuccessRule = SuccessRule.RETURN
     refusal: str = ""
     """Why its mission was refused, so that the agent explored instead."""
+    cause: str = ""
+    reason: str = ""
+    goals: list[str] = []
+    achieved: dict[int, list[str]] = {}
+    """By the number of actions taken, the sentences that first came true then."""
+    state: dict[str, bytes] = {}
+    layouts: dict[str, Layout] = {}
+    """Those of the `observations` and the `state`. In format 1, the observation space gives them."""
+    numbers: dict[str, list[float]] = {}
+    """Those in the level's own infos."""
+    history: tuple[int, str] | None = None
+    """The number of its learning history, and the settings of that as JSON."""
 
+    def digest(self) -> str:
+        """Tells whether a level still plays the episode as it did."""
+        parts = [zlib.decompress(self.observations[name]) for name in sorted(self.observations)]
+        verdict = self.success and self.success_rule is not SuccessRule.NONE
+        return hashlib.sha256(b"".join(parts) + repr((self.rewards, verdict)).encode()).hexdigest()[:16]
 
-class Shard(BaseModel, frozen=True, extra="forbid"):
-    recordings: list[Recording]
-    run: Run
-    """The loop's state after the shard."""
-    is_settled: bool
-    """Whether the agent has so little left to learn that later shards need not follow one another."""
-    left_out: dict[int, str] = {}
-    """The actions of a sequential task's failures that are not stored, by episode. A resume repeats them."""
+    def labels(self) -> dict[str, bool | int | str]:
+        """The fields that hold for the whole episode."""
+        labels: dict[str, bool | int | str] = {"episode": self.number}
+        if self.success_rule is not SuccessRule.NONE:
+            labels |= {"success": self.success, "cause": self.cause, "reason": self.reason}
+        return labels | dict(zip(("history", "settings"), self.history or (), strict=False))
 
 
 class Totals(BaseModel, frozen=True, extra="forbid"):
-    """Sums over the episodes stored so far."""
+    """Sums over stored episodes."""
 
     episodes: int = 0
     steps: int = 0
     successes: int = 0
     played: int = 0
-    """How many episodes were played, including the failures that were left out."""
+    """How many episodes were played, including those that were left out."""
     total_return: float = 0.0
     success_rules: tuple[SuccessRule, ...] = ()
     refused: int = 0
     refusal: str = ""
     """Why the first refused mission was refused."""
 
-    def after(self, recordings: Sequence[Recording]) -> "Totals":
-        rules = {*self.success_rules, *(recording.success_rule for recording in recordings)}
+    @classmethod
+    def of(cls, recordings: Sequence[Recording]) -> "Totals":
+        rules = {recording.success_rule for recording in recordings}
         refusals = [recording.refusal for recording in recordings if recording.refusal]
         return Totals(
-            episodes=self.episodes + len(recordings),
-            steps=self.steps + sum(len(recording.actions) for recording in recordings),
-            successes=self.successes + sum(recording.success for recording in recordings),
-            played=recordings[-1].number if recordings else self.played,
-            total_return=self.total_return + sum(sum(recording.rewards) for recording in recordings),
+            episodes=len(recordings),
+            steps=sum(len(recording.actions) for recording in recordings),
+            successes=sum(recording.success for recording in recordings),
+            played=recordings[-1].number if recordings else 0,
+            total_return=sum(sum(recording.rewards) for recording in recordings),
             success_rules=tuple(rule for rule in SuccessRule if rule in rules),
-            refused=self.refused + len(refusals),
-            refusal=self.refusal or next(iter(refusals), ""),
+            refused=len(refusals),
+            refusal=next(iter(refusals), ""),
         )
+
+    def __add__(self, later: "Totals") -> "Totals":
+        sums = ("episodes", "steps", "successes", "total_return", "refused")
+        return Totals(
+            **{name: getattr(self, name) + getattr(later, name) for name in sums},
+            played=later.played or self.played,
+            success_rules=tuple(
+                rule for rule in SuccessRule if rule in self.success_rules + later.success_rules
+            ),
+            refusal=self.refusal or later.refusal,
+        )
+
+
+class Shard(BaseModel, frozen=True, extra="forbid", ser_json_inf_nan="constants"):
+    """The outcome of one job: some consecutive groups of episodes."""
+
+    recordings: list[Recording]
+    """Those that the worker has not written itself."""
+    run: Run | None
+    """What the next group begins with, unless the agent had settled before."""
+    is_settled: bool
+    """Whether the agent has so little left to learn that later groups need not follow one another."""
+    groups: int = 1
+    totals: Totals = Field(default_factory=lambda data: Totals.of(data.get("recordings", ())))
+    files: list[str] = []
+    """The names of the files that the worker has written."""
+    checks: dict[int, tuple[str, str]] = {}
+    """For a user's level, by episode: its actions and its digest. A resumed collection repeats them."""
 
 
 class Checkpoint(BaseModel, frozen=True, extra="forbid"):
     """All that it takes to go on after some shards."""
 
-    shards: int = 0
+    groups: int = 0
     totals: Totals = Totals()
     known: Run | None = None
-    """What the next shard begins with."""
+    """What the next group begins with."""
     is_settled: bool = False
 
     def after(self, shard: Shard) -> "Checkpoint":
         return Checkpoint(
-            shards=self.shards + 1,
-            totals=self.totals.after(shard.recordings),
+            groups=self.groups + shard.groups,
+            totals=self.totals + shard.totals,
             known=self.known if self.is_settled else shard.run,
             is_settled=self.is_settled or shard.is_settled,
         )
 
 
-def packed(values: Sequence[Any], space: spaces.Space[Any]) -> bytes:
-    """Compress observations, since a shard of long episodes in pixels would take gigabytes."""
-    is_text = isinstance(space, spaces.Text)
-    return zlib.compress(
-        json.dumps(values).encode() if is_text else np.array(values, space.dtype).tobytes(), 1
-    )
+def layout_of(values: list[str] | NDArray[Any]) -> Layout:
+    return Layout("", ()) if isinstance(values, list) else Layout(values.dtype.str, values.shape[1:])
 
 
-def unpacked(data: bytes, space: spaces.Space[Any]) -> Any:
-    if isinstance(space, spaces.Text):
+def packed(values: list[str] | NDArray[Any]) -> bytes:
+    """Compress a column, since a group of long episodes in pixels would take gigabytes."""
+    return zlib.compress(json.dumps(values).encode() if isinstance(values, list) else values.tobytes(), 1)
+
+
+def unpacked(data: bytes, layout: Layout) -> Any:
+    if not layout.dtype:
         # HDF5 cannot store a NUL, and the agent reads one as a space.
         return [text.replace("\0", " ") for text in json.loads(zlib.decompress(data))]
-    return np.frombuffer(zlib.decompress(data), space.dtype).reshape(-1, *space.shape or ())
+    return np.frombuffer(zlib.decompress(data), layout.dtype).reshape(-1, *layout.shape)
+
+
+def column_names(numbers: Sequence[str]) -> dict[str, str]:
+    """A level's number keeps its name, unless that is one of ours or no format could hold it."""
+    plain = {name: re.sub(r"\W", "_", name) for name in numbers}
+    return {
+        name: f"level_{word}" if not word or word in FIELDS or word.startswith(("level_", "final_")) else word
+        for name, word in plain.items()
+    }
+
+
+def differing_sizes(part: str) -> InputError:
+    return InputError(
+        f"the episodes' `{part}` differs in size, which one dataset cannot hold; collect each size apart"
+    )

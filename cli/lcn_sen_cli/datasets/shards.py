@@ -1,37 +1,31 @@
-"""A worker's job: play one shard, with the level's own observations and rewards.
-
-A user's level is recorded while the agent plays it. The simulator gives only tile codes and 32-bit rewards,
-so its episodes are played once more, in the dataset's environment.
-"""
+"""A worker's job: play some groups of episodes, and record them as the level returned them."""
 
 import hashlib
-import zlib
-from collections.abc import Iterable
+import json
 from contextlib import closing
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
-
-from gymnasium import spaces
+from typing import Any, NamedTuple
 
 from lcn_sen import Lcn, Sen
 from lcn_sen.errors import InputError
-from lcn_sen.goals.reading import read_missions
-from lcn_sen.records import Outcome, Run, Trajectory
+from lcn_sen.records import Run, Trajectory
 from lcn_sen.runs.sequential import LevelInstance, played_again
-from lcn_sen.skills import abilities_of
-from lcn_sen.success import Judgement, SuccessRule
+from lcn_sen.runtime.allocation import tune_allocation
+from lcn_sen.success import SuccessRule
 from lcn_sen.training.devices import set_threads
 from lcn_sen.training.weights import shipped
-from lcn_sen_cli.datasets.recording import NoMemory, RecordingLoop, RecordingRecipe
-from lcn_sen_cli.datasets.records import SHARD_EPISODES, Recording, Settings, Shard, packed
-from lcn_sen_env.dataset_envs import DatasetEnvironment, make_env, observation_of
-from lcn_sen_env.gymnasium_envs import Observations
-from lcn_sen_env.levels.hosted import HostedLevel
+from lcn_sen_cli.datasets.recording import NoMemory, Notes, RecordingLoop, RecordingRecipe
+from lcn_sen_cli.datasets.records import Checkpoint, Recording, Shard, Totals, layout_of, packed
+from lcn_sen_cli.datasets.settings import Settings, variant
+from lcn_sen_env.levels.loading import import_level
 from lcn_sen_env.levels.originals import is_users
-from lcn_sen_env.levels.registry import Level
-from lcn_sen_env.references import defined_task
-from lcn_sen_env.simulator.batches import level_seeds
+from lcn_sen_env.transcripts import Transcriber, Wanted
+
+FILE_STEPS = 200_000
+"""A worker begins a new file after the group that reaches this, so that its memory stays bounded."""
+SHARE_TOLERANCE = 0.005
 
 
 class Weights(NamedTuple):
@@ -52,127 +46,166 @@ class Weights(NamedTuple):
             raise InputError(f"{error.filename}: {error.strerror}") from None
 
 
-class _Steps(NamedTuple):
-    """What a level returned in one episode."""
-
-    observations: list[Observations]
-    results: list[tuple[float, bool, bool]]
-    """Each step's reward, `terminated` and `truncated`."""
+class Job(NamedTuple):
+    groups: range
+    point: Checkpoint
+    """It gives what the agent knows."""
+    wanted: int
+    """It ends with so many stored episodes, which changes none of those."""
+    folder: Path | None = None
+    """Where to write Parquet files. Without one, the recordings are sent back."""
 
 
 class Collector:
-    """Plays a collection's shards. On a sequential task, one collector has to play them all in order."""
+    """Plays a collection's jobs. On a sequential task, one collector has to play them all in order."""
 
     def __init__(self, settings: Settings, weights: Weights) -> None:
-        self._settings, self._weights, task = settings, weights, settings.task
-        self._env = make_env(task.definition, settings.pixels)
-        self._is_watched = isinstance(defined_task(task.definition, task.name), Level) and is_users(task.name)
-        self._watched: dict[int, _Steps] = {}
-        """By their seeds, the episodes that have not been made into recordings yet."""
-        self._environment = DatasetEnvironment(self._watch if self._is_watched else None)
-        self._level = LevelInstance(self._environment, task, settings.seed)
+        self._settings, self._weights, level = settings, weights, settings.level()
+        if level:
+            import_level(level.full_name)
+        self._is_users = level is not None and is_users(level.name)
+        wanted = Wanted(settings.pixels, settings.position, settings.grid)
+        self._environment = Transcriber(wanted, settings.largest_seed)
+        self._task, self._seed, self._history = settings.task, settings.seed, 0
+        self._level = LevelInstance(self._environment, self._task, self._seed)
 
-    def play(self, index: int, known: Run | None, wanted: int) -> Shard:
-        """Play a shard with what the run `known` has learned. Stopping at `wanted` changes no episode."""
-        settings, first = self._settings, index * SHARD_EPISODES
-        planner, executor = _networks(self._weights, **settings.weights)
-        recipe = RecordingRecipe(planner, executor, settings.random_actions)
-        loop = RecordingLoop(planner, executor, self._environment, NoMemory(), recipe, self._level)
-        run = known or loop.start(settings.task, episodes=1, seed=settings.seed, fresh=True)
-        run = run.model_copy(update={"episodes": first, "episodes_wanted": first + SHARD_EPISODES})
-        recordings, left_out = list[Recording](), dict[int, str]()
-        while run.episodes < run.episodes_wanted and len(recordings) < wanted:
-            run, batch = loop.advance(run)
-            for trajectory in batch:
-                if len(recordings) < wanted and (trajectory.success or not settings.only_successes):
-                    recordings.append(self._recording(trajectory, loop))
-                elif settings.task.is_sequential:
-                    left_out[trajectory.episode] = trajectory.actions
-            self._watched.clear()
-        is_settled = recipe.batch_size(run) >= SHARD_EPISODES
-        return Shard(recordings=recordings, run=run, is_settled=is_settled, left_out=left_out)
+    def play(self, job: Job) -> Shard:
+        point, totals, files, written = job.point, Totals(), list[str](), 0
+        recordings, checks = list[Recording](), dict[int, tuple[str, str]]()
+        for index in job.groups:
+            group = self._play_group(index, point.known, job.wanted - totals.episodes)
+            point, totals = point.after(group), totals + group.totals
+            recordings += group.recordings
+            checks |= group.checks
+            is_last = index == job.groups[-1] or totals.episodes == job.wanted
+            if job.folder and recordings and (is_last or totals.steps - written >= FILE_STEPS):
+                from lcn_sen_cli.datasets.parquet_files import write_file
+
+                files.append(write_file(job.folder, recordings, self._settings))
+                recordings, written = [], totals.steps
+            if is_last:
+                break
+        return Shard(
+            recordings=recordings,
+            run=None if job.point.is_settled else point.known,
+            is_settled=point.is_settled,
+            groups=len(job.groups),
+            totals=totals,
+            files=files,
+            checks=checks,
+        )
 
     def repeat(self, shard: Shard) -> None:
         """Play a stored shard of a user's level again, which must give what it gave before."""
-        stored, task = {recording.number: recording for recording in shard.recordings}, self._settings.task
-        for number in sorted(stored.keys() | shard.left_out.keys()) if self._is_watched else ():
-            recording = stored.get(number)
-            actions = recording.actions if recording else shard.left_out[number]
-            if task.is_sequential:
+        settings, stored = self._settings, shard.recordings if self._is_users else ()
+        for number, (actions, digest) in (shard.checks or dict(map(_check, stored))).items():
+            self._turn_to((number - 1) // settings.group_episodes)
+            own = number - self._history * settings.history
+            if self._task.is_sequential:
                 last = played_again(self._level.begin_next(), actions)
             else:
-                with closing(
-                    self._environment.open(task, self._settings.seed, range(number, number + 1))
-                ) as row:
+                with closing(self._environment.open(self._task, self._seed, range(own, own + 1))) as row:
                     last = played_again(row, actions)
-            _, steps = self._watched.popitem()
-            if last is None or (recording and not self._is_same(recording, steps, last.judgements[0][1])):
+            success, rule, _, _ = last.judgements[0][1] if last else (False, SuccessRule.NONE, 0, b"")
+            if not last or digest != self._transcribed(own, success=success, success_rule=rule).digest():
                 raise InputError(
-                    f"the collection cannot go on, since {task.name} no longer plays episode {number:,} as "
-                    "it was stored. The level has been edited, or it draws random numbers that its seed does "
-                    "not reach. Start again with --overwrite"
+                    f"the collection cannot go on, since {self._task.name} no longer plays episode "
+                    f"{number:,} as it was stored. The level has been edited, or it draws random numbers "
+                    "that its seed does not reach. Start again with --overwrite"
                 )
+            self._environment.clear()
 
-    def _watch(self, level: HostedLevel, result: tuple[float, bool, bool] | None) -> None:
-        steps = self._watched.setdefault(level.seed, _Steps([], []))
-        steps.observations.append(observation_of(level, self._settings.pixels))
-        steps.results.extend([result] if result else ())
+    def _turn_to(self, group: int) -> None:
+        """Each learning history has its own task, seed and instance of the level."""
+        if self._settings.history and (task_and_seed := self._settings.of_history(group))[1] != self._seed:
+            self._level.close()
+            (self._task, self._seed), self._history = task_and_seed, group
+            self._level = LevelInstance(self._environment, self._task, self._seed)
 
-    def _replayed(self, seed: int, actions: Iterable[int]) -> _Steps:
-        steps = _Steps([self._env.reset(seed=seed)[0]], [])
-        for observation, reward, terminated, truncated, _ in map(self._env.step, actions):
-            steps.observations.append(observation)
-            steps.results.append((float(reward), terminated, truncated))
-        return steps
+    def _play_group(self, index: int, known: Run | None, wanted: int) -> Shard:
+        settings, size = self._settings, self._settings.group_episodes
+        self._turn_to(index)
+        first, (planner, executor) = (
+            0 if settings.history else index * size,
+            _networks(self._weights, **settings.weights),
+        )
+        recipe = RecordingRecipe(planner, executor, settings.random_actions, settings.is_to_fail)
+        loop = RecordingLoop(planner, executor, self._environment, NoMemory(), recipe, self._level)
+        run = known or loop.start(self._task, episodes=1, seed=self._seed, fresh=True)
+        run = run.model_copy(update={"episodes": first, "episodes_wanted": first + size})
+        kept, checks = list[Recording](), dict[int, tuple[str, str]]()
+        while run.episodes < run.episodes_wanted and len(kept) < wanted:
+            run, batch = loop.advance(run)
+            for trajectory, notes in zip(batch, recipe.take_notes(), strict=True):
+                is_due = trajectory.success != settings.is_to_fail(first + len(kept) + 1)
+                is_kept = len(kept) < wanted and (is_due or settings.wanted_failures is None)
+                if is_kept or self._is_users:
+                    recording = self._recording(trajectory, notes)
+                    kept += [recording] * is_kept
+                    checks.update([_check(recording)] if self._is_users else ())
+            self._environment.clear()
+        if settings.wanted_failures is not None and len(kept) < min(wanted, size):
+            kept = _cut_to_share(kept, settings.wanted_failures)
+        return Shard(
+            recordings=kept,
+            run=None if settings.history else run,
+            is_settled=bool(settings.history) or recipe.batch_size(run) >= size,
+            checks=checks,
+        )
 
-    def _recording(self, trajectory: Trajectory, loop: RecordingLoop) -> Recording:
-        (seed,) = level_seeds(self._settings.seed, [trajectory.episode]).tolist()
-        actions, notes = list(map(int, trajectory.actions)), loop.recipe.notes.pop(trajectory.episode)
-        steps = self._watched.pop(seed) if self._is_watched else self._replayed(seed, actions)
-        _, terminated, truncated = steps.results[-1]
-        assert [any(ending) for _, *ending in steps.results].index(True) == len(actions) - 1
-        refusal = ""
-        if trajectory.mission and any(attempt.outcome is Outcome.REFUSED for attempt in trajectory.attempts):
-            (reading,) = read_missions(
-                loop.reading_planner, abilities_of(loop.executor), [trajectory.mission]
-            )
-            refusal = str(reading)
-        return Recording(
-            number=trajectory.episode,
-            seed=seed,
-            observations=self._packed(steps),
-            actions=actions,
+    def _recording(self, trajectory: Trajectory, notes: Notes) -> Recording:
+        settings = self._settings
+        return self._transcribed(
+            trajectory.episode,
+            actions=list(map(int, trajectory.actions)),
             advice=notes.advice,
             sentences=notes.sentences,
-            rewards=[reward for reward, _, _ in steps.results],
-            terminated=terminated,
-            truncated=truncated,
+            goals=notes.goals,
+            achieved=notes.achieved(),
             success=trajectory.success,
             success_rule=trajectory.success_rule,
-            refusal=refusal,
+            refusal=notes.episode.refusal,
+            cause=trajectory.cause or "",
+            reason=trajectory.reason,
+            history=(self._history, json.dumps(variant(settings.vary, self._history)))
+            if settings.history
+            else None,
         )
 
-    def _packed(self, steps: _Steps) -> dict[str, bytes]:
-        assert isinstance(self._env.observation_space, spaces.Dict)
-        return {
-            name: packed([observation[name] for observation in steps.observations], space)
-            for name, space in self._env.observation_space.items()
-        }
-
-    def _is_same(self, recording: Recording, steps: _Steps, judgement: Judgement) -> bool:
-        then, now = (
-            {name: zlib.decompress(data) for name, data in parts.items()}
-            for parts in (recording.observations, self._packed(steps))
+    def _transcribed(self, number: int, **fields: Any) -> Recording:
+        """`number` is the episode's in its run."""
+        seed, observations, state, numbers, rewards, terminated, truncated = self._environment.transcript(
+            self._seed, number
         )
-        return (
-            then == now
-            and recording.rewards == [reward for reward, _, _ in steps.results]
-            and (recording.success == judgement.success or judgement.rule is SuccessRule.NONE)
+        if self._settings.image_only:
+            observations, truncated = {"image": observations["image"]}, truncated and not terminated
+        return Recording.model_construct(
+            number=self._history * self._settings.history + number,
+            seed=seed,
+            observations={name: packed(values) for name, values in observations.items()},
+            state={name: packed(values) for name, values in state.items()},
+            layouts={name: layout_of(values) for name, values in (observations | state).items()},
+            numbers=numbers,
+            rewards=rewards,
+            terminated=terminated,
+            truncated=truncated,
+            **fields,
         )
 
 
-def play_shard(settings: Settings, weights: Weights, index: int, known: Run | None, wanted: int) -> Shard:
-    return Collector(settings, weights).play(index, known, wanted)
+def play_shard(settings: Settings, weights: Weights, job: Job) -> Shard:
+    return Collector(settings, weights).play(job)
+
+
+def _cut_to_share(recordings: list[Recording], share: float) -> list[Recording]:
+    """A group mostly ends in waiting for the rarer outcome, so its last episodes would falsify the share."""
+    failures = accumulate(not recording.success for recording in recordings)
+    ends = (end for end, count in enumerate(failures, 1) if abs(count / end - share) <= SHARE_TOLERANCE)
+    return recordings[: max(ends, default=0)]
+
+
+def _check(recording: Recording) -> tuple[int, tuple[str, str]]:
+    return recording.number, ("".join(map(str, recording.actions)), recording.digest())
 
 
 @lru_cache(1)
@@ -181,4 +214,5 @@ def _networks(weights: Weights, **digests: str) -> tuple[Lcn, Sen]:
         raise InputError("a worker's weights differ from those that the collection began with")
     # Another number of threads may round differently, and so choose other actions.
     set_threads(1)
+    tune_allocation(500_000)
     return Lcn.load(weights.file("lcn"), device="cpu"), Sen.load(weights.file("sen"), device="cpu")

@@ -48,7 +48,7 @@ class CompiledLevels:
     def __init__(self, level: Level, count: int) -> None:
         measures, rules = measure(level), _usual_rules(level)
         assert rules
-        self._grids = grids = Grids(count, measures.width, measures.height)
+        self.grids = grids = Grids(count, measures.width, measures.height)
         self._has_full_view = level.full_view
         self._actions = np.array(rules.actions, np.int64)
         self._obstacles = None if rules.obstacles is None else Obstacles(grids, len(rules.obstacles))
@@ -61,7 +61,7 @@ class CompiledLevels:
         """Each cell's position in our grid, in the order in which minigrid lists the cells."""
 
     def put(self, row: int, episode: HostedLevel) -> None:
-        grids, env, rules = self._grids, episode.env, rules_of(episode.env)
+        grids, env, rules = self.grids, episode.env, rules_of(episode.env)
         placed = {at: thing for at, thing in zip(self._positions, env.grid.grid, strict=True) if thing}
         grids.layout(row)[:], self._contents[row] = EMPTY, EMPTY
         grids.cells[row, list(placed)] = [_code(thing) for thing in placed.values()]
@@ -79,11 +79,11 @@ class CompiledLevels:
     def step(
         self,
         actions: Ints,
-        rewards: NDArray[np.float32],
+        rewards: NDArray[np.float64],
         terminated: NDArray[np.bool_],
         truncated: NDArray[np.bool_],
     ) -> None:
-        grids, taken = self._grids, self._actions[actions]
+        grids, taken = self.grids, self._actions[actions]
         is_blocked = self._obstacles.move(~(terminated | truncated)) if self._obstacles else None
         state = grids.cells, grids.agents, grids.stride, self._contents, self._missions, self._marks
         _step(*state, self._clocks, taken, rewards, terminated, truncated)
@@ -95,17 +95,17 @@ class CompiledLevels:
         return ()
 
     def sights(self) -> tuple[Bytes, None, bytes]:
-        return self._grids.views(), None, self._grids.directions()
+        return self.grids.views(), None, self.grids.directions()
 
     def whole_grids(self) -> list[tuple[int, Bytes]]:
         rows = range(len(self._clocks) * self._has_full_view)
         return [
-            (row, with_agent(tiles.to_symbolic(self._grids.layout(row)), *self._grids.pose(row)))
+            (row, with_agent(tiles.to_symbolic(self.grids.layout(row)), *self.grids.pose(row)))
             for row in rows
         ]
 
     def scene(self, row: int) -> Scene:
-        return scene_in(self._grids, row)
+        return scene_in(self.grids, row)
 
     def _put_mission(self, row: int, env: MiniGridEnv, rules: Rules, things: dict[Thing, int]) -> None:
         mission, marks = self._missions[row], self._marks[row]
@@ -122,7 +122,7 @@ class CompiledLevels:
         mission[missions.IN_HANDS] = missions.EMPTY_HANDS
 
     def _position(self, x: int, y: int) -> int:
-        return self._positions[y * self._grids.width + x]
+        return self._positions[y * self.grids.width + x]
 
 
 def _code(thing: Thing) -> int:
@@ -144,7 +144,7 @@ def _step(
     marks: Bytes,
     clocks: Ints,
     actions: Ints,
-    rewards: NDArray[np.float32],
+    rewards: NDArray[np.float64],
     terminated: NDArray[np.bool_],
     truncated: NDArray[np.bool_],
 ) -> None:

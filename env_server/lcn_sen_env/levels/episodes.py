@@ -28,12 +28,14 @@ Flags: TypeAlias = NDArray[np.bool_]
 Watcher: TypeAlias = Callable[[HostedLevel, tuple[float, bool, bool] | None], None]
 """Called after each reset with None, and after each step with its reward, `terminated` and `truncated`."""
 
+ANY_SEED = 2**64 - 1
+
 
 class Levels(Protocol):
     def put(self, row: int, episode: HostedLevel) -> None:
         """Take an episode that has yet to be stepped."""
 
-    def step(self, actions: Ints, rewards: NDArray[np.float32], terminated: Flags, truncated: Flags) -> None:
+    def step(self, actions: Ints, rewards: NDArray[np.float64], terminated: Flags, truncated: Flags) -> None:
         """Step the rows that are neither terminated nor truncated, and fill in what comes of it."""
 
     def judgements(self) -> tuple[tuple[int, Judgement], ...]:
@@ -69,7 +71,7 @@ class MinigridLevels:
         if self._watch:
             self._watch(episode, None)
 
-    def step(self, actions: Ints, rewards: NDArray[np.float32], terminated: Flags, truncated: Flags) -> None:
+    def step(self, actions: Ints, rewards: NDArray[np.float64], terminated: Flags, truncated: Flags) -> None:
         self._judgements = {}
         for row in np.flatnonzero(~(terminated | truncated)).tolist():
             episode, recorder = self._episodes[row], self._recorders.get(row)
@@ -107,11 +109,19 @@ class LevelEpisodes:
     """
 
     def __init__(
-        self, level: Level, seed: int, episodes: range, may_compile: bool = True, watch: Watcher | None = None
+        self,
+        level: Level,
+        seed: int,
+        episodes: range,
+        may_compile: bool = True,
+        watch: Watcher | None = None,
+        largest_seed: int = ANY_SEED,
     ) -> None:
+        """`largest_seed` is a mask for the seeds that the level is reset with."""
+        self._largest_seed = largest_seed
         count = len(first_seeds(seed, episodes))
         self._level, self._seed, self._count, self._is_users = level, seed, count, is_users(level.name)
-        self._levels: Levels = (
+        self.levels: Levels = (
             CompiledLevels(level, count)
             if may_compile and can_be_compiled(level)
             else MinigridLevels(count, self._is_users, watch)
@@ -119,24 +129,25 @@ class LevelEpisodes:
         self._kept: dict[int, HostedLevel] = {}
         self._failure, self._names = "", NO_NAMES
         self._missions, self._terms = ("",) * count, dict[int, tuple[str, int]]()
-        self._rewards = np.zeros(count, np.float32)
+        self.rewards = np.zeros(count)
+        """The last step's, which an `Observation` rounds to 32 bits."""
         self._terminated, self._truncated = np.zeros((2, count), bool)
         self.restart(dict(enumerate(episodes)))
 
     def observe(self) -> Observation:
-        views, symbols, directions = self._levels.sights()
+        views, symbols, directions = self.levels.sights()
         return Observation(
             views,
             np.zeros((self._count, 0), np.uint8),
-            self._rewards.copy(),
+            self.rewards.astype(np.float32),
             self._terminated.copy(),
             self._truncated.copy(),
             self._missions,
-            self._levels.judgements(),
+            self.levels.judgements(),
             symbols,
             self._names,
             directions,
-            self._levels.whole_grids(),
+            self.levels.whole_grids(),
         )
 
     def step(self, actions: NDArray[np.int64], restarts: Mapping[int, int] | None = None) -> Observation:
@@ -149,9 +160,9 @@ class LevelEpisodes:
             # All are made before anything steps, so that a failure changes no other row.
             made = self._generate(restarts)
             self._truncated[list(made)] = True
-        self._rewards[:] = 0
+        self.rewards[:] = 0
         try:
-            self._levels.step(chosen, self._rewards, self._terminated, self._truncated)
+            self.levels.step(chosen, self.rewards, self._terminated, self._truncated)
         except InputError as error:
             self._failure = str(error)
             raise
@@ -165,7 +176,7 @@ class LevelEpisodes:
 
     def scene(self, row: int) -> Scene:
         check_row(row, self._count)
-        return self._levels.scene(row)
+        return self.levels.scene(row)
 
     def terms(self, row: int) -> tuple[str, int]:
         """Return the level's own mission and the step limit, for display."""
@@ -181,8 +192,8 @@ class LevelEpisodes:
                 self._kept.popitem()[1].close()
 
     def _generate(self, numbers: Mapping[int, int]) -> dict[int, HostedLevel]:
-        made = {}
-        for row, seed in zip(numbers, level_seeds(self._seed, list(numbers.values())).tolist(), strict=True):
+        made, seeds = {}, level_seeds(self._seed, list(numbers.values())) & np.uint64(self._largest_seed)
+        for row, seed in zip(numbers, seeds.tolist(), strict=True):
             if kept := self._kept.get(row):
                 kept.reset(seed)
             made[row] = kept or start(self._level, seed, self._is_users)
@@ -193,8 +204,8 @@ class LevelEpisodes:
     def _begin(self, made: Mapping[int, HostedLevel]) -> None:
         missions = list(self._missions)
         for row, episode in made.items():
-            self._levels.put(row, episode)
+            self.levels.put(row, episode)
             self._terms[row], self._names = (episode.mission, episode.max_steps), episode.names
             missions[row] = self._level.mission or episode.mission if self._level.missions else ""
-            self._rewards[row] = self._terminated[row] = self._truncated[row] = False
+            self.rewards[row] = self._terminated[row] = self._truncated[row] = False
         self._missions = tuple(missions)

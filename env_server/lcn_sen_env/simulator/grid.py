@@ -81,8 +81,17 @@ class Grids:
 
     def layout(self, row: int) -> Bytes:
         """One grid without its margin, indexed `[x, y]`. Writing to it changes the grid."""
-        padded: Bytes = self.cells[row].reshape(-1, self.stride)
-        return padded[MARGIN:-MARGIN, MARGIN:-MARGIN].T
+        layout: Bytes = self.layouts()[row]
+        return layout
+
+    def layouts(self) -> Bytes:
+        padded = self.cells.reshape(len(self.cells), -1, self.stride)
+        return padded[:, MARGIN:-MARGIN, MARGIN:-MARGIN].transpose(0, 2, 1)
+
+    def poses_of(self, agents: Ints) -> Ints:
+        """Like `pose`, for many agents' fields."""
+        ys, xs = np.divmod(agents[:, POSITION], self.stride)
+        return np.stack([xs - MARGIN, ys - MARGIN, agents[:, HEADING]], 1)
 
     def pose(self, row: int) -> tuple[int, int, int]:
         """One agent's x, y and heading (0 is east, then clockwise)."""

@@ -28,7 +28,9 @@ def measure(effort: Effort) -> Iterator[Figure]:
     # BabyAI's generators print what they reject.
     with redirect_stdout(None):
         _agent(episodes)
-        ours, *theirs = in_turns(effort, partial(_agent, episodes), partial(_bot, episodes), warm_up=False)
+        ours, *theirs = in_turns(
+            effort, partial(_agent, episodes), partial(bot_rate, episodes), warm_up=False
+        )
     yield Figure.beside(
         f"{episodes:,} whole BossLevel episodes", "episodes/s", ours, "BabyAI's bot", theirs, at_least=6
     )
@@ -54,7 +56,7 @@ def _agent(episodes: int) -> float:
         return episodes / (time.perf_counter() - began)
 
 
-def _bot(episodes: int) -> float:
+def bot_rate(episodes: int) -> float:
     began = time.perf_counter()
     for seed in first_seeds(SEED, range(1, episodes + 1)).tolist():
         bot.play(LEVEL, seed)
