@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lcn_sen.observation.names import NO_NAMES, Names
 from lcn_sen.observation.tiles import Bytes
-from lcn_sen.observation.whole_grids import Grids
+from lcn_sen.observation.whole_grids import WholeGrids
 from lcn_sen.readings import Reading
 from lcn_sen.records import Run, TaskRef, Trajectory
 from lcn_sen.success import Judgement
@@ -118,7 +118,7 @@ class Observation(NamedTuple):
     """Read when an episode begins, as are the `directions`."""
     directions: bytes = b""
     """The way that each agent faces, as MiniGrid numbers it. Empty, or above 3, where it is not shown."""
-    grids: Grids = ()
+    grids: WholeGrids = ()
     """Where the level shows all of itself: a (row, image) for each episode, as under `FullyObsWrapper`."""
 
     @property

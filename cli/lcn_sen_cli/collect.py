@@ -154,12 +154,10 @@ def collect(
     wanted = levels.wanted_task(task, missions, env_args | variant(chosen["vary"], 0), False, **fields)
     files, versions = _weights(weights), {name: version(name) for name in ("lcn-sen", "minigrid")}
     settings = Settings(task=wanted, weights=files.digests(), versions=versions, **chosen)
-    writer = _writer(out, dataset or "", settings)
+    writer = _writer(out, dataset or "", settings, files)
     try:
         with sigterm_as_ctrl_c(), levels.prints_to_stderr():
-            if settings.vary:
-                # The end of a range is the likeliest to be wrong.
-                settings.of_history(variant_count(settings.vary) - 1)
+            settings.check_variants()
             with (
                 writer.opened(overwrite),
                 _pool(workers, ray) as pool,
@@ -177,45 +175,43 @@ def _is_given(option: str) -> bool:
 
 
 def _lengths(episodes: int, history: int | None, variants: int) -> dict[str, int]:
-    """Either of the two follows from the other, if each variant of the level is to have one history."""
-    if history and not _is_given("episodes"):
-        episodes = history * variants
-    elif not history and _is_given("vary"):
-        history = max(1, episodes // variants)
-    if history and (
-        episodes % history or not history * variants <= episodes <= MAX_EPISODES or history > _MAX_HISTORY
-    ):
+    if not history:
+        if _is_given("vary"):
+            raise click.UsageError("--vary needs --history N, the episodes that each setting gets")
+        return {"history": 0}
+    episodes = episodes if _is_given("episodes") else history * variants
+    if episodes % history or episodes < history * variants:
         raise click.UsageError(
-            f"{episodes:,} episodes do not make whole histories of {history:,} for {variants:,} settings; "
-            f"give --history, up to {_MAX_HISTORY:,}, and no more than {MAX_EPISODES:,} episodes in all"
+            f"{episodes:,} episodes do not make whole histories of {history:,} for {variants:,} settings"
         )
-    return {"episodes": episodes, "history": history or 0}
+    if episodes > MAX_EPISODES:
+        raise click.UsageError(f"a dataset may have no more than {MAX_EPISODES:,} episodes")
+    return {"episodes": episodes, "history": history}
 
 
 def _shares(chosen: dict[str, Any], quality: str | None, success: str) -> dict[str, float | None]:
     """What is given by itself overrules the quality."""
     usual = dict(zip(("random_actions", "failure_share"), _QUALITIES[quality or "expert"], strict=True))
     shares = {name: chosen[name] if _is_given(name) else share for name, share in usual.items()}
-    uses = {
+    filters = {
         "--only-successes": chosen["only_successes"],
         "a share of failures": shares["failure_share"] is not None,
-        "--success none": success == "none",
-        "learning histories": chosen["history"],
     }
-    first, second, *_ = *(name for name in uses if uses[name]), "", ""
-    if second and first != "--success none":
-        raise click.UsageError(f"{first} does not go with {second}")
+    others = {"--success none": success == "none", "--history": chosen["history"]}
+    given = [name for name, is_used in (filters | others).items() if is_used]
+    if any(filters.values()) and len(given) > 1:
+        raise click.UsageError(f"{given[0]} does not go with {given[1]}")
     return shares
 
 
-def _writer(out: Path | None, dataset: str, settings: "Settings") -> "Writer":
+def _writer(out: Path | None, dataset: str, settings: "Settings", weights: "Weights") -> "Writer":
     if out:
         from lcn_sen_cli.datasets.parquet_folder import ParquetWriter
 
         return ParquetWriter(out, settings)
     from lcn_sen_cli.datasets.minari_files import MinariWriter
 
-    return MinariWriter(dataset, settings)
+    return MinariWriter(dataset, settings, weights)
 
 
 def _report(writer: "Writer", is_judged: bool, as_json: bool) -> None:

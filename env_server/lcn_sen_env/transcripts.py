@@ -1,6 +1,7 @@
 """Writes down what episodes return while they are played, in the form of a dataset's environment."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from numbers import Real
 from typing import Any, NamedTuple
@@ -46,7 +47,7 @@ class Transcript(NamedTuple):
     state: dict[str, NDArray[Any]]
     """The agent's `position` and the `grid`, as far as they are wanted."""
     numbers: dict[str, list[float]]
-    """Those in the level's own infos. One that an info lacks is NaN there."""
+    """Those in the level's own infos, or NaN where one lacks it. Those of the reset hold throughout."""
     rewards: list[float]
     terminated: bool
     truncated: bool
@@ -55,20 +56,19 @@ class Transcript(NamedTuple):
 class Transcriber:
     """Implements `lcn_sen.roles.Environment`, with the episodes that `make_env` gives for their seeds."""
 
-    def __init__(self, wanted: Wanted, largest_seed: int) -> None:
-        """`largest_seed` is a mask for the levels' seeds."""
-        self._wanted, self._largest_seed = wanted, largest_seed
+    def __init__(self, wanted: Wanted, seed_mask: int) -> None:
+        self._wanted, self._seed_mask = wanted, seed_mask
         self._hosted: dict[int, list[_Moment]] = {}
         self._simulated: dict[int, tuple[_Simulated, int, int]] = {}
         """By an episode's number: its batch, its row and its level's seed."""
 
     def _seeds(self, seed: int, episodes: range) -> list[int]:
-        return [number & self._largest_seed for number in level_seeds(seed, episodes).tolist()]
+        return [number & self._seed_mask for number in level_seeds(seed, episodes).tolist()]
 
     def open(self, task: TaskRef, seed: int, episodes: range) -> Episodes:
         defined, seeds = defined_task(task.definition, task.name), self._seeds(seed, episodes)
         if isinstance(defined, Level):
-            level = LevelEpisodes(defined, seed, episodes, watch=self._watch, largest_seed=self._largest_seed)
+            level = LevelEpisodes(defined, seed, episodes, watch=self._watch, seed_mask=self._seed_mask)
             if not isinstance(level.levels, CompiledLevels):
                 return level
             played = _Simulated(level, level.levels.grids, self._wanted, defined.full_view)
@@ -93,6 +93,7 @@ class Transcriber:
         if len(names := sorted({name for found in numbers for name in found})) > MAX_NUMBERS:
             raise InputError(f"an episode's infos may hold at most {MAX_NUMBERS} different numbers")
         columns = {name: [found.get(name, math.nan) for found in numbers] for name in names}
+        columns |= {name: [number] * len(numbers) for name, number in numbers[0].items()}
         rewards = [reward for reward, _, _ in results[1:]]
         return Transcript(seed, _columns(observations), _columns(states), columns, rewards, *results[-1][1:])
 
@@ -102,7 +103,14 @@ class Transcriber:
     def _watch(self, level: HostedLevel, result: tuple[float, bool, bool] | None) -> None:
         state: dict[str, Any] = {"position": level.pose()[:2]} if self._wanted.position else {}
         state |= {"grid": level.cells()} if self._wanted.grid else {}
-        numbers = dict(_numbers_in(level.info)) if level.is_users and isinstance(level.info, Mapping) else {}
+        numbers: dict[str, float] = {}
+        info = level.info if level.is_users and isinstance(level.info, Mapping) else {}
+        for name, number in _numbers_in(info, "" if result else "reset_"):
+            # No format can hold every name, and two may then read alike.
+            word = re.sub(r"\W", "_", name)
+            while word in numbers:
+                word += "_"
+            numbers[word] = number
         moment = _Moment(observation_of(level, self._wanted.pixels), state, numbers, result)
         self._hosted.setdefault(level.seed, []).append(moment)
 
@@ -187,7 +195,7 @@ def _columns(rows: tuple[dict[str, Any], ...]) -> dict[str, Any]:
     return columns
 
 
-def _numbers_in(info: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
+def _numbers_in(info: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, float]]:
     """What is nested gets names such as `costs_lava` and `target_0`."""
     for key, value in info.items():
         name, plain = f"{prefix}{key}", value.tolist() if _is_small_array(value) else value

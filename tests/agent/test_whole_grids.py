@@ -58,6 +58,11 @@ def test_an_agent_under_the_wrapper_is_too(lcn, sen, name):
     assert 1 <= sum(len(actions) for _, actions in results) / fewest(env, seeds) <= 1.05
 
 
+def test_a_goal_round_the_corner_from_a_gap_is_no_detour(lcn, sen):
+    env, seed = FullyObsWrapper(gymnasium.make("MiniGrid-FourRooms-v0")), 5270876017806338738
+    assert len(play(Agent(lcn, sen), env, seed)[1]) == fewest(env, [seed])
+
+
 def test_the_services_play_whole_grids_alike(lcn, sen, stack):
     env = FullyObsWrapper(gymnasium.make(level := "MiniGrid-MultiRoom-N6-v0"))
     with stack["orchestrator"].client() as client, client.play() as remote:

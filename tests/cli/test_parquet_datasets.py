@@ -32,10 +32,19 @@ class Costly(mechanisms.Mechanism):
 
     loose = "G"
 
+    def reset(self, **settings):
+        return super().reset(**settings)[0], {"task": 5}
+
     def step(self, action):
         *result, info = super().step(action)
         late = {"late/one": {"pair": np.array([1, 2])}} if self.episode > 2 else {}
-        return *result, info | late | {"cost": np.float32(action == 2), "note": "text", "goal": 7}
+        return *result, info | late | {
+            "cost": np.float32(action == 2),
+            "note": "text",
+            "goal": 7,
+            "a.b": 1,
+            "a/b": 2,
+        }
 
 
 @pytest.fixture(autouse=True)
@@ -205,12 +214,22 @@ def test_the_level_s_numbers_are_columns_even_if_they_show_late(monkeypatch):
     table = collect("Mechanism-Costly-v0", "--episodes=4")
     assert table.cost.tolist() == (table.action == 2).tolist()
     assert (set(table.level_goal), "note" in table) == ({7}, False)
+    assert table[["reset_task", "a_b", "a_b_"]].drop_duplicates().to_numpy().tolist() == [[5, 1, 2]]
     assert table.level_success.tolist() == table.terminated.tolist()
     assert table.late_one_pair_1.fillna(0).tolist() == (2 * (table.episode > 2)).tolist()
     assert pl.read_parquet("demos/data").shape == table.shape
     assert invoke("Mechanism-Costly-v0", "--episodes=1", "--dataset=costs-v0").exit_code == 0
     episode = minari.load_dataset("costs-v0")[0]
     assert episode.infos["cost"][1:].tolist() == (episode.actions == 2).tolist()
+
+
+def test_a_toggle_is_achieved_only_on_what_may_be_a_switch():
+    idle, switched = (
+        collect(level, "--episodes=5", *more, "--overwrite")
+        for level, *more in ([LEVEL, "--quality=random"], ["Mechanism-Switch-v0"])
+    )
+    assert not any(re.match("toggle .*(key|ball)", text) for text in idle.achieved.explode().dropna())
+    assert any(text.startswith("toggle") for text in switched.achieved.explode().dropna())
 
 
 def test_a_failure_has_its_cause():
@@ -230,6 +249,14 @@ def test_the_qualities_differ_and_keep_to_their_shares():
     assert all(better.reward.sum() > 1.3 * worse.reward.sum() for better, worse in pairwise(tiers))
     # Even where most episodes fail, the advice keeps to the mission.
     assert all((table.goal != "").mean() > 0.95 for table in tiers)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.97, 0.99, 1])
+def test_a_share_near_its_ends_is_met(share):
+    table = collect(
+        "MiniGrid-Empty-Random-6x6-v0", "--env-arg=max_steps=20", "--episodes=200", "--failure-share", share
+    )
+    assert 1 - table.groupby("episode").success.first().mean() == pytest.approx(share, abs=0.0151)
 
 
 def test_a_share_that_cannot_be_met_is_not_faked(monkeypatch):
@@ -273,8 +300,14 @@ def test_every_combination_of_settings_gets_a_history():
         for shape, text in zip(firsts.grid_shape, firsts.settings, strict=True)
     ] == [(5, 50), (5, 60), (6, 50), (6, 60)]
     assert "differs in size" in refusal(
-        "MiniGrid-Empty-5x5-v0", "--history=1", "--vary=size=5..6", "--full-view", "--out=other"
+        "MiniGrid-Empty-5x5-v0",
+        "--history=1",
+        "--vary=size=5..6",
+        "--full-view",
+        "--out=demos",
+        "--overwrite",
     )
+    assert len(pd.read_parquet("demos/data")) == len(table)
 
 
 def test_workers_write_the_same_files(uninterrupted, out):
@@ -357,11 +390,12 @@ def test_nothing_is_overwritten_unasked_and_nothing_of_the_user_s_ever(out):
         (["--failure-share=0.1", "--success=none"], "does not go with"),
         (["--history=5", "--only-successes"], "does not go with"),
         (["--history=7", "--episodes=10"], "whole histories"),
-        (["--vary=room_size=5..9", "--episodes=3"], "whole histories"),
+        (["--vary=room_size=5..9"], "needs --history"),
+        (["--vary=room_size=5..9", "--history=1", "--episodes=3"], "whole histories"),
         (["--vary=room_size=9..5"], "FIRST..LAST"),
         (["--vary=room_size=5"], "FIRST..LAST"),
         (["--vary=room_size=0..99999999999", "--history=2"], "no more than"),
-        (["--vary=room_size=[8, 1]"], "cannot be made"),
+        (["--vary=room_size=[8, 1, 9]", "--history=1"], 'with {"room_size": 1}'),
         (["--vary=room_size=5..6", "--env-arg=room_size=5"], "both"),
         (["--full-view", "--pixels"], "does not go with"),
     ],

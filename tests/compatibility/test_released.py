@@ -27,6 +27,7 @@ from lcn_sen.vocabulary import OBJECTS, Color, Kind, Target
 from lcn_sen_cli import main
 from lcn_sen_cli.datasets.minari_files import MinariWriter
 from lcn_sen_cli.datasets.settings import Settings
+from lcn_sen_cli.datasets.shards import Weights
 from lcn_sen_env import LocalEnvironment, level_reference, load_task, reference
 from lcn_sen_env.references import defined_task
 from lcn_sen_experiments.benchmarks.report import Report
@@ -287,7 +288,7 @@ def test_a_dataset_opens_whole_and_its_environment_gives_its_episodes(path, besi
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(Path.cwd()))
     if (journal := path / "unfinished").exists():
         settings = Settings.model_validate_json((journal / "settings.json").read_bytes())
-        with MinariWriter(path.name, settings).opened(overwrite=False) as writer:
+        with MinariWriter(path.name, settings, Weights()).opened(overwrite=False) as writer:
             assert writer.checkpoint.known.task == settings.task
     recorded = json.loads(path.parent.with_suffix(".json").read_text())[path.name]
     assert cut_to(recorded, dataset_contents(path.name)) == recorded

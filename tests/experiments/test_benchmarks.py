@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from lcn_sen_cli import main
-from lcn_sen_experiments.benchmarks import agents, babyai, runs, simulator
+from lcn_sen_experiments.benchmarks import agents, babyai, datasets, runs, simulator
 from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, in_turns
 from lcn_sen_experiments.benchmarks.report import Report
 
@@ -53,6 +53,13 @@ def test_the_agent_and_the_bot_play_the_same_number_of_episodes(monkeypatch):
     figure = next(babyai.measure(Effort(1, 0, episodes=4)))
     assert (figure.work, len(set(played))) == ("2 whole BossLevel episodes", 2)
     assert figure.ratio == figure.ours[0] / figure.theirs[0]
+
+
+def test_collecting_is_timed_and_weighed_in_both_formats(monkeypatch):
+    monkeypatch.setattr(datasets, "_LENGTHS", {babyai.LEVEL: 1})
+    *rates, size = datasets.measure(Effort(1, 0, episodes=2))
+    assert [figure.against for figure in rates] == ["`eval`", "BabyAI's bot", "`eval`"]
+    assert 0 < size.ours[0] < size.theirs[0]
 
 
 def test_a_run_in_process_is_timed_inside_and_outside_its_networks(tmp_path):

@@ -142,7 +142,7 @@ def datasets():
         invoke("collect", *arguments, "--episodes=2", f"--format={name}", f"--dataset={name}-v0")
     about = dataset_contents("hdf5-v0")["about"]
     settings = Settings(**{name: about[name] for name in Settings.model_fields} | {"episodes": 200})
-    with MinariWriter("unfinished-v0", settings).opened(overwrite=False) as writer:
+    with MinariWriter("unfinished-v0", settings, Weights()).opened(overwrite=False) as writer:
         writer.add(play_shard(settings, Weights(), Job(range(1), Checkpoint(), 2)))
     _write("datasets.json", {path.name: dataset_contents(path.name) for path in sorted(folder.iterdir())})
     # As after a kill, only the journal is left.

@@ -164,8 +164,9 @@ class Navigator:
 
     def _is_at_hand(self, intent: Intent, thing: Thing, cell: int, walk: Walk) -> bool:
         world = self._world
+        is_close = len(walk) <= (1 if world.sees_all else CLOSE_BY)
         return (
-            (is_in_view(cell, world.cell, world.heading, world.sight) or len(walk) <= CLOSE_BY)
+            (is_in_view(cell, world.cell, world.heading, world.sight) or is_close)
             and len(walk) == distance(world.cell, cell) > 0
             and not self._difficulty.is_hard(thing)
             and is_open_up_to(world, cell - STEPS[walk[-1]])

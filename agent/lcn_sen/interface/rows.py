@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from lcn_sen.observation.names import Names
 from lcn_sen.observation.tiles import Bytes
-from lcn_sen.observation.whole_grids import Grids
+from lcn_sen.observation.whole_grids import WholeGrids
 from lcn_sen.records import Finding
 from lcn_sen.roles import ONLY_DONE
 from lcn_sen.vocabulary import Action
@@ -53,7 +53,7 @@ class Turn(NamedTuple):
     names: Sequence[Names]
     """Only for the rows that begin an episode, as are the `directions`."""
     directions: Sequence[int | None]
-    grids: Grids
+    grids: WholeGrids
 
 
 class Rows(ABC):

@@ -12,7 +12,7 @@ from lcn_sen.interface.checks import NO_EPISODE, Seen, ViewReader, checked_symbo
 from lcn_sen.interface.rows import AS_ADVISED, Rows, Turn
 from lcn_sen.observation.names import NO_NAMES, Names
 from lcn_sen.observation.tiles import VIEW, Bytes
-from lcn_sen.observation.whole_grids import AGENT_TYPE, Grids
+from lcn_sen.observation.whole_grids import AGENT_TYPE, WholeGrids
 
 Observations = Sequence[Seen] | NDArray[Any]
 
@@ -89,7 +89,7 @@ class Turns:
 
     def _views(
         self, readers: list[ViewReader], rows: NDArray[np.int64], seen: Observations, taken: NDArray[np.int64]
-    ) -> tuple[Bytes, Grids]:
+    ) -> tuple[Bytes, WholeGrids]:
         actions = np.where(taken == AS_ADVISED, self._backend.advised[rows], taken)
 
         def read(place: int) -> Bytes:

@@ -37,10 +37,22 @@ def out_of_steps(steps: int, aim: str = "") -> Failure:
 
 
 def failure_of(episode: EpisodeState, last: LastStep, last_action: int) -> Failure:
+    """An agent that refuses its mission explores instead, so the episode may still end in another way."""
+    failure = _ending_of(episode, last, last_action)
+    if not episode.refusal:
+        return failure
+    if episode.waits_if_refused:
+        return Failure(Cause.REFUSED, episode.refusal, 0)
+    if last.terminated:
+        return failure._replace(
+            reason=f"{failure.reason}, after I had refused the mission: {episode.refusal}"
+        )
+    return Failure(Cause.REFUSED, f"{episode.refusal}; {failure.reason}", 0)
+
+
+def _ending_of(episode: EpisodeState, last: LastStep, last_action: int) -> Failure:
     world, mission = episode.world, episode.mission
     underfoot = world.code_at(world.cell)
-    if episode.refusal:
-        return Failure(Cause.REFUSED, episode.refusal, 0)
     if obstacle := episode.obstacle:
         return Failure(*obstacle)
     if last.terminated and world.tile_at(world.cell) == LAVA:

@@ -12,7 +12,7 @@ from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.observation import tiles
 from lcn_sen.observation.names import Names
 from lcn_sen.observation.tiles import Bytes
-from lcn_sen.observation.whole_grids import Grids
+from lcn_sen.observation.whole_grids import WholeGrids
 from lcn_sen.records import Outcome
 from lcn_sen.roles import CERTAIN, Episodes, Executor, Observation, probabilities_in
 from lcn_sen.runtime.seeding import uniform
@@ -67,7 +67,7 @@ class Lockstep:
         begin: Begin,
         names: Sequence[Names],
         directions: Sequence[int | None],
-        grids: Grids,
+        grids: WholeGrids,
     ) -> None:
         """`names` and `directions` have an entry for each of `rows`."""
         count = len(views)
@@ -160,7 +160,7 @@ class Lockstep:
         views: Bytes,
         rewards: NDArray[np.float32],
         ended: NDArray[np.bool_],
-        grids: Grids,
+        grids: WholeGrids,
     ) -> None:
         self._steps[rows] += 1
         due = (self._due <= self._steps) | ended | (rewards != 0) | self._is_watched
@@ -221,7 +221,7 @@ class Lockstep:
         self._due[row], self._is_answering[row] = 0, True
 
     def _advance(
-        self, rows: Ints, actions: Ints, views: Bytes, grids: Grids, due: NDArray[np.bool_]
+        self, rows: Ints, actions: Ints, views: Bytes, grids: WholeGrids, due: NDArray[np.bool_]
     ) -> tuple[list[list[int]], list[int]]:
         if grids:
             chosen = set(rows.tolist())

@@ -10,7 +10,7 @@ from lcn_sen.observation import tiles, views
 from lcn_sen.observation.tiles import AGENT_X, AGENT_Y, BALL, BOX, EMPTY, GREY_WALL, KEY, SYMBOLS, VIEW, Bytes
 from lcn_sen.vocabulary import Action
 
-Grids: TypeAlias = Sequence[tuple[int, Bytes]]
+WholeGrids: TypeAlias = Sequence[tuple[int, Bytes]]
 """The whole grids of some rows of a batch, each after its row."""
 
 AGENT_TYPE = 10

@@ -35,7 +35,11 @@ def collect_shards(
     while (missing := settings.episodes - (point := writer.checkpoint).totals.episodes) > 0:
         played = point.groups * size
         if played - point.totals.played >= MAX_LEFT_OUT or played >= MAX_EPISODES:
-            lack = "gave too few of the outcome that was due" if settings.wanted_failures else "all failed"
+            lack = (
+                "gave too few successes or failures for that share"
+                if settings.wanted_failures
+                else "all failed"
+            )
             raise InputError(
                 f"gave up after {played:,} episodes, of which the last {played - point.totals.played:,} "
                 f"{lack}; the dataset is unfinished, and holds {point.totals.episodes:,}"
@@ -54,7 +58,7 @@ def collect_shards(
             shard = _result(pool.submit(settings, weights, job._replace(wanted=missing)))
         writer.add(shard)
         report(writer.checkpoint.totals)
-    writer.finish(weights)
+    writer.finish()
 
 
 def _result(future: Future[Shard]) -> Shard:

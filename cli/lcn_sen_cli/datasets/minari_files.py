@@ -20,7 +20,7 @@ from minari.namespace import NAMESPACE_METADATA_FILENAME, create_namespace, list
 from minari.storage import get_dataset_path
 
 from lcn_sen.errors import ConflictError, InputError
-from lcn_sen_cli.datasets.records import Layout, Recording, Shard, column_names, differing_sizes, unpacked
+from lcn_sen_cli.datasets.records import Layout, Recording, Shard, check_sizes, column_of, unpacked
 from lcn_sen_cli.datasets.reference_scores import reference_scores
 from lcn_sen_cli.datasets.settings import Settings
 from lcn_sen_cli.datasets.shards import Weights
@@ -31,17 +31,18 @@ NO_ADVICE = -1
 
 
 class MinariWriter(Writer):
-    def __init__(self, dataset_id: str, settings: Settings) -> None:
+    def __init__(self, dataset_id: str, settings: Settings, weights: Weights) -> None:
         super().__init__(dataset_id, _folder_of(dataset_id), settings)
         self._writing_mark, self._scores = self._journal / "writing", dict[str, float]()
+        self._weights = weights
 
-    def finish(self, weights: Weights) -> None:
-        self._scores = reference_scores(self.settings, weights)
-        super().finish(weights)
+    def finish(self) -> None:
+        self._scores = reference_scores(self.settings, self._weights)
+        super().finish()
 
     def _holds_dataset(self) -> bool:
-        names = {path.name for path in self.folder.iterdir()} - {".lock"}
-        if names and names.isdisjoint({self._data.name, self._journal.name}):
+        files = (path for path in self.folder.rglob("[!.]*") if path.is_file())
+        if not (self._data.exists() or self._settings_file.exists()) and any(files):
             raise ConflictError(f"{self.folder} exists and is no dataset; choose another id")
         return self._data.exists()
 
@@ -154,13 +155,12 @@ def _folder_of(dataset_id: str) -> Path:
 
 def _buffer(recording: Recording, space: Any, is_first_format: bool) -> Any:
     parts: Mapping[str, Any] = space if isinstance(space, spaces.Dict) else {"image": space}
+    check_sizes(recording.shapes(), {name: part.shape or () for name, part in parts.items()})
     observations = {}
     for name, data in recording.observations.items():
         layout = Layout(
             "" if isinstance(part := parts[name], spaces.Text) else part.dtype.str, part.shape or ()
         )
-        if recording.layouts.get(name, layout) != layout:
-            raise differing_sizes(name)
         observations[name] = unpacked(data, layout)
     # Minari wants an info for each observation, and no action follows the last.
     infos = {"advice": [*recording.advice, NO_ADVICE], "sentence": [*recording.sentences, ""]}
@@ -193,5 +193,5 @@ def _further_infos(recording: Recording) -> dict[str, Any]:
         "achieved": ["\n".join(recording.achieved.get(step, ())) for step in steps],
         **{name: [labels[name]] * len(steps) for name in ("episode", "success", "cause") if name in labels},
         **{name: unpacked(data, recording.layouts[name]) for name, data in recording.state.items()},
-        **{column: recording.numbers[name] for name, column in column_names(list(recording.numbers)).items()},
+        **{column_of(name): values for name, values in recording.numbers.items()},
     }

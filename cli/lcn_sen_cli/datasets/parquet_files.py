@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from lcn_sen_cli.datasets.records import FIELDS, Recording, column_names, differing_sizes, unpacked
+from lcn_sen_cli.datasets.records import FIELDS, Recording, check_sizes, column_of, unpacked
 from lcn_sen_cli.datasets.settings import Settings
 
 ROW_GROUP_BYTES = 2**24
@@ -30,12 +30,10 @@ _COMPRESSION: dict[str, Any] = {
 
 def write_file(folder: Path, recordings: Sequence[Recording], settings: Settings) -> str:
     """Return the file's name, which begins with its first episode's number. No two jobs choose the same."""
-    name, first = f"{recordings[0].number:08}.{secrets.token_hex(4)}", recordings[0]
-    numbers = column_names(sorted({name for recording in recordings for name in recording.numbers}))
-    shapes = {part: first.layouts[part].shape for part in first.observations}
+    name, shapes = f"{recordings[0].number:08}.{secrets.token_hex(4)}", recordings[0].shapes()
+    numbers = sorted({name for recording in recordings for name in recording.numbers})
     for recording in recordings:
-        for part in (part for part, shape in shapes.items() if recording.layouts[part].shape != shape):
-            raise differing_sizes(part)
+        check_sizes(shapes, recording.shapes())
     tables = (_table(some, numbers) for some in _row_groups(recordings))
     table, about = next(tables), {"format": settings.format, "shapes": shapes}
     with _writer(folder / name, table.schema.with_metadata({"lcn_sen": json.dumps(about)})) as writer:
@@ -71,7 +69,7 @@ def _row_groups(recordings: Sequence[Recording]) -> Iterator[Sequence[Recording]
             first, size = end, 0
 
 
-def _table(recordings: Sequence[Recording], numbers: dict[str, str]) -> Any:
+def _table(recordings: Sequence[Recording], numbers: Sequence[str]) -> Any:
     lengths = np.array([len(recording.actions) for recording in recordings])
     episodes = np.repeat(np.arange(len(recordings)), lengths)
     steps = np.arange(len(episodes)) - (lengths.cumsum() - lengths)[episodes]
@@ -103,9 +101,9 @@ def _table(recordings: Sequence[Recording], numbers: dict[str, str]) -> Any:
         if name == "grid":
             columns["grid_shape"] = pa.array([part.shape[1:] for part in parts]).take(episodes)
     table = {name: columns[name] for name in FIELDS if name in columns} | finals
-    for name, column in numbers.items():
+    for name in numbers:
         values = (one.numbers.get(name, [math.nan] * (len(one.actions) + 1))[1:] for one in recordings)
-        table[column] = pa.array(list(chain.from_iterable(values)), pa.float64(), from_pandas=True)
+        table[column_of(name)] = pa.array(list(chain.from_iterable(values)), pa.float64(), from_pandas=True)
     return pa.table(table)
 
 

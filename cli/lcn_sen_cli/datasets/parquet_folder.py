@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from lcn_sen.errors import ConflictError, InputError
 from lcn_sen.success import SuccessRule
 from lcn_sen_cli.datasets.parquet_files import widen
-from lcn_sen_cli.datasets.records import FIELDS, Shard, differing_sizes
+from lcn_sen_cli.datasets.records import FIELDS, Shard, check_sizes
 from lcn_sen_cli.datasets.settings import Settings
 from lcn_sen_cli.datasets.writer import Writer, write_whole
 
@@ -92,9 +92,7 @@ class ParquetWriter(Writer):
             if not (written := self.workers_folder / name).exists():
                 raise InputError(f"a worker's file is not in {self.folder}, which all nodes have to share")
             if first := next(self._data.glob("episodes-*.parquet"), None):
-                ours, theirs = (_shapes(pq.read_schema(file)) for file in (first, written))
-                for part in (part for part in ours if ours[part] != theirs[part]):
-                    raise differing_sizes(part)
+                check_sizes(*(_shapes(pq.read_schema(file)) for file in (first, written)))
             shutil.move(written, self._data / f"episodes-{written.stem}.parquet")
         self._note(shard)
         self.checkpoint = self.checkpoint.after(shard)
@@ -116,7 +114,7 @@ class ParquetWriter(Writer):
     def _write_card(self, schema: Any, state: str) -> None:
         totals, level, shapes = self.checkpoint.totals, self.settings.level(), _shapes(schema)
         texts = {
-            name: FIELDS.get(name, "From the level's own `info` after the action")
+            name: FIELDS.get(name, "From the level's own `info`")
             + (f", of the shape {tuple(shapes[name])}" if len(shapes.get(name, ())) > 1 else "")
             for name in schema.names
             if not name.startswith("final_")

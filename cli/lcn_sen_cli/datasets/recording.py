@@ -1,7 +1,7 @@
 """The ordinary loop, made to note the agent's advice and aims at each step, and to take random actions."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -24,6 +24,7 @@ from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import AgentVerb, AnyVerb, Kind, Subgoal, Target, Verb
 from lcn_sen.world import World
 from lcn_sen.world.grid_map import Ints
+from lcn_sen_cli.datasets.settings import GROUP_EPISODES, Settings
 
 LATEST_TURNING = 64
 """An episode that is to fail turns to random actions before this step, and as often below 8 as above."""
@@ -38,6 +39,8 @@ _SHOWN: dict[EventType, AnyVerb] = {
     EventType.PUT_ON: AgentVerb.PUT_ON,
 }
 """The verb that each event makes true."""
+_NO_SWITCHES = Kind.DOOR, Kind.KEY, Kind.BALL, Kind.GOAL
+"""To toggle one of these is to open or close it, or does nothing."""
 
 
 class Notes(NamedTuple):
@@ -52,12 +55,12 @@ class Notes(NamedTuple):
         """Sentences for what the views showed done, by the number of actions after which each first was."""
         first: dict[str, int] = {}
         for step, (event, thing, second) in self.episode.world.timeline:
-            is_plain_door = event is EventType.TOGGLED and thing.target.kind is Kind.DOOR
-            if step and event in _SHOWN and not is_plain_door:
-                has_anchor = second and event in (EventType.PUT_BESIDE, EventType.PUT_ON)
-                first.setdefault(
-                    _done(_SHOWN[event], thing.target, second.target if second and has_anchor else None), step
+            is_told = event is not EventType.TOGGLED or thing.target.kind not in _NO_SWITCHES
+            if step and event in _SHOWN and is_told:
+                anchor = (
+                    second.target if second and event in (EventType.PUT_BESIDE, EventType.PUT_ON) else None
                 )
+                first.setdefault(_done(_SHOWN[event], thing.target, anchor), step)
         achieved: dict[int, list[str]] = {}
         for sentence, step in first.items():
             achieved.setdefault(step, []).append(sentence)
@@ -65,7 +68,7 @@ class Notes(NamedTuple):
 
 
 class RecordingLockstep(Lockstep):
-    """In a `share` of the steps, and in all from a row's `turning` on, it takes a random action."""
+    """In a `share` of the steps it takes a random action, and from a row's turning on any but the advised."""
 
     def __init__(
         self, executor: Executor, seeds: NDArray[np.uint64], share: float, turnings: NDArray[np.float64]
@@ -95,26 +98,35 @@ class RecordingLockstep(Lockstep):
         if not self._has_noise:
             return advised
         whether, which = (uniform(self._noise_seeds, self._steps, draw) for draw in (_WHETHER, _WHICH))
-        is_random = (whether < self._share) | (self._steps >= self._turnings)
-        taken = np.where(is_random, (which * self._action_counts).astype(np.int64), advised)
+        counts = self._action_counts
+        taken = np.where(whether < self._share, (which * counts).astype(np.int64), advised)
+        other = (advised + 1 + (which * (counts - 1)).astype(np.int64)) % counts
+        taken = np.where(self._steps >= self._turnings, other, taken)
         for row in rows[(taken != advised)[rows]].tolist():
             self.interrupt(row)
         return taken
 
 
 class RecordingRecipe(DefaultRecipe):
-    def __init__(
-        self, planner: ReadingPlanner, executor: Executor, share: float, is_to_fail: Callable[[int], bool]
-    ) -> None:
+    def __init__(self, planner: ReadingPlanner, executor: Executor, settings: Settings) -> None:
         super().__init__(planner, executor)
-        self._share, self._is_to_fail = share, is_to_fail
+        self._share, self._is_to_fail = settings.random_actions, settings.is_to_fail
+        self._learns = self._share < 1 and settings.failure_share != 1
         self._locksteps: list[RecordingLockstep] = []
+
+    def batch_size(self, run: Run) -> int:
+        return super().batch_size(run) if self._learns else GROUP_EPISODES
 
     def play_share(self, strategy: Strategy, run: Run, episodes: Episodes, numbers: range) -> Share:
         """An episode that was made to fail would only teach the agent to distrust what works."""
         results, experiences = super().play_share(strategy, run, episodes, numbers)
-        pairs = zip(numbers, experiences, strict=True)
-        return Share(results, [experience for number, experience in pairs if not self._is_to_fail(number)])
+        lessons = [
+            # Nor does one that failed with random actions speak against its mission.
+            experience._replace(mission="") if self._share and not experience.is_success else experience
+            for number, experience in zip(numbers, experiences, strict=True)
+            if self._learns and not self._is_to_fail(number)
+        ]
+        return Share(results, lessons)
 
     def take_notes(self) -> list[Notes]:
         """Return those of the episodes since the last call, in their order."""

@@ -2,9 +2,8 @@
 
 import hashlib
 import json
-import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,6 +92,9 @@ class Recording(
         parts = [zlib.decompress(self.observations[name]) for name in sorted(self.observations)]
         verdict = self.success and self.success_rule is not SuccessRule.NONE
         return hashlib.sha256(b"".join(parts) + repr((self.rewards, verdict)).encode()).hexdigest()[:16]
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        return {part: layout.shape for part, layout in self.layouts.items() if part in self.observations}
 
     def labels(self) -> dict[str, bool | int | str]:
         """The fields that hold for the whole episode."""
@@ -194,16 +196,15 @@ def unpacked(data: bytes, layout: Layout) -> Any:
     return np.frombuffer(zlib.decompress(data), layout.dtype).reshape(-1, *layout.shape)
 
 
-def column_names(numbers: Sequence[str]) -> dict[str, str]:
-    """A level's number keeps its name, unless that is one of ours or no format could hold it."""
-    plain = {name: re.sub(r"\W", "_", name) for name in numbers}
-    return {
-        name: f"level_{word}" if not word or word in FIELDS or word.startswith(("level_", "final_")) else word
-        for name, word in plain.items()
-    }
+def column_of(number: str) -> str:
+    """A level's number keeps its name, unless that could be one of ours."""
+    is_taken = not number or number in FIELDS or number.startswith(("level_", "final_"))
+    return f"level_{number}" if is_taken else number
 
 
-def differing_sizes(part: str) -> InputError:
-    return InputError(
-        f"the episodes' `{part}` differs in size, which one dataset cannot hold; collect each size apart"
-    )
+def check_sizes(first: Mapping[str, object], later: Mapping[str, object]) -> None:
+    """Both give the shape of each part of an observation."""
+    if parts := [part for part in first if first[part] != later.get(part)]:
+        raise InputError(
+            f"the episodes' `{parts[0]}` differs in size, so collect each size as a dataset of its own"
+        )

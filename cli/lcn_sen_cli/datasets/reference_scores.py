@@ -22,14 +22,14 @@ MAX_VARIANTS = 5
 
 
 def reference_scores(settings: Settings, weights: Weights) -> dict[str, float]:
-    """Minari's metadata. They do not depend on the dataset's quality, so that its tiers can be compared."""
+    """Minari's metadata. It does not depend on the dataset's seed or quality, so tiers can be compared."""
     level, variants = settings.level(), variant_count(settings.vary)
     is_slow = level is not None and is_users(level.name)
     total = min(EPISODES, settings.episodes // SLOW_SHARE) if is_slow else EPISODES
     chosen = range(0, variants, -(-variants // MAX_VARIANTS))
     count = min(max(total // len(chosen), FEWEST_EPISODES), settings.episodes if is_slow else EPISODES)
     plain = {"random_actions": 0.0, "only_successes": False, "failure_share": None, "history": 2 * count}
-    expert = settings.model_copy(update=plain | {"pixels": False, "grid": False})
+    expert = settings.model_copy(update=plain | {"pixels": False, "grid": False, "seed": 0})
     try:
         low = fmean(_random_return(*expert.of_history(index), count) for index in chosen)
         shards = (

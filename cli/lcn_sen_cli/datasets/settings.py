@@ -1,18 +1,23 @@
 """What a collection is asked for."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
+from contextlib import closing
 from functools import lru_cache
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel
 
-from lcn_sen.errors import InputError
+from lcn_sen.errors import InputError, checking
 from lcn_sen.levels.env_args import EnvArg, parse_env_args
 from lcn_sen.limits import MAX_EPISODES, MAX_SEED
 from lcn_sen.records import TaskRef
 from lcn_sen.runtime.seeding import Stream, derive
+from lcn_sen_cli.datasets.records import check_sizes
+from lcn_sen_env.dataset_envs import make_env
 from lcn_sen_env.levels.episodes import ANY_SEED
 from lcn_sen_env.levels.registry import Level, checked
 from lcn_sen_env.references import defined_task, reference
@@ -21,6 +26,7 @@ GROUP_EPISODES = 100
 """It is part of the format, since another size gives other data."""
 PLAIN_PARQUET = "table"
 """The `data_format` of a dataset that is not Minari's."""
+CHECKED_VARIANTS = 20
 
 _RANGE = re.compile(r"\s*(-?\d{1,18})\s*\.\.\s*(-?\d{1,18})\s*")
 
@@ -63,7 +69,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
         return 0.0 if self.only_successes else self.failure_share
 
     @property
-    def largest_seed(self) -> int:
+    def seed_mask(self) -> int:
         return ANY_SEED if self.format == 1 else MAX_SEED
 
     def is_to_fail(self, number: int) -> bool:
@@ -75,8 +81,18 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
         """The task and the run's seed for one learning history."""
         seed, level = derive(self.seed, Stream.HISTORY, index).item() & MAX_SEED, self.level()
         if level and (varied := variant(self.vary, index)):
-            return reference(checked(level.changed(env_args=level.env_args | varied))), seed
+            with checking(f"with {json.dumps(varied)}: "):
+                return reference(checked(level.changed(env_args=level.env_args | varied))), seed
         return self.task, seed
+
+    def check_variants(self) -> None:
+        """Make some of the varied levels, so that a mistake shows before anything is played or replaced."""
+        count, shapes = variant_count(self.vary), list[dict[str, object]]()
+        # The end of a range is the likeliest to be wrong.
+        for index in sorted({*range(min(count, CHECKED_VARIANTS)), count - 1}) if self.vary else ():
+            with closing(make_env(self.of_history(index)[0].definition, self.pixels)) as env:
+                shapes.append({name: np.shape(part) for name, part in env.reset(seed=0)[0].items()})
+            check_sizes(shapes[0], shapes[-1])
 
     def level(self) -> Level | None:
         defined = defined_task(self.task.definition, self.task.name)

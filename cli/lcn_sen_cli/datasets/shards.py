@@ -25,7 +25,8 @@ from lcn_sen_env.transcripts import Transcriber, Wanted
 
 FILE_STEPS = 200_000
 """A worker begins a new file after the group that reaches this, so that its memory stays bounded."""
-SHARE_TOLERANCE = 0.005
+SHARE_TOLERANCES = 0.005, 0.0101
+"""The second is for a share near 0 or 1, which few episodes cannot meet more closely."""
 
 
 class Weights(NamedTuple):
@@ -65,7 +66,7 @@ class Collector:
             import_level(level.full_name)
         self._is_users = level is not None and is_users(level.name)
         wanted = Wanted(settings.pixels, settings.position, settings.grid)
-        self._environment = Transcriber(wanted, settings.largest_seed)
+        self._environment = Transcriber(wanted, settings.seed_mask)
         self._task, self._seed, self._history = settings.task, settings.seed, 0
         self._level = LevelInstance(self._environment, self._task, self._seed)
 
@@ -129,7 +130,7 @@ class Collector:
             0 if settings.history else index * size,
             _networks(self._weights, **settings.weights),
         )
-        recipe = RecordingRecipe(planner, executor, settings.random_actions, settings.is_to_fail)
+        recipe = RecordingRecipe(planner, executor, settings)
         loop = RecordingLoop(planner, executor, self._environment, NoMemory(), recipe, self._level)
         run = known or loop.start(self._task, episodes=1, seed=self._seed, fresh=True)
         run = run.model_copy(update={"episodes": first, "episodes_wanted": first + size})
@@ -141,8 +142,10 @@ class Collector:
                 is_kept = len(kept) < wanted and (is_due or settings.wanted_failures is None)
                 if is_kept or self._is_users:
                     recording = self._recording(trajectory, notes)
-                    kept += [recording] * is_kept
-                    checks.update([_check(recording)] if self._is_users else ())
+                if is_kept:
+                    kept.append(recording)
+                if self._is_users:
+                    checks.update([_check(recording)])
             self._environment.clear()
         if settings.wanted_failures is not None and len(kept) < min(wanted, size):
             kept = _cut_to_share(kept, settings.wanted_failures)
@@ -200,8 +203,9 @@ def play_shard(settings: Settings, weights: Weights, job: Job) -> Shard:
 def _cut_to_share(recordings: list[Recording], share: float) -> list[Recording]:
     """A group mostly ends in waiting for the rarer outcome, so its last episodes would falsify the share."""
     failures = accumulate(not recording.success for recording in recordings)
-    ends = (end for end, count in enumerate(failures, 1) if abs(count / end - share) <= SHARE_TOLERANCE)
-    return recordings[: max(ends, default=0)]
+    errors = {end: abs(count / end - share) for end, count in enumerate(failures, 1)}
+    fitting = ([end for end in errors if errors[end] <= tolerance] for tolerance in SHARE_TOLERANCES)
+    return recordings[: max(next(filter(None, fitting), [0]))]
 
 
 def _check(recording: Recording) -> tuple[int, tuple[str, str]]:

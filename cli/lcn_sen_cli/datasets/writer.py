@@ -14,7 +14,6 @@ from lcn_sen.errors import ConflictError, InputError, checking
 from lcn_sen.success import SuccessRule
 from lcn_sen_cli.datasets.records import Checkpoint, Shard
 from lcn_sen_cli.datasets.settings import Settings
-from lcn_sen_cli.datasets.shards import Weights
 
 _FLAGS = {
     "task": "TASK, --env-arg, --missions, --success or --full-view",
@@ -71,7 +70,7 @@ class Writer(ABC):
                 write_whole(self._settings_file, self.settings.model_dump_json())
             self._add(shard)
 
-    def finish(self, weights: Weights) -> None:
+    def finish(self) -> None:
         with _uninterrupted():
             self._complete()
             # This one step makes it a finished dataset.
@@ -155,7 +154,7 @@ class Writer(ABC):
 
 
 def write_whole(path: Path, text: str) -> None:
-    partial = path.with_suffix(".partial")
+    partial = path.with_name(f".{path.name}.partial")
     partial.write_text(text, encoding="utf-8")
     partial.replace(path)
 

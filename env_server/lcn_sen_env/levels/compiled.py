@@ -98,7 +98,7 @@ class CompiledLevels:
         return self.grids.views(), None, self.grids.directions()
 
     def whole_grids(self) -> list[tuple[int, Bytes]]:
-        rows = range(len(self._clocks) * self._has_full_view)
+        rows = range(len(self._clocks)) if self._has_full_view else ()
         return [
             (row, with_agent(tiles.to_symbolic(self.grids.layout(row)), *self.grids.pose(row)))
             for row in rows

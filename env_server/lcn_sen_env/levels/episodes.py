@@ -12,7 +12,7 @@ from lcn_sen.levels.playback import packed
 from lcn_sen.observation import tiles
 from lcn_sen.observation.names import NO_NAMES
 from lcn_sen.observation.tiles import VIEW, Bytes
-from lcn_sen.observation.whole_grids import Grids
+from lcn_sen.observation.whole_grids import WholeGrids
 from lcn_sen.roles import Observation
 from lcn_sen.success import Judgement
 from lcn_sen_env.levels.compiled import CompiledLevels, can_be_compiled
@@ -44,7 +44,7 @@ class Levels(Protocol):
     def sights(self) -> tuple[Bytes, Bytes | None, bytes]:
         """Return the views, symbols and directions, as in an `Observation`."""
 
-    def whole_grids(self) -> Grids: ...
+    def whole_grids(self) -> WholeGrids: ...
 
     def scene(self, row: int) -> Scene: ...
 
@@ -93,7 +93,7 @@ class MinigridLevels:
         symbols = self._images.copy() if self._is_users else None
         return tiles.from_symbolic(self._images), symbols, bytes(self._directions)
 
-    def whole_grids(self) -> Grids:
+    def whole_grids(self) -> WholeGrids:
         return [
             (row, grid) for row, level in self._episodes.items() if (grid := level.shown_grid) is not None
         ]
@@ -115,10 +115,10 @@ class LevelEpisodes:
         episodes: range,
         may_compile: bool = True,
         watch: Watcher | None = None,
-        largest_seed: int = ANY_SEED,
+        seed_mask: int = ANY_SEED,
     ) -> None:
-        """`largest_seed` is a mask for the seeds that the level is reset with."""
-        self._largest_seed = largest_seed
+        """`seed_mask` has the bits that are kept of the seeds which the level is reset with."""
+        self._seed_mask = seed_mask
         count = len(first_seeds(seed, episodes))
         self._level, self._seed, self._count, self._is_users = level, seed, count, is_users(level.name)
         self.levels: Levels = (
@@ -192,7 +192,7 @@ class LevelEpisodes:
                 self._kept.popitem()[1].close()
 
     def _generate(self, numbers: Mapping[int, int]) -> dict[int, HostedLevel]:
-        made, seeds = {}, level_seeds(self._seed, list(numbers.values())) & np.uint64(self._largest_seed)
+        made, seeds = {}, level_seeds(self._seed, list(numbers.values())) & np.uint64(self._seed_mask)
         for row, seed in zip(numbers, seeds.tolist(), strict=True):
             if kept := self._kept.get(row):
                 kept.reset(seed)

@@ -71,6 +71,11 @@ def test_lava_a_collision_and_another_ending_are_told_apart(play, loop, lcn, sto
     assert wrong.reason.startswith("the level ended the episode unrewarded when I picked up the ")
 
 
+def test_a_refusal_does_not_hide_how_the_episode_ended(play, lcn, store):
+    lava = play(MOAT, "eat the ball", using=Loop(lcn, Headlong(), LocalEnvironment(), store))
+    assert (lava.cause, "I cannot carry out 'eat'" in lava.reason) == (Cause.LAVA, True)
+
+
 def test_each_goal_is_stored_with_the_step_that_met_it(play):
     episode = play(
         ROOM, "take the grey key, open the yellow door or the green one, then go to the blue ball", 200
