@@ -354,7 +354,7 @@ def test_a_collection_is_not_resumed_on_an_edited_level(monkeypatch):
     monkeypatch.setattr("lcn_sen_cli.datasets.settings.GROUP_EPISODES", 2)
     command = "Mechanism-Costly-v0", "--episodes=4", "--out=demos"
     with monkeypatch.context() as patch:
-        patch.setattr("rich.progress.Progress.update", lambda *_, **__: signal.raise_signal(signal.SIGINT))
+        patch.setattr("rich.progress.Progress.update", lambda *_, **__: signal.raise_signal(signal.SIGTERM))
         assert invoke(*command).exit_code == 130
     with monkeypatch.context() as patch:
         patch.setattr(Costly, "loose", "Gr")
