@@ -49,3 +49,8 @@ def sentence_about(trajectory: Trajectory, text: str) -> str:
     """Return the episode's first sentence that has all of the text's terms, or ""."""
     wanted = terms_of(text)
     return next((sentence for sentence in trajectory.all_sentences if wanted <= terms_of(sentence)), "")
+
+
+def match_in(trajectory: Trajectory, text: str) -> tuple[str, list[tuple[int, int]]] | None:
+    sentence = sentence_about(trajectory, text)
+    return (sentence, [(0, len(sentence))]) if sentence else None

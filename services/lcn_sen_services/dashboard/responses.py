@@ -10,7 +10,7 @@ from lcn_sen import records
 from lcn_sen.clients.orchestrator import Followed
 from lcn_sen.interface.rows import Status
 from lcn_sen.knowledge.recall import solution_of
-from lcn_sen.language.search_terms import sentence_about
+from lcn_sen.language.search_terms import match_in
 from lcn_sen.levels.playback import Playback
 from lcn_sen.records import Cause, Outcome, RunState
 from lcn_sen.storage import Fullness
@@ -211,12 +211,14 @@ class Trajectory(ResponseModel):
     """How many actions had been taken when things went wrong."""
     matched: str
     """In a search with `about`, the first sentence that matched."""
+    matched_parts: list[tuple[int, int]]
+    """The parts of it that matched: where each starts and ends, in Unicode code points."""
 
     @classmethod
     def of(cls, trajectory: records.Trajectory, about: str | None = None) -> Self:
-        matched = sentence_about(trajectory, about) if about and about.strip() else ""
-        more = {"id": trajectory.id, "solution": trajectory.sentences, "matched": matched}
-        return cls.model_validate(dict(trajectory) | more)
+        matched, parts = (about and about.strip() and match_in(trajectory, about)) or ("", [])
+        more = {"id": trajectory.id, "solution": trajectory.sentences}
+        return cls.model_validate(dict(trajectory) | more | {"matched": matched, "matched_parts": parts})
 
 
 class Trajectories(ResponseModel):
