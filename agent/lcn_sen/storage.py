@@ -42,7 +42,7 @@ class Query(BaseModel, frozen=True, extra="forbid"):
     words: Sentence | None = None
     """Whole words that one sentence must all hold."""
     about: Sentence | None = None
-    """Like `words`, but plurals match, and a color goes with its thing. A page may then be short or empty."""
+    """What sentences mean: a verb and a color go with their thing. A page may then be short or empty."""
     cause: Cause | None = None
     limit: int = Field(default=DEFAULT_PAGE, ge=1, le=MAX_PAGE)
     page: _Short | None = None

@@ -34,7 +34,7 @@ def trajectories() -> None:
 @click.option(
     "--words", metavar="TEXT", help='Only those with a sentence that holds all of these, as in "red key".'
 )
-@click.option("--about", metavar="TEXT", help="Like --words, but plurals match, and a color keeps its thing.")
+@click.option("--about", metavar="TEXT", help='Only those that mean this, as in "open the box".')
 @click.option(
     "--since",
     type=_time,
@@ -54,13 +54,15 @@ def list_(store: str | None, as_json: bool, **filters: object) -> None:
         query = Query.model_validate(filters)
     with closing(_existing(store)) as memory:
         page = memory.trajectories(query)
+        while page.next_page and not page.items:
+            page = memory.trajectories(query.model_copy(update={"page": page.next_page}))
     found = page.items
     if as_json:
         options.echo_json(
             {"trajectories": [_summary(trajectory) for trajectory in found], "next_page": page.next_page}
         )
     elif not found:
-        click.echo(f"No trajectories{' on this page' if page.next_page else ''}.", err=True)
+        click.echo("No trajectories.", err=True)
     else:
         options.echo_table(
             {

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import groupby, islice
 
 from lcn_sen.errors import InputError
-from lcn_sen.language.search_terms import forms_of, sentence_about
+from lcn_sen.language.search_terms import Clause, clauses_of, match_in
 from lcn_sen.language.words import words_of
 from lcn_sen.limits import MAX_PAGE
 from lcn_sen.records import Run, Summary, Trajectory
@@ -24,6 +24,10 @@ _EXAMINED_BYTES = 2 * PAGE_BYTES
 """The most that one page reads, so that a filter which rejects most records cannot hold up the store."""
 _BLOCK, _LARGEST_BLOCK = 32, 2048
 """Entries read at once. Blocks grow, so that a short page reads little and a long one makes few calls."""
+_MANY_MISSIONS = 5000
+"""From this many candidates on, a search for a subgoal passes over the solved missions of several steps."""
+_MERGED_CLAUSES, _MERGES_PER_RECORD = 3, 50
+"""The clauses of a search that are looked up, and the entries that can be merged in the time of one read."""
 _TOKEN = re.compile(r"\d{16}(\.[A-Za-z0-9_-]+){1,2}")
 
 
@@ -34,7 +38,7 @@ def runs(reader: Reader, query: RunQuery) -> Page[Run]:
 
 def trajectories(reader: Reader, query: Query) -> Page[Trajectory]:
     # The index knows a sentence's words, but not their order.
-    is_wanted = partial(sentence_about, text=query.about) if query.about and query.about.strip() else None
+    is_wanted = partial(match_in, text=query.about) if query.about and query.about.strip() else None
     return _page(reader, Trajectory, layout.trajectory_name, _entries(reader, query), query.limit, is_wanted)
 
 
@@ -126,16 +130,19 @@ def _entries(reader: Reader, query: Query) -> Iterator[str]:
     low = layout.stamp(query.since) if query.since else ""
     high = min(layout.stamp(query.until) if query.until else END, _resume_at(query.page))
     task, set_names = _scope(reader, query)
-    searches = [[{word} for word in words_of(query.words)]] if query.words and query.words.strip() else []
-    searches += [forms_of(query.about)] if query.about and query.about.strip() else []
-    if not (searches and set_names):
+    words, about = ((text or "").strip() for text in (query.words, query.about))
+    if not ((words or about) and set_names):
         return newest_first(reader, set_names, low, high)
     if query.run_id is not None:
         # Sentences are indexed by task and not by run, so look only at the time in which the run wrote.
         ends = [reader.ranges(set_names, 1, descending=way) for way in (False, True)]
         span = [entry for end in ends for entries in end for entry in entries]
         low, high = max(low, min(span, default=END)), min(high, max(span, default="") + END)
-    required = [_sets_saying(reader, words, task, _outcomes(query)) for words in searches]
+    index = _WordIndex(reader, task, _outcomes(query))
+    required = [list(index.sets_saying([{word} for word in words_of(words)]))] if words else []
+    required += index.sets_about(about) if about else []
+    if not all(required):
+        return iter(())
     required += [set_names] if query.cause else []
     merged = groupby(
         heapq.merge(*(newest_first(reader, names, low, high) for names in required), reverse=True)
@@ -144,17 +151,43 @@ def _entries(reader: Reader, query: Query) -> Iterator[str]:
     return (entry for entry in entries if query.run_id in (None, entry.split()[1]))
 
 
-def _sets_saying(reader: Reader, words: list[set[str]], task: str | None, outcomes: list[str]) -> list[str]:
-    """Name the sorted sets of the sentences that hold all the words, each in any of its forms."""
-    if not words:
-        return []
-    prefix, forms = f"said/{task}/" if task else "", list(set[str]().union(*words))
-    found = reader.ranges(list(map(layout.word_set, forms)), ALL, prefix, prefix + END)
-    holding = dict(zip(forms, found, strict=True))
-    set_names = set.intersection(
-        *({set_name for form in word for set_name in holding[form]} for word in words)
-    )
-    return [set_name for set_name in set_names if set_name.split("/")[2] in outcomes]
+class _WordIndex:
+    """Names the sorted sets of the sentences that a search has to look at. It reads each word once."""
+
+    def __init__(self, reader: Reader, task: str | None, outcomes: list[str]) -> None:
+        self._reader, self._outcomes = reader, outcomes
+        self._prefix = f"said/{task}/" if task else ""
+        self._holding: dict[str, list[str]] = {}
+
+    def sets_saying(self, words: list[set[str]]) -> set[str]:
+        """Those that hold all the words, each in any of its forms."""
+        new = list(set[str]().union(*words).difference(self._holding))
+        found = self._reader.ranges(list(map(layout.word_set, new)), ALL, self._prefix, self._prefix + END)
+        self._holding.update(zip(new, found, strict=True))
+        by_word = [set[str]().union(*(self._holding[form] for form in forms)) for forms in words]
+        return _with_outcome(set.intersection(*by_word) if words else set(), self._outcomes)
+
+    def sets_about(self, text: str) -> list[list[str]]:
+        """For each of a search's rarest clauses, those that may hold it."""
+        rarest = sorted(map(self._candidates, clauses_of(text)))[:_MERGED_CLAUSES]
+        return [set_names for size, set_names in rarest if size <= _MERGES_PER_RECORD * rarest[0][0]] or [[]]
+
+    def _candidates(self, clause: Clause) -> tuple[int, list[str]]:
+        """Return the number of entries too."""
+        set_names = list(self.sets_saying(clause.spellings()))
+        sizes = dict(zip(set_names, self._reader.sizes(set_names), strict=True))
+        if clause.is_subgoal and sizes:
+            # Missions such as "open a door and go to a box" would bury the episodes that open a box. One that
+            # was solved need not be read, since each of its steps is also in the index as a subgoal.
+            compound = self.sets_saying([{"and", "then", "after"}]).intersection(sizes)
+            solved = _with_outcome(compound, [layout.outcome(True)])
+            if sum(sizes[set_name] for set_name in solved) >= _MANY_MISSIONS:
+                sizes = {set_name: size for set_name, size in sizes.items() if set_name not in solved}
+        return sum(sizes.values()), list(sizes)
+
+
+def _with_outcome(said_sets: set[str], outcomes: list[str]) -> set[str]:
+    return {set_name for set_name in said_sets if set_name.split("/")[2] in outcomes}
 
 
 def _resume_at(page: str | None) -> str:

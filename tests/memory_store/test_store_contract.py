@@ -69,10 +69,14 @@ def test_failures_come_back_with_their_causes_and_are_found_by_them(store):
         ("gray box", [4]),
         ("red", [5, 3, 2, 1]),
         ("blue ball", [3]),
+        ("get keys", [5, 1]),
+        ("unpack a crate", [4]),
+        ("place the ball", [3, 2]),
+        ("red key, purple goal", []),
         ("?", []),
     ],
 )
-def test_about_takes_plurals_and_keeps_a_color_with_its_thing(store, about, found):
+def test_about_keeps_a_verb_and_a_color_with_their_thing(store, about, found):
     run, sentences = (
         a_run(episodes=5),
         [
@@ -89,6 +93,31 @@ def test_about_takes_plurals_and_keeps_a_color_with_its_thing(store, about, foun
         number for number in found if number != 4
     ]
     assert store.count(Query(about=about, limit=1)) == (len(found), True)
+
+
+def test_about_finds_several_things_in_several_sentences(store):
+    run = a_run(episodes=3)
+    said = ["pick up the blue key", "pick up the blue key", "pick up the red key"]
+    store.commit(run, [an_episode(run, n, n % 2, text) for n, text in enumerate(said, 1)])
+    assert ids(store, about="take a blue key and open a red door") == ["a-1"]
+
+
+def test_thousands_of_solved_missions_do_not_bury_a_rare_subgoal(store):
+    run = a_run(episodes=5004, episodes_wanted=5004)
+    episodes = [
+        an_episode(run, 1, 1, "unpack the red box"),
+        an_episode(run, 2, 0, mission="go to a door and open a box"),
+        an_episode(run, 3, 1, "move aside the red box", mission="pick up a box and open a door"),
+        *(
+            an_episode(run, n, 1, mission="open a door, go to a box and pick up a key")
+            for n in range(4, 5005)
+        ),
+    ]
+    for start in range(0, len(episodes), 1000):
+        store.commit(run, episodes[start : start + 1000])
+    assert store.trajectories(Query(about="open the box")) == Page(episodes[1::-1], None)
+    assert store.trajectories(Query(about="take the box")) == Page([episodes[2]], None)
+    assert store.trajectories(Query(about="go to the box", limit=1)).items == episodes[-1:]
 
 
 def test_a_search_and_a_count_stop_after_a_thousand_trajectories(store):

@@ -45,7 +45,7 @@ class TrajectoryFilters(RequestModel):
     words: Sentence | None = None
     """Whole words, such as "red key", that one sentence must all hold."""
     about: Sentence | None = None
-    """Like `words`, but plurals match, and a color goes with its thing. A page may then be short or empty."""
+    """What sentences mean: a verb and a color go with their thing. A page may then be short or empty."""
     cause: Cause | None = None
 
 
