@@ -1,11 +1,33 @@
 import io
 import re
+from functools import partial
 
+import pytest
 from playwright.sync_api import expect
 
 from browsing import PHONE, button
 from lcn_sen_experiments.processes import ServiceProcess
 from lcn_sen_memory.json_lines import import_lines
+from samples import a_run, an_episode, at
+
+
+@pytest.fixture
+def dashboard_over(start_dashboard, tmp_path):
+    """Starts a dashboard over a store that holds these records."""
+    with ServiceProcess("store", tmp_path, store=f"sqlite:///{tmp_path / 'store.sqlite'}") as store:
+
+        def dashboard_over(records):
+            dashboard = start_dashboard(store_address=store.address)
+            with store.ready().client() as client:
+                client.restore(records)
+            return dashboard.ready()
+
+        yield dashboard_over
+
+
+def press(control):
+    control.focus()
+    control.press("Enter")
 
 
 def test_trajectories_are_paged_and_back_returns_to_the_same_page(visit, archive):
@@ -22,6 +44,66 @@ def test_trajectories_are_paged_and_back_returns_to_the_same_page(visit, archive
     expect(ids).to_have_count(5)
     button(page, "← Newer").click()
     expect(ids.first).to_have_text("plain-25")
+
+
+def test_on_a_phone_a_page_starts_at_its_top_and_back_returns_to_the_place(visit, archive):
+    page = visit(archive, "trajectories?run_id=plain", viewport=PHONE)
+    link, older = partial(page.get_by_role, "link", exact=True), button(page, "Older →")
+    older.click()
+    expect(link(name="plain-25")).to_be_in_viewport()
+    opened = link(name="plain-12")
+    opened.scroll_into_view_if_needed()
+    place = opened.bounding_box()
+    opened.click()
+    expect(page.locator("h1")).to_have_text("three-room, episode 12")
+    page.go_back()
+    expect(opened).to_be_focused()
+    assert opened.bounding_box() == pytest.approx(place, abs=1)
+    page.go_back()
+    expect(link(name="plain-26")).to_be_in_viewport()
+    expect(older).to_be_focused()
+
+
+def test_the_keyboard_goes_on_from_the_top_of_the_last_page_and_the_first(visit, archive):
+    page = visit(archive, "trajectories?run_id=plain")
+    first = page.locator("#rows a").first
+    for turn, newest in (("Older →", 25), ("Older →", 5), ("← Newer", 25), ("← Newer", 45)):
+        press(button(page, turn))
+        expect(first).to_have_text(f"plain-{newest}")
+        page.keyboard.press("Tab")
+        expect(first).to_be_focused()
+
+
+def test_the_overview_is_paged_in_the_same_way(visit, dashboard_over):
+    runs = [a_run(f"r{number}", f"task {number}", 0, created=at(number)) for number in range(16)]
+    page = visit(dashboard_over(runs), viewport=PHONE)
+    press(button(page, "Older →"))
+    expect(page.get_by_text("task 7", exact=True)).to_be_in_viewport()
+    expect(page.get_by_role("region", name="Runs")).to_be_focused()
+    page.go_back()
+    expect(page.get_by_text("task 15", exact=True)).to_be_attached()
+    expect(button(page, "Older →")).to_be_in_viewport()
+
+
+def test_a_match_behind_many_near_misses_is_on_the_first_page_with_its_words_marked(visit, dashboard_over):
+    run = a_run(episodes=2500)
+    near_misses = [an_episode(run, number, 0, "open a door and go to a box") for number in range(2, 2501)]
+    rare = an_episode(run, 1, 0, "\U0001f511 <b> Unpack the red box")
+    page = visit(dashboard_over([run, rare, *near_misses]), "trajectories?about=open+the+box")
+    expect(page.locator("#rows .tried")).to_have_text(rare.attempts[0].sentence)
+    expect(page.locator("#rows mark")).to_have_text(["Unpack", "box"])
+    expect(page.locator("#total")).to_have_text("1 episode")
+
+
+def test_an_export_takes_the_form_as_it_stands(visit, archive):
+    page = visit(archive, "trajectories?about=unicorn")
+    expect(page.get_by_text("No trajectories match")).to_be_visible()
+    page.get_by_label("About").fill("red key")
+    page.get_by_label("Outcome").select_option("Solved")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    rows = download.value.path().read_text().splitlines()[1:]
+    assert [row.split(",")[0] for row in rows] == ["plain-45", "plain-30", "plain-15"]
 
 
 def test_a_search_is_in_local_time_and_is_what_gets_exported(visit, archive):
@@ -70,8 +152,8 @@ def test_the_address_holds_the_search_and_the_page(visit, archive):
 
 def test_a_color_goes_with_its_thing_and_the_match_is_shown(visit, dashboard, failed_run):
     page = visit(dashboard, f"trajectories?run_id={failed_run.id}&about=purple+balls")
-    failed_mission = "take the red key, then find the purple ball, and keep off the goal"
-    expect(page.locator("#rows mark")).to_have_text([failed_mission] * 2)
+    expect(page.locator("#rows mark")).to_have_text(["purple ball"] * 2)
+    expect(page.locator("#rows .tried").first).to_contain_text("take the red key, then find the purple ball,")
     page.get_by_label("About").fill("red ball")
     button(page, "Search").click()
     expect(page.locator("#hint")).to_contain_text("About “red ball”")

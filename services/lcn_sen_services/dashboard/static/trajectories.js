@@ -8,6 +8,8 @@ import { Pager } from "./pager.js";
 
 const TIMES = ["since", "until"];
 const SENTENCES_SHOWN = 20;
+const ROWS_PER_PAGE = 20;
+const FILLING_MS = 1000;
 
 const form = byId("filters");
 const fields = [...form.querySelectorAll("[name]")];
@@ -30,7 +32,16 @@ function fillForm(filters) {
   }
   // Only an address from a program or an old bookmark has this filter.
   form.elements.words.closest("label").hidden = !filters.words;
-  for (const link of byId("exports").children) link.href = address(`trajectories.${link.dataset.format}`, filters);
+  linkExports();
+}
+
+function formFilters() {
+  const entries = Object.entries(given(new FormData(form)));
+  return Object.fromEntries(entries.map(([name, value]) => [name, TIMES.includes(name) ? new Date(value).toJSON() : value]));
+}
+
+function linkExports() {
+  for (const link of byId("exports").children) link.href = address(`trajectories.${link.dataset.format}`, formFilters());
 }
 
 function localTime(iso) {
@@ -53,29 +64,44 @@ const labelOf = (name) => {
 async function whyEmpty(filters) {
   const entries = Object.entries(filters);
   const totals = (pick) => Promise.all(entries.map((entry) => get("matches", Object.fromEntries(pick(entry)))));
-  const isNone = ({ at_least, is_exact }) => !at_least && is_exact;
+  const isNone = ({ at_least, is_exact }) => !at_least && (is_exact || entries.length === 1);
   const alone = await totals((entry) => [entry]);
   const hopeless = entries.filter((_, at) => isNone(alone[at])).map(([name]) => labelOf(name));
   if (hopeless.length) return `Nothing stored matches ${hopeless.join(", nor ")}.`;
   const without = await totals((entry) => entries.filter((other) => other !== entry));
   const ways = entries.flatMap(([name], at) => (without[at].at_least ? [`Without ${labelOf(name)}: ${total(without[at])}.`] : []));
-  return ["Each filter matches something, but not all of them together.", ...ways].join(" ");
+  return ["Nothing matches all of the filters together.", ...ways].join(" ");
 }
 
 const total = ({ at_least, is_exact }) => `${is_exact ? "" : "at least "}${count(at_least, "episode")}`;
 
+// The store looks at only so many episodes for one answer. This asks on until the page is full, or has something
+// and the reader has waited long enough, or the reader has moved on.
+async function fillPage(filters) {
+  const [search, began, trajectories] = [location.search, Date.now(), []];
+  for (let page = pager.page; ; ) {
+    const answer = await get("trajectories", { ...filters, page, limit: ROWS_PER_PAGE - trajectories.length });
+    trajectories.push(...answer.trajectories);
+    page = answer.next_page;
+    const isEnough = trajectories.length >= (Date.now() - began < FILLING_MS ? ROWS_PER_PAGE : 1);
+    if (!page || isEnough || search !== location.search) return { trajectories, next_page: page };
+    if (!trajectories.length) Object.assign(byId("total"), { textContent: "Searching…", hidden: false });
+  }
+}
+
 async function ask(filters) {
-  const [page, matches, { tasks }] = await Promise.all([
-    get("trajectories", { ...filters, page: pager.page }),
+  const isFirstPage = !pager.page;
+  const [page, counted, { tasks }] = await Promise.all([
+    fillPage(filters),
     get("matches", filters),
     get("statistics"),
   ]);
   const isStoreEmpty = !tasks.some((task) => task.solved + task.failed);
+  const found = page.trajectories.length;
+  // The page may have looked further than the count.
+  const matches = { at_least: Math.max(counted.at_least, found), is_exact: counted.is_exact || (isFirstPage && !page.next_page) };
   let hint = "";
-  if (page.trajectories.length || isStoreEmpty) hint = "";
-  else if (page.next_page) hint = "None among the episodes searched so far. Older ones may match.";
-  else if (pager.page) hint = "There are no more.";
-  else hint = await whyEmpty(filters);
+  if (!found && !isStoreEmpty && !page.next_page) hint = isFirstPage ? await whyEmpty(filters) : "There are no more.";
   return { ...page, matches, tasks, isStoreEmpty, hint };
 }
 
@@ -83,15 +109,23 @@ function show({ trajectories, next_page, matches, tasks, isStoreEmpty, hint }) {
   offerTasks(tasks.map(({ task }) => task));
   byId("rows").replaceChildren(...trajectories.map(row));
   byId("total").textContent = total(matches);
-  byId("results").hidden = byId("exports").hidden = byId("total").hidden = !trajectories.length;
+  byId("results").hidden = byId("total").hidden = !trajectories.length;
+  byId("exports").hidden = isStoreEmpty;
   byId("none-stored").hidden = !isStoreEmpty;
   byId("no-matches").hidden = !hint;
   byId("hint").textContent = hint;
   pager.show(next_page);
 }
 
+function marked(sentence, parts) {
+  // The API counts in code points.
+  const [characters, cuts] = [[...sentence], [0, ...parts.flat()]];
+  const pieces = cuts.map((cut, at) => characters.slice(cut, cuts[at + 1]).join(""));
+  return pieces.map((piece, at) => (at % 2 ? element("mark", {}, piece) : piece));
+}
+
 function row(trajectory) {
-  const { id, task, mission, matched, cause, actions, attempts, created } = trajectory;
+  const { id, task, mission, matched, matched_parts, cause, actions, attempts, created } = trajectory;
   const tried = attempts.slice(0, SENTENCES_SHOWN).map((attempt) => attempt.sentence);
   const matchedAt = attempts.find((attempt) => attempt.sentence === matched && matched !== mission)?.first_step;
   return element(
@@ -105,7 +139,7 @@ function row(trajectory) {
     element(
       "td",
       { class: "tried", title: matched || mission || tried.join("\n") },
-      matched ? element("mark", {}, matched) : element("span", {}, mission || tried.join(", ")),
+      ...(matched ? marked(matched, matched_parts) : [element("span", {}, mission || tried.join(", "))]),
     ),
     element("td", { class: "quiet" }, time(created)),
   );
@@ -113,14 +147,15 @@ function row(trajectory) {
 
 form.onsubmit = (event) => {
   event.preventDefault();
-  const entries = Object.entries(given(new FormData(form)));
-  go(entries.map(([name, value]) => [name, TIMES.includes(name) ? new Date(value).toISOString() : value]));
+  go(formFilters());
 };
+form.oninput = linkExports;
 
 // A download that fails shows nothing on the page, so the store is asked first.
 for (const link of byId("exports").children) {
   link.onclick = (event) => {
     event.preventDefault();
+    if (!form.reportValidity()) return;
     loadExport(
       () => get("statistics"),
       () => element("a", { href: link.href, download: "" }).click(),
