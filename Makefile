@@ -11,6 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 run: .venv/installed
 	$(BIN)/lcn-sen run nine-room --fresh
+	$(BIN)/lcn-sen run examples/orchard.py --episodes 30 --fresh
 
 # Many tests wait on servers, so two cores need three workers. Thread pools would only spin beside them.
 test: .venv/dev-installed

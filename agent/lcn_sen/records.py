@@ -136,9 +136,20 @@ class Finding(NamedTuple):
     """How often it was seen to hold."""
     trials: Annotated[int, Field(ge=0, lt=2**63)]
     """How often it was put to the test."""
+    episode: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    """The episode that first showed it, from 1. It is 0 for a rule from an earlier run."""
+    step: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    """How many actions of that episode had been taken by then."""
 
     def __str__(self) -> str:
         return f"{self.sentence} ({self.hits:,} of {self.trials:,} times)"
+
+
+class DroppedRule(NamedTuple):
+    rule: Finding
+    """As it was last stated."""
+    episodes: Count
+    """How many episodes had been played when it was dropped."""
 
 
 class Summary(BaseModel, frozen=True, extra="forbid"):
@@ -190,6 +201,10 @@ class Trajectory(BaseModel, frozen=True, extra="forbid", ser_json_bytes="base64"
     """For a user's level: all that it takes to draw the episode, as `lcn_sen.levels.playback` packs it."""
     beyond_mission: bool = Field(default=False, exclude_if=not_)
     """Whether it succeeded by other means than its mission, which could not be done or brought nothing."""
+    experiments: tuple[Annotated[int, Field(ge=0, lt=MAX_ATTEMPTS)], ...] = Field(
+        default=(), max_length=MAX_ATTEMPTS, exclude_if=not_
+    )
+    """The places in `attempts` of those that were part of an experiment."""
     format: Literal[1, 2, 3] = Field(
         default_factory=lambda data: (
             3
@@ -246,6 +261,11 @@ class Point(NamedTuple):
     successes: Count
 
 
+class ReturnPoint(NamedTuple):
+    episodes: Count
+    total_return: Annotated[float, Field(allow_inf_nan=False)]
+
+
 class Run(BaseModel, frozen=True, extra="forbid"):
     """The loop's whole state: all that it takes to go on from the last committed batch."""
 
@@ -288,6 +308,10 @@ class Run(BaseModel, frozen=True, extra="forbid"):
     """The episodes that succeeded by other means than their mission."""
     rules: tuple[Finding, ...] = Field(default=(), max_length=MAX_FINDINGS, exclude_if=not_)
     """What the agent has learned of how the task works."""
+    dropped_rules: tuple[DroppedRule, ...] = Field(default=(), max_length=MAX_FINDINGS, exclude_if=not_)
+    """The latest of the rules that it has stopped stating, in that order."""
+    return_curve: tuple[ReturnPoint, ...] = Field(default=(), max_length=MAX_CURVE, exclude_if=not_)
+    """Like `curve`. It leaves out the batches that were played in `format` 1."""
     format: Literal[1, 2] = Field(
         default_factory=lambda data: (
             2 if data.get("success_rules") or getattr(data.get("task"), "is_sequential", False) else 1

@@ -13,6 +13,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from lcn_sen.agent import Agent
 from lcn_sen.errors import InputError
+from lcn_sen.goals.instruction import MAY_MEET_MISSION
 from lcn_sen.interface.base_agent import BaseAgent
 from lcn_sen.interface.checks import mission_of
 from lcn_sen.interface.rows import Status
@@ -70,10 +71,9 @@ class SentenceWrapper(gymnasium.Wrapper[Texts, Any, Any, Any], RecordConstructor
         else:
             while len(actions) < self._max_steps and not (terminated or truncated):
                 taken = agent.act(seen, reward=reward, mission="")
-                if agent.status is Status.FAILED:
+                if agent.status is Status.FAILED or (agent.finished and not self._needs_done(seen)):
                     agent.observe(seen, Action.DONE, mission="")
                     break
-                # Some levels reward only for `done`, so that is taken too.
                 seen, given, terminated, truncated, info = self._referee.step(taken, seen)
                 reward = float(given)
                 actions.append(taken)
@@ -90,6 +90,10 @@ class SentenceWrapper(gymnasium.Wrapper[Texts, Any, Any, Any], RecordConstructor
         info = {**info, "reading": reading, "status": status, "reason": reason, "actions": actions}
         info["commands"] = [] if terminated or truncated else agent.commands()
         return self._told(seen, f"{status}: {reason}"), total, terminated, truncated, info
+
+    def _needs_done(self, seen: Any) -> bool:
+        """Some levels reward only for `done`, and are lost by one that comes before their mission is met."""
+        return not mission_of(seen).strip() or self.agent.reason.endswith(MAY_MEET_MISSION)
 
     def _told(self, seen: Any, outcome: str) -> Texts:
         return {"description": self.agent.describe(), "mission": mission_of(seen), "outcome": outcome}

@@ -100,8 +100,8 @@ def replayed(episode: HostedEpisodes, actions: str) -> ReplayResponse:
     """Play actions in the first row. Those after the episode's end change nothing."""
     recorder = Recorder(episode.scene(0), *episode.terms(0))
     for action in actions:
-        episode.step(np.array([int(action)]))
-        recorder.add(episode.scene(0))
+        seen = episode.step(np.array([int(action)]))
+        recorder.add(episode.scene(0), seen.rewards.item(0))
     return recorder.playback
 
 

@@ -15,10 +15,11 @@ class Recorder:
         self.playback = ReplayResponse(
             width=width, height=height, cells=first.cells.tobytes(), goal=goal, max_steps=max_steps
         )
-        self._before, self._numbers = first._replace(pictures={}), {b"": 0}
+        self._before, self._numbers = first._replace(pictures={}, sorts={}), {b"": 0}
+        self._sorts: set[tuple[str, str, int]] = set()
         self.add(first)
 
-    def add(self, scene: Scene) -> None:
+    def add(self, scene: Scene, reward: float = 0.0) -> None:
         before, (width, height) = self._before, self._before.cells.shape
         if scene.cells.shape != (width, height):
             # A level that swaps its grid for one of another size is shown as far as the first one reaches.
@@ -27,7 +28,11 @@ class Recorder:
             scene = scene._replace(cells=cells, pictures=pictures)
         x, y = min(max(scene.x, 0), width - 1), min(max(scene.y, 0), height - 1)
         frame = self.playback.frames.add(x=x, y=y, heading=scene.heading, view=scene.view.tobytes())
-        frame.carried_look = self._number(scene.carried)
+        frame.carried_look, frame.reward = self._number(scene.carried), reward
+        for sort in sorted(scene.sorts.keys() - self._sorts) if scene.sorts is not before.sorts else ():
+            kind, color, state = sort
+            self.playback.sorts.add(type=kind, color=color, state=state, look=self._number(scene.sorts[sort]))
+            self._sorts.add(sort)
         if scene.cells is not before.cells:
             for cell in np.flatnonzero(scene.cells != before.cells).tolist():
                 frame.changes[cell] = scene.cells.item(cell)

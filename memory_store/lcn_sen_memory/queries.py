@@ -26,6 +26,8 @@ _BLOCK, _LARGEST_BLOCK = 32, 2048
 """Entries read at once. Blocks grow, so that a short page reads little and a long one makes few calls."""
 _MANY_MISSIONS = 5000
 """From this many candidates on, a search for a subgoal passes over the solved missions of several steps."""
+_FEW_FAILURES = 500
+"""Up to this many failures are all read for a search, whatever their words."""
 _MERGED_CLAUSES, _MERGES_PER_RECORD = 3, 50
 """The clauses of a search that are looked up, and the entries that can be merged in the time of one read."""
 _TOKEN = re.compile(r"\d{16}(\.[A-Za-z0-9_-]+){1,2}")
@@ -140,7 +142,11 @@ def _entries(reader: Reader, query: Query) -> Iterator[str]:
         low, high = max(low, min(span, default=END)), min(high, max(span, default="") + END)
     index = _WordIndex(reader, task, _outcomes(query))
     required = [list(index.sets_saying([{word} for word in words_of(words)]))] if words else []
-    required += index.sets_about(about) if about else []
+    if about:
+        # LCN's reading of a mission is not indexed, and a failure may have no subgoal that says the same.
+        failed = [set_name for set_name in set_names if not set_name.endswith(layout.outcome(True))]
+        unindexed = failed if sum(reader.sizes(failed)) <= _FEW_FAILURES else []
+        required += [[*candidates, *unindexed] for candidates in index.sets_about(about)]
     if not all(required):
         return iter(())
     required += [set_names] if query.cause else []

@@ -131,7 +131,7 @@ def test_what_is_so_already_takes_no_deed_and_a_finished_agent_waits(agent):
             "there is no red ball in any room that I can reach, "
             "and I have found no key that opens the green door",
         ),
-        (MOAT, "pick up the red ball", "I can find no way to pick up the red ball"),
+        (MOAT, "pick up the red ball", "I can find no way to pick up the red ball, and lava is in the way"),
     ],
 )
 def test_it_says_why_it_has_failed_long_before_the_step_limit(agent, drawing, text, reason):
@@ -381,3 +381,44 @@ def test_a_search_for_one_step_spares_the_box_that_a_later_one_names(agent):
     env.reset(seed=0)
     assert env.step("go to the purple key")[-1]["status"] == "failed"
     assert "unpack y" not in level.deeds
+
+
+@pytest.mark.parametrize("level", ["GoToDoor-6x6", "GoToObject-8x8-N2"])
+def test_a_level_that_ends_on_done_hears_it_only_at_the_thing_of_its_mission(agent, level):
+    env = SentenceWrapper(gymnasium.make(f"MiniGrid-{level}-v0"), agent)
+    thing = env.reset(seed=1)[0]["mission"].removeprefix("go to ")
+    commands = env.step("look around")[-1]["commands"]
+    other = next(text for text in commands if text.startswith("go to") and thing not in text)
+    for text in (other, "turn left"):
+        *_, terminated, _, info = env.step(text)
+        assert (info["status"], terminated) == ("finished", False)
+    assert env.step(next(text for text in info["commands"] if f"go to {thing} (" in text))[-1]["is_success"]
+
+
+@pytest.mark.parametrize(("mission", "endings"), [("", [True]), ("eat a zeppelin", [False, True])])
+def test_without_a_mission_that_it_can_read_the_wrapper_still_says_done(lcn, sen, mission, endings):
+    level = gymnasium.make("MiniGrid-GoToDoor-6x6-v0")
+    level = gymnasium.wrappers.TransformObservation(level, lambda seen: seen | {"mission": mission}, None)
+    env = SentenceWrapper(level, Agent(lcn, sen))
+    env.reset(seed=1)
+    assert [env.step(text)[2] for text in ("turn left", "go to the red door")[: len(endings)]] == endings
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_with_done_actions_each_step_of_the_mission_is_confirmed_and_no_other(lcn, sen, monkeypatch, seed):
+    monkeypatch.setattr("minigrid.envs.babyai.core.verifier.use_done_actions", "1")
+    env = SentenceWrapper(gymnasium.make("BabyAI-OpenTwoDoors-v0"), Agent(lcn, sen))
+    first, second = lcn.read([env.reset(seed=seed)[0]["mission"]])[0].sentences()
+    for text in ("look around", first.replace("open", "go to"), first, "turn left"):
+        assert not env.step(text)[2]
+    assert env.step(second)[-1]["is_success"]
+
+
+def test_with_empty_hands_what_takes_a_held_thing_fails_at_once(agent):
+    talk = Talk(agent, ROOM)
+    for text in ("drop it", "put what you hold next to the box"):
+        assert (talk.say(text), talk.steps) == ([], 1)
+        assert (agent.status, agent.reason) == ("failed", "I am holding no object")
+    assert talk.say("drop whatever you hold, then pick up the purple ball") == ["take p"]
+    assert (talk.say("drop it")[-1], agent.status) == ("drop p", "finished")
+    assert (talk.say("drop it"), agent.status) == ([], "failed")

@@ -108,6 +108,8 @@ def test_nothing_else_is_found(text, sentence):
 def test_a_mission_is_found_by_what_lcn_made_of_it():
     goals = (MissionGoal("go to a box", 3), MissionGoal("unpack that box", None))
     assert marked("open the box", "find a crate and open it", goals=goals) == "[unpack] that [box]"
+    assert marked("take the box", "get the box opened", goals=goals) is None
+    assert marked("open the box", "walk over and open the box", goals=goals) == "walk over and [open the box]"
 
 
 def test_several_things_may_be_in_several_sentences_but_one_is_preferred():

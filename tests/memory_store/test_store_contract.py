@@ -8,7 +8,7 @@ from itertools import islice
 import pytest
 
 from lcn_sen.errors import ConflictError, InputError, NotFoundError
-from lcn_sen.records import Cause, MissionGoal, Point, RunState
+from lcn_sen.records import Cause, DroppedRule, Finding, MissionGoal, Point, ReturnPoint, RunState
 from lcn_sen.storage import Page, Query, RunQuery, Tally, TaskStatistics
 from lcn_sen_memory.json_lines import every
 from samples import a_run, an_episode, at, fill, ids
@@ -20,9 +20,12 @@ def test_records_come_back_whole(store):
         seed=2**63 - 1,
         knowledge={"rooms": [1, None, 0.1, "é"]},
         curve=(Point(1, 1),),
+        return_curve=(ReturnPoint(1, -0.1),),
+        rules=(Finding("lava ends the episode", 2, 3, episode=1, step=4),),
+        dropped_rules=(DroppedRule(Finding("sand wins", 1, 1), 1),),
         first_success_episode=1,
     )
-    episode = an_episode(run, 1)
+    episode = an_episode(run, 1, experiments=(0,))
     store.commit(run, [episode])
     assert store.get_run("a") == store.latest_run(run.key) == run
     assert store.get_trajectory("a-1") == store.best(run.key) == store.best_of_task(run.task.name) == episode
@@ -100,6 +103,12 @@ def test_about_finds_several_things_in_several_sentences(store):
     said = ["pick up the blue key", "pick up the blue key", "pick up the red key"]
     store.commit(run, [an_episode(run, n, n % 2, text) for n, text in enumerate(said, 1)])
     assert ids(store, about="take a blue key and open a red door") == ["a-1"]
+
+
+def test_about_finds_a_failure_by_what_lcn_made_of_its_mission(store):
+    run, goals = a_run(episodes=2), (MissionGoal("pick up the green ball", None),)
+    store.commit(run, [an_episode(run, 1, 0, mission="snag the emerald", goals=goals), an_episode(run, 2, 0)])
+    assert ids(store, about="take a green ball") == ["a-1"]
 
 
 def test_thousands_of_solved_missions_do_not_bury_a_rare_subgoal(store):

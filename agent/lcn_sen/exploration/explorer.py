@@ -17,32 +17,37 @@ from lcn_sen.world import Thing
 _Source = Callable[[Prospects], Iterable[Idea]] | None
 """None stands for going on with the tasks at hand."""
 
+
+def _testing(source: Callable[..., Iterable[Idea]], **options: object) -> _Source:
+    return lambda now: (idea._replace(is_experiment=True) for idea in source(now, **options))
+
+
 _EXPLORING: Sequence[_Source] = (
     gains.use_known_plans,
-    experiments.try_things,
+    _testing(experiments.try_things),
     None,
     gains.collect,
-    gains.make,
-    experiments.try_endings,
+    _testing(gains.make),
+    _testing(experiments.try_endings),
     ways.survey,
     ways.open_doors,
     ways.look_again,
-    experiments.try_pushing,
+    _testing(experiments.try_pushing),
     ways.open_ways,
-    partial(experiments.try_fixtures, are_doors=True),
+    _testing(experiments.try_fixtures, are_doors=True),
     ways.try_keys,
     gains.harvest,
-    experiments.open_with_sequence,
-    experiments.try_again,
-    experiments.try_fixtures,
-    experiments.try_placements,
-    experiments.try_oddities,
+    _testing(experiments.open_with_sequence),
+    _testing(experiments.try_again),
+    _testing(experiments.try_fixtures),
+    _testing(experiments.try_placements),
+    _testing(experiments.try_oddities),
     ways.look_everywhere,
-    ways.doubt_scenery,
-    experiments.try_things,
-    experiments.try_faint_placements,
-    experiments.try_sequence,
-    experiments.try_anything,
+    _testing(ways.doubt_scenery),
+    _testing(experiments.try_things),
+    _testing(experiments.try_faint_placements),
+    _testing(experiments.try_sequence),
+    _testing(experiments.try_anything),
 )
 _OBEYING: Sequence[_Source] = None, partial(ways.look_again, only_at_doors=True), ways.open_ways
 
@@ -53,7 +58,9 @@ class Explorer:
     def __init__(self, now: Prospects, locks: Locks, *, is_ordered: bool = False) -> None:
         self.now, self._locks, self.is_ordered = now, locks, is_ordered
         self._agenda: Agenda | None = None
-        self._is_committed = False
+        self._agenda_idea = Idea()
+        self.is_experimenting = False
+        """Whether the latest goals are those of an experiment."""
         self._goals: Sequence[Goal] | None = None
         """Those of the idea at hand, until something changes."""
         self._offers: Sequence[Offer] = ()
@@ -61,7 +68,7 @@ class Explorer:
 
     @property
     def is_committed(self) -> bool:
-        return self._is_committed and self._agenda is not None and not self._agenda.is_done
+        return self._agenda_idea.is_committed and self._agenda is not None and not self._agenda.is_done
 
     def take_over(self, *, has_done_plan: bool, is_stuck: bool) -> None:
         now, knowledge, self._agenda, self._goals = self.now, self.now.knowledge, None, None
@@ -72,15 +79,15 @@ class Explorer:
 
     def next_goals(self) -> Sequence[Goal]:
         self.now.observer.wake()
-        urgent = (gains.finish_in_time, None) if self._is_committed else (gains.finish_in_time,)
+        urgent = (gains.finish_in_time, None) if self._agenda_idea.is_committed else (gains.finish_in_time,)
         return self._first_of(_OBEYING if self.is_ordered else (*urgent, *_EXPLORING))
 
     def errands(self, mission: Mission | None) -> Sequence[Goal]:
         """What is worth doing before the last step of the mission, or else of the solution."""
         sources: Sequence[_Source] = (None, gains.collect) if mission else (None,)
         if self.now.knowledge.is_curious:
-            endings = partial(experiments.try_endings, mission=mission, is_idle=True)
-            sources = [partial(experiments.try_things, is_idle=True), *sources, endings]
+            endings = _testing(experiments.try_endings, mission=mission, is_idle=True)
+            sources = [_testing(experiments.try_things, is_idle=True), *sources, endings]
         return self._first_of(sources)
 
     def observe(self) -> bool:
@@ -118,11 +125,13 @@ class Explorer:
         if self._goals is None:
             ideas = (idea for source in sources for idea in (source(self.now) if source else [None]))
             self._goals = next(filter(None, map(self._take_up, ideas)), ())
+            self.is_experimenting &= bool(self._goals)
         return self._goals
 
     def _go_on(self) -> Sequence[Goal]:
         if not (goals := self._agenda.next_goals() if self._agenda else ()):
             self._agenda = None
+        self.is_experimenting = bool(goals) and self._agenda_idea.is_experiment
         return goals
 
     def _take_up(self, idea: Idea | None) -> Sequence[Goal]:
@@ -136,7 +145,7 @@ class Explorer:
         if not all(now.is_possible(task.trigger) for task in idea.tasks):
             return ()
         if idea.tasks:
-            counts, self._is_committed = now.knowledge.counts, idea.is_committed
+            counts, self._agenda_idea = now.knowledge.counts, idea
             self._agenda = Agenda(
                 idea.tasks, now.observer, self._locks, counts, awaits_success=idea.awaits_success
             )
@@ -144,6 +153,7 @@ class Explorer:
         self._offers = [
             offer for offer in idea.offers if offer not in now.blocked and now.is_possible(offer[0])
         ]
+        self.is_experimenting = idea.is_experiment
         if idea.search:
             return [idea.search]
         near, things = (

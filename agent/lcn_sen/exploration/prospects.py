@@ -76,6 +76,8 @@ class Idea(NamedTuple):
     is_committed: bool = False
     """Whether the tasks go before things that are found on the way."""
     awaits_success: bool = False
+    is_experiment: bool = False
+    """Whether it is taken up to see what comes of it."""
 
 
 class Prospects:

@@ -82,6 +82,13 @@ class Pursuit:
         return self.mission.sentence() if self.mission and is_on_it else ""
 
     @property
+    def is_experimenting(self) -> bool:
+        """Whether it acts to see what comes of it, or to see whether its solution can spare a step."""
+        if self._is_on_errand or not self.is_guided:
+            return self.explorer.is_experimenting
+        return self.guide is not self.mission and self._knowledge.trial is not None
+
+    @property
     def _follows_mission(self) -> bool:
         return self.is_guided and self.guide is self.mission
 

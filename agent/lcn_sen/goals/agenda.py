@@ -92,6 +92,7 @@ class Agenda:
         self._held: Thing | None = None
         self._read, self._since = len(observer.firings), observer.world.step
         self._is_near = self._has_surveyed = False
+        self._suggested: object = None
 
     @property
     def is_finishing(self) -> bool:
@@ -111,7 +112,10 @@ class Agenda:
             goals = [goal for job in ready or active[:1] for goal in self._goals(job)]
             self._is_near = any(goal.pose or goal.heading is not None or goal.place for goal in goals)
             for goal in goals[:1]:
-                suggest_key(goal, observer.world, self._locks)
+                # The planner drops a suggestion that leads nowhere, and would get it back without end.
+                if self._suggested != (occasion := (observer.world.step, goal.target.targets)):
+                    self._suggested = occasion
+                    suggest_key(goal, observer.world, self._locks)
             if not (observer.situation.is_searched and self._has_surveyed):
                 return [*goals, SURVEY]
             sought = targets_covered(self._jobs[0].task.trigger.target)

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from lcn_sen.errors import InputError
+from lcn_sen.goals.goal import Goal
 from lcn_sen.goals.mission import Done, Mission, Subject
 from lcn_sen.goals.reading import read_missions
-from lcn_sen.goals.steps import first_steps
+from lcn_sen.goals.steps import drops_whatever_is_held, first_steps, roles_of, skill_for, targets_in
 from lcn_sen.model.locks import Locks
 from lcn_sen.readings import Mention, Reading, State, Step
 from lcn_sen.roles import ReadingPlanner
@@ -17,6 +18,8 @@ from lcn_sen.world.cells import OPEN, Pose
 
 RECALLED = 3
 """So many kinds of earlier things are named to LCN before an instruction, so that it can resolve "it"."""
+MAY_MEET_MISSION = ", which may be what the level's mission wants"
+"""It ends the reason of a finished instruction after which the level should hear `done`."""
 _HANDLING = (Verb.PICK_UP, Verb.PUT_NEXT_TO, Verb.PUT_DOWN, Verb.MOVE_ASIDE, Verb.DROP, AgentVerb.PUT_ON)
 
 
@@ -52,6 +55,8 @@ class Told(NamedTuple):
     """Where it stands in the level's own mission, if it is all or some of that."""
     viewpoint: Pose | None = None
     """Where the agent stood in the last view before the instruction, which is what `describe` told of."""
+    mission: Reading | None = None
+    """The level's own mission, if it was given. It has no steps if it could not be read."""
 
 
 def read_instruction(
@@ -81,14 +86,16 @@ def read_instruction(
             reading = in_context
     if isinstance(reading, InputError):
         raise InputError(str(reading).replace("mission", "instruction", 1))
-    (whole,) = read_missions(planner, abilities, [mission], lexicon) if mission.strip() else (Reading(),)
-    if isinstance(whole, Reading):
-        # In the mission's own words, earlier things must not narrow what is meant.
-        if isinstance(alone, Reading) and (part := _part_of(whole, alone.sentences(), passed)):
-            return Told(alone, earlier, held, passed, part)
-        if part := _part_of(whole, reading.sentences(), passed) or _part_of(whole, [text], passed):
-            return Told(reading, earlier, held, passed, part)
-    return Told(reading, earlier, held, passed)
+    if not mission.strip():
+        return Told(reading, earlier, held, passed)
+    (whole,) = read_missions(planner, abilities, [mission], lexicon)
+    whole = whole if isinstance(whole, Reading) else Reading()
+    # In the mission's own words, earlier things must not narrow what is meant.
+    if isinstance(alone, Reading) and (part := _part_of(whole, alone.sentences(), passed)):
+        reading = alone
+    else:
+        part = _part_of(whole, reading.sentences(), passed) or _part_of(whole, [text], passed)
+    return Told(reading, earlier, held, passed, part, mission=whole)
 
 
 def _part_of(mission: Reading, sentences: list[str], passed: int) -> Part | None:
@@ -112,6 +119,7 @@ class Instruction(Mission):
     def __init__(self, told: Told, world: World, locks: Locks) -> None:
         locks.narrow()
         self._earlier, self._held, self._passed, self.part = told.earlier, told.held, told.passed, told.part
+        self._mission = told.mission
         if self.part:
             world.restore_start()
             world.viewpoint = world.start
@@ -126,6 +134,14 @@ class Instruction(Mission):
     def passed(self) -> int:
         """How many sentences of the level's own mission have been asked for and done, in their order."""
         return self.part.passed if self.part and self.is_done else self._passed
+
+    @property
+    def may_meet_mission(self) -> bool:
+        """Whether its last step may have been one of the level's own mission, in whatever words."""
+        done, mission = self._last_done, self._mission
+        if self.part or mission is None or not (done and done.things):
+            return bool(self.part)
+        return not mission.steps or any(_may_meet(done, step) for step in mission.steps)
 
     def subjects(self) -> list[Subject]:
         return list(reversed(dict.fromkeys(reversed([*self._earlier, *super().subjects()]))))
@@ -150,6 +166,15 @@ class Instruction(Mission):
                 if thing := things.pop(mention._replace(number=0), None):
                     self._referents.bound[mention.number] = [thing]
 
+    def _goal_of(self, steps: Sequence[Step]) -> Goal | None:
+        """A step about what it holds fails at once if it holds no such thing, since no search would help."""
+        goal, (step, *later) = super()._goal_of(steps), steps
+        # Before another step, "drop it" only asks for free hands.
+        if not goal or self.part or (later and drops_whatever_is_held(step)):
+            return goal
+        is_lacking = step.target and step.target.state is State.HELD and not goal.target.only
+        return goal._replace(things=()) if is_lacking else goal
+
     def _lasting(self, done: Done | None) -> list[Event]:
         events = super()._lasting(done)
         if self.part:
@@ -160,6 +185,13 @@ class Instruction(Mission):
             if len(goal.target.targets) == 1 and all(door.code in OPEN for door in doors):
                 events += (Event(EventType.OPENED, door) for door in doors)
         return events
+
+
+def _may_meet(done: Done, step: Step) -> bool:
+    """It goes by kinds and colors alone. Whoever has handled a thing has also gone to it."""
+    return skill_for(step)[1] in (done.event, EventType.REACHED, EventType.FACED) and all(
+        thing.is_among(targets_in(*role)) for role, thing in zip(roles_of(step), done.things, strict=False)
+    )
 
 
 def _plain(subject: Subject) -> Mention:

@@ -72,6 +72,8 @@ class Mission:
         self.met_at: list[int] = []
         """For each step that lies behind, how many actions it had taken to meet it."""
         self._subjects: list[Thing] = []
+        self._last_done: Done | None = None
+        """How the latest step of the first round was met."""
         self.avoided = np.zeros(MAX_TILES, bool)
         """By a tile's number, what is not to be touched on the way. It is kept up to date."""
         self._uses: Counter[Thing] = Counter()
@@ -269,6 +271,7 @@ class Mission:
             if not self.is_done:
                 self.met_at += [self._world.step] * (progress.passed - len(self.met_at))
                 self._subjects += reversed(done.things) if done else ()
+                self._last_done = done
             if progress.is_over:
                 self.is_done, self.rounds = True, self.rounds + 1
                 self._uses.update(done.things[:1] if done else ())
@@ -295,7 +298,12 @@ class Mission:
             step, things = self._steps[index], goal.met_by(self._world, events)
             if things is None and goal.event is EventType.OPENED:
                 things = self._open_already(step, goal)[:1] or None
-            if things is None and drops_whatever_is_held(step) and not goal.target.targets:
+            if (
+                things is None
+                and drops_whatever_is_held(step)
+                and not goal.target.targets
+                and goal.things != ()
+            ):
                 things = []
             if things is not None:
                 return Done(step, goal.event, things)

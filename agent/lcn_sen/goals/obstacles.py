@@ -2,12 +2,16 @@
 
 import re
 
+from lcn_sen.goals.blockers import Blockers
 from lcn_sen.goals.goal import Description, Goal
+from lcn_sen.goals.referents import targets_of
 from lcn_sen.goals.scene import Scene
 from lcn_sen.goals.steps import roles_of, tried_in_vain
-from lcn_sen.readings import Mention, Reading, State, Step
+from lcn_sen.readings import Mention, Reading, Relation, State, Step
 from lcn_sen.records import Cause
-from lcn_sen.vocabulary import PLACE_KINDS, ROOM, Action, AgentVerb, Verb
+from lcn_sen.skills import EventType
+from lcn_sen.vocabulary import PLACE_KINDS, ROOM, Action, AgentVerb, Kind
+from lcn_sen.world import World
 from lcn_sen.world.cells import LOCKED
 
 _OWN_VOICE = {"that you": "that I", "if you": "if I", "your": "my", "you": "me"}
@@ -16,14 +20,20 @@ _REFUSALS = {Action.PICKUP: "lift", Action.FORWARD: "step on", Action.DROP: "put
 
 def obstacle_to(step: Step, goal: Goal | None, scene: Scene) -> tuple[Cause, str]:
     """The cause and the reason in words. `goal` is None if it never became clear which thing is meant."""
-    world = scene.world
+
+    def blocked(cause: Cause, reason: str, cells: list[int]) -> tuple[Cause, str]:
+        return blockers.cause(cells, cause), reason + blockers.clauses(cells)
+
+    def not_found(reason: str, mention: Mention | None = None) -> tuple[Cause, str]:
+        doors = blockers.on_way_to(_doors_before(mention, world), must_open=True)
+        return blocked(Cause.NOT_FOUND, reason, doors or blockers.of_search())
+
+    world, blockers = scene.world, Blockers(scene.world, scene.locks)
     fitting = (goal.target, goal.anchor) if goal else (Description(), Description())
-    locked = [thing for thing in world.things.values() if thing.code in LOCKED]
-    no_key = f", and I have found no key that opens the {locked[0].target}" if locked else ""
     gone = [target for target, things in world.alike.items() if not things]
     mentions = [mention for mention in (step.target, step.anchor) if mention]
     if step.verb is AgentVerb.EXPLORE:
-        return Cause.NOT_FOUND, f"there is nothing left to explore within my reach{no_key}"
+        return not_found("there is nothing left to explore within my reach")
     if step.verb is AgentVerb.MOVE_FORWARD:
         return Cause.NO_WAY, "I cannot move forward, since something is in the way"
     if scene.is_unclear and (vague := next((mention for mention in mentions if mention.trait), None)):
@@ -40,7 +50,7 @@ def obstacle_to(step: Step, goal: Goal | None, scene: Scene) -> tuple[Cause, str
         and goal.place is None
         and (room := next((mention for mention in mentions if mention.kind is ROOM), None))
     ):
-        return Cause.NOT_FOUND, f"I know of no {_bare(room)}{no_key}"
+        return not_found(f"I know of no {_bare(room)}")
     for (mention, _), things in zip(roles_of(step), fitting, strict=False):
         if mention.kind in PLACE_KINDS or things.only:
             continue
@@ -51,15 +61,18 @@ def obstacle_to(step: Step, goal: Goal | None, scene: Scene) -> tuple[Cause, str
                 Cause.NOT_FOUND,
                 f"I can find no {_bare(mention)} now, since what I saw has moved or is gone",
             )
-        return Cause.NOT_FOUND, f"there is no {_bare(mention)} in any room that I can reach{no_key}"
+        return not_found(f"there is no {_bare(mention)} in any room that I can reach", mention)
     if goal and (unchanged := tried_in_vain(goal, scene)):
         target = min(thing.target for thing in unchanged)
         return Cause.NO_WAY, f"I have tried to {step.verb} the {target}, and nothing changed"
-    doors = [door for door in locked if door in (fitting[0].only or ())]
-    if doors and step.anchor and step.unlocks:
-        return Cause.NO_KEY, f"I cannot unlock the {doors[0].target} with the {_bare(step.anchor)}"
-    if doors and step.verb in (Verb.OPEN, Verb.PASS):
-        return Cause.NO_KEY, f"the {doors[0].target} is locked, and I have found no key that opens it"
+    cells = blockers_of(goal, blockers, world) if goal else []
+    doors = [
+        door for door in world.things.values() if door.code in LOCKED and door in (fitting[0].only or ())
+    ]
+    if (door := next(filter(blockers.is_in_reach, doors), None)) and step.anchor and step.unlocks:
+        return Cause.NO_KEY, f"I cannot unlock the {door.target} with the {_bare(step.anchor)}"
+    if door := next((door for door in doors if door.cell in cells), None):
+        return Cause.NO_KEY, f"the {door.target} is locked{blockers.clauses(cells, it=door.cell)}"
     tried = {
         Action.DROP: fitting[1],
         (Action.FORWARD if step.verb is AgentVerb.STEP_ON else Action.PICKUP): fitting[0],
@@ -72,12 +85,33 @@ def obstacle_to(step: Step, goal: Goal | None, scene: Scene) -> tuple[Cause, str
                 f"{min(thing.target for thing in things.only)}",
             )
     (sentence,) = Reading((step._replace(condition=None),)).sentences()
-    return Cause.NO_WAY, f"I can find no way to {in_own_voice(sentence)}{no_key}"
+    return blocked(Cause.NO_WAY, f"I can find no way to {in_own_voice(sentence)}", cells)
+
+
+def blockers_of(goal: Goal, blockers: Blockers, world: World) -> list[int]:
+    """What keeps the agent from the goal's target, or else from its anchor or its place."""
+    must_open = goal.event in (EventType.OPENED, EventType.CROSSED)
+    target, anchor = (
+        [world.cell if thing is world.carried else thing.cell for thing in things.only or ()]
+        for things in (goal.target, goal.anchor)
+    )
+    return (
+        blockers.on_way_to(target, must_open=must_open)
+        or blockers.on_way_to(anchor)
+        or blockers.on_way_to([goal.place, goal.pose and goal.pose.cell])
+    )
 
 
 def in_own_voice(sentence: str) -> str:
     """Turn "you" and "your" into the first person."""
     return re.sub(rf"\b({'|'.join(_OWN_VOICE)})\b", lambda found: _OWN_VOICE[found[0]], sentence)
+
+
+def _doors_before(mention: Mention | None, world: World) -> list[int]:
+    """The cells of the doors that the thing is said to be behind."""
+    door = mention.related if mention and mention.relation is Relation.BEHIND else None
+    targets = targets_of(door, (Kind.DOOR,)) if door else frozenset()
+    return [cell for cell, thing in world.things.items() if thing.is_among(targets)]
 
 
 def _bare(mention: Mention) -> str:

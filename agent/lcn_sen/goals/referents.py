@@ -77,7 +77,7 @@ class Referents:
 
     def __init__(self, world: World, locks: Locks, avoided: tuple[Mention, ...]) -> None:
         self._world, self._locks, self._avoided = world, locks, avoided
-        self.scene = Scene(world)
+        self.scene = Scene(world, locks)
         self.bound: dict[int, list[Thing]] = {}
         """By the mention's number: the things that it has been settled to stand for."""
         self.spent: dict[int, set[Thing]] = {}
@@ -89,7 +89,7 @@ class Referents:
         """What each thing was found to be related to, for the mention of that number."""
 
     def begin_step(self) -> None:
-        self.scene = Scene(self._world)
+        self.scene = Scene(self._world, self._locks)
 
     def find(self, mention: Mention, targets: frozenset[Target]) -> list[Thing]:
         """The things that the mention may stand for now."""

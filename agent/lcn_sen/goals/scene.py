@@ -4,6 +4,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from lcn_sen.goals.goal import SURVEY, Goal, looking_around
+from lcn_sen.model.locks import Locks
 from lcn_sen.world import Room, Thing, World
 from lcn_sen.world.cells import DOORS, STEPS, Pose
 from lcn_sen.world.distances import Distances
@@ -31,8 +32,8 @@ class UndecidedError(Exception):
 class Scene:
     """What the agent does during the step changes nothing here. A thing found later counts as first seen."""
 
-    def __init__(self, world: World) -> None:
-        self.world, self.effort = world, Effort.BEGUN
+    def __init__(self, world: World, locks: Locks) -> None:
+        self.world, self.locks, self.effort = world, locks, Effort.BEGUN
         self.pose, self.floor, self.held = Pose(world.cell, world.heading), world.floor_cell(), world.carried
         self.step, self.first_event, self.entries = world.step, len(world.history), len(world.entries)
         self.cells_seen = world.cells_seen

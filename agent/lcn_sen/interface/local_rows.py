@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.errors import InputError
-from lcn_sen.goals.instruction import Instruction, Told, read_instruction
+from lcn_sen.goals.instruction import MAY_MEET_MISSION, Instruction, Told, read_instruction
 from lcn_sen.goals.reading import read_missions
 from lcn_sen.goals.solutions import Language, Solution
 from lcn_sen.interface.rows import AS_ADVISED, NOT_BEGUN, NOTHING_SEEN, Report, Rows, Status, Turn
@@ -299,7 +299,8 @@ def _verdict_on(episode: EpisodeState) -> tuple[Status, str]:
         return (
             Status.FINISHED,
             "I have done all that was asked"
-            + ", and nothing is left to explore within my reach" * is_explored,
+            + ", and nothing is left to explore within my reach" * is_explored
+            + MAY_MEET_MISSION * (isinstance(mission, Instruction) and mission.may_meet_mission),
         )
     if obstacle := episode.obstacle:
         return Status.FAILED, obstacle.reason

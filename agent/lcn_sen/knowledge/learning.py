@@ -248,7 +248,11 @@ class Knowledge:
         return steps if self.has_fixed_rooms else ()
 
     def after(self, batch: Sequence[Experience]) -> "Knowledge":
-        trials = [trial for episode in batch for trial in episode.trials]
+        trials = [
+            trial._replace(episode=number)
+            for number, episode in enumerate(batch, self.episodes + 1)
+            for trial in episode.trials
+        ]
         known = replace(
             self, model=self.model.including(trials) if trials else self.model, census=self.census.copy()
         )
@@ -351,7 +355,11 @@ class Knowledge:
         """If the plan had proved itself, the level has changed, and the old evidence is void."""
         kept = (trial for trial in self.model if SUCCESS not in trial.effects and not self.was_proved)
         fresh = Knowledge(
-            Model(episode.trials if self.was_proved else kept),
+            Model(
+                (trial._replace(episode=self.episodes) for trial in episode.trials)
+                if self.was_proved
+                else kept
+            ),
             self.background,
             self.census,
             self.step_limit,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from lcn_sen.knowledge.learning import Knowledge
 from lcn_sen.language.words import indefinite
@@ -22,6 +23,7 @@ from lcn_sen.model.terms import (
     REWARD,
     SIDED,
     SUCCESS,
+    Effect,
     Fact,
     Facts,
     Happens,
@@ -29,6 +31,7 @@ from lcn_sen.model.terms import (
     Rule,
     Sort,
     Test,
+    Trial,
     Trigger,
     implied,
 )
@@ -63,7 +66,18 @@ _DOOR_CHANGES = ("opens", "closes", "locks")
 _OUTCOMES, _ALLOWED = (REWARD, PENALTY, END, SUCCESS), (ENTERS, LIFTS)
 
 
+class Statement(NamedTuple):
+    finding: Finding
+    trigger: Trigger
+    conditions: Facts
+    effects: frozenset[Effect]
+
+
 def findings(knowledge: Knowledge) -> list[Finding]:
+    return [statement.finding for statement in statements(knowledge)]
+
+
+def statements(knowledge: Knowledge) -> list[Statement]:
     """Effects that follow from the same trigger under the same conditions share a sentence."""
     model, groups = knowledge.model, dict[tuple[Trigger, Facts], list[Rule]]()
     for rule in filter(lambda rule: _is_worth_saying(rule, knowledge), model.rules()):
@@ -81,8 +95,18 @@ def findings(knowledge: Knowledge) -> list[Finding]:
                 _listed(effects),
             ]
         )
-        found.append(Finding(sentence[:MAX_MISSION], surest.hits, surest.hits + surest.misses))
-    return sorted(found)[:MAX_FINDINGS]
+        first = min(((hit.episode, hit.step) for hit in _hits(surest, model)), default=(0, 0))
+        finding = Finding(sentence[:MAX_MISSION], surest.hits, surest.hits + surest.misses, *first)
+        found.append(Statement(finding, trigger, conditions, frozenset(rule.effect for rule in rules)))
+    return sorted(found, key=lambda statement: statement.finding)[:MAX_FINDINGS]
+
+
+def _hits(rule: Rule, model: Model) -> Iterator[Trial]:
+    for trial in model.trials(rule.trigger):
+        if rule.effect in trial.effects:
+            facts = implied(trial.facts) if rule.conditions else {}
+            if all(fact.holds_in(facts) for fact in rule.conditions):
+                yield trial
 
 
 def _narrowed(rule: Rule, conditions: Facts, model: Model) -> Trigger | None:
@@ -297,12 +321,7 @@ def _effects(rules: Sequence[Rule], knowledge: Knowledge) -> Iterator[str]:
 
 
 def _amount(rule: Rule, knowledge: Knowledge) -> str:
-    hits = (trial for trial in knowledge.model.trials(rule.trigger) if rule.effect in trial.effects)
-    sizes = [
-        abs(trial.reward)
-        for trial in hits
-        if all(fact.holds_in(implied(trial.facts)) for fact in rule.conditions)
-    ]
+    sizes = [abs(trial.reward) for trial in _hits(rule, knowledge.model)]
     amount = " to ".join(dict.fromkeys(f"{end(sizes, default=abs(rule.reward)):g}" for end in (min, max)))
     if Background(knowledge.background).usual:
         return f"{'gives' if rule.effect == REWARD else 'costs'} {amount} more than a plain step"
@@ -334,14 +353,17 @@ def _change(rule: Rule) -> str:
 def _name(sort: Sort | None, *, is_new: bool = False) -> str:
     if sort is None or sort == LAVA:
         return "lava"
+    return f"the {noun(sort)}" if sort.color and not is_new else indefinite(noun(sort))
+
+
+def noun(sort: Sort) -> str:
     is_door = sort.kind is Kind.DOOR
     words = [
         "locked" * (is_door and sort.state == LOCKED_STATE),
         sort.color or "",
         "floor" if sort.kind is TILE else sort.kind,
     ]
-    name = " ".join(filter(None, words)) + f" in state {sort.state}" * (bool(sort.state) and not is_door)
-    return f"the {name}" if sort.color and not is_new else indefinite(name)
+    return " ".join(filter(None, words)) + f" in state {sort.state}" * (bool(sort.state) and not is_door)
 
 
 def _listed(phrases: Sequence[str]) -> str:

@@ -27,6 +27,8 @@ class _Row(NamedTuple):
     is_shared: bool
     times: Annotated[int, Field(ge=1, lt=2**53)]
     in_a_row: _Count
+    episode: _Count = 0
+    step: _Count = 0
 
 
 _PLAIN = [field for field in fields(Knowledge) if field.name not in ("model", "census")]

@@ -108,7 +108,7 @@ class Clause(NamedTuple):
 
     phrases: tuple[frozenset[_Term], ...]
     is_subgoal: bool
-    """Whether an episode that did it also has it among its subgoals."""
+    """Whether it says no more than a subgoal does, so that the agent's own sentences can tell if it holds."""
 
     def spellings(self) -> list[set[str]]:
         return [term.spellings() for term in frozenset[_Term]().union(*self.phrases)]
@@ -222,8 +222,13 @@ def match_in(trajectory: Trajectory, text: str) -> tuple[str, list[Span]] | None
     reading of it, and that to the solution and the attempts.
     """
     missing = set(clauses_of(text))
-    sentences = [trajectory.mission, *(goal.sentence for goal in trajectory.goals), *trajectory.all_sentences]
+    mission, read = trajectory.mission, [goal.sentence for goal in trajectory.goals]
+    sentences = (mission, *read, *trajectory.all_sentences)
     found = {sentence: held for sentence in sentences if (held := _spans(sentence, text))}
+    if read and mission in found:
+        # LCN knows better what a mission asks for: "get the box opened" takes no box.
+        asked = {clause for sentence in read for clause in found.get(sentence, ())}
+        found[mission] = {one: at for one, at in found[mission].items() if one in asked or not one.is_subgoal}
     if not found or missing.difference(*found.values()):
         return None
     shown, parts = "", list[Span]()

@@ -1,5 +1,6 @@
 """All that it takes to draw an episode: the environment service's `ReplayResponse`, and its stored form."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -40,6 +41,8 @@ class Playback(NamedTuple):
     """For each frame, the cells whose own picture has changed. Empty bytes mean the tile code's."""
     carried: Sequence[bytes]
     """For each frame, likewise the picture of what the agent carries."""
+    rewards: Sequence[float]
+    """For each frame, what the action before it brought."""
 
 
 def read_playback(message: ReplayResponse) -> Playback:
@@ -51,7 +54,19 @@ def read_playback(message: ReplayResponse) -> Playback:
     looks = [{cell: pictures[number] for cell, number in frame.looks.items()} for frame in message.frames]
     carried = [pictures[frame.carried_look] for frame in message.frames]
     replay = Replay(_array(message.cells, message.height), frames)
-    return Playback(replay, message.goal, message.max_steps, looks, carried)
+    rewards = [frame.reward for frame in message.frames]
+    return Playback(replay, message.goal, message.max_steps, looks, carried, rewards)
+
+
+def pictured_sorts(data: bytes) -> dict[tuple[str, str, int], bytes]:
+    """The pictures of a stored playback, by the type, color and state of what they show."""
+    message = unpacked(data)
+    pictures = dict(enumerate(message.pictures, 1))
+    return {
+        (sort.type, sort.color, sort.state): pictures[sort.look]
+        for sort in message.sorts
+        if len(pictures.get(sort.look, b"")) == math.prod(PICTURE_SHAPE)
+    }
 
 
 def packed(message: ReplayResponse) -> bytes:
@@ -89,9 +104,10 @@ def _is_sound(message: ReplayResponse, steps: int) -> bool:
         size == message.width * message.height > 0
         and max(message.cells) < HANDS
         and len(message.frames) == steps + 1
-        and all(len(picture) == np.prod(PICTURE_SHAPE) for picture in message.pictures)
+        and all(len(picture) == math.prod(PICTURE_SHAPE) for picture in message.pictures)
         and all(
             frame.x < message.width
+            and math.isfinite(frame.reward)
             and frame.y < message.height
             and frame.heading < 4
             and frame.carried_look <= len(message.pictures)

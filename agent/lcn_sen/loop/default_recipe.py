@@ -12,7 +12,7 @@ from lcn_sen.goals.solutions import Language, Solution
 from lcn_sen.knowledge import stored
 from lcn_sen.knowledge.learning import Experience
 from lcn_sen.knowledge.recall import earlier_runs, run_to_recall
-from lcn_sen.knowledge.sentences import findings
+from lcn_sen.knowledge.revisions import revised
 from lcn_sen.loop.episode import EpisodeState
 from lcn_sen.loop.failures import failure_of
 from lcn_sen.loop.lockstep import Lockstep
@@ -90,7 +90,7 @@ class DefaultRecipe:
 
     def play(self, run: Run, episodes: Episodes, numbers: range) -> Played:
         strategy = self.strategy_of(run)
-        return concluded(strategy, [self.play_share(strategy, run, episodes, numbers)])
+        return concluded(run, strategy, [self.play_share(strategy, run, episodes, numbers)])
 
     def strategy_of(self, run: Run) -> Strategy:
         language = Language(self._planner, abilities_of(self._executor), run.task.is_level)
@@ -151,6 +151,7 @@ class DefaultRecipe:
                     failure,
                     episode.refusal,
                     episode.is_beyond_mission,
+                    tuple(episode.experiments),
                 )
             )
         return Share(results, experiences)
@@ -159,7 +160,7 @@ class DefaultRecipe:
         return Lockstep(self._executor, len(numbers))
 
 
-def concluded(strategy: Strategy, shares: Sequence[Share]) -> Played:
+def concluded(run: Run, strategy: Strategy, shares: Sequence[Share]) -> Played:
     """Learn from a whole batch. An episode that explored its way to success gets the new solution."""
     later = strategy.after([experience for share in shares for experience in share.experiences])
     results = [
@@ -169,7 +170,8 @@ def concluded(strategy: Strategy, shares: Sequence[Share]) -> Played:
         for share in shares
         for result in share.results
     ]
-    return Played(results, later.solution, stored.written(later.knowledge), tuple(findings(later.knowledge)))
+    rules = revised(run, strategy.knowledge, later.knowledge, run.episodes + len(results))
+    return Played(results, later.solution, stored.written(later.knowledge), *rules)
 
 
 def _account(episode: EpisodeState) -> Solution:

@@ -2,6 +2,8 @@
 
 from functools import lru_cache
 
+import numpy as np
+
 from lcn_sen.control import Controller
 from lcn_sen.exploration.pursuit import Obstacle, Pursuit
 from lcn_sen.goals.instruction import Instruction
@@ -28,20 +30,24 @@ class EpisodeState:
         """Whether it had kept to its guide when it was last rewarded."""
         self.attempts: list[Attempt] = []
         """The subgoals that have ended."""
+        self.experiments: list[int] = []
+        """The indices of the attempts that were made to see what comes of them."""
         self.subgoal: Subgoal | None = None
         """The subgoal under way."""
-        self._first_step = 0
+        self._first_step, self._is_experiment = 0, False
         self.success = False
         """It is set when the episode has ended."""
         self.refusal = ""
         """Why its mission could not be read. It then explores, unless it `waits_if_refused`."""
         self.waits_if_refused = False
+        self._cells_known = self.explored_at = 0
+        """The step of the first exploring subgoal after which the map did not grow."""
 
     def follow(self, goals: Pursuit) -> None:
         """Replace the episode's goals with an instruction's. Boxes that earlier goals named stay unopened."""
         self.end(Outcome.ABANDONED)
         assert goals.mission is not None
-        self._pursue(goals, Boxes(goals.mission.named.union(self._boxes.named)))
+        self._pursue(goals, Boxes(goals.mission.named.union(self.boxes.named)))
         self.refusal = ""
 
     @property
@@ -138,10 +144,17 @@ class EpisodeState:
     def begin(self) -> Subgoal:
         """Begin the next subgoal, and return it in SEN's words unless it is an action asked for by name."""
         self.subgoal, self._first_step = self.controller.begin(), self.world.step
+        self._is_experiment = self.goals.is_experimenting
+        if self.goals.has_explored:
+            # `cells_seen` would count second looks too.
+            known = np.count_nonzero(self.world.maps.tiles[self.world.row])
+            if known != self._cells_known:
+                self._cells_known, self.explored_at = int(known), self.world.step
         return self.subgoal if self.subgoal.verb in NAMED_ACTIONS else self.controller.for_sen(self.subgoal)
 
     def end(self, outcome: Outcome) -> None:
         if self.subgoal:
+            self.experiments += [len(self.attempts)] * self._is_experiment
             self.attempts.append(Attempt(_sentence(self.subgoal), self.subgoal, self._first_step, outcome))
         self.subgoal = None
 
@@ -158,7 +171,7 @@ class EpisodeState:
             self._was_guided = None
 
     def _pursue(self, goals: Pursuit, boxes: Boxes) -> None:
-        self.goals, self._boxes = goals, boxes
+        self.goals, self.boxes = goals, boxes
         self.mission: Mission | None = goals.mission
         self.controller = Controller(self.world, goals, self.locks, goals.avoided, boxes, self._abilities)
         self._answered, self._answered_at, self._has_confirmed = -1, -1, False

@@ -6,7 +6,7 @@ from pydantic import JsonValue
 
 from lcn_sen.goals.solutions import Solution
 from lcn_sen.loop.failures import Failure
-from lcn_sen.records import Attempt, Finding, MissionGoal, Run
+from lcn_sen.records import Attempt, DroppedRule, Finding, MissionGoal, Run
 from lcn_sen.roles import Episodes, Memory
 from lcn_sen.success import Judgement
 
@@ -26,6 +26,7 @@ class Result(NamedTuple):
     refusal: str = ""
     """Why its mission was refused."""
     is_beyond_mission: bool = False
+    experiments: tuple[int, ...] = ()
 
 
 class Played(NamedTuple):
@@ -35,6 +36,7 @@ class Played(NamedTuple):
     solution: Solution
     knowledge: JsonValue = None
     rules: tuple[Finding, ...] = ()
+    dropped_rules: tuple[DroppedRule, ...] = ()
 
 
 class Recipe(Protocol):

@@ -77,7 +77,9 @@ class Model:
         same = next((old for old in trials if _is_repeat(old, trial)), None)
         if same:
             trials.remove(same)
-            trial = trial._replace(times=same.times + trial.times, in_a_row=same.in_a_row + trial.in_a_row)
+            trial = same._replace(
+                reward=trial.reward, times=same.times + trial.times, in_a_row=same.in_a_row + trial.in_a_row
+            )
         elif len(trials) >= TRIALS_KEPT:
             ((commonest, _),) = Counter(old.effects for old in trials).most_common(1)
             trials.remove(next(old for old in trials if old.effects == commonest))
@@ -216,8 +218,12 @@ def _is_likeliest(motion: Rule, motions: list[Rule]) -> bool:
 
 def _is_repeat(old: Trial, new: Trial) -> bool:
     """The reward of an ending may depend on the time taken."""
-    reward = old.reward if END in new.effects else new.reward
-    return old == new._replace(reward=reward, times=old.times, in_a_row=old.in_a_row)
+    return (old.facts, old.effects, old.denied, old.is_shared) == (
+        new.facts,
+        new.effects,
+        new.denied,
+        new.is_shared,
+    ) and (END in new.effects or old.reward == new.reward)
 
 
 def _is_mechanic(rule: Rule) -> bool:

@@ -160,7 +160,7 @@ class Observer:
         is_wanted = self.model.tries(trigger) < WELL_TRIED and self.world.beliefs.action_count > Action.TOGGLE
         for firing in Firings(self.world)[:1] if is_wanted else ():
             opens = _effect(Role.TARGET, trigger.target, trigger.target._replace(state=0))
-            self.trials.append(Trial(trigger, self.situation.facts_at(firing), (opens,)))
+            self.trials.append(Trial(trigger, self.situation.facts_at(firing), (opens,), step=firing.step))
 
     def _take_in(self, has_ended: bool = False) -> None:
         world, situation = self.world, self.situation
@@ -392,7 +392,11 @@ class Observer:
             )
             if effect in firing.effects or is_seen:
                 self._expectations.remove(expectation)
-                if effect not in firing.effects and not self.world.is_lost:
+                # Where the same thing was done again, the later contact may have had all the credit.
+                later = (
+                    one for one in self._contacts if one.step > firing.step and one.trigger == firing.trigger
+                )
+                if not (self.world.is_lost or any(effect in one.effects for one in (firing, *later))):
                     self._look_again(firing, effect, False)
 
     def _look_again(
@@ -402,12 +406,18 @@ class Observer:
             shown, denied = ((effect,), ()) if has_happened else ((), (effect,))
             firing.effects += shown
             self.situation.note_effect(firing)
-            self.trials.append(Trial(firing.trigger, firing.facts, shown, denied=denied, is_shared=is_shared))
+            self.trials.append(
+                Trial(
+                    firing.trigger, firing.facts, shown, denied=denied, is_shared=is_shared, step=firing.step
+                )
+            )
             self.model.add(self.trials[-1])
 
     def _record(self, firing: Firing) -> None:
         effects = tuple(dict.fromkeys(effect for effect in firing.effects if not effect.is_late))
-        trial = Trial(firing.trigger, firing.facts, effects, firing.reward, is_shared=firing.is_shared)
+        trial = Trial(
+            firing.trigger, firing.facts, effects, firing.reward, is_shared=firing.is_shared, step=firing.step
+        )
         place = self._recorded.setdefault(firing, len(self.trials))
         self.trials[place : place + 1] = [trial]
 

@@ -236,6 +236,9 @@ class Trial(NamedTuple):
     times: int = 1
     in_a_row: int = 1
     """How often it has come about since the trigger last had other effects."""
+    episode: int = 0
+    step: int = 0
+    """When it first came about. Episodes are numbered once they have ended, from 1."""
 
     def shows(self, effect: Effect) -> bool | None:
         """Whether the effect happened, or None if the trial does not tell."""

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import TypeVar
 
 from lcn_sen.errors import InputError
 from lcn_sen.goals.solutions import Solution
@@ -16,10 +17,12 @@ from lcn_sen.loop.default_recipe import DefaultRecipe, concluded
 from lcn_sen.loop.failures import out_of_steps
 from lcn_sen.loop.recipe import Played, Recipe, Result
 from lcn_sen.paper.recipe import PaperRecipe
-from lcn_sen.records import Point, Run, RunState, TaskRef, Trajectory
+from lcn_sen.records import Point, ReturnPoint, Run, RunState, TaskRef, Trajectory
 from lcn_sen.roles import Environment, Executor, Memory, Planner, ReadingPlanner
 from lcn_sen.runs.sequential import LevelInstance
 from lcn_sen.success import SuccessRule
+
+_P = TypeVar("_P", Point, ReturnPoint)
 
 RECIPES: dict[str, Callable[[ReadingPlanner, Executor], Recipe]] = {
     "default": DefaultRecipe,
@@ -95,7 +98,7 @@ class Loop:
 
     def advance(self, run: Run) -> tuple[Run, list[Trajectory]]:
         """Play and commit one batch."""
-        batch, solution, knowledge, findings = self._play(run)
+        batch, solution, knowledge, findings, dropped = self._play(run)
         numbers = range(run.episodes + 1, run.episodes + 1 + len(batch))
         trajectories = [_trajectory(run, *numbered) for numbered in zip(numbers, batch, strict=True)]
         solved = [trajectory for trajectory in trajectories if trajectory.success]
@@ -103,6 +106,7 @@ class Loop:
         refusals = [result.refusal for result in batch if result.refusal]
         rules = {*run.rules_used, *(result.judgement.rule for result in batch)}
         reached = Point(numbers[-1], run.successes + len(solved))
+        total_return = run.total_return + sum(result.judgement.episode_return for result in batch)
         run = run.model_copy(
             update={
                 "state": RunState.FINISHED if reached.episodes == run.episodes_wanted else RunState.RUNNING,
@@ -112,7 +116,8 @@ class Loop:
                 "replays": run.replays + len(replays),
                 "first_replay_episode": run.first_replay_episode or next(iter(replays), None),
                 "env_steps": run.env_steps + sum(len(result.actions) for result in batch),
-                "total_return": run.total_return + sum(result.judgement.episode_return for result in batch),
+                "total_return": total_return,
+                "return_curve": _thinned((*run.return_curve, ReturnPoint(reached.episodes, total_return))),
                 "first_success_episode": run.first_success_episode or (solved[0].episode if solved else None),
                 "success_rules": tuple(rule for rule in SuccessRule if rule in rules),
                 "refused": run.refused + len(refusals),
@@ -122,6 +127,7 @@ class Loop:
                 "solution_version": solution.version,
                 "knowledge": knowledge,
                 "rules": findings,
+                "dropped_rules": dropped,
                 "beyond_mission": run.beyond_mission
                 + sum(trajectory.beyond_mission for trajectory in solved),
             }
@@ -152,7 +158,7 @@ class Loop:
         except BaseException:
             self.release(run)
             raise
-        return concluded(strategy, shares)
+        return concluded(run, strategy, shares)
 
     def _instance(self, run: Run) -> LevelInstance:
         """The run's level, as its last episode left it."""
@@ -176,7 +182,7 @@ def next_batch(recipe: Recipe, run: Run) -> range:
     return range(run.episodes + 1, last + 1)
 
 
-def _thinned(curve: tuple[Point, ...]) -> tuple[Point, ...]:
+def _thinned(curve: tuple[_P, ...]) -> tuple[_P, ...]:
     """Drop the point whose neighbors are closest on a log scale, so that the start keeps its detail."""
     if len(curve) <= MAX_CURVE:
         return curve
@@ -211,4 +217,5 @@ def _trajectory(run: Run, number: int, result: Result) -> Trajectory:
         success_rule=rule,
         playback=playback,
         beyond_mission=success and result.is_beyond_mission,
+        experiments=result.experiments,
     )

@@ -60,7 +60,7 @@ class SharedLoop(Loop):
             play(numbers) if isinstance(future.exception(), BrokenExecutor) else future.result()
             for numbers, future in futures.items()
         ]
-        return concluded(strategy, [*theirs, last])
+        return concluded(run, strategy, [*theirs, last])
 
 
 def share_to_send(recipe: DefaultRecipe, environment: Environment, run: Run, numbers: range) -> Share:

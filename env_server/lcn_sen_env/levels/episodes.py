@@ -78,7 +78,7 @@ class MinigridLevels:
             rewards[row], terminated[row], truncated[row] = result = episode.step(int(actions[row]))
             self._images[row], self._directions[row] = episode.image, episode.direction
             if recorder:
-                recorder.add(episode.scene())
+                recorder.add(episode.scene(), result[0])
             if self._watch:
                 self._watch(episode, result)
             if any(result[1:]) and (judgement := episode.judgement()):

@@ -153,7 +153,7 @@ class HostedLevel:
 
     def scene(self) -> Scene:
         with blaming(f"{self.name} cannot be drawn"):
-            return self._scenery.scene(self.grid_level, tiles.from_symbolic(self.image))
+            return self._scenery.scene(self.grid_level, tiles.from_symbolic(self.image), self.names)
 
     def _with_grid(self) -> MiniGridEnv:
         if (level := self.grid_level) is None:

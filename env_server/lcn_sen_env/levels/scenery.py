@@ -9,6 +9,7 @@ import numpy as np
 
 from lcn_sen.levels.playback import PICTURE_SHAPE
 from lcn_sen.observation import tiles
+from lcn_sen.observation.names import Names
 from lcn_sen.observation.tiles import EMPTY, Bytes
 from lcn_sen_env.simulator.drawing import Scene
 
@@ -27,8 +28,9 @@ class Scenery:
         self._symbols: list[Any] | None = None
         self._cells: Bytes = np.zeros((0, 0), np.uint8)
         self._pictures: dict[tuple[int, int], bytes] = {}
+        self._sorts: dict[tuple[str, str, int], bytes] = {}
 
-    def scene(self, level: Any, view: Bytes) -> Scene:
+    def scene(self, level: Any, view: Bytes, names: Names) -> Scene:
         if level is None:
             # Only its view can be shown.
             cells = view.copy()
@@ -46,13 +48,23 @@ class Scenery:
             self._cells[tuple(places.T)] = tiles.cells_from_symbolic(
                 np.array(symbols, np.uint8).reshape(-1, 3)
             )
-            pictures = map(_picture, self._things.values(), symbols)
+            pictures = list(map(_picture, self._things.values(), symbols))
+            self._sorts = _named(dict(zip(symbols, pictures, strict=True)), names)
             self._pictures = {
                 cell: picture for cell, picture in zip(self._things, pictures, strict=True) if picture
             }
         x, y = map(int, level.agent_pos)
-        carried = _picture(level.carrying, tuple(level.carrying.encode())) if level.carrying else b""
-        return Scene(self._cells, x, y, int(level.agent_dir), view, self._pictures, carried)
+        carried = _picture(level.carrying, held := tuple(level.carrying.encode())) if level.carrying else b""
+        sorts = self._sorts | _named({held: carried}, names) if carried else self._sorts
+        return Scene(self._cells, x, y, int(level.agent_dir), view, self._pictures, carried, sorts)
+
+
+def _named(pictures: dict[tuple[int, ...], bytes], names: Names) -> dict[tuple[str, str, int], bytes]:
+    return {
+        (str(names.kind(kind)), str(names.color(color)), int(state)): picture
+        for (kind, color, state), picture in pictures.items()
+        if picture
+    }
 
 
 def _picture(thing: Any, symbol: tuple[int, ...]) -> bytes:

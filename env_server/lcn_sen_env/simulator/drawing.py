@@ -33,6 +33,8 @@ class Scene(NamedTuple):
     """Pictures of the objects that no tile code shows well, by cell."""
     carried: bytes = b""
     """Likewise the picture of what the agent carries."""
+    sorts: Mapping[tuple[str, str, int], bytes] = {}
+    """The same pictures, by the type, color and state of what they show."""
 
     def around_agent(self, side: int) -> "Scene":
         """Crop the scene around the agent to at most `side` cells a side."""
@@ -80,7 +82,7 @@ def draw_scene(scene: Scene, tile_size: int = 32) -> Bytes:
     """One grid as MiniGrid draws it, with the cells in the agent's view lit."""
     if not 1 <= tile_size <= MAX_TILE_SIZE:
         raise InputError(f"tile_size: must be from 1 to {MAX_TILE_SIZE}")
-    cells, x, y, heading, view, pictures, _ = scene
+    cells, x, y, heading, view, pictures, *_ = scene
     tile_size = min(tile_size, MAX_SIDE // max(cells.shape))
     across, along = np.nonzero(view != tiles.UNSEEN)
     seen = (

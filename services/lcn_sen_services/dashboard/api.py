@@ -1,7 +1,5 @@
 """The JSON API. A route's name is its operation's id, and its `method` in the metrics."""
 
-from collections import Counter
-from contextlib import suppress
 from typing import Annotated, Any, TypeAlias
 
 from fastapi import APIRouter, Depends, Path, Query
@@ -9,13 +7,12 @@ from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
 
 from lcn_sen import records, storage
-from lcn_sen.errors import InputError, NotFoundError
-from lcn_sen.knowledge import stored
-from lcn_sen.knowledge.sentences import findings
+from lcn_sen.errors import NotFoundError
 from lcn_sen.levels.playback import stored_playback
 from lcn_sen_services.dashboard import conversation_api, exports, requests, responses
 from lcn_sen_services.dashboard.access import require_full_token
 from lcn_sen_services.dashboard.backends import Backends, GivenBackends
+from lcn_sen_services.dashboard.findings import findings_of
 
 PREFIX = "/api/v1"
 
@@ -93,19 +90,7 @@ def get_run(run_id: _RunId, backends: GivenBackends) -> responses.Run:
 @router.get("/runs/{run_id}/findings")
 def get_findings(run_id: _RunId, backends: GivenBackends) -> responses.Findings:
     """What a run has learned, and why its episodes failed."""
-    run, rules = _stored_run(backends, run_id), []
-    # The `paper` recipe keeps no rules, and an imported run's knowledge may be anything.
-    with suppress(InputError):
-        rules = list(map(str, findings(stored.read(run.knowledge))))
-    counts = Counter(
-        {
-            cause: backends.store.count(storage.Query(run_id=run_id, success=False, cause=cause)).at_least
-            for cause in (None, *records.Cause)
-        }
-    )
-    counts[None] -= counts.total() - counts[None]
-    failures = [responses.Failures(cause=cause, count=count) for cause, count in (+counts).most_common()]
-    return responses.Findings(rules=rules, failures=failures)
+    return findings_of(_stored_run(backends, run_id), backends.store)
 
 
 @router.post("/runs/{run_id}/cancel", dependencies=_WRITES)

@@ -8,6 +8,7 @@ import secrets
 import threading
 import time
 from collections import OrderedDict
+from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 
@@ -23,13 +24,17 @@ EPISODE = 1
 
 
 class _Game(InstructedEpisode):
-    """An episode on the environment server, with the orchestrator's agent in it."""
+    """An episode on the environment server, with the orchestrator's agent in it, after `earlier` turns."""
 
-    def __init__(self, backends: Backends, task: TaskRef, seed: int) -> None:
+    def __init__(self, backends: Backends, task: TaskRef, seed: int, earlier: Sequence[Turn] = ()) -> None:
         with ExitStack() as opened:
             episodes = backends.environment.open(task, seed, range(EPISODE, EPISODE + 1))
             opened.callback(episodes.close)
             super().__init__(episodes, opened.enter_context(backends.orchestrator.play()), seed)
+            if any(self.play(turn.instruction).actions != turn.actions for turn in earlier):
+                raise ConflictError(
+                    "the agent no longer acts as it did, as with new weights; reset the world"
+                )
             self._opened = opened.pop_all()
 
     def close(self) -> None:
@@ -44,24 +49,30 @@ class Conversation:
     turns: tuple[Turn, ...] = ()
     commands: tuple[str, ...] = ()
     """The instructions that can come next."""
+    mission: str = ""
+    mission_refusal: str = ""
     used: float = field(default_factory=time.monotonic)
     _game: _Game | None = None
     _busy: threading.Lock = field(default_factory=threading.Lock)
 
     def look(self, backends: Backends) -> None:
-        """Find the first commands. The world can be drawn without them, so the agent may be away."""
+        """Find the first commands, and check the mission. The world can be drawn though the agent is away."""
         with suppress(ServiceError, AccessError), closing(_Game(backends, self.task, self.seed)) as game:
-            self.commands = tuple(game.commands)
+            self.commands, self.mission = tuple(game.commands), game.mission
+            self.mission_refusal = game.mission_refusal()
+
+    def try_out(self, backends: Backends, instruction: str) -> Turn:
+        """What would come of the instruction. It is played in an episode of its own."""
+        _check_not_over(turns := self.turns)
+        with closing(_Game(backends, self.task, self.seed, turns)) as game:
+            return game.play(instruction)
 
     def say(self, backends: Backends, instruction: str) -> None:
         """If a service fails, the conversation stays as it was."""
         if not self._busy.acquire(blocking=False):
             raise ConflictError("the agent is still busy with the last instruction")
         try:
-            if self.turns and self.turns[-1].has_ended:
-                raise ConflictError("the episode is over; reset the world to go on")
-            if len(self.turns) >= MAX_TURNS:
-                raise ConflictError(f"a conversation has at most {MAX_TURNS} instructions; reset the world")
+            _check_not_over(self.turns)
             turn = None
             if self._game:
                 with suppress(ServiceError, NotFoundError, ConflictError):
@@ -79,19 +90,21 @@ class Conversation:
                 game.close()
 
     def _play(self, backends: Backends, instruction: str) -> Turn:
-        earlier = () if self._game else self.turns
-        game, self._game = self._game or _Game(backends, self.task, self.seed), None
+        game, self._game = self._game or _Game(backends, self.task, self.seed, self.turns), None
         with ExitStack() as on_failure:
             on_failure.callback(game.close)
-            if any(game.play(turn.instruction).actions != turn.actions for turn in earlier):
-                raise ConflictError(
-                    "the agent no longer acts as it did, as with new weights; reset the world"
-                )
             turn, self.commands = game.play(instruction), tuple(game.commands)
             if not turn.has_ended:
                 on_failure.pop_all()
                 self._game = game
         return turn
+
+
+def _check_not_over(turns: Sequence[Turn]) -> None:
+    if turns and turns[-1].has_ended:
+        raise ConflictError("the episode is over; reset the world to go on")
+    if len(turns) >= MAX_TURNS:
+        raise ConflictError(f"a conversation has at most {MAX_TURNS} instructions; reset the world")
 
 
 class Conversations:

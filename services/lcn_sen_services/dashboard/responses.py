@@ -14,7 +14,7 @@ from lcn_sen.language.search_terms import match_in
 from lcn_sen.levels.playback import Playback
 from lcn_sen.records import Cause, Outcome, RunState
 from lcn_sen.storage import Fullness
-from lcn_sen.success import SuccessRule
+from lcn_sen.success import EXPLANATIONS, SuccessRule
 from lcn_sen_services.missions import follows_missions, had_a_mission_refused
 
 _Tiles: TypeAlias = Annotated[
@@ -88,6 +88,11 @@ class Point(ResponseModel):
     successes: int
 
 
+class ReturnPoint(ResponseModel):
+    episodes: int
+    total_return: float
+
+
 class Run(ResponseModel):
     id: str
     task: str
@@ -105,6 +110,8 @@ class Run(ResponseModel):
     """Why the first of those missions was refused."""
     success_rules: list[SuccessRule]
     """What has judged its episodes. Under "none", no episode counts as a success."""
+    judged_by: str
+    """Those rules in words."""
     recipe: str
     seed: int
     created: datetime
@@ -124,6 +131,8 @@ class Run(ResponseModel):
     """The first success that kept to a stored solution, with no exploring."""
     curve: list[Point]
     """The counts after each batch of episodes, thinned to at most 200 points."""
+    return_curve: list[ReturnPoint]
+    """Likewise the sum of the rewards. It leaves out the batches that releases 1 and 2 played."""
     solution: list[str]
     """The shortest solution that has kept working, in one episode's colors. Empty if replaying it fails."""
 
@@ -131,9 +140,11 @@ class Run(ResponseModel):
     def of(cls, run: records.Run) -> Self:
         task = {"task": run.task.name, "is_level": run.task.is_level, "missions": follows_missions(run)}
         task["mission_refused"] = had_a_mission_refused(run)
-        return cls.model_validate(
-            dict(run) | task | {"solution": solution_of(run), "success_rules": run.rules_used}
-        )
+        judging = {
+            "success_rules": run.rules_used,
+            "judged_by": ", or ".join(map(EXPLANATIONS.__getitem__, run.rules_used)),
+        }
+        return cls.model_validate(dict(run) | task | judging | {"solution": solution_of(run)})
 
 
 class Runs(ResponseModel):
@@ -148,9 +159,27 @@ class Failures(ResponseModel):
     count: int
 
 
+class Rule(ResponseModel):
+    sentence: str
+    hits: int
+    """How often it was seen to hold."""
+    trials: int
+    """How often it was put to the test."""
+    episode: int
+    """The episode that first showed it. It is 0 for a rule from an earlier run or release."""
+    step: int
+    """How many actions of that episode had been taken by then."""
+    dropped_after: int | None = None
+    """How many episodes had been played when the agent stopped stating it. Null while it stands."""
+
+
 class Findings(ResponseModel):
     rules: list[str]
     """What the run and those that it recalled have learned, in sentences."""
+    evidence: list[Rule]
+    """The same rules with their evidence, and then the dropped ones, the latest first."""
+    pictures: dict[str, str]
+    """The level's own objects by their names in these sentences, each as in a replay's `pictures`."""
     failures: list[Failures]
     """The failed episodes that are still stored, counted by cause, the commonest first."""
 
@@ -200,6 +229,8 @@ class Trajectory(ResponseModel):
     solution: list[str]
     """Empty unless it was a success."""
     attempts: list[Attempt]
+    experiments: list[int]
+    """The places in `attempts` of those that were part of an experiment."""
     actions: str
     """One digit per step: 0 left, 1 right, 2 forward, 3 pick up, 4 drop, 5 toggle, 6 wait."""
     goals: list[Goal]
@@ -253,6 +284,8 @@ class Frame(ResponseModel):
     """The cells whose picture differs from the frame before."""
     carried_picture: int | None
     """That of what the agent carries, as in a look."""
+    reward: float
+    """What the action before it brought."""
 
 
 class Replay(ResponseModel):
@@ -268,7 +301,7 @@ class Replay(ResponseModel):
 
     @classmethod
     def of(cls, playback: Playback) -> Self:
-        (cells, shown), goal, max_steps, looks, carried = playback
+        (cells, shown), goal, max_steps, looks, carried, rewards = playback
         height, numbers = cells.shape[1], dict[bytes, int]()
 
         def number(picture: bytes) -> int | None:
@@ -283,8 +316,11 @@ class Replay(ResponseModel):
                 changes=[Change(x=at // height, y=at % height, tile=tile) for at, tile in changes.items()],
                 looks=[Look(x=at // height, y=at % height, picture=number(look)) for at, look in new.items()],
                 carried_picture=number(held),
+                reward=reward,
             )
-            for (x, y, heading, view, changes), new, held in zip(shown, looks, carried, strict=True)
+            for (x, y, heading, view, changes), new, held, reward in zip(
+                shown, looks, carried, rewards, strict=True
+            )
         ]
         pictures = [b64encode(picture).decode() for picture in numbers]
         return cls(grid=cells.tolist(), frames=frames, goal=goal, max_steps=max_steps, pictures=pictures)

@@ -79,3 +79,15 @@ def test_an_episode_that_has_ended_takes_no_more(dashboard):
     assert (answer["has_ended"], answer["turns"][0]["reason"]) == (True, "the level has given its reward")
     assert len(answer["replay"]["frames"]) == answer["turns"][0]["steps"] + 1
     assert dashboard.api.post(path, json={"instruction": mission}).status_code == 409
+    trial = dashboard.api.post(path.replace("instructions", "trials"), json={"instruction": mission})
+    assert trial.status_code == 409
+
+
+@pytest.mark.parametrize("text", ["go to the purple ball", "pick up the purple ball", "sing"])
+def test_a_trial_foretells_a_turn_and_changes_nothing(dashboard, text):
+    started = dashboard.api.post("conversations", json={"task": "MiniGrid-Fetch-8x8-N3-v0"}).json()
+    path = f"conversations/{started['id']}"
+    before = dashboard.api.post(f"{path}/instructions", json={"instruction": "look around"}).json()
+    trial = dashboard.api.post(f"{path}/trials", json={"instruction": text}).json()
+    assert dashboard.api.get(path).json() == before
+    assert dashboard.api.post(f"{path}/instructions", json={"instruction": text}).json()["turns"][-1] == trial

@@ -18,7 +18,7 @@ def test_the_overview_shows_health_and_marks_a_curve_s_milestones(visit, archive
     expect(card).to_contain_text("run plain")
     expect(card).to_contain_text("33.33% solved")
     expect(card).to_contain_text(f"seed {2**63 - 1}")
-    assert len(card.locator(".trace").get_attribute("points").split()) == 45
+    assert len(card.locator(".success .trace").get_attribute("points").split()) == 45
     for kind, episode in (("first-success", 3), ("first-replay", 6)):
         across = card.locator(f".curve .{kind} circle").get_attribute("cx")
         assert float(across.removesuffix("%")) == pytest.approx(100 * math.log(episode, 45))

@@ -693,21 +693,30 @@ class Finding(_message.Message):
     SENTENCE_FIELD_NUMBER: _builtins.int
     HITS_FIELD_NUMBER: _builtins.int
     TRIALS_FIELD_NUMBER: _builtins.int
+    EPISODE_FIELD_NUMBER: _builtins.int
+    STEP_FIELD_NUMBER: _builtins.int
     sentence: _builtins.str
     """Such as "stepping on the blue floor opens the red door"."""
     hits: _builtins.int
     """How often it was seen to hold, of the times that it was put to the test."""
     trials: _builtins.int
+    episode: _builtins.int
+    """The episode that first showed it, from 1, and how many actions had been taken by then. Both are 0
+    if it comes from an earlier run.
+    """
+    step: _builtins.int
     def __init__(
         self,
         *,
         sentence: _builtins.str = ...,
         hits: _builtins.int = ...,
         trials: _builtins.int = ...,
+        episode: _builtins.int = ...,
+        step: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "sentence", b"sentence", "trials", b"trials"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["episode", b"episode", "hits", b"hits", "sentence", b"sentence", "step", b"step", "trials", b"trials"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -594,6 +594,7 @@ class ReplayResponse(_message.Message):
         CHANGES_FIELD_NUMBER: _builtins.int
         LOOKS_FIELD_NUMBER: _builtins.int
         CARRIED_LOOK_FIELD_NUMBER: _builtins.int
+        REWARD_FIELD_NUMBER: _builtins.int
         x: _builtins.int
         """The agent's cell, from the top left."""
         y: _builtins.int
@@ -603,6 +604,8 @@ class ReplayResponse(_message.Message):
         """In VIEW_FORMAT_TILES."""
         carried_look: _builtins.int
         """How what the agent carries looks, numbered as in `looks`."""
+        reward: _builtins.float
+        """What the action before it brought."""
         @_builtins.property
         def changes(self) -> _containers.ScalarMap[_builtins.int, _builtins.int]:
             """The cells that differ from the frame before: index in `cells` to tile code."""
@@ -623,10 +626,40 @@ class ReplayResponse(_message.Message):
             changes: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
             looks: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
             carried_look: _builtins.int = ...,
+            reward: _builtins.float = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["carried_look", b"carried_look", "changes", b"changes", "heading", b"heading", "looks", b"looks", "view", b"view", "x", b"x", "y", b"y"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["carried_look", b"carried_look", "changes", b"changes", "heading", b"heading", "looks", b"looks", "reward", b"reward", "view", b"view", "x", b"x", "y", b"y"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Sort(_message.Message):
+        """A sort of object that has a picture."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        TYPE_FIELD_NUMBER: _builtins.int
+        COLOR_FIELD_NUMBER: _builtins.int
+        STATE_FIELD_NUMBER: _builtins.int
+        LOOK_FIELD_NUMBER: _builtins.int
+        type: _builtins.str
+        color: _builtins.str
+        state: _builtins.int
+        look: _builtins.int
+        """Numbered as in a frame's `looks`."""
+        def __init__(
+            self,
+            *,
+            type: _builtins.str = ...,
+            color: _builtins.str = ...,
+            state: _builtins.int = ...,
+            look: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["color", b"color", "look", b"look", "state", b"state", "type", b"type"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -637,6 +670,7 @@ class ReplayResponse(_message.Message):
     GOAL_FIELD_NUMBER: _builtins.int
     MAX_STEPS_FIELD_NUMBER: _builtins.int
     PICTURES_FIELD_NUMBER: _builtins.int
+    SORTS_FIELD_NUMBER: _builtins.int
     width: _builtins.int
     height: _builtins.int
     cells: _builtins.bytes
@@ -653,6 +687,10 @@ class ReplayResponse(_message.Message):
     def pictures(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
         """A user's own objects, as the level draws them: 24 x 24 x 3 bytes each, [y][x][RGB]."""
 
+    @_builtins.property
+    def sorts(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReplayResponse.Sort]:
+        """What the pictures show."""
+
     def __init__(
         self,
         *,
@@ -663,10 +701,11 @@ class ReplayResponse(_message.Message):
         goal: _builtins.str = ...,
         max_steps: _builtins.int = ...,
         pictures: _abc.Iterable[_builtins.bytes] | None = ...,
+        sorts: _abc.Iterable[Global___ReplayResponse.Sort] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "frames", b"frames", "goal", b"goal", "height", b"height", "max_steps", b"max_steps", "pictures", b"pictures", "width", b"width"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cells", b"cells", "frames", b"frames", "goal", b"goal", "height", b"height", "max_steps", b"max_steps", "pictures", b"pictures", "sorts", b"sorts", "width", b"width"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -255,6 +255,7 @@ class Trajectory(_message.Message):
     SUCCESS_RULE_FIELD_NUMBER: _builtins.int
     PLAYBACK_FIELD_NUMBER: _builtins.int
     BEYOND_MISSION_FIELD_NUMBER: _builtins.int
+    EXPERIMENTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """"RUN_ID-EPISODE". Ignored in writes."""
     run_id: _builtins.str
@@ -305,6 +306,10 @@ class Trajectory(_message.Message):
     def goals(self) -> _containers.RepeatedCompositeFieldContainer[Global___MissionGoal]:
         """The mission's, in their order. At most 100."""
 
+    @_builtins.property
+    def experiments(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The places in `attempts` of those that were part of an experiment."""
+
     def __init__(
         self,
         *,
@@ -329,10 +334,11 @@ class Trajectory(_message.Message):
         success_rule: _common_pb2.SuccessRule.ValueType = ...,
         playback: _builtins.bytes = ...,
         beyond_mission: _builtins.bool = ...,
+        experiments: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_episode_return", b"_episode_return", "_failed_at", b"_failed_at", "created", b"created", "episode_return", b"episode_return", "failed_at", b"failed_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_episode_return", b"_episode_return", "_failed_at", b"_failed_at", "actions", b"actions", "attempts", b"attempts", "beyond_mission", b"beyond_mission", "cause", b"cause", "created", b"created", "episode", b"episode", "episode_return", b"episode_return", "failed_at", b"failed_at", "goals", b"goals", "id", b"id", "key", b"key", "mission", b"mission", "playback", b"playback", "reason", b"reason", "replayed", b"replayed", "run_id", b"run_id", "solution", b"solution", "solution_version", b"solution_version", "success", b"success", "success_rule", b"success_rule", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_episode_return", b"_episode_return", "_failed_at", b"_failed_at", "actions", b"actions", "attempts", b"attempts", "beyond_mission", b"beyond_mission", "cause", b"cause", "created", b"created", "episode", b"episode", "episode_return", b"episode_return", "experiments", b"experiments", "failed_at", b"failed_at", "goals", b"goals", "id", b"id", "key", b"key", "mission", b"mission", "playback", b"playback", "reason", b"reason", "replayed", b"replayed", "run_id", b"run_id", "solution", b"solution", "solution_version", b"solution_version", "success", b"success", "success_rule", b"success_rule", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__episode_return: _TypeAlias = _typing.Literal["episode_return"]  # noqa: Y015
     _WhichOneofArgType__episode_return: _TypeAlias = _typing.Literal["_episode_return", b"_episode_return"]  # noqa: Y015
@@ -406,6 +412,54 @@ class Run(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class ReturnPoint(_message.Message):
+        """The sum of the rewards at one time."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        EPISODES_FIELD_NUMBER: _builtins.int
+        TOTAL_RETURN_FIELD_NUMBER: _builtins.int
+        episodes: _builtins.int
+        total_return: _builtins.float
+        def __init__(
+            self,
+            *,
+            episodes: _builtins.int = ...,
+            total_return: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["episodes", b"episodes", "total_return", b"total_return"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class DroppedRule(_message.Message):
+        """A rule that the agent has stopped stating."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        RULE_FIELD_NUMBER: _builtins.int
+        EPISODES_FIELD_NUMBER: _builtins.int
+        episodes: _builtins.int
+        """How many episodes had been played when it was dropped."""
+        @_builtins.property
+        def rule(self) -> _common_pb2.Finding:
+            """As it was last stated."""
+
+        def __init__(
+            self,
+            *,
+            rule: _common_pb2.Finding | None = ...,
+            episodes: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["rule", b"rule"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["episodes", b"episodes", "rule", b"rule"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     TASK_FIELD_NUMBER: _builtins.int
     RECIPE_FIELD_NUMBER: _builtins.int
@@ -433,6 +487,8 @@ class Run(_message.Message):
     REFUSAL_FIELD_NUMBER: _builtins.int
     BEYOND_MISSION_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
+    DROPPED_RULES_FIELD_NUMBER: _builtins.int
+    RETURN_CURVE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """1 to 64 ASCII letters, digits, "-" and "_"."""
     recipe: _builtins.str
@@ -490,6 +546,14 @@ class Run(_message.Message):
     def rules(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Finding]:
         """What the agent has learned of how the task works."""
 
+    @_builtins.property
+    def dropped_rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___Run.DroppedRule]:
+        """The latest 200, in the order in which they were dropped."""
+
+    @_builtins.property
+    def return_curve(self) -> _containers.RepeatedCompositeFieldContainer[Global___Run.ReturnPoint]:
+        """Like `curve`. It leaves out the batches that releases 1 and 2 played."""
+
     def __init__(
         self,
         *,
@@ -520,10 +584,12 @@ class Run(_message.Message):
         refusal: _builtins.str = ...,
         beyond_mission: _builtins.int = ...,
         rules: _abc.Iterable[_common_pb2.Finding] | None = ...,
+        dropped_rules: _abc.Iterable[Global___Run.DroppedRule] | None = ...,
+        return_curve: _abc.Iterable[Global___Run.ReturnPoint] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "created", b"created", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "task", b"task"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "beyond_mission", b"beyond_mission", "created", b"created", "curve", b"curve", "env_steps", b"env_steps", "episodes", b"episodes", "episodes_wanted", b"episodes_wanted", "error", b"error", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "fresh", b"fresh", "id", b"id", "key", b"key", "knowledge", b"knowledge", "recalled", b"recalled", "recipe", b"recipe", "refusal", b"refusal", "refused", b"refused", "replays", b"replays", "rules", b"rules", "seed", b"seed", "solution", b"solution", "solution_version", b"solution_version", "state", b"state", "success_rules", b"success_rules", "successes", b"successes", "task", b"task", "total_return", b"total_return"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode", "_first_success_episode", b"_first_success_episode", "beyond_mission", b"beyond_mission", "created", b"created", "curve", b"curve", "dropped_rules", b"dropped_rules", "env_steps", b"env_steps", "episodes", b"episodes", "episodes_wanted", b"episodes_wanted", "error", b"error", "first_replay_episode", b"first_replay_episode", "first_success_episode", b"first_success_episode", "fresh", b"fresh", "id", b"id", "key", b"key", "knowledge", b"knowledge", "recalled", b"recalled", "recipe", b"recipe", "refusal", b"refusal", "refused", b"refused", "replays", b"replays", "return_curve", b"return_curve", "rules", b"rules", "seed", b"seed", "solution", b"solution", "solution_version", b"solution_version", "state", b"state", "success_rules", b"success_rules", "successes", b"successes", "task", b"task", "total_return", b"total_return"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__first_replay_episode: _TypeAlias = _typing.Literal["first_replay_episode"]  # noqa: Y015
     _WhichOneofArgType__first_replay_episode: _TypeAlias = _typing.Literal["_first_replay_episode", b"_first_replay_episode"]  # noqa: Y015

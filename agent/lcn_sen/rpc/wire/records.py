@@ -17,12 +17,14 @@ from lcn_sen.limits import MAX_ATTEMPTS, MAX_CLAUSES, MAX_CURVE, MAX_FINDINGS, M
 from lcn_sen.records import (
     Attempt,
     Cause,
+    DroppedRule,
     Finding,
     Line,
     MissionGoal,
     Outcome,
     Point,
     Record,
+    ReturnPoint,
     Run,
     RunState,
     SolutionVersion,
@@ -136,6 +138,7 @@ def write_trajectory(trajectory: Trajectory) -> pb.Trajectory:
         goals=[pb.MissionGoal(sentence=sentence, step=step) for sentence, step in trajectory.goals],
         cause=CAUSES.write(trajectory.cause),
         failed_at=trajectory.failed_at,
+        experiments=trajectory.experiments,
         episode_return=trajectory.episode_return,
         success_rule=RULES.write(trajectory.success_rule),
     )
@@ -150,6 +153,7 @@ def read_trajectory(message: pb.Trajectory) -> Trajectory:
             solution=tuple(read_each("solution", message.solution, _read_line, MAX_STEPS)),
             attempts=tuple(read_each("attempts", message.attempts, read_attempt, MAX_ATTEMPTS)),
             goals=tuple(read_each("goals", message.goals, _read_goal, MAX_CLAUSES)),
+            experiments=tuple(message.experiments),
             cause=CAUSES.read_optional(message.cause, "cause"),
             failed_at=message.failed_at if message.HasField("failed_at") else None,
             episode_return=message.episode_return if message.HasField("episode_return") else None,
@@ -171,7 +175,11 @@ def write_finding(finding: Finding) -> common_pb2.Finding:
 
 
 def read_finding(message: common_pb2.Finding) -> Finding:
-    return Finding(message.sentence, message.hits, message.trials)
+    return Finding(message.sentence, message.hits, message.trials, message.episode, message.step)
+
+
+def _read_dropped(message: pb.Run.DroppedRule) -> DroppedRule:
+    return DroppedRule(read_finding(message.rule), message.episodes)
 
 
 def write_run(run: Run) -> pb.Run:
@@ -188,12 +196,18 @@ def write_run(run: Run) -> pb.Run:
         curve=(pb.Run.Point(**point._asdict()) for point in run.curve),
         solution=map(_write_line, run.solution),
         rules=map(write_finding, run.rules),
+        dropped_rules=(
+            pb.Run.DroppedRule(rule=write_finding(rule), episodes=episodes)
+            for rule, episodes in run.dropped_rules
+        ),
+        return_curve=(pb.Run.ReturnPoint(**point._asdict()) for point in run.return_curve),
         knowledge="" if run.knowledge is None else json.dumps(run.knowledge, separators=(",", ":")),
     )
 
 
 def read_run(message: pb.Run) -> Run:
     check_length("run.curve", message.curve, MAX_CURVE)
+    check_length("run.return_curve", message.return_curve, MAX_CURVE)
     check_length("run.success_rules", message.success_rules, len(SuccessRule))
     check_length("run.knowledge", message.knowledge, MAX_KNOWLEDGE_BYTES)
     with checking("run.knowledge: "):
@@ -211,6 +225,12 @@ def read_run(message: pb.Run) -> Run:
             solution=tuple(read_each("solution", message.solution, _read_line, MAX_STEPS)),
             knowledge=knowledge,
             rules=tuple(read_each("rules", message.rules, read_finding, MAX_FINDINGS)),
+            dropped_rules=tuple(
+                read_each("dropped_rules", message.dropped_rules, _read_dropped, MAX_FINDINGS)
+            ),
+            return_curve=tuple(
+                ReturnPoint(point.episodes, point.total_return) for point in message.return_curve
+            ),
             success_rules=tuple(RULES.read(rule, "success_rules") for rule in message.success_rules),
         )
 

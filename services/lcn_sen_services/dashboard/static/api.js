@@ -24,16 +24,19 @@ async function send(url, options) {
     response = await fetch(url, options);
     text = await response.text();
   } catch {
-    throw new Error("the dashboard's server does not answer");
+    throw outage("the dashboard's server does not answer");
   }
   const isJson = response.headers.get("Content-Type")?.startsWith("application/json");
-  if (!isJson) throw new Error(`the dashboard's server answered with status ${response.status}`);
+  if (!isJson) throw outage(`the dashboard's server answered with status ${response.status}`);
   const answer = JSON.parse(text, keepLongSeeds);
   // A mistake in what the user wrote is no fault of the service that found it.
   if (response.status === 400) throw new Error(answer.error.replace(/^(\w+ service at \S+: )+/, ""));
+  if (response.status === 503) throw outage(answer.error);
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }
+
+const outage = (message) => Object.assign(new Error(message), { isOutage: true });
 
 // A seed has up to 63 bits, and a number keeps 53.
 function keepLongSeeds(name, value, context) {

@@ -4,38 +4,49 @@ import { note, state } from "./address.js";
 import { get, post } from "./api.js";
 import { badge, byId, count, element, once } from "./dom.js";
 import { loader } from "./notice.js";
-import { play, seek, showEpisode } from "./player.js";
+import { play, reveal, seek, showEpisode } from "./player.js";
 
-const MOST_SUGGESTIONS = 8;
+const MOST_COMMANDS = 8;
+
+export const inSight = (id) => byId(id).scrollIntoView({ block: "nearest" });
 
 const form = byId("ask");
-const inSight = (id) => byId(id).scrollIntoView({ block: "nearest" });
-const loadWorld = loader(byId("world-notice"), "The world could not be drawn.", () => {
-  byId("player").classList.add("stale");
-  if (conversation) inSight("world-notice");
-});
+const loadWorld = loader(byId("world-notice"), "The world could not be drawn.", leave);
 const loadTurn = loader(byId("ask-notice"), "The agent could not be asked.", () => inSight("ask-notice"));
+let drawing, busyWith;
 export let conversation;
 
-export const begin = (world, onDrawn) =>
-  loadWorld(
+export const begin = (world) =>
+  (drawing = loadWorld(
     () => post("conversations", world),
     (answer) => {
       byId("ask-notice").hidden = byId("expired").hidden = true;
+      showMission(answer);
       show(answer, 0);
-      onDrawn();
     },
-  );
+  ));
 
 // After a reload. One that has expired leaves `conversation` unset.
 export async function takeUp() {
   const id = state().get("conversation");
   const answer = id && (await get(`conversations/${encodeURIComponent(id)}`).catch(() => null));
-  if (answer) show(answer, Infinity);
+  if (!answer || drawing) return;
+  showMission(answer);
+  show(answer, Infinity);
+}
+
+// The old world stays in the picture, but it is not the one that was asked for.
+function leave() {
+  conversation = undefined;
+  note("conversation", "");
+  byId("player").classList.add("stale");
+  byId("mission").hidden = byId("mission-refusal").hidden = byId("say").disabled = true;
+  byId("suggestions").replaceChildren();
+  byId("steps-left").textContent = "This is the earlier world. Draw one to go on.";
 }
 
 function show(answer, step) {
-  const { id, turns, subgoals, replay, actions, description, commands, has_ended } = (conversation = answer);
+  const { id, turns, subgoals, replay, actions, description, has_ended } = (conversation = answer);
   note("conversation", id);
   byId("player").classList.remove("stale");
   showEpisode({ replay, actions, attempts: subgoals }, step);
@@ -44,14 +55,46 @@ function show(answer, step) {
   byId("steps-left").textContent = has_ended
     ? "The episode is over. Reset the world to go on."
     : `The level's goal: ${replay.goal || "none is stated"} · ${count(replay.max_steps - actions.length, "step")} left`;
-  const fitting = has_ended ? [] : [...commands.slice(0, MOST_SUGGESTIONS), replay.goal];
-  byId("suggestions").replaceChildren(...[...new Set(fitting)].filter(Boolean).map(suggestion));
   byId("say").disabled = has_ended;
+  suggest(answer);
 }
+
+function showMission({ mission, mission_refusal, replay }) {
+  byId("mission").hidden = !mission || mission === replay.goal;
+  byId("mission").lastChild.textContent = mission;
+  byId("mission-refusal").hidden = !mission_refusal;
+  byId("mission-refusal").replaceChildren(element("strong", {}, "The agent refuses the mission."), " ", mission_refusal);
+}
+
+// The agent cannot foresee what a level punishes, so each is tried first, and shown as soon as it has worked.
+async function suggest(shown) {
+  const { id, commands, mission, replay, has_ended } = shown;
+  const list = byId("suggestions");
+  const status = element("span", {}, "Trying out suggestions…");
+  if (list.contains(document.activeElement)) holdFocus();
+  list.replaceChildren(status);
+  try {
+    for (const instruction of has_ended ? [] : new Set([...commands, mission, replay.goal].filter(Boolean))) {
+      if (commands.includes(instruction) && list.children.length > MOST_COMMANDS) continue;
+      const trial = await post(`conversations/${id}/trials`, { instruction });
+      if (shown !== conversation) return;
+      if (trial.status === "finished") status.before(suggestion(instruction));
+    }
+    status.remove();
+  } catch (error) {
+    status.textContent = `No more suggestions: ${error.message}`;
+  }
+}
+
+// The focus stays here when its button goes, so that Tab leads to the next suggestion.
+const holdFocus = () => byId("next").focus({ preventScroll: true });
 
 function suggestion(sentence) {
   const button = element("button", { type: "button" }, sentence);
-  button.onclick = once(() => say(sentence));
+  button.onclick = once(() => {
+    holdFocus();
+    say(sentence);
+  });
   return button;
 }
 
@@ -60,10 +103,7 @@ function turnItem({ instruction, reading, status, reason, first_step, steps }) {
     (subgoal) => subgoal.first_step >= first_step && subgoal.first_step < first_step + steps,
   );
   const again = element("button", { class: "link" }, count(steps, "step"));
-  again.onclick = () => {
-    seek(first_step);
-    play();
-  };
+  again.onclick = () => watchFrom(first_step);
   const line = (label, ...parts) => element("div", {}, element("dt", {}, label), element("dd", {}, ...parts));
   return element(
     "li",
@@ -82,22 +122,36 @@ function turnItem({ instruction, reading, status, reason, first_step, steps }) {
 const shortened = (parts) => (parts.length > 6 ? [...parts.slice(0, 3), "…", ...parts.slice(-2)] : parts).join(", ");
 
 async function say(instruction) {
-  if (byId("say").disabled) return;
-  const { id, actions } = conversation;
-  Object.assign(byId("say"), { disabled: true, textContent: "Working…" });
+  // Leaving the seed's field has just asked for another world, and the instruction is meant for that.
+  await drawing;
+  if (!conversation || conversation.has_ended || conversation === busyWith) return;
+  const asked = (busyWith = conversation);
+  byId("say").textContent = "Working…";
   await loadTurn(
-    () => post(`conversations/${id}/instructions`, { instruction }),
-    (answer) => {
-      // The world may have been reset meanwhile.
-      if (id !== conversation.id) return;
-      show(answer, actions.length);
-      const { status, steps } = answer.turns.at(-1);
-      if (status !== "refused" && form.elements.instruction.value === instruction) form.reset();
-      if (steps) play();
-      byId("turns").firstChild.scrollIntoView({ block: "nearest" });
-    },
+    () => post(`conversations/${asked.id}/instructions`, { instruction }),
+    // The world may have been reset meanwhile.
+    (answer) => asked === conversation && showTurn(answer),
   );
-  Object.assign(byId("say"), { disabled: conversation.has_ended, textContent: "Carry out" });
+  if (busyWith !== asked) return;
+  busyWith = undefined;
+  byId("say").textContent = "Carry out";
+}
+
+function showTurn(answer) {
+  const { instruction, status, first_step, steps } = answer.turns.at(-1);
+  // A disabled button loses the focus, and a phone's keyboard would cover the grid.
+  const isInTheWay = answer.has_ended || (steps && matchMedia("(pointer: coarse)").matches);
+  if (isInTheWay && form.contains(document.activeElement)) holdFocus();
+  show(answer, first_step);
+  if (status !== "refused" && form.elements.instruction.value === instruction) form.reset();
+  byId("turns").firstChild.scrollIntoView({ block: "nearest" });
+  if (steps) watchFrom(first_step);
+}
+
+function watchFrom(step) {
+  seek(step);
+  play();
+  reveal();
 }
 
 form.onsubmit = (event) => {

@@ -20,12 +20,13 @@ export const once = (act) => (event) => event.detail < 2 && act();
 const TONES = {
   good: ["healthy", "finished", "solved", "done"],
   busy: ["running", "replaying", "instructed"],
-  wary: ["not ready", "nearly full", "exploring", "working", "locked", "missed", "timed out"],
+  wary: ["not ready", "nearly full", "exploring", "experiment", "working", "locked", "missed", "timed out"],
   bad: ["unreachable", "full", "failed", "refused", "mission refused"],
 };
 
 const MEANINGS = {
   abandoned: "Not a failure: something came into view that called for another subgoal",
+  experiment: "The agent did this to see what comes of it",
   "cut short": "The episode ended first",
 };
 
@@ -44,6 +45,10 @@ export function mode({ mission, replayed, attempts: [first] }) {
 export const number = (value) => value.toLocaleString("en");
 
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+export const amount = (value) => value.toLocaleString("en", Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+
+export const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? element("code", {}, part) : part));
 
 // Rounded down, so that 100% means no failure.
 export const percent = (part, whole = 1) => `${Math.floor((10000 * part) / whole) / 100}%`;

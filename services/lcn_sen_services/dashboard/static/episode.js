@@ -2,9 +2,9 @@
 
 import { note, state } from "./address.js";
 import { get } from "./api.js";
-import { badge, byId, count, element, mode, number, outcome, runAddress, searchAddress, time } from "./dom.js";
+import { amount, badge, byId, count, element, mode, number, outcome, runAddress, searchAddress, time } from "./dom.js";
 import { loader } from "./notice.js";
-import { seek, showEpisode } from "./player.js";
+import { reveal, seek, showEpisode } from "./player.js";
 
 // Browsers limit how often an address may change.
 const NOTE_MILLISECONDS = 100;
@@ -16,7 +16,10 @@ let step;
 
 function stepButton(at) {
   const button = element("button", { class: "link" }, `step ${number(at)}`);
-  button.onclick = () => seek(at);
+  button.onclick = () => {
+    seek(at);
+    reveal();
+  };
   return button;
 }
 
@@ -25,7 +28,7 @@ function describe(trajectory) {
   byId("title").textContent = `${task}, episode ${number(episode)}`;
   document.title = `${byId("title").textContent} · lcn-sen`;
   const isJudged = trajectory.success_rule !== "none";
-  const earned = trajectory.episode_return === null ? "" : `return ${trajectory.episode_return.toFixed(2)} · `;
+  const earned = trajectory.episode_return === null ? "" : `return ${amount(trajectory.episode_return)} · `;
   byId("facts").append(
     badge(outcome(trajectory)),
     badge(mode(trajectory)),
@@ -75,7 +78,9 @@ function show(episode) {
   const noMission = !episode.mission && element("span", { class: "quiet" }, " (the agent was not told)");
   if (goal && goal !== episode.mission) fill("goal", goal, noMission || "");
   if (max_steps) fill("limit", count(max_steps, "step"));
-  showEpisode({ ...episode, onStep }, Number.parseInt(state().get("step")) || 0);
+  const first = Number.parseInt(state().get("step")) || 0;
+  showEpisode({ ...episode, onStep }, first);
+  if (first) reveal();
 }
 
 if (id) loader(byId("notice"), "The episode could not be shown.")(fetchEpisode, show);

@@ -18,7 +18,7 @@ export function loader(notice, headline, onFailure = () => {}) {
         notice.replaceChildren(element("strong", {}, headline), " ", error.message);
       }
       notice.hidden = false;
-      onFailure();
+      onFailure(error);
       return;
     }
     if (turn !== latest) return;

@@ -2,10 +2,11 @@
 
 import { follow, go, state } from "./address.js";
 import { get, poll } from "./api.js";
-import { badge, byId, count, element, number } from "./dom.js";
+import { badge, byId, count, element, number, withCode } from "./dom.js";
 import { loader } from "./notice.js";
 import { Pager } from "./pager.js";
 import { RunCard } from "./run-card.js";
+import { update } from "./update.js";
 
 const RUNS_PER_PAGE = 8;
 const TITLES = { orchestrator: "Orchestrator", lcn: "LCN", sen: "SEN", environment: "Environment", store: "Store" };
@@ -45,8 +46,6 @@ function usage({ used_bytes: used, limit_bytes: limit }) {
   return element("label", { class: "usage quiet" }, `${Math.floor((100 * used) / limit)}% of ${size} used`, bar);
 }
 
-const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? element("code", {}, part) : part));
-
 function refreshRuns() {
   const query = { state: byId("state").value, page: pager.page, limit: RUNS_PER_PAGE };
   return loadRuns(
@@ -62,15 +61,10 @@ function refreshRuns() {
 }
 
 function showRuns(runs) {
-  const list = byId("runs");
   cards = new Map(runs.map((run) => [run.id, cards.get(run.id) ?? new RunCard(run)]));
-  runs.forEach((run, at) => {
-    const card = cards.get(run.id);
-    card.show(run);
-    if (list.children[at] !== card.element) list.insertBefore(card.element, list.children[at] ?? null);
-  });
-  while (list.children.length > runs.length) list.lastChild.remove();
-  list.classList.remove("stale");
+  for (const run of runs) cards.get(run.id).show(run);
+  update(byId("runs"), ...[...cards.values()].map((card) => card.element));
+  byId("runs").classList.remove("stale");
 }
 
 function showTotals({ tasks, active_runs }) {

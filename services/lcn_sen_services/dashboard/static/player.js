@@ -1,6 +1,7 @@
 // Steps through an episode: the grid, the agent's view and the sentence under way. See player.html.
 
-import { badge, byId, element, number } from "./dom.js";
+import { amount, badge, byId, element, number } from "./dom.js";
+import { Rewards, signed } from "./rewards.js";
 import { drawGrid, drawView, nameOf } from "./tiles.js";
 import { World } from "./world.js";
 
@@ -9,15 +10,17 @@ const STEP_MILLISECONDS = 220;
 
 const slider = byId("step");
 const list = byId("sentences");
-let episode, world, sentence;
+let episode, world, rewards, experiments, sentence;
 let step = 0;
 let timer = null;
 
-// `shown` has the API's `replay`, `attempts` and `actions`, and perhaps `cause` and `failed_at`.
+// `shown` has the API's `replay`, `attempts` and `actions`, and perhaps `experiments`, `cause` and `failed_at`.
 // Its `onStep`, if any, hears of every move.
 export function showEpisode(shown, first = 0) {
   pause();
   [episode, world] = [shown, new World(shown.replay)];
+  [rewards, experiments] = [new Rewards(shown.replay.frames), new Set(shown.experiments)];
+  byId("rewards").replaceChildren(...rewards.bars());
   const { actions, attempts, failed_at } = shown;
   slider.max = actions.length;
   list.replaceChildren(...attempts.map(sentenceItem));
@@ -48,6 +51,11 @@ export function seek(wanted, selected) {
   goTo(wanted, selected);
 }
 
+// In a narrow window the grid and what controls it are not in sight together.
+export function reveal() {
+  for (const part of ["grid", "caption"]) byId(part).scrollIntoView({ block: "nearest" });
+}
+
 function pause() {
   clearTimeout(timer);
   timer = null;
@@ -71,7 +79,9 @@ function goTo(wanted, selected) {
   byId("action").textContent = ACTIONS[actions[step - 1]] ?? "none";
   byId("carrying").textContent = load ? nameOf(load) : "nothing";
   const isFailure = step === failed_at && selected === undefined;
+  byId("reward").textContent = `${signed(rewards.all[step])} · return ${amount(rewards.upTo(step))}`;
   byId("caption").textContent = isFailure ? reason : (attempts[sentence]?.sentence ?? "");
+  byId("marks").replaceChildren(...marks(sentence, step - 1, step));
   byId("caption").classList.toggle("problem", isFailure);
   highlight(list.children[sentence]);
   episode.onStep?.(step);
@@ -94,16 +104,24 @@ function select(index) {
   else seek(index < 0 ? 0 : Infinity);
 }
 
-function item(words, outcome, onclick, attributes = {}) {
-  const button = element("button", {}, element("span", { class: "words" }, words), outcome && badge(outcome));
-  button.onclick = onclick;
+const marks = (index, from, to) => [experiments.has(index) && badge("experiment"), rewards.badge(from, to)].filter(Boolean);
+
+function item(words, badges, onclick, attributes = {}) {
+  const button = element("button", {}, element("span", { class: "words" }, words), ...badges);
+  button.onclick = () => {
+    onclick();
+    reveal();
+  };
   return element("li", attributes, button);
 }
 
-const sentenceItem = ({ sentence, outcome }, index) => item(sentence, outcome, () => select(index));
+function sentenceItem({ sentence, outcome, first_step }, index, attempts) {
+  const badges = [...marks(index, first_step, attempts[index + 1]?.first_step ?? Infinity), outcome && badge(outcome)];
+  return item(sentence, badges, () => select(index));
+}
 
 const failureItem = ({ cause, failed_at }) =>
-  item(cause ?? "unrewarded", "failed", () => seek(failed_at ?? Infinity), { class: "failure" });
+  item(cause ?? "unrewarded", [badge("failed")], () => seek(failed_at ?? Infinity), { class: "failure" });
 
 const KEYS = {
   " ": toggle,

@@ -4,44 +4,56 @@ import { state } from "./address.js";
 import { get, poll } from "./api.js";
 import { byId, count, element, number, searchAddress } from "./dom.js";
 import { loader } from "./notice.js";
+import { ruleItems } from "./rules.js";
 import { RunCard } from "./run-card.js";
+import { update } from "./update.js";
 
 const id = state().get("id")?.trim();
 const path = `runs/${encodeURIComponent(id)}`;
 const load = loader(byId("notice"), "The run could not be shown.", () => byId("run").classList.add("stale"));
-let card, shown;
+let card;
 
 function fillList(name, items, otherwise) {
-  byId(name).replaceChildren(...items.map((item) => element("li", {}, ...[item].flat())));
+  update(byId(name), ...items);
   byId(`no-${name}`).textContent = items.length ? "" : otherwise;
 }
 
 function failureItem({ cause, count: episodes }, _, [commonest]) {
   const href = searchAddress(cause ? { run_id: id, cause } : { run_id: id, success: false });
-  return [
+  return element(
+    "li",
+    { "data-key": cause },
     element("a", { href }, cause ?? "stored without a cause"),
     element("strong", {}, number(episodes)),
     element("progress", { value: episodes, max: commonest.count }),
-  ];
+  );
 }
 
-function show([run, { rules, failures }]) {
+function showRules(run, { evidence, pictures }) {
+  const item = ruleItems(id, pictures);
+  const [standing, dropped] = [true, false].map((stands) => evidence.filter((rule) => stands === (rule.dropped_after === null)));
+  fillList("rules", standing.map(item), run.recipe === "paper" ? "The paper recipe keeps none." : "None yet.");
+  update(byId("dropped"), ...dropped.map(item));
+  byId("dropped-rules").hidden = !dropped.length;
+}
+
+function showFailures(run, { failures }) {
+  if (run.success_rules.includes("none")) return fillList("failures", [], "Its episodes are not judged.");
+  const gone = run.episodes - run.successes - failures.reduce((sum, { count }) => sum + count, 0);
+  fillList("failures", failures.map(failureItem), gone > 0 ? "" : "None.");
+  byId("gone").textContent = gone > 0 ? `No longer stored: ${count(gone, "failure")}.` : "";
+}
+
+function show([run, findings]) {
   if (!card) byId("card").append((card = new RunCard(run, { isAlone: true })).element);
   card.show(run);
   document.title = `Run ${run.id} · lcn-sen`;
   byId("run").hidden = false;
   byId("run").classList.remove("stale");
-  const isJudged = !run.success_rules.includes("none");
-  if (!isJudged) failures = [];
-  const gone = !isJudged ? 0 : run.episodes - run.successes - failures.reduce((sum, { count }) => sum + count, 0);
-  const now = JSON.stringify([rules, failures, run.solution, run.missions, gone]);
-  if (now === shown) return;
-  shown = now;
-  const instructed = "It follows each episode's mission, so it has none to find.";
-  fillList("rules", rules, run.recipe === "paper" ? "The paper recipe keeps none." : "None yet.");
-  fillList("solution", run.missions ? [] : run.solution, run.missions ? instructed : "None yet.");
-  fillList("failures", failures.map(failureItem), gone > 0 ? "" : isJudged ? "None." : "Its episodes are not judged.");
-  byId("gone").textContent = gone > 0 ? `No longer stored: ${count(gone, "failure")}.` : "";
+  showRules(run, findings);
+  showFailures(run, findings);
+  const solution = run.missions ? [] : run.solution.map((sentence) => element("li", {}, sentence));
+  fillList("solution", solution, run.missions ? "It follows each episode's mission, so it has none to find." : "None yet.");
 }
 
 // The run comes first, so that every failure that it counts is stored by the time of the second answer.

@@ -14,11 +14,22 @@ const LONGEST_SIDE = 1400;
 const MOST_CELLS = 60;
 const UNMAPPED_OPACITY = 0.4;
 const PICTURE_SIDE = 24;
+const ICON_SIDE = 48;
 
 function thing(code) {
+  if (code.kind) return code;
   if (code < FIRST_THING || code >= HANDS) return null;
   const index = code - FIRST_THING;
   return { kind: KINDS[Math.floor(index / 6)], color: Object.keys(COLORS)[index % 6] };
+}
+
+// MiniGrid's things by the names that rules give them. One that is named without a color is drawn in none.
+export const STOCK_NAMES = new Map([["lava", LAVA]]);
+for (const kind of KINDS.filter((kind) => kind !== "open door")) {
+  for (const color of [...Object.keys(COLORS), null]) {
+    const words = [kind === "locked door" && "locked", color, kind.split(" ").at(-1)];
+    STOCK_NAMES.set(words.filter(Boolean).join(" "), { kind, color });
+  }
 }
 
 export function carriedCode(view) {
@@ -51,6 +62,14 @@ export function drawGrid(canvas, { grid, map, inSight, frame, load }, { onlyMapp
 
 export function drawView(canvas, { view, load }) {
   paint(canvas, view, () => ({ isLit: true }), { ...AGENT, heading: NORTH, load });
+}
+
+// `look` is a picture, or one of `STOCK_NAMES`.
+export function drawIcon(canvas, look) {
+  canvas.width = canvas.height = ICON_SIDE;
+  const pen = canvas.getContext("2d");
+  pen.setTransform(ICON_SIDE / 96, 0, 0, ICON_SIDE / 96, ICON_SIDE / 2, ICON_SIDE / 2);
+  drawCell(pen, look, false);
 }
 
 function paint(canvas, cells, look, agent) {
@@ -103,7 +122,7 @@ function drawThing(pen, code) {
   }
   const { kind, color } = thing(code);
   const { fill, stroke } = LOOKS[kind];
-  pen.fillStyle = pen.strokeStyle = kind === "wall" && color === "grey" ? INK.wall : COLORS[color];
+  pen.fillStyle = pen.strokeStyle = kind === "wall" && color === "grey" ? INK.wall : (COLORS[color] ?? INK.agent);
   Object.assign(pen, { lineWidth: 10, lineCap: "round", lineJoin: "round" });
   if (fill) pen.fill(new Path2D(fill), "evenodd");
   if (stroke) pen.stroke(new Path2D(stroke));
