@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from lcn_sen.knowledge.learning import Knowledge
+from lcn_sen.knowledge.shortening import is_in_order
 from lcn_sen.language.words import indefinite
 from lcn_sen.limits import MAX_FINDINGS, MAX_MISSION
 from lcn_sen.model.background import Background
@@ -95,8 +96,16 @@ def statements(knowledge: Knowledge) -> list[Statement]:
                 _listed(effects),
             ]
         )
-        first = min(((hit.episode, hit.step) for hit in _hits(surest, model)), default=(0, 0))
-        finding = Finding(sentence[:MAX_MISSION], surest.hits, surest.hits + surest.misses, *first)
+        # The sentence gives its steps an order, so a hit in another order is no evidence for it.
+        hits, firsts, steps = surest.hits, [], _earlier_steps(trigger, conditions)
+        for hit in _hits(surest, model):
+            if len(steps) < 2 or is_in_order(steps, hit.facts, (Test.DID, Test.ALL)):
+                firsts.append((hit.episode, hit.step))
+            else:
+                hits -= hit.times
+        if hits < 1:
+            continue
+        finding = Finding(sentence[:MAX_MISSION], hits, hits + surest.misses, *min(firsts, default=(0, 0)))
         found.append(Statement(finding, trigger, conditions, frozenset(rule.effect for rule in rules)))
     return sorted(found, key=lambda statement: statement.finding)[:MAX_FINDINGS]
 
@@ -249,15 +258,27 @@ def _doing(trigger: Trigger, model: Model, facts: Facts = (), *, is_every: bool 
     return pattern.format(*names)
 
 
+def _counted(facts: Facts) -> set[Trigger | None]:
+    return {fact.action for fact in facts if fact.test in (Test.ALL, Test.TIMES, Test.HOLDING)}
+
+
+def _earlier_steps(trigger: Trigger, facts: Facts) -> Facts:
+    """What the sentence says was done before. A step that a count or a held thing implies is left out."""
+    counted = _counted(facts)
+    return tuple(
+        fact
+        for fact in facts
+        if fact.trigger not in (None, trigger)
+        and (fact.test in (Test.ALL, Test.TIMES) or (fact.test is Test.DID and fact.trigger not in counted))
+    )
+
+
 def _circumstances(trigger: Trigger, facts: Facts, model: Model) -> Iterator[str]:
-    counted = {fact.action for fact in facts if fact.test in (Test.ALL, Test.TIMES, Test.HOLDING)}
     done = [
         _doing(fact.trigger, model, is_every=fact.test is Test.ALL)
         + f" {fact.word} times" * (fact.test is Test.TIMES)
-        for fact in facts
+        for fact in _earlier_steps(trigger, facts)
         if fact.trigger
-        and fact.trigger != trigger
-        and (fact.test in (Test.ALL, Test.TIMES) or (fact.test is Test.DID and fact.trigger not in counted))
     ]
     is_alike = any(fact.test is Test.HOLDING_ALIKE for fact in facts) and not trigger.target.color
     for test, other, sort, word in facts:
@@ -265,7 +286,7 @@ def _circumstances(trigger: Trigger, facts: Facts, model: Model) -> Iterator[str
             continue
         if other == trigger and test in (Test.ALL, Test.TIMES):
             yield "when it is the last one" if test is Test.ALL else f"when that makes {word} of them"
-        elif other == trigger and test is Test.DID and trigger not in counted:
+        elif other == trigger and test is Test.DID and trigger not in _counted(facts):
             yield "once more"
         elif test is Test.HOLDING_ALIKE and (
             is_alike or all(fact.test is not Test.HOLDING for fact in facts)

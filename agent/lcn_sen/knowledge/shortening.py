@@ -1,6 +1,6 @@
 """Works out which of the things done before a success were needed for it."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import pairwise
 
 from lcn_sen.knowledge.regression import rewarding
@@ -118,7 +118,7 @@ def _doubts(plan: Task, failures: Sequence[Facts], model: Model) -> list[float]:
 
 
 def has_all(facts: Facts, past: Facts) -> bool:
-    return implied(past).keys() >= set(facts) and _follows(facts, past)
+    return implied(past).keys() >= set(facts) and is_in_order(facts, past)
 
 
 def _lacking(facts: Facts, failure: Facts) -> tuple[list[int], bool]:
@@ -126,14 +126,15 @@ def _lacking(facts: Facts, failure: Facts) -> tuple[list[int], bool]:
     held = implied(failure)
     missing = [at for at, fact in enumerate(facts) if fact not in held]
     if missing:
-        return missing, _follows([fact for fact in facts if fact in held], failure)
-    if _follows(facts, failure):
+        return missing, is_in_order([fact for fact in facts if fact in held], failure)
+    if is_in_order(facts, failure):
         return [], False
-    return [at for at in range(len(facts)) if _follows(facts[:at] + facts[at + 1 :], failure)], True
+    return [at for at in range(len(facts)) if is_in_order(facts[:at] + facts[at + 1 :], failure)], True
 
 
-def _follows(facts: Sequence[Fact], past: Facts) -> bool:
+def is_in_order(facts: Sequence[Fact], past: Facts, tests: Container[Test] = (Test.DID,)) -> bool:
+    """Whether the facts of those tests came in this order in the past."""
     rest = iter(past)
     return all(
-        any(fact in (other, other.in_any_color) for other in rest) for fact in facts if fact.test is Test.DID
+        any(fact in (other, other.in_any_color) for other in rest) for fact in facts if fact.test in tests
     )

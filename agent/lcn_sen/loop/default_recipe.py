@@ -13,7 +13,7 @@ from lcn_sen.knowledge import stored
 from lcn_sen.knowledge.learning import Experience
 from lcn_sen.knowledge.recall import earlier_runs, run_to_recall
 from lcn_sen.knowledge.revisions import revised
-from lcn_sen.loop.episode import EpisodeState
+from lcn_sen.loop.episode import EpisodeState, is_direction
 from lcn_sen.loop.failures import failure_of
 from lcn_sen.loop.lockstep import Lockstep
 from lcn_sen.loop.recipe import Played, Result
@@ -23,7 +23,7 @@ from lcn_sen.records import Line, Outcome, Run
 from lcn_sen.roles import Episodes, Executor, Memory, ReadingPlanner
 from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen.skills import SKILLS, EventType, abilities_of
-from lcn_sen.vocabulary import PLACE_KINDS, Subgoal, Verb
+from lcn_sen.vocabulary import Subgoal, Verb
 from lcn_sen.world import World
 
 LARGEST_LEVEL_BATCH, LARGEST_TASK_BATCH = 128, 384
@@ -179,7 +179,7 @@ def _account(episode: EpisodeState) -> Solution:
     done = [
         attempt.sentence
         for attempt in episode.attempts
-        if attempt.outcome is Outcome.DONE and not _is_direction(attempt.subgoal)
+        if attempt.outcome is Outcome.DONE and not is_direction(attempt.subgoal)
     ]
     last, events = episode.attempts[-1], episode.world.events
     if events and not (
@@ -193,7 +193,3 @@ def _account(episode: EpisodeState) -> Solution:
             str(Subgoal(verb, thing.target, second.target if second and SKILLS[verb].anchors else None))
         )
     return Solution(tuple(map(Line, done or [last.sentence])), 2)
-
-
-def _is_direction(subgoal: Subgoal | None) -> bool:
-    return subgoal is not None and subgoal.target is not None and subgoal.target.kind in PLACE_KINDS

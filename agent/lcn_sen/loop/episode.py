@@ -15,7 +15,7 @@ from lcn_sen.model.observer import Observer
 from lcn_sen.planning.selection import Boxes
 from lcn_sen.records import Attempt, Outcome
 from lcn_sen.skills import Abilities
-from lcn_sen.vocabulary import NAMED_ACTIONS, Subgoal
+from lcn_sen.vocabulary import NAMED_ACTIONS, PLACE_KINDS, Subgoal
 
 
 class EpisodeState:
@@ -144,7 +144,7 @@ class EpisodeState:
     def begin(self) -> Subgoal:
         """Begin the next subgoal, and return it in SEN's words unless it is an action asked for by name."""
         self.subgoal, self._first_step = self.controller.begin(), self.world.step
-        self._is_experiment = self.goals.is_experimenting
+        self._is_experiment = self.goals.is_experimenting and not is_direction(self.subgoal)
         if self.goals.has_explored:
             # `cells_seen` would count second looks too.
             known = np.count_nonzero(self.world.maps.tiles[self.world.row])
@@ -179,3 +179,7 @@ class EpisodeState:
 
 
 _sentence = lru_cache(4096)(Subgoal.__str__)
+
+
+def is_direction(subgoal: Subgoal | None) -> bool:
+    return subgoal is not None and subgoal.target is not None and subgoal.target.kind in PLACE_KINDS

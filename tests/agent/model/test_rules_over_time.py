@@ -52,7 +52,8 @@ def test_experiments_are_told_from_searching_and_replaying(loop):
     _, (first, *_, last) = play(loop, "Switch", 30)
     tried = {first.attempts[at].sentence for at in first.experiments}
     assert "toggle the green box" in tried
-    assert 0 not in first.experiments
+    walks = {attempt.sentence for attempt in first.attempts if "walk across" in attempt.sentence}
+    assert walks - tried == walks != set()
     assert (last.replayed, last.experiments) == (True, ())
 
 

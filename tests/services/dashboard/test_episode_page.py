@@ -110,7 +110,9 @@ def test_a_refused_mission_is_told_and_can_be_selected_whole_on_a_phone(visit, d
     mission = "could you please sing me a long and cheerful song about the sea"
     run = run_of(mission, max_steps=7)
     page = visit(dashboard, f"episode?id={run.id}-1&step=3", viewport=PHONE)
-    expect(page.locator("#outcome")).to_contain_text("Failed (refused)")
+    expect(page.locator("#outcome")).to_contain_text(
+        re.compile(r"Failed \(out of steps\).*had refused the mission")
+    )
     expect(page.locator("#facts")).to_contain_text("mission refused")
     page.locator("#sentences button").first.click()
     expect(page.locator("[aria-current] .badge")).to_have_text("refused")

@@ -141,7 +141,7 @@ def test_the_overview_tells_of_an_empty_store_its_death_and_its_return(visit, st
 def test_a_run_s_page_shows_what_it_learned_and_groups_its_failures(visit, dashboard, solved_run, failed_run):
     page = visit(dashboard, f"run?id={solved_run.id}")
     expect(page.locator("#rules")).to_contain_text(
-        re.compile(r"picking up the \w+ ball wins the episode \(3 of 3 times\).*key of its color")
+        re.compile(r"picking up the \w+ ball wins the episode.*held 3 of 3 times.*key of its color")
     )
     expect(page.locator("#solution li")).to_have_text([line.sentence for line in solved_run.solution])
     page.goto(f"{dashboard.url}/run?id={failed_run.id}")

@@ -75,7 +75,7 @@ def test_the_suggestions_are_the_agent_s_commands_and_the_level_s_goal(visit, da
     suggested.first.click()
     expect(page.locator("#turns .badge")).to_have_text(["finished"])
     suggested.first.dispatch_event("click", {"detail": 2})
-    suggested.last.click()
+    suggested.filter(has_text="use the key").click()
     expect(page.locator("#turns .badge")).to_have_text(["finished"] * 2)
     expect(page.locator("#steps-left")).to_contain_text("The episode is over")
 
@@ -318,7 +318,7 @@ def test_a_run_on_a_level_is_started_listed_and_played_with_its_mission(visit, d
     expect(page.locator("#rows tr").first).to_contain_text(re.compile(f"instructed.*{trajectory['mission']}"))
     link.click()
     expect(page.locator("#mission strong")).to_have_text(trajectory["mission"])
-    expect(page.locator("#sentences .badge")).to_have_text(
+    expect(page.locator("#sentences .badge:not(.reward)")).to_have_text(
         [each["outcome"] for each in trajectory["attempts"]]
     )
     start = picture(page, "#grid")

@@ -49,6 +49,9 @@ def test_a_rule_shows_its_things_and_its_evidence_and_leads_to_the_step_that_sho
     assert APPLE_RED in colors_in(apples, "canvas") - colors_in(mushroom, "canvas")
     assert STOCK_BLUE in colors_in(lever, "canvas >> nth=1")
     expect(page.locator("#dropped-rules")).to_be_hidden()
+    # The first episode pulled the lever before it had every apple.
+    win = page.locator("#rules li").filter(has_text="every red apple and then toggling")
+    expect(win.get_by_role("link")).to_have_text(re.compile(r"episode [2-9],"))
 
     mushroom.get_by_role("link").click()
     expect(page.locator("#caption")).to_contain_text("pick up the purple mushroom")
