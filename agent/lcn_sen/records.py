@@ -311,7 +311,7 @@ class Run(BaseModel, frozen=True, extra="forbid"):
     dropped_rules: tuple[DroppedRule, ...] = Field(default=(), max_length=MAX_FINDINGS, exclude_if=not_)
     """The latest of the rules that it has stopped stating, in that order."""
     return_curve: tuple[ReturnPoint, ...] = Field(default=(), max_length=MAX_CURVE, exclude_if=not_)
-    """Like `curve`. It leaves out the batches that were played in `format` 1."""
+    """Like `curve`. It leaves out the batches that releases 1 and 2 played."""
     format: Literal[1, 2] = Field(
         default_factory=lambda data: (
             2 if data.get("success_rules") or getattr(data.get("task"), "is_sequential", False) else 1

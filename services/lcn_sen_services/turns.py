@@ -47,8 +47,8 @@ class InstructedEpisode(gymnasium.Env[Any, Any]):
         outcome = info["reading"], info["status"], info["reason"], info["actions"]
         return Turn(instruction, *outcome, self._sentences, seen["description"], terminated or truncated)
 
-    def mission_refusal(self) -> str:
-        """Why the agent would refuse the mission, if it would. Any other it keeps as its next instruction."""
+    def give_mission(self) -> str:
+        """Give the agent the mission as an instruction. Return why it refuses that, if it does."""
         try:
             if self.mission:
                 self._agent.instruct(self.mission)

@@ -33,6 +33,7 @@ def marked(text, mission, tried="look around", **fields):
         ("picking up a ball", "you must [fetch a ball]"),
         ("pick the key up, please", "[pick up a key]"),
         ("pick up something red", "[grab the red] ball"),
+        ("step on the goal", "[go to] the green [goal]"),
         ("go to the green square", "avoid the lava and [get to the green] goal [square]"),
         ("drop the key", "[put down] the red [key]"),
         ("place ball beside key", "[put] the red [ball next to] the blue [key]"),

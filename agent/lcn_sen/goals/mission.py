@@ -298,6 +298,7 @@ class Mission:
             step, things = self._steps[index], goal.met_by(self._world, events)
             if things is None and goal.event is EventType.OPENED:
                 things = self._open_already(step, goal)[:1] or None
+            # Empty hands meet "drop it", unless the goal has been marked as lacking its thing.
             if (
                 things is None
                 and drops_whatever_is_held(step)

@@ -61,7 +61,13 @@ def obstacle_to(step: Step, goal: Goal | None, scene: Scene) -> tuple[Cause, str
                 Cause.NOT_FOUND,
                 f"I can find no {_bare(mention)} now, since what I saw has moved or is gone",
             )
-        return not_found(f"there is no {_bare(mention)} in any room that I can reach", mention)
+        # A state is meant as it was before the search, which opens doors.
+        is_changed = mention.state and any(
+            thing.code != thing.first_code and thing.is_among(targets_of(mention, (Kind.DOOR,)))
+            for thing in world.things.values()
+        )
+        verb = "before my search there was" if is_changed else "there is"
+        return not_found(f"{verb} no {_bare(mention)} in any room that I can reach", mention)
     if goal and (unchanged := tried_in_vain(goal, scene)):
         target = min(thing.target for thing in unchanged)
         return Cause.NO_WAY, f"I have tried to {step.verb} the {target}, and nothing changed"

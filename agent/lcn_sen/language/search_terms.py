@@ -35,6 +35,8 @@ _INCLUDES: dict[str, set[str]] = {
     Verb.PUT_NEXT_TO: {Verb.PUT_DOWN, AgentVerb.PUT_ON},
     _BESIDE: {AgentVerb.COME_NEXT_TO},
 }
+_ALIKE: dict[str, set[str]] = {Kind.BOX: {Verb.OPEN, Verb.UNPACK}, Kind.GOAL: {Verb.GO_TO, AgentVerb.STEP_ON}}
+"""The verbs that mean the same for a kind of thing."""
 _USUAL_NAMES: dict[str, str] = {**KIND_WORDS, **COLOR_WORDS}
 _NEVER_BY_CHANCE = {Verb.PICK_UP, Verb.OPEN, Verb.UNPACK, Verb.PUT_NEXT_TO}
 """Unlike going to a thing, these take a subgoal of their own."""
@@ -158,9 +160,9 @@ def _clauses(words: list[_Word]) -> list[list[list[_Word]]]:
 
 def _term(word: _Word, phrase: list[_Word]) -> _Term:
     if word.meaning:
-        is_on_box = any(KIND_WORDS.get(other.texts[0]) is Kind.BOX for other in phrase)
-        meaning = Verb.OPEN if word.meaning == Verb.UNPACK and is_on_box else word.meaning
-        return _Term(meanings=frozenset({meaning, *_INCLUDES.get(meaning, ())}))
+        alike = (_ALIKE.get(_USUAL_NAMES.get(other.texts[0], other.texts[0])) for other in phrase)
+        meanings = next((verbs for verbs in alike if verbs and word.meaning in verbs), {word.meaning})
+        return _Term(meanings=frozenset(meanings.union(*(_INCLUDES.get(one, ()) for one in meanings))))
     # "Chest" finds a box, but "box" no chest: that may be a level's own type.
     text = word.texts[0]
     stems = (text[:-1], text[:-2], f"{text[:-3]}y")

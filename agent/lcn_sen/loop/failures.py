@@ -18,7 +18,7 @@ from lcn_sen.skills import EventType
 from lcn_sen.success import LastStep
 from lcn_sen.vocabulary import Action, Kind
 from lcn_sen.world import Thing, World
-from lcn_sen.world.cells import BOXES, LOCKED, PORTABLE, SQUARES
+from lcn_sen.world.cells import BOXES, DOORS, LOCKED, OPEN, PORTABLE, SQUARES
 
 _PAST_TENSE = {
     EventType.PICKED_UP: "picked up",
@@ -88,7 +88,8 @@ def _dead_end(episode: EpisodeState) -> Failure | None:
         reason = "I have searched all that I can reach"
     if not cells and episode.refusal:
         return Failure(Cause.REFUSED, f"{episode.refusal}; {reason}, and then ran out of steps", 0)
-    if not cells and not _is_out_of_ideas(episode):
+    shut = (door for door in world.things.values() if door.code in DOORS and door.code not in OPEN)
+    if not cells and (not _is_out_of_ideas(episode) or any(map(blockers.is_in_reach, shut))):
         return None
     clauses = blockers.clauses(cells) or ", and have found no way out and nothing more to try"
     return Failure(blockers.cause(cells, Cause.NO_WAY), reason + clauses, step)

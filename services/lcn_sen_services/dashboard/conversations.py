@@ -33,7 +33,8 @@ class _Game(InstructedEpisode):
             super().__init__(episodes, opened.enter_context(backends.orchestrator.play()), seed)
             if any(self.play(turn.instruction).actions != turn.actions for turn in earlier):
                 raise ConflictError(
-                    "the agent no longer acts as it did, as with new weights; reset the world"
+                    "the episode no longer goes as it did, as with new weights or a level that does not "
+                    "follow its seed; reset the world"
                 )
             self._opened = opened.pop_all()
 
@@ -59,7 +60,7 @@ class Conversation:
         """Find the first commands, and check the mission. The world can be drawn though the agent is away."""
         with suppress(ServiceError, AccessError), closing(_Game(backends, self.task, self.seed)) as game:
             self.commands, self.mission = tuple(game.commands), game.mission
-            self.mission_refusal = game.mission_refusal()
+            self.mission_refusal = game.give_mission()
 
     def try_out(self, backends: Backends, instruction: str) -> Turn:
         """What would come of the instruction. It is played in an episode of its own."""

@@ -194,3 +194,27 @@ def test_a_key_just_taken_for_a_door_out_of_reach_does_not_hang_the_planner(play
         #############
     """
     assert play(drawing, "go to the goal", episodes=1)[0].cause is Cause.NO_KEY
+
+
+def test_an_agent_that_has_left_a_door_shut_is_not_shut_in(loop):
+    played = []
+    run = loop.start(level_reference("MiniGrid-GoToDoor-5x5-v0", missions=False), episodes=4)
+    loop.finish(run, lambda _, batch: played.extend(batch))
+    assert {episode.cause for episode in played} & {Cause.OUT_OF_STEPS, Cause.NO_WAY} == {Cause.OUT_OF_STEPS}
+
+
+def test_a_door_that_the_search_has_opened_is_not_denied(solve):
+    task = '''
+        name = "shut"
+        mission = "go to the open door"
+        max_steps = 60
+        drawing = """
+          #######
+          #>..o.#
+          #...#G#
+          #######
+        """
+        [legend]
+        o = "green door"
+    '''
+    assert solve(task, 1)[1][0].reason.startswith("before my search there was no open door")

@@ -8,11 +8,11 @@ import { play, reveal, seek, showEpisode } from "./player.js";
 
 const MOST_COMMANDS = 8;
 
-export const inSight = (id) => byId(id).scrollIntoView({ block: "nearest" });
+export const bringIntoView = (id) => byId(id).scrollIntoView({ block: "nearest" });
 
 const form = byId("ask");
 const loadWorld = loader(byId("world-notice"), "The world could not be drawn.", leave);
-const loadTurn = loader(byId("ask-notice"), "The agent could not be asked.", () => inSight("ask-notice"));
+const loadTurn = loader(byId("ask-notice"), "The agent could not be asked.", () => bringIntoView("ask-notice"));
 let drawing, busyWith;
 export let conversation;
 
@@ -78,7 +78,7 @@ async function suggest(shown) {
       if (commands.includes(instruction) && list.children.length > MOST_COMMANDS) continue;
       const trial = await post(`conversations/${id}/trials`, { instruction });
       if (shown !== conversation) return;
-      if (trial.status === "finished") status.before(suggestion(instruction));
+      if (trial.status === "finished" && trial.steps) status.before(suggestion(instruction));
     }
     status.remove();
   } catch (error) {

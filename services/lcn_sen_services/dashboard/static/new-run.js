@@ -2,7 +2,7 @@
 
 import { note, state } from "./address.js";
 import { get, poll, post } from "./api.js";
-import { conversation, inSight } from "./conversation.js";
+import { conversation, bringIntoView } from "./conversation.js";
 import { byId, once } from "./dom.js";
 import { loader } from "./notice.js";
 import { RunCard } from "./run-card.js";
@@ -10,7 +10,7 @@ import { OWN_FILE, showEditor, worldOf } from "./task-choice.js";
 
 const [form, worldForm] = [byId("start"), byId("world")];
 const { task, seed, episodes, fresh, missions, recipe } = form.elements;
-const startLoader = (id) => loader(byId(id), "The run could not be started.", () => inSight(id));
+const startLoader = (id) => loader(byId(id), "The run could not be started.", () => bringIntoView(id));
 const [loadStarted, loadStartedFile] = [startLoader("start-notice"), startLoader("file-notice")];
 const loadRuns = loader(byId("runs-notice"), "The run could not be followed.");
 const ids = state().get("runs")?.split(",") ?? [];

@@ -2,7 +2,7 @@
 
 import { note, state } from "./address.js";
 import { get, poll } from "./api.js";
-import { begin, conversation, inSight, takeUp } from "./conversation.js";
+import { begin, conversation, bringIntoView, takeUp } from "./conversation.js";
 import { byId } from "./dom.js";
 import { shareFile } from "./editor.js";
 import { offerChoices } from "./new-run.js";
@@ -34,7 +34,7 @@ async function reset() {
   if (!form.reportValidity()) return;
   hasBegun = true;
   await draw();
-  inSight(conversation ? "mission-refusal" : "world-notice");
+  bringIntoView(conversation ? "mission-refusal" : "world-notice");
 }
 
 // Both are asked for again until they come, so the page mends itself once a service is back.

@@ -11,7 +11,7 @@ import { update } from "./update.js";
 const id = state().get("id")?.trim();
 const path = `runs/${encodeURIComponent(id)}`;
 const load = loader(byId("notice"), "The run could not be shown.", () => byId("run").classList.add("stale"));
-let card;
+let card, latest;
 
 function fillList(name, items, otherwise) {
   update(byId(name), ...items);
@@ -57,5 +57,10 @@ function show([run, findings]) {
 }
 
 // The run comes first, so that every failure that it counts is stored by the time of the second answer.
-if (id) poll(2, () => load(async () => [await get(path), await get(`${path}/findings`)], show));
+async function fetchBoth() {
+  const run = await get(path);
+  return (latest = [run, run.episodes === latest?.[0].episodes ? latest[1] : await get(`${path}/findings`)]);
+}
+
+if (id) poll(2, () => load(fetchBoth, show));
 else location.replace("./");
