@@ -203,18 +203,6 @@ def test_an_agent_that_has_left_a_door_shut_is_not_shut_in(loop):
     assert {episode.cause for episode in played} & {Cause.OUT_OF_STEPS, Cause.NO_WAY} == {Cause.OUT_OF_STEPS}
 
 
-def test_a_door_that_the_search_has_opened_is_not_denied(solve):
-    task = '''
-        name = "shut"
-        mission = "go to the open door"
-        max_steps = 60
-        drawing = """
-          #######
-          #>..o.#
-          #...#G#
-          #######
-        """
-        [legend]
-        o = "green door"
-    '''
-    assert solve(task, 1)[1][0].reason.startswith("before my search there was no open door")
+def test_a_door_that_the_search_has_opened_is_not_denied(play):
+    (episode,) = play("#######  #@..Y.#  #...#.#  #######", "go to the open door", episodes=1)
+    assert episode.reason.startswith("before my search there was no open door")
