@@ -43,7 +43,7 @@ def test_one_that_cannot_be_played_again_says_so_and_stays_as_it_was(backends):
     conversation.say(backends, "grab a key")
     conversation.rest()
     conversation.turns = before = (conversation.turns[0]._replace(actions=[0]),)
-    with pytest.raises(ConflictError, match="no longer acts as it did"):
+    with pytest.raises(ConflictError, match="no longer goes as it did"):
         conversation.say(backends, "put it down")
     assert conversation.turns == before
 
