@@ -279,8 +279,22 @@ def test_new_run_lands_on_its_form_which_offers_no_paper_recipe_for_a_level(visi
     expect(page.locator("#paper")).to_be_disabled()
 
 
+def test_suggestions_move_nothing_as_they_come(visit, dashboard):
+    page, held = visit(dashboard, "playground"), []
+    page.route("**/trials", lambda route: held.append(route))
+    with page.expect_request("**/trials"):
+        page.reload()
+    before = button(page, "Start run").bounding_box()
+    page.unroute("**/trials")
+    expect(page.locator("#suggestions > span")).to_have_count(0)
+    assert page.locator("#suggestions > button").count() > 4
+    assert button(page, "Start run").bounding_box() == before
+
+
 def test_the_playground_starts_and_cancels_a_run(visit, dashboard, stack):
-    section = visit(dashboard, "playground").get_by_label("New run")
+    page = visit(dashboard, "playground")
+    expect(page.locator("#steps-left")).to_contain_text("steps left")
+    section = page.get_by_label("New run")
     section.get_by_label("Task").select_option("five-room")
     section.get_by_label("Episodes").fill("500000")
     section.get_by_label("Ignore earlier runs").check()
