@@ -41,7 +41,7 @@ def local_loop(memory: "Memory", setup: Setup, processes: int = 1) -> Iterator["
 
         planner, executor = _networks(setup)
         # On a GPU a row's rounding depends on its batch, so shares would change the results.
-        if executor.device.type != "cpu":
+        if executor.device != "cpu":
             loading.clear()
             held.close()
         others = _Workers(loading, (planner.version, executor.version))

@@ -10,7 +10,6 @@ from lcn_sen import Color, Kind, Lcn, Qualifier, Sen, Subgoal, Target, Verb
 from lcn_sen.lcn.reader.encoder_learner import EncoderLearner
 from lcn_sen.lcn.reader.learner import ReaderLearner
 from lcn_sen.lcn.reader.network import ReaderNetwork
-from lcn_sen.lcn.reader.tagging import score
 from lcn_sen.paper.lcn.config import LcnConfig
 from lcn_sen.paper.lcn.learner import LcnLearner
 from lcn_sen.sen.config import SenConfig
@@ -43,14 +42,12 @@ def _sen(views):
 def _lcn(_):
     """Its values for one sentence, or a reader's tags for a misspelled word and its links."""
     lcn = Lcn.load(Path("lcn.safetensors"))
-    if not isinstance(network := lcn.network, ReaderNetwork):
+    if not isinstance(lcn.network, ReaderNetwork):
         return lcn.model.values([("open the red door", OBJECTS[::3])])[0].tolist()
-    ((states, tags),) = score(network, [network.words.tokens_of("open the red dooor")])
-    with torch.inference_mode():
-        links = network.link_scores(
-            states, torch.zeros(len(states), dtype=torch.long), torch.arange(len(states))
-        )
-    return [number for part in (tags[-1], links[0].softmax(1)) for number in part[part > 0].tolist()]
+    network = lcn.model.network
+    ((states, tags),) = network.score([network.tokens_of("open the red dooor")])
+    links = network.link_chances(states, np.arange(len(states)))
+    return [number for part in (tags[-1], links[0]) for number in part[part > 0].tolist()]
 
 
 def _memory_and_values(views):

@@ -6,58 +6,71 @@
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 from lcn_sen.lcn.batching import checked_texts, ground_in_parts
 from lcn_sen.lcn.config import ReaderConfig, config_of
-from lcn_sen.lcn.reader.encoder import Encoder
-from lcn_sen.lcn.reader.network import ReaderNetwork
+from lcn_sen.lcn.reader.cpu_inference import FrozenReader
 from lcn_sen.lcn.reader.reader import MissionReader
 from lcn_sen.lcn.rewriting import rewritten
-from lcn_sen.paper.lcn.networks import LcnNetwork, build_network
-from lcn_sen.paper.lcn.values import ValueGrounder
 from lcn_sen.readings import Reading
 from lcn_sen.roles import Grounding
-from lcn_sen.training.devices import choose_device
-from lcn_sen.training.weights import read_weights, restore, shipped
+from lcn_sen.training.devices import choose_device, device_name
+from lcn_sen.training.weights import Arrays, Card, Saved, arrays_of, read_weights, shipped
 from lcn_sen.vocabulary import NO_LEXICON, Contents, Lexicon, Subgoal
+
+if TYPE_CHECKING:
+    from lcn_sen.lcn.reader.network import ReaderNetwork
+    from lcn_sen.paper.lcn.networks import LcnNetwork
+    from lcn_sen.paper.lcn.values import ValueGrounder
 
 
 class Lcn:
-    """Implements `lcn_sen.roles.Planner` and `lcn_sen.roles.Reader`."""
+    """Implements `lcn_sen.roles.Planner` and `lcn_sen.roles.Reader`.
+
+    The default network always runs on the CPU, with the weights as they are when it is made.
+    """
 
     def __init__(
         self,
-        network: ReaderNetwork | LcnNetwork,
+        network: "ReaderNetwork | LcnNetwork | Saved[Any]",
         version: str = "unsaved",
         device: str = "cpu",
         recipe: str = "default",
     ) -> None:
-        self.device = choose_device(device)
-        self.network = network.to(self.device)
+        self._source, self.device, self.abilities = network, device_name(device), network.abilities
         self.version, self.recipe = version, recipe
-        self.abilities = network.abilities
-        self.model = (
-            MissionReader(network)
-            if isinstance(network, ReaderNetwork)
-            else ValueGrounder(network, self.device)
-        )
+        source: Any = network
+        self.model: MissionReader | ValueGrounder
+        if isinstance(config := getattr(source, "config", None), ReaderConfig):
+            arrays = network.arrays if isinstance(network, Saved) else arrays_of(network.state_dict())
+            encoder = self.network.words if config.encoder else None
+            self.model = MissionReader(
+                FrozenReader(config, source.vocabulary, self.abilities, arrays, encoder)
+            )
+        else:
+            from lcn_sen.paper.lcn import values
+
+            self.model = values.ValueGrounder(self.network, choose_device(device))
+
+    @cached_property
+    def network(self) -> Any:
+        return (self._source.network if isinstance(self._source, Saved) else self._source).to(self.device)
 
     @classmethod
     def load(cls, path: Path, *, device: str = "cpu") -> Self:
-        card, tensors = read_weights(path, "lcn")
-        config, abilities = config_of(card, path), card.abilities(path)
-        network = (
-            ReaderNetwork(config, card.vocabulary, abilities)
-            if isinstance(config, ReaderConfig)
-            else build_network(config, card.vocabulary, abilities)
+        card, arrays = read_weights(path, "lcn")
+        saved = Saved(
+            path,
+            card,
+            config_of(card, path),
+            card.abilities(path),
+            arrays,
+            partial(_untrained, card, path, arrays),
         )
-        if isinstance(network.words, Encoder):
-            network.words.check(tensors)
-        restore(network, tensors, path)
-        return cls(network, card.version, device, card.recipe)
+        return cls(saved, card.version, device, card.recipe)
 
     @classmethod
     def pretrained(cls, recipe: str = "default", *, device: str = "cpu") -> Self:
@@ -75,6 +88,20 @@ class Lcn:
         if isinstance(self.model, MissionReader):
             return self.model.read(missions, lexicon)
         return rewritten(self, shipped_reader(), missions)
+
+
+def _untrained(card: Card, path: Path, arrays: Arrays) -> "ReaderNetwork | LcnNetwork":
+    from lcn_sen.lcn.reader.encoder import Encoder
+    from lcn_sen.lcn.reader.network import ReaderNetwork
+    from lcn_sen.paper.lcn.networks import build_network
+
+    config, abilities = config_of(card, path), card.abilities(path)
+    if not isinstance(config, ReaderConfig):
+        return build_network(config, card.vocabulary, abilities)
+    network = ReaderNetwork(config, card.vocabulary, abilities)
+    if isinstance(network.words, Encoder):
+        network.words.check(arrays.get("words.probe"))
+    return network
 
 
 @cache

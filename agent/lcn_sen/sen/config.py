@@ -5,6 +5,11 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from lcn_sen.practice import Randomization, Skills
+from lcn_sen.skills.abilities import UNDECLARED, Abilities
+
+PIXEL_MEAN, PIXEL_SPREAD = 96, 48
+CHANNELS, CHANNEL_SCALE = 8, 0.7
+"""How many numbers the default network makes of each cell, and what it multiplies them by."""
 
 
 class SenConfig(BaseModel, frozen=True, extra="forbid"):
@@ -28,6 +33,10 @@ class SenConfig(BaseModel, frozen=True, extra="forbid"):
     discount: float = 0.99
     gae_lambda: float = 0.9
     entropy_bonus: float = 0.02
+
+    def sized_for(self, abilities: Abilities) -> Abilities:
+        """A network for the paper's subgoals keeps the size that it was released with, whatever is added."""
+        return UNDECLARED if self.skills == "paper" else abilities
 
 
 SEN_RECIPES = {

@@ -5,8 +5,9 @@
 """
 
 from collections.abc import Sequence
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,17 +18,18 @@ from lcn_sen.observation.tiles import TILE_COUNT, VIEW, Bytes
 from lcn_sen.practice import Skills
 from lcn_sen.roles import Acted
 from lcn_sen.runtime.jit import kernel
+from lcn_sen.runtime.layers import Floats
 from lcn_sen.sen import odometry
 from lcn_sen.sen.config import SenConfig
-from lcn_sen.sen.cpu_inference import freeze
-from lcn_sen.sen.fused_gradients import Floats
-from lcn_sen.sen.networks import FilmNetwork, SenNetwork, build_network
+from lcn_sen.sen.cpu_inference import Step, freeze, is_film
 from lcn_sen.sen.states import StateFormat
-from lcn_sen.sen.torch_inference import TorchStep
-from lcn_sen.skills.abilities import PAPER
-from lcn_sen.training.devices import choose_device
-from lcn_sen.training.weights import read_weights, restore, shipped
+from lcn_sen.skills.abilities import PAPER, Abilities
+from lcn_sen.training.devices import choose_device, device_name
+from lcn_sen.training.weights import Saved, arrays_of, read_weights, shipped
 from lcn_sen.vocabulary import Subgoal, decode_subgoal, encode_subgoals, rows_of
+
+if TYPE_CHECKING:
+    from lcn_sen.sen.networks import SenNetwork
 
 _LARGEST_STATE = 1e6
 """An LSTM's cell grows by at most 1 a step."""
@@ -44,35 +46,45 @@ class Sen:
 
     def __init__(
         self,
-        network: SenNetwork,
+        network: "SenNetwork | Saved[SenNetwork]",
         version: str = "unsaved",
         device: str = "cpu",
         recipe: str = "default",
         skills: Skills = "all",
     ) -> None:
-        self.device = choose_device(device)
-        self.network = network.to(self.device)
+        self._source, self._skills, self.device = network, skills, device_name(device)
         self.version, self.recipe = version, recipe
+        arrays = network.arrays if isinstance(network, Saved) else arrays_of(network.state_dict())
         self.abilities = PAPER if skills == "paper" else network.abilities
         """The verbs, kinds and qualifiers that it knows. It refuses any other."""
-        self._on_anything = TorchStep(self.network, self.device)
-        self._on_tiles = freeze(network) if self.device.type == "cpu" else self._on_anything
+        self._codes = network.abilities.slot_sizes[:2]
+        self._on_tiles = freeze(arrays) if self.device == "cpu" else self._on_anything
         self._known_subgoals: set[bytes] = set()
+        size = 2 * arrays["from_hidden.weight"].shape[1] + odometry.FIELDS
         # The paper's network keeps the precision with which its results were measured.
-        self.states = StateFormat(network.state_size, version, is_compact=isinstance(network, FilmNetwork))
+        self.states = StateFormat(size, version, is_compact=is_film(arrays))
 
     def __reduce__(self) -> tuple[object, ...]:
         """Its lock and its compiled step cannot be pickled, so a copy makes its own."""
-        skills = "paper" if self.abilities == PAPER else "all"
-        return type(self), (self.network, self.version, self.device.type, self.recipe, skills)
+        return type(self), (self._source, self.version, self.device, self.recipe, self._skills)
+
+    @cached_property
+    def network(self) -> "SenNetwork":
+        return (self._source.network if isinstance(self._source, Saved) else self._source).to(self.device)
+
+    @cached_property
+    def _on_anything(self) -> Step:
+        from lcn_sen.sen.torch_inference import TorchStep
+
+        return TorchStep(self.network, choose_device(self.device))
 
     @classmethod
     def load(cls, path: Path, *, device: str = "cpu") -> Self:
-        card, tensors = read_weights(path, "sen")
-        abilities, config = card.abilities(path), card.settings(SenConfig, path)
-        network = build_network(config, abilities, to_restore=True)
-        restore(network, tensors, path)
-        return cls(network, card.version, device, card.recipe, config.skills)
+        card, arrays = read_weights(path, "sen")
+        config = card.settings(SenConfig, path)
+        abilities = config.sized_for(card.abilities(path))
+        saved = Saved(path, card, config, abilities, arrays, partial(_untrained, config, abilities))
+        return cls(saved, card.version, device, card.recipe, config.skills)
 
     @classmethod
     def pretrained(cls, recipe: str = "default", *, device: str = "cpu") -> Self:
@@ -93,7 +105,7 @@ class Sen:
         odometers = numbers[:, -odometry.FIELDS :]
         if fault := _fault(views, chances, numbers):
             raise InputError(_FAULTS[fault])
-        situations = odometry.situations(subgoals, odometers, *self.network.codes)
+        situations = odometry.situations(subgoals, odometers, *self._codes)
         step = self._on_tiles if views.ndim == 3 else self._on_anything
         actions, probabilities = _act(step(views, subgoals, situations, numbers), chances, odometers)
         return Acted(actions, self.states.write(numbers), lambda: probabilities)
@@ -106,6 +118,12 @@ class Sen:
                 self.abilities.check(decode_subgoal(tuple(slots)))
             self._known_subgoals.add(slots)
         return subgoals.copy()
+
+
+def _untrained(config: SenConfig, abilities: Abilities) -> "SenNetwork":
+    from lcn_sen.sen.networks import build_network
+
+    return build_network(config, abilities, to_restore=True)
 
 
 def check_counts(subgoals: int, **others: int) -> None:

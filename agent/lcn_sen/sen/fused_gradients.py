@@ -1,6 +1,6 @@
 """Operations that torch is slow at on a CPU, in float32, with their gradients written by hand."""
 
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from lcn_sen.runtime.jit import kernel
-
-Floats: TypeAlias = NDArray[np.float32]
+from lcn_sen.runtime.layers import Floats
 
 
 def suits(tensor: Tensor) -> bool:

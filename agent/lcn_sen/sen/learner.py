@@ -20,6 +20,7 @@ from lcn_sen.skills.abilities import ALL, PAPER, Abilities
 from lcn_sen.training.cuda_graphs import Graphed
 from lcn_sen.training.devices import has_fast_bfloat16
 from lcn_sen.training.muon import Muon
+from lcn_sen.training.weights import arrays_of
 from lcn_sen.vocabulary import SLOT_SIZES
 
 CLIP = 0.2
@@ -128,7 +129,7 @@ class SenLearner:
         """Return the steps, and how often each verdict fell on new levels."""
         steps = []
         if self.device.type == "cpu" and not self._in_bfloat16:
-            self._frozen = freeze(self.network)
+            self._frozen = freeze(arrays_of(self.network.state_dict()))
         tally = np.zeros(len(Verdict), np.int64)
         for _ in range(self.config.horizon):
             inputs = self._observe()

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from lcn_sen.observation import tiles
 from lcn_sen.observation.tiles import TILE, TILE_COUNT, VIEW, Bytes
 from lcn_sen.sen import fused_gradients, odometry, whole_view
-from lcn_sen.sen.config import SenConfig
-from lcn_sen.skills.abilities import ALL, UNDECLARED, Abilities
+from lcn_sen.sen.config import CHANNEL_SCALE, CHANNELS, PIXEL_MEAN, PIXEL_SPREAD, SenConfig
+from lcn_sen.skills.abilities import ALL, Abilities
 from lcn_sen.vocabulary import COLORS, OBJECTS, Action
 
 ACTION_COUNT = len(Action)
@@ -33,7 +33,7 @@ class TileConvolution(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """`[n, height, width, 3]` bytes to `[n, x, y, channels]`, indexed like tile codes."""
-        scaled = (pixels.permute(0, 3, 1, 2).float() - 96) / 48
+        scaled = (pixels.permute(0, 3, 1, 2).float() - PIXEL_MEAN) / PIXEL_SPREAD
         features: Tensor = self.convolution(scaled)
         return features.permute(0, 3, 2, 1)
 
@@ -48,7 +48,7 @@ class SenNetwork(nn.Module, ABC):
     def __init__(self, width: int, abilities: Abilities) -> None:
         super().__init__()
         self.width, self.abilities = width, abilities
-        self.codes = abilities.slot_sizes[0], abilities.slot_sizes[1]
+        self.codes = abilities.slot_sizes[:2]
         """How many codes a subgoal's verb and its kind can take."""
         self.state_size = 2 * width + odometry.FIELDS
         self.from_features = nn.Linear(width, 4 * width)
@@ -110,7 +110,7 @@ class FilmNetwork(SenNetwork):
     The verb, the qualifier and the odometer do the same to the features of the whole view.
     """
 
-    TILE_FEATURES, CHANNELS = 48, 8
+    TILE_FEATURES = 48
     things: Tensor
 
     def __init__(self, width: int, abilities: Abilities, atlas: Bytes) -> None:
@@ -127,9 +127,9 @@ class FilmNetwork(SenNetwork):
             nn.ReLU(),
             nn.Linear(self.TILE_FEATURES, self.TILE_FEATURES),
             nn.ReLU(),
-            nn.Linear(self.TILE_FEATURES, 2 * self.CHANNELS),
+            nn.Linear(self.TILE_FEATURES, 2 * CHANNELS),
         )
-        self.whole_view = nn.Linear(VIEW * VIEW * self.CHANNELS, 2 * width)
+        self.whole_view = nn.Linear(VIEW * VIEW * CHANNELS, 2 * width)
         self.situation = nn.Linear(sum(odometry.fact_counts(abilities)), 5 * width, bias=False)
         self.mix = nn.Linear(2 * width, width)
         self.head = nn.Linear(2 * width, width)
@@ -149,8 +149,8 @@ class FilmNetwork(SenNetwork):
     def _modulate(self, tile_features: Tensor, things: Tensor) -> Tensor:
         """`[n, tiles, 2, CHANNELS]`: the channels for each thing as the first target, and as the second."""
         scale, shift = (self.kinds[things[:, 0]] + self.colors[things[:, 1]]).unsqueeze(1).chunk(2, dim=2)
-        channels: Tensor = self.squeeze(tile_features * (1 + scale) + shift).unflatten(2, (2, self.CHANNELS))
-        return channels * 0.7
+        channels: Tensor = self.squeeze(tile_features * (1 + scale) + shift).unflatten(2, (2, CHANNELS))
+        return channels * CHANNEL_SCALE
 
     def tables(self) -> Tensor:
         """`_modulate` for every thing and tile code."""
@@ -235,6 +235,5 @@ class PaperNetwork(SenNetwork):
 def build_network(config: SenConfig, abilities: Abilities = ALL, *, to_restore: bool = False) -> SenNetwork:
     """Saved weights bring their own tile atlas, which spares a second of drawing."""
     atlas = np.zeros((TILE_COUNT, TILE, TILE, 3), np.uint8) if to_restore else tiles.atlas()
-    # A network for the paper's subgoals keeps the size that it was released with, whatever is added.
-    sized_for = UNDECLARED if config.skills == "paper" else abilities
-    return (FilmNetwork if config.network == "film" else PaperNetwork)(config.width, sized_for, atlas)
+    kind = FilmNetwork if config.network == "film" else PaperNetwork
+    return kind(config.width, config.sized_for(abilities), atlas)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from lcn_sen.errors import InputError
 from lcn_sen.runtime.jit import kernel
+from lcn_sen.runtime.layers import Floats
 from lcn_sen.sen import odometry
-from lcn_sen.sen.fused_gradients import Floats
 from lcn_sen.training.weights import VERSION_LENGTH
 
 _HALF, _ONE, _UNIT = map(np.float32, (0.5, 1, 2**15 - 1))

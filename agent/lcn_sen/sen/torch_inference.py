@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from lcn_sen.observation.tiles import Bytes
-from lcn_sen.sen.fused_gradients import Floats
+from lcn_sen.runtime.layers import Floats
 from lcn_sen.sen.networks import SenNetwork
 from lcn_sen.training.cuda_graphs import Graphed
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from lcn_sen.observation.tiles import VIEW, Bytes
 from lcn_sen.runtime.jit import kernel
-from lcn_sen.sen.fused_gradients import Floats
+from lcn_sen.runtime.layers import Floats
 
 _CELLS = VIEW * VIEW
 _PLACES = torch.arange(_CELLS, dtype=torch.int32)

@@ -107,7 +107,7 @@ def _resume(learner: Learner, card: Card, checkpoint: Path) -> int:
     states: list[dict[int, dict[str, Tensor]]] = [{} for _ in learner.optimizers]
     for key in [key for key in tensors if key.startswith(_OPTIMIZER)]:
         _, number, parameter, name = key.split("/")
-        states[int(number)].setdefault(int(parameter), {})[name] = tensors.pop(key)
+        states[int(number)].setdefault(int(parameter), {})[name] = torch.tensor(tensors.pop(key))
     restore(learner.network, tensors, checkpoint)
     for optimizer, state in zip(learner.optimizers, states, strict=True):
         optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

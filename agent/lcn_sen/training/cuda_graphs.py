@@ -21,9 +21,9 @@ _is_wanted = ContextVar("is_wanted", default=True)
 _gpu_lock = threading.RLock()
 
 
-def gpu_turn(device: torch.device) -> AbstractContextManager[object]:
+def gpu_turn(device: str) -> AbstractContextManager[object]:
     """Lock the GPU. Torch allows one recording in a process, and no other GPU work beside it."""
-    return _gpu_lock if device.type == "cuda" else nullcontext()
+    return _gpu_lock if device.startswith("cuda") else nullcontext()
 
 
 @contextmanager
@@ -70,7 +70,7 @@ class Graphed(Generic[Outputs]):
         tensors = [torch.as_tensor(given) for given in inputs]
         if self._stream is None:
             return self._function(*(tensor.to(self._device) for tensor in tensors))
-        with gpu_turn(self._device):
+        with gpu_turn(self._device.type):
             return self._call_on_gpu(tensors, self._stream)
 
     def _call_on_gpu(self, tensors: list[Tensor], stream: "torch.cuda.Stream") -> Outputs:

@@ -3,23 +3,30 @@
 import hashlib
 import json
 import os
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar
 
-import safetensors.torch
-import torch
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
-from torch import Tensor, nn
 
 from lcn_sen.errors import InputError, explain
 from lcn_sen.skills.abilities import ALL, READABLE, UNDECLARED, Abilities
 from lcn_sen.training.folders import PRETRAINED
 
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
 FORMAT = "1"
 VERSION_LENGTH = 16
 
 Config = TypeVar("Config", bound=BaseModel)
+Network = TypeVar("Network", bound="nn.Module")
+Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
 class Card(BaseModel, frozen=True):
@@ -68,6 +75,35 @@ class Card(BaseModel, frozen=True):
         return Abilities(*lists)
 
 
+class Saved(Generic[Network]):
+    """A file's weights as arrays. Their torch network is built only if it is asked for."""
+
+    def __init__(
+        self,
+        path: Path,
+        card: Card,
+        config: BaseModel,
+        abilities: Abilities,
+        arrays: Arrays,
+        build: Callable[[], Network],
+    ) -> None:
+        self.config, self.abilities, self.vocabulary = config, abilities, card.vocabulary
+        self._path, self._build = path, build
+        self.arrays = {name: np.asarray(array, np.float32) for name, array in arrays.items()}
+        if not path.is_relative_to(PRETRAINED):
+            # Compiled loops check no shapes, whereas restoring the network does.
+            _ = self.network
+
+    @cached_property
+    def network(self) -> Network:
+        restore(network := self._build(), self.arrays, self._path)
+        return network
+
+
+def arrays_of(tensors: Mapping[str, "Tensor"]) -> Arrays:
+    return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}
+
+
 def shipped(recipe: str, model: str) -> Path:
     return PRETRAINED / recipe / f"{model}.safetensors"
 
@@ -82,34 +118,33 @@ def weights_file(folder: Path | None, recipe: str, model: str) -> Path:
     return own if own.exists() else shipped(recipe, model)
 
 
-def _version(card: dict[str, Any], tensors: dict[str, Tensor]) -> str:
+def _version(card: dict[str, Any], tensors: Arrays) -> str:
     digest = hashlib.sha256(json.dumps(card | {"version": ""}, sort_keys=True).encode())
     for name, tensor in sorted(tensors.items()):
-        digest.update(name.encode() + tensor.flatten().view(torch.uint8).numpy().tobytes())
+        digest.update(name.encode() + tensor.tobytes())
     return digest.hexdigest()[:VERSION_LENGTH]
 
 
-def write_weights(path: Path, card: Card, tensors: dict[str, Tensor]) -> None:
+def write_weights(path: Path, card: Card, tensors: Mapping[str, "Tensor"]) -> None:
     """Replace `path` in one step, so that a crash leaves either the old file or the new."""
-    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    fields = card.model_dump(mode="json", exclude_none=True)
-    fields["version"] = _version(fields, tensors)
+    arrays, fields = arrays_of(tensors), card.model_dump(mode="json", exclude_none=True)
+    fields["version"] = _version(fields, arrays)
     partial = path.with_suffix(".partial")
     with partial.open("wb") as file:
-        file.write(safetensors.torch.save(tensors, {"format": FORMAT, "card": json.dumps(fields)}))
+        file.write(safetensors.numpy.save(arrays, {"format": FORMAT, "card": json.dumps(fields)}))
         file.flush()
         os.fsync(file.fileno())
     partial.replace(path)
 
 
-def read_weights(path: Path, model: str) -> tuple[Card, dict[str, Tensor]]:
+def read_weights(path: Path, model: str) -> tuple[Card, Arrays]:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     try:
-        with safe_open(path, "pt") as file:
+        with safe_open(path, "np") as file:
             metadata = file.metadata() or {}
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (SafetensorError, OSError) as error:
+    except (SafetensorError, OSError, TypeError) as error:
         raise InputError(f"{path}: damaged, or not a safetensors file ({error})") from None
     if "card" not in metadata:
         raise InputError(f"{path}: not lcn-sen weights: the file has no card")
@@ -130,11 +165,13 @@ def read_weights(path: Path, model: str) -> tuple[Card, dict[str, Tensor]]:
     return card, tensors
 
 
-def restore(network: nn.Module, tensors: dict[str, Tensor], path: Path) -> None:
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+def restore(network: "nn.Module", arrays: Arrays, path: Path) -> None:
+    import torch
+
+    if not all(np.isfinite(array).all() for array in arrays.values()):
         raise InputError(f"{path}: some weights are NaN or infinite; its training diverged")
     try:
-        network.load_state_dict(tensors)
+        network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
     except RuntimeError as error:
         cause = str(error).splitlines()[-1].strip()[:200]
         raise InputError(

@@ -77,7 +77,7 @@ class Models(Generic[Model]):
             )
             for model in self._versions.values()
         )
-        return common_pb2.Models(models=listed, device=current[0].device.type, load_error=self._load_error)
+        return common_pb2.Models(models=listed, device=current[0].device, load_error=self._load_error)
 
     def _take(self, path: Path) -> None:
         try:

@@ -21,7 +21,7 @@ from lcn_sen.runtime.seeding import Stream, uniform
 from lcn_sen.sen.executor import check_counts
 from lcn_sen.sen.states import version_in
 from lcn_sen.training.cuda_graphs import gpu_turn
-from lcn_sen.training.devices import choose_device
+from lcn_sen.training.devices import device_name
 from lcn_sen.vocabulary import PAPER_SUBGOALS, SLOT_SIZES, encode_subgoals
 from lcn_sen_services.policies.batcher import Batcher
 from lcn_sen_services.policies.models import Models
@@ -71,7 +71,7 @@ class SenServicer(Servicer):
 
 
 def _load(device: str, path: Path) -> Sen:
-    with gpu_turn(choose_device(device)):
+    with gpu_turn(device_name(device)):
         model = Sen.load(path, device=device)
         # One row and several take different kernels, which no call should have to wait for.
         for rows in (1, 2):

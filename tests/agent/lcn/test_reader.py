@@ -190,8 +190,9 @@ def test_a_refusal_names_the_words_at_fault(lcn, mission, words):
 
 
 def test_a_reading_that_is_unsure_is_refused(lcn, monkeypatch):
-    monkeypatch.setattr(lcn.network, "config", lcn.network.config.model_copy(update={"sure": 1.0}))
-    reading = reader.MissionReader(lcn.network).read(["gte teh gren bal"])[0]
+    network = lcn.model.network
+    monkeypatch.setattr(network, "config", network.config.model_copy(update={"sure": 1.0}))
+    reading = reader.MissionReader(network).read(["gte teh gren bal"])[0]
     assert reading.refusal.startswith("I am not sure how to read '")
     assert (reading.steps, reading.confidence < 1) == ((), True)
 
@@ -276,9 +277,9 @@ def test_words_are_nltk_s_whatever_the_characters():
 
 
 def test_new_words_do_not_fill_the_memory():
-    spelling, words = Spelling(["key"], 6000, 4), (f"{number:024}" for number in range(30_000))
+    spelling, words = Spelling(["key"], 6000), (f"{number:024}" for number in range(30_000))
     before = sys.getallocatedblocks()
-    spelling([list(islice(words, 10_000))])
+    spelling.bags(list(islice(words, 10_000)))
     first = sys.getallocatedblocks() - before
-    spelling([list(words)])
+    spelling.bags(list(words))
     assert sys.getallocatedblocks() - before < 1.5 * first

@@ -4,13 +4,16 @@ import torch
 
 from lcn_sen import InputError, Sen
 from lcn_sen.practice import Randomization
-from lcn_sen.sen import dense, fused_gradients, odometry
+from lcn_sen.runtime.layers import Dense
+from lcn_sen.sen import fused_gradients, odometry
 from lcn_sen.sen.config import SenConfig
 from lcn_sen.sen.cpu_inference import freeze
 from lcn_sen.sen.networks import build_network
 from lcn_sen.sen.states import StateFormat
 from lcn_sen.sen.torch_inference import TorchStep
+from lcn_sen.training import devices
 from lcn_sen.training.cuda_graphs import Graphed
+from lcn_sen.training.weights import arrays_of
 from lcn_sen.vocabulary import PAPER_SUBGOALS, encode_subgoals
 from lcn_sen_env.practice.one_room import OneRoom
 
@@ -38,7 +41,7 @@ def assert_agree(fast, sen, rows):
 @pytest.mark.parametrize("recipe", ["default", "paper"])
 def test_the_frozen_step_gives_the_network_s_logits(recipe, rows):
     sen = Sen.pretrained(recipe)
-    assert_agree(freeze(sen.network), sen, rows)
+    assert_agree(freeze(arrays_of(sen.network.state_dict())), sen, rows)
 
 
 @pytest.mark.parametrize(("inputs", "outputs"), [(1, 1), (64, 80), (65, 81), (200, 170)])
@@ -46,9 +49,7 @@ def test_the_dense_layer_is_a_matrix_product_whatever_its_size(inputs, outputs):
     random = np.random.default_rng(inputs)
     weights, rows = (random.normal(size=(count, inputs)).astype(np.float32) for count in (outputs, 9))
     bias, rows = random.normal(size=outputs).astype(np.float32), np.maximum(rows, 0)
-    found = dense.times(rows, dense.tiled(weights, bias))
-    np.testing.assert_allclose(found[:, :outputs], rows @ weights.T + bias, atol=1e-4)
-    assert not found[:, outputs:].any()
+    np.testing.assert_allclose(Dense(weights, bias)(rows), rows @ weights.T + bias, atol=1e-4)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -57,11 +58,11 @@ def test_a_row_gets_the_same_answer_in_any_batch_and_on_any_number_of_threads(se
     rooms.reset(np.arange(300, dtype=np.uint64))
     views, subgoals, draws = rooms.views(), rooms.subgoals(), np.linspace(0, 0.99, 300)
     alone = [sen.act(views[[row]], subgoals[[row]], [b""], draws[[row]])[1][0] for row in range(300)]
-    torch.set_num_threads(threads)
+    devices.set_threads(threads)
     try:
         assert sen.act(views, subgoals, [b""] * 300, draws)[1] == alone
     finally:
-        torch.set_num_threads(1)
+        devices.set_threads(1)
 
 
 def test_a_compact_state_is_half_the_size_and_keeps_what_the_lstm_can_tell_apart():
@@ -106,7 +107,7 @@ def test_the_hand_written_gradients_are_autograd_s(monkeypatch, kind, skills):
 @pytest.mark.parametrize("rows", [1, 200])
 def test_a_replayed_step_gives_the_cpu_s_logits(sen, rows):
     on_gpu = Sen.pretrained(device="cuda")
-    assert_agree(TorchStep(on_gpu.network, on_gpu.device), sen, rows)
+    assert_agree(TorchStep(on_gpu.network, torch.device(on_gpu.device)), sen, rows)
 
 
 @pytest.mark.gpu

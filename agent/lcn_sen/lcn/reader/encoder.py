@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -12,6 +13,7 @@ from lcn_sen.errors import InputError
 from lcn_sen.language.words import normalized
 from lcn_sen.lcn.reader.pretrained_model import pretrained_model
 from lcn_sen.lcn.tokens import FLAGS, IDEOGRAPHS, MARKS, split
+from lcn_sen.runtime.layers import Floats
 
 WINDOW = 64
 """A longer mission is encoded so many tokens at a time, so that time grows no faster than its length."""
@@ -32,14 +34,9 @@ class Encoder(nn.Module):
         self.edge = nn.Parameter(torch.randn(size))
         self.flags = nn.Parameter(torch.randn(len(FLAGS) * size)) if reads_names else None
 
-    def check(self, tensors: dict[str, Tensor]) -> None:
+    def check(self, probe: Floats | None) -> None:
         """Refuse weights trained on another encoder. They store their encoder's vectors of a few words."""
-        probe = tensors.get("words.probe")
-        if (
-            probe is None
-            or probe.shape != self.probe.shape
-            or not probe.allclose(self.probe.cpu(), atol=0.01)
-        ):
+        if probe is None or probe.shape != self.probe.shape or not np.allclose(probe, self.probe, atol=0.01):
             raise InputError(
                 f"the encoder {self.name!r} is not the one that these weights were trained on; "
                 "restore that one, or train them again with `lcn-sen train lcn --encoder`"

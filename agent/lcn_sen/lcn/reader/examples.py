@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lcn_sen.lcn.grammar.templates import Word, Words
-from lcn_sen.lcn.reader.network import NO_LINK, REACH
+from lcn_sen.lcn.reader.cpu_inference import NO_LINK, REACH
 from lcn_sen.lcn.tags import LINKS, VERB_LINKS, VERB_TAGS, Tagset
 
 FREE = -100

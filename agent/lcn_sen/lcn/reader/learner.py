@@ -15,8 +15,7 @@ from lcn_sen.lcn.grammar.missions import with_words, write_mission
 from lcn_sen.lcn.grammar.noise import garbled
 from lcn_sen.lcn.grammar.templates import Words
 from lcn_sen.lcn.reader.examples import FREE, Examples, examples_of
-from lcn_sen.lcn.reader.network import ReaderNetwork
-from lcn_sen.lcn.reader.spelling import Spelling
+from lcn_sen.lcn.reader.network import ReaderNetwork, WordVectors
 from lcn_sen.lcn.tags import tagset_for
 from lcn_sen.lcn.tokens import FLAGS
 from lcn_sen.runtime.seeding import Stream, derive
@@ -85,7 +84,7 @@ class ReaderLearner:
         earlier = first.vocabulary if first else ()
         self.vocabulary = tuple(vocabulary or dict.fromkeys([*earlier, *vectors]))
         self.network = network = ReaderNetwork(config, self.vocabulary, self.abilities)
-        if isinstance(network.words, Spelling):
+        if isinstance(network.words, WordVectors):
             network.words.set_vectors(vectors)
         if first:
             network.start_from(first)

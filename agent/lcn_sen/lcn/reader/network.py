@@ -1,23 +1,46 @@
 """A bidirectional LSTM over a mission's words, with a layer for their tags and one for their links."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
 import torch
 from torch import Tensor, nn
 
 from lcn_sen.lcn.config import ReaderConfig
+from lcn_sen.lcn.reader.cpu_inference import GAP, NO_LINK, REACH
 from lcn_sen.lcn.reader.encoder import Encoder
-from lcn_sen.lcn.reader.spelling import Spelling
+from lcn_sen.lcn.reader.spelling import EDGE, FIRST_WORD_ROW, Spelling
 from lcn_sen.lcn.tags import LINKS, reads_names, tagset_for
 from lcn_sen.skills import Abilities
 
-REACH = 14
-"""A link passes over fewer tagged words than this, so that time grows no faster than a mission's length."""
-NO_LINK = 2 * REACH + 1
-"""A link's choices are the tagged words from REACH before its own to REACH after, and then this."""
-_GAP = 12
-"""Distances between words are clipped to this."""
+
+class WordVectors(nn.Module):
+    def __init__(self, vocabulary: Sequence[str], buckets: int, size: int) -> None:
+        super().__init__()
+        self.spelling, self.size = Spelling(vocabulary, buckets), size
+        self.table = nn.EmbeddingBag(self.spelling.first_bucket + buckets, size, mode="sum")
+        self.table.weight.data *= 0.3
+
+    def forward(self, missions: Sequence[Sequence[str]]) -> Tensor:
+        """`[missions, tokens, size]`, with one token before each mission, and one or more after it."""
+        length = max(map(len, missions)) + 1
+        padded = [token for tokens in missions for token in (EDGE, *tokens, *[EDGE] * (length - len(tokens)))]
+        numbers, starts, rows, weights = (
+            torch.tensor(part, device=self.table.weight.device) for part in self.spelling.bags(padded)
+        )
+        return nn.functional.embedding(numbers.view(len(missions), -1), self.table(rows, starts, weights))
+
+    def set_vectors(self, vectors: Mapping[str, Tensor]) -> None:
+        for word, vector in vectors.items():
+            self.table.weight.data[self.spelling.rows[word]] = vector / 2
+
+    def start_from(self, other: "WordVectors") -> None:
+        ours, theirs = self.table.weight.data, other.table.weight.data
+        rows, their_rows = self.spelling.rows, other.spelling.rows
+        shared = [word for word in rows if word in their_rows]
+        ours[[rows[word] for word in shared]] = theirs[[their_rows[word] for word in shared]]
+        ours[:FIRST_WORD_ROW] = theirs[:FIRST_WORD_ROW]
+        ours[self.spelling.first_bucket :] = theirs[other.spelling.first_bucket :]
 
 
 class ReaderNetwork(nn.Module):
@@ -25,17 +48,17 @@ class ReaderNetwork(nn.Module):
         super().__init__()
         self.config, self.abilities, self.tagset = config, abilities, tagset_for(abilities)
         self.vocabulary = tuple(vocabulary)
-        self.words: Spelling | Encoder = (
+        self.words: WordVectors | Encoder = (
             Encoder(config.encoder, config.word_size, config.encoder_revision, reads_names(abilities))
             if config.encoder
-            else Spelling(vocabulary, config.spelling_buckets, config.word_size)
+            else WordVectors(vocabulary, config.spelling_buckets, config.word_size)
         )
         width, sizes = config.width, [len(values) for values in self.tagset.values()]
         self.lstm = nn.LSTM(self.words.size, width, num_layers=2, batch_first=True, bidirectional=True)
         self.hidden = nn.Linear(2 * width, 2 * width)
         self.tags = nn.Linear(2 * width, sum(sizes))
         self.ends = nn.Linear(2 * width, 2 * width + len(LINKS))
-        self.ranks, self.gaps = nn.Embedding(NO_LINK, width), nn.Embedding(2 * _GAP + 1, width)
+        self.ranks, self.gaps = nn.Embedding(NO_LINK, width), nn.Embedding(2 * GAP + 1, width)
         self.links = nn.Linear(width, len(LINKS))
         for table in (self.ranks, self.gaps):
             table.weight.data *= 0.1
@@ -70,7 +93,7 @@ class ReaderNetwork(nn.Module):
         )
         own, ranks = is_there.nonzero(as_tuple=True)
         other = own + ranks - REACH
-        gaps = (places[other] - places[own]).clamp(-_GAP, _GAP) + _GAP
+        gaps = (places[other] - places[own]).clamp(-GAP, GAP) + GAP
         pairs = (
             sources.index_select(0, own)
             + targets.index_select(0, other)
@@ -83,7 +106,7 @@ class ReaderNetwork(nn.Module):
 
     def start_from(self, other: "ReaderNetwork") -> None:
         """Copy the other's weights. Words and values of tags that it lacks keep their random ones."""
-        if isinstance(self.words, Spelling) and isinstance(other.words, Spelling):
+        if isinstance(self.words, WordVectors) and isinstance(other.words, WordVectors):
             self.words.start_from(other.words)
         else:
             self.words.load_state_dict(other.words.state_dict(), strict=False)
