@@ -259,7 +259,7 @@ SLOT_SIZES = tuple(len(slot) + 1 for slot in _SLOTS)
 
 
 @cache
-def _encode(subgoal: Subgoal) -> tuple[int, ...]:
+def encode_subgoal(subgoal: Subgoal) -> tuple[int, ...]:
     absent = (None, None, None)
     values = (subgoal.verb, *(subgoal.target or absent), *(subgoal.second or absent))
     try:
@@ -282,7 +282,7 @@ def decode_subgoal(slots: tuple[int, ...]) -> Subgoal:
 
 def encode_subgoals(subgoals: Sequence[Subgoal]) -> NDArray[np.uint8]:
     """Subgoals as arrays, `[subgoals, 7]`: the verb, then kind, color and qualifier of each target."""
-    return np.array([_encode(subgoal) for subgoal in subgoals], np.uint8).reshape(-1, len(_SLOTS))
+    return np.array([encode_subgoal(subgoal) for subgoal in subgoals], np.uint8).reshape(-1, len(_SLOTS))
 
 
 _WHOLE_ROW = np.dtype((np.void, len(_SLOTS)))
@@ -292,4 +292,4 @@ def rows_of(subgoals: NDArray[np.uint8]) -> list[bytes]:
     """The rows of what `encode_subgoals` made, in a form that can be looked up."""
     if subgoals.dtype != np.uint8 or subgoals.shape[1:] != (len(_SLOTS),):
         raise InputError("subgoals: must be an array that encode_subgoals made")
-    return cast(list[bytes], np.ascontiguousarray(subgoals).view(_WHOLE_ROW).ravel().tolist())
+    return cast(list[bytes], np.frombuffer(subgoals.tobytes(), _WHOLE_ROW).tolist())

@@ -50,7 +50,7 @@ class BaseAgent:
         a new episode. `view_size`, in cells, is read when an episode begins. Left out, it is worked out.
         """
         self._step(self._rows.act, observation, last_action, reward, mission, view_size)
-        return int(self._rows.advised[0])
+        return int(self._rows.advised.item(0))
 
     def observe(
         self,
@@ -157,5 +157,4 @@ class BaseAgent:
 
 
 def _taken(last_action: int | None) -> NDArray[np.int64]:
-    action = checked_action(last_action)
-    return np.array([AS_ADVISED if action is None else action])
+    return np.array([AS_ADVISED if last_action is None else checked_action(last_action)])

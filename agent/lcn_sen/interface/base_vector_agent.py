@@ -151,7 +151,7 @@ class BaseVectorAgent:
                 text if type(text) is str else str(mission_of({"mission": text}))
                 for text in self._per_row("mission", mission)
             ]
-        begins = False if starts is None else self._mask("starts", starts)
+        begins = [] if starts is None else self._mask("starts", starts).tolist()
         rewards: list[float | None] = [None] * count
         if reward is not None:
             rewards = [

@@ -14,8 +14,8 @@ from lcn_sen.limits import MAX_GRID_SIDE, MAX_MISSION, MAX_SEED
 from lcn_sen.observation import tiles, views
 from lcn_sen.observation.names import NO_NAMES, Names
 from lcn_sen.observation.pixels import PixelReader
-from lcn_sen.observation.tiles import Bytes
-from lcn_sen.observation.whole_grids import GridReader, is_whole_grid
+from lcn_sen.observation.tiles import AGENT_X, AGENT_Y, VIEW, Bytes
+from lcn_sen.observation.whole_grids import AGENT_TYPE, GridReader, is_whole_grid
 from lcn_sen.vocabulary import Action, Compass
 
 Seen: TypeAlias = Mapping[str, Any] | NDArray[Any]
@@ -45,6 +45,8 @@ class ViewReader:
     def read(self, observation: Seen, action: int | None = None) -> Bytes:
         """Return the observation's symbols. `action` is the one that led to it."""
         image, self.grid = _image_of(observation), None
+        if self._view_size in (None, VIEW) and are_plain_views(image[None]):
+            return image.astype(np.uint8, order="C")
         with checking("image: "):
             if is_whole_grid(image):
                 self.grid = image.astype(np.uint8) if max(image.shape) <= MAX_GRID_SIDE else None
@@ -55,7 +57,8 @@ class ViewReader:
             if len(image) not in ([self._view_size] if self._view_size else views.VIEW_SIZES):
                 sides = self._view_size or "3, 5, 7, 9 or 11"
                 raise InputError(f"a view must have {sides} cells a side, not the shape {image.shape}")
-            return views.fitted(checked_symbols(image))
+            tiles.from_symbolic(image)
+            return views.fitted(image.astype(np.uint8, order="C"))
 
     def names(self, observation: Seen, package: str = "minigrid") -> Names:
         """Call it after `read`. Pictures do not say which name goes with which thing."""
@@ -73,13 +76,17 @@ class ViewReader:
         return self._grids.heading
 
 
-def checked_symbols(symbols: NDArray[np.integer]) -> Bytes:
-    """Copy one symbolic view, or a batch of them, as bytes."""
-    hands = symbols[..., symbols.shape[-2] // 2, -1, 0]
-    # The usual view cannot fail the checks, which take far longer than this.
-    if symbols.dtype != np.uint8 or not _STOCK_HANDS.issuperset(hands.tobytes()):
-        tiles.from_symbolic(symbols)
-    return symbols.astype(np.uint8, order="C")
+def are_plain_views(images: NDArray[Any]) -> bool:
+    """Whether each is a usual 7x7 view. That cannot fail the checks, which take far longer than this."""
+    if images.shape[1:] != (VIEW, VIEW, 3) or images.dtype != np.uint8:
+        return False
+    types = images.tobytes()[::3]
+    hands, corners = (types[x * VIEW + y :: VIEW * VIEW] for x, y in ((AGENT_X, AGENT_Y), (VIEW - 1, 0)))
+    return (
+        _STOCK_HANDS.issuperset(hands)
+        and AGENT_TYPE not in types
+        and not (VIEW - 1 in corners and any(map(_holds_coordinates, images)))
+    )
 
 
 def mission_of(observation: Seen, mission: str | None = None) -> str:
@@ -108,10 +115,10 @@ def _image_of(observation: Seen) -> NDArray[np.integer]:
             f"image: must be one view, of 3 axes, not of the shape {image.shape}; give it one environment's "
             "observation, and remove any wrapper that stacks frames or drops colors"
         )
-    return whole_numbers(image)
+    return _whole_numbers(image)
 
 
-def whole_numbers(image: NDArray[Any]) -> NDArray[np.integer]:
+def _whole_numbers(image: NDArray[Any]) -> NDArray[np.integer]:
     if image.dtype.kind == "f" and np.all((np.abs(image) < 2**15) & (image == np.rint(image))):
         return image.astype(np.int16)
     if image.dtype.kind not in "iu":

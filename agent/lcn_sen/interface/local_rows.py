@@ -35,6 +35,8 @@ from lcn_sen.world.cells import SQUARES
 from lcn_sen.world.description import describe
 from lcn_sen.world.grid_map import Ints
 
+_DONE = int(Action.DONE)
+
 
 class LocalRows(Rows):
     """A row whose mission is refused waits for an instruction, unless it `raises_refusals`."""
@@ -52,11 +54,11 @@ class LocalRows(Rows):
         self._strategies = [Strategy(Language(planner, UNDECLARED), Knowledge(), Solution())] * count
         self._episodes_ended = [0] * count
         self._views = np.zeros((count, VIEW, VIEW, 3), np.uint8)
-        self._taken = np.full(count, AS_ADVISED)
+        self._taken = [AS_ADVISED] * count
         """For each row, the action that the caller said led to its last view."""
         self._rewards: list[list[tuple[int, float]]] = [[] for _ in range(count)]
         """For each row, the rewards that the caller has reported in this episode."""
-        self._has_acted = np.zeros(count, bool)
+        self._has_acted = [False] * count
         """For each row, whether it has advised an action since its last view."""
         self._pending: dict[int, tuple[str, Told]] = {}
         """Instructions take effect with the next view, which still shows a step toward the earlier goals."""
@@ -93,18 +95,17 @@ class LocalRows(Rows):
         return told.reading.sentences()
 
     def observe(self, turn: Turn) -> None:
-        self._observe(turn, turn.taken != AS_ADVISED)
+        self._observe(turn, is_to_act=False)
 
     def act(self, turn: Turn) -> None:
-        self._observe(turn, (turn.taken != AS_ADVISED) & (turn.taken != self._taken[turn.rows]))
         # If SEN cannot be reached, the advice stays `done`, since no action will have been taken.
-        self._has_acted[rows := turn.rows] = True
-        self.advised[rows] = self._lockstep.act(rows, self.probabilities)[rows]
+        self._observe(turn, is_to_act=True)
+        self.advised[turn.rows] = self._lockstep.act(turn.rows, self.probabilities)[turn.rows]
 
     def end(self, turn: Turn, truncated: Sequence[bool | None], success: Sequence[bool | None]) -> None:
         rows = turn.rows.tolist()
         was_finished = [self._lockstep.episodes[row].is_finished for row in rows]
-        actions = self._take_in(turn, np.ones(len(rows), bool), has_ended=True)
+        actions = self._take_in(turn, range(len(rows)), has_ended=True)
         for place, row in enumerate(rows):
             episode, given = self._lockstep.episodes[row], success[place]
             last = _last_step(episode, self._rewards[row], truncated[place], was_finished[place])
@@ -162,24 +163,31 @@ class LocalRows(Rows):
         self.reset(row, None)
         return episode.attempts
 
-    def _observe(self, turn: Turn, has_stepped: NDArray[np.bool_]) -> None:
-        """Take in a turn. A repeated view counts as a step only if the row has acted or `has_stepped`."""
-        rows, begins = turn.rows, turn.begins
-        if begins.any():
+    def _observe(self, turn: Turn, *, is_to_act: bool) -> None:
+        """Take in a turn. A repeated view is a step only if the row has acted, or is told of an action."""
+        rows, taken, has_acted = turn.rows.tolist(), turn.taken.tolist(), self._has_acted
+        if any(turn.begins):
             self._begin(turn)
-        for row in self._pending.keys() & rows.tolist() if self._pending else ():
-            self._has_acted[row] = True
+        for row in (instructed := self._pending.keys() & rows if self._pending else ()):
+            has_acted[row] = True
             self._lockstep.interrupt(row)
-        is_new = self._has_acted[rows] | has_stepped
-        if not is_new.all():
-            is_new |= (self._views[rows] != turn.views).any((1, 2, 3))
-        if (is_new := is_new & ~begins).any():
-            self._take_in(turn, is_new)
-        for row in self._pending.keys() & rows.tolist() if self._pending else ():
+        if stepped := [
+            place
+            for place, row in enumerate(rows)
+            if not turn.begins[place]
+            and (
+                has_acted[row]
+                or taken[place] not in (AS_ADVISED, self._taken[row] if is_to_act else AS_ADVISED)
+                or not np.array_equal(self._views[row], turn.views[place])
+            )
+        ]:
+            self._take_in(turn, stepped)
+        for row in instructed:
             self._strategies[row].instruct(self._lockstep.episodes[row], self._pending.pop(row)[1])
             self._lockstep.restart_subgoals(row)
-        self.advised[rows], self.probabilities[rows], self._has_acted[rows] = Action.DONE, ONLY_DONE, False
-        self._taken[rows] = turn.taken
+        self.advised[turn.rows], self.probabilities[turn.rows] = _DONE, ONLY_DONE
+        for row, action in zip(rows, taken, strict=True):
+            has_acted[row], self._taken[row] = is_to_act, action
 
     def _take_up_roles(self, goes_on: NDArray[np.bool_]) -> None:
         if not goes_on.any():
@@ -243,20 +251,22 @@ class LocalRows(Rows):
             readings |= zip(given, read, strict=True)
         return readings
 
-    def _take_in(self, turn: Turn, is_new: NDArray[np.bool_], *, has_ended: bool = False) -> Ints:
-        """Take in the turn's new views and their rewards. Return every row's last action."""
-        rows, taken, actions = turn.rows[is_new], turn.taken[is_new], self.advised.copy()
-        actions[rows] = np.where(taken == AS_ADVISED, actions[rows], taken)
-        self._views[rows] = turn.views[is_new]
-        for row in np.flatnonzero(actions != self.advised).tolist():
-            self._lockstep.interrupt(row)
-        rewards, ended = np.zeros(len(actions), np.float32), np.zeros(len(actions), bool)
-        for row, reward in zip(rows.tolist(), compress(turn.rewards, is_new.tolist()), strict=True):
-            if reward is not None:
+    def _take_in(self, turn: Turn, places: Sequence[int], *, has_ended: bool = False) -> Ints:
+        """Take in the views and rewards at those places of the turn. Return every row's last action."""
+        rows, views, taken, actions = turn.rows, turn.views, turn.taken.tolist(), self.advised.copy()
+        if len(places) < len(rows):
+            rows, views = rows[places], views[places]
+        self._views[rows], rewards = views, np.zeros(len(actions), np.float32)
+        for place, row in zip(places, rows.tolist(), strict=True):
+            if taken[place] != AS_ADVISED and taken[place] != actions.item(row):
+                actions[row] = taken[place]
+                self._lockstep.interrupt(row)
+            if (reward := turn.rewards[place]) is not None:
                 self._rewards[row].append((actions.item(row), reward))
                 rewards[row] = reward
-        ended[rows] = has_ended
-        self._lockstep.observe(rows, actions, self._views, rewards, ended, turn.grids)
+        self._lockstep.observe(
+            rows, actions, self._views, rewards, np.full(len(actions), has_ended), turn.grids
+        )
         return actions
 
 

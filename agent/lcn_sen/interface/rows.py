@@ -46,7 +46,7 @@ class Turn(NamedTuple):
     taken: NDArray[np.int64]
     """The action that led to the view."""
     missions: Sequence[str]
-    begins: NDArray[np.bool_]
+    begins: list[bool]
     """Whether the view is an episode's first."""
     rewards: Sequence[float | None]
     """The reward of the step that led to the view, or None if it is unknown."""

@@ -1,18 +1,19 @@
 """Turns what callers' levels return into views, and tells where a new episode begins."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
+from itertools import compress, zip_longest
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.errors import InputError, checking
-from lcn_sen.interface.checks import NO_EPISODE, Seen, ViewReader, checked_symbols, whole_numbers
+from lcn_sen.interface.checks import NO_EPISODE, Seen, ViewReader, are_plain_views
 from lcn_sen.interface.rows import AS_ADVISED, Rows, Turn
 from lcn_sen.observation.names import NO_NAMES, Names
-from lcn_sen.observation.tiles import VIEW, Bytes
-from lcn_sen.observation.whole_grids import AGENT_TYPE, WholeGrids
+from lcn_sen.observation.tiles import Bytes
+from lcn_sen.observation.whole_grids import WholeGrids
 
 Observations = Sequence[Seen] | NDArray[Any]
 
@@ -22,7 +23,7 @@ class Turns:
 
     def __init__(self, backend: Rows) -> None:
         self._backend, count = backend, len(backend.seeds)
-        self._missions, self._readers = np.full(count, "", object), [ViewReader()] * count
+        self._missions, self._readers = [""] * count, [ViewReader()] * count
         self._names = [NO_NAMES] * count
 
     def instruct(self, row: int, text: str, part_of: str, names: Names) -> list[str]:
@@ -39,27 +40,36 @@ class Turns:
         rewards: Sequence[float | None],
         missions: Sequence[str],
         view_sizes: Sequence[int | None],
-        starts: NDArray[np.bool_] | bool = False,
+        starts: Sequence[bool] = (),
         context: Callable[[int], Seen] | None = None,
     ) -> None:
         """`take` is the backend's `act` or `observe`.
 
         Where the observations are bare images, `context` gives the `names` and `direction` of a row.
         """
-        backend, texts = self._backend, np.array(missions, object)
-        is_other = (texts != self._missions[rows]) & ~backend.is_instructed[rows]
-        begins, readers = starts | is_other | ~backend.is_under_way[rows], self._readers.copy()
-        for place in (firsts := np.flatnonzero(begins).tolist()):
-            readers[rows[place]] = ViewReader(view_sizes[place])
+        backend, readers, numbers = self._backend, self._readers, rows.tolist()
+        is_under_way = backend.is_under_way.tolist()
+        begins = [
+            is_start
+            or not is_under_way[row]
+            or (text != self._missions[row] and not backend.is_instructed[row])
+            for row, text, is_start in zip_longest(numbers, missions, starts, fillvalue=False)
+        ]
+        if firsts := list(compress(enumerate(numbers), begins)):
+            readers = readers.copy()
+            for place, row in firsts:
+                readers[row] = ViewReader(view_sizes[place])
         views, grids = self._views(readers, rows, observations, taken)
         names, directions = [NO_NAMES] * len(rows), list[int | None]([None]) * len(rows)
-        for place in firsts:
-            reader, seen = readers[row := rows.item(place)], context(row) if context else observations[place]
-            names[place], directions[place] = reader.names(seen), reader.direction(seen)
+        for place, row in firsts:
+            seen = context(row) if context else observations[place]
+            names[place], directions[place] = readers[row].names(seen), readers[row].direction(seen)
         take(Turn(rows, views, taken, missions, begins, rewards, names, directions, grids))
-        self._missions[rows], self._readers = texts, readers
-        for place in firsts:
-            self._names[rows[place]] = names[place]
+        self._readers = readers
+        for row, text in zip(numbers, missions, strict=True):
+            self._missions[row] = text
+        for place, row in firsts:
+            self._names[row] = names[place]
 
     def end(
         self,
@@ -73,13 +83,13 @@ class Turns:
         if not self._backend.is_under_way[rows].all():
             raise InputError(NO_EPISODE)
         views, grids = self._views(self._readers, rows, observations, taken)
-        count, missions = len(rows), self._missions[rows].tolist()
+        count, missions = len(rows), [self._missions[row] for row in rows.tolist()]
         turn = Turn(
             rows,
             views,
             taken,
             missions,
-            np.zeros(count, bool),
+            [False] * count,
             rewards,
             [NO_NAMES] * count,
             [None] * count,
@@ -90,17 +100,15 @@ class Turns:
     def _views(
         self, readers: list[ViewReader], rows: NDArray[np.int64], seen: Observations, taken: NDArray[np.int64]
     ) -> tuple[Bytes, WholeGrids]:
-        actions = np.where(taken == AS_ADVISED, self._backend.advised[rows], taken)
-
         def read(place: int) -> Bytes:
-            with checking(f"row {rows[place]}: ") if len(readers) > 1 else nullcontext():
-                return readers[rows.item(place)].read(seen[place], actions.item(place))
+            row, action = rows.item(place), taken.item(place)
+            with checking(f"row {row}: ") if len(readers) > 1 else nullcontext():
+                return readers[row].read(
+                    seen[place], self._backend.advised.item(row) if action == AS_ADVISED else action
+                )
 
         first = read(0)
-        is_plain = isinstance(seen, np.ndarray) and seen.shape[1:] == (VIEW, VIEW, 3)
-        if is_plain and len(rows) > 1 and AGENT_TYPE not in (images := np.asarray(seen))[..., 0]:
-            # If the batch is bad, reading it row by row names the row at fault.
-            with suppress(InputError):
-                return checked_symbols(whole_numbers(images)), ()
-        views = np.stack([first, *map(read, range(1, len(rows)))])
+        if len(rows) > 1 and isinstance(seen, np.ndarray) and are_plain_views(seen):
+            return seen.copy(), ()
+        views = np.array([first, *map(read, range(1, len(rows)))])
         return views, [(row, grid) for row in rows.tolist() if (grid := readers[row].grid) is not None]

@@ -40,7 +40,7 @@ class EpisodeState:
         self.refusal = ""
         """Why its mission could not be read. It then explores, unless it `waits_if_refused`."""
         self.waits_if_refused = False
-        self._cells_known = self.explored_at = 0
+        self._cells_seen = self._cells_known = self.explored_at = 0
         """The step of the first exploring subgoal after which the map did not grow."""
 
     def follow(self, goals: Pursuit) -> None:
@@ -145,11 +145,12 @@ class EpisodeState:
         """Begin the next subgoal, and return it in SEN's words unless it is an action asked for by name."""
         self.subgoal, self._first_step = self.controller.begin(), self.world.step
         self._is_experiment = self.goals.is_experimenting and not is_direction(self.subgoal)
-        if self.goals.has_explored:
-            # `cells_seen` would count second looks too.
-            known = np.count_nonzero(self.world.maps.tiles[self.world.row])
+        if self.goals.has_explored and self.world.cells_seen != self._cells_seen:
+            # `cells_seen` counts second looks too.
+            known = int(np.count_nonzero(self.world.maps.tiles[self.world.row]))
+            self._cells_seen = self.world.cells_seen
             if known != self._cells_known:
-                self._cells_known, self.explored_at = int(known), self.world.step
+                self._cells_known, self.explored_at = known, self.world.step
         return self.subgoal if self.subgoal.verb in NAMED_ACTIONS else self.controller.for_sen(self.subgoal)
 
     def end(self, outcome: Outcome) -> None:

@@ -1,7 +1,7 @@
 """How far each known cell is, and which doors and objects lie on the way. SEN is never told a path."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -31,8 +31,8 @@ from lcn_sen.world.grid_map import (
     Ints,
     Size,
     coordinates,
-    flood,
     index_of,
+    open_floor,
 )
 from lcn_sen.world.legend import Numbers
 from lcn_sen.world.motion import BARRED
@@ -64,44 +64,41 @@ class Paths:
     def __init__(
         self, world: World, openers: Ints, avoided: NDArray[np.bool_], needed: Iterable[int]
     ) -> None:
-        self._world, maps, carried = world, world.maps, world.carried.code if world.carried else 0
-        self._found = maps.scratch
-        """Each cell's cost, and the heading in which it is reached."""
-        terms = world.cell, carried, openers, avoided, moving_cells(world), np.fromiter(needed, np.int64)
-        self._keys, self._unseen = _search(
-            world.terrain(),
-            (maps.tiles[world.row], maps.legends.motions[world.row]),
-            world.size,
-            self._found,
-            *terms,
-        )
+        self._world, self._openers, self._avoided, self._needed = world, openers, avoided, needed
+
+    @cached_property
+    def _found(self) -> tuple[NDArray[np.int32], list[int], Ints]:
+        """Each cell's cost and heading, the keys, and the unseen cells. Some choices need none of them."""
+        world, maps, needed = self._world, self._world.maps, np.fromiter(self._needed, np.int64)
+        ground, carried = (maps.tiles[world.row], maps.legends.motions[world.row]), world.carried
+        terms = carried.code if carried else 0, self._openers, self._avoided, moving_cells(world), needed
+        return maps.scratch, *_search(world.terrain(), ground, world.size, maps.scratch, world.cell, *terms)
 
     def cost(self, cell: int | None) -> int | None:
         """None if there is no way."""
-        cost = -1 if cell is None else self._found.item(self._world.maps.index(self._world.row, cell))
+        cost = -1 if cell is None else self._found[0].item(self._world.maps.index(self._world.row, cell))
         return None if cost < 0 else cost
 
     def key_for(self, door: Thing) -> Thing | None:
         """The nearest thing that may open a locked door."""
-        cell = self._keys[door.code - LOCKED_DOOR]
+        cell = self._found[1][door.code - LOCKED_DOOR]
         return self._world.carried if cell == _IN_HAND else self._world.things.get(cell)
 
-    def unseen(self) -> Iterator[tuple[int, int, int]]:
+    def unseen(self) -> list[list[int]]:
         """The cells at the edge of the map, nearest first, each with its cost and the cell before it."""
-        return zip(self._unseen[::3], self._unseen[1::3], self._unseen[2::3], strict=True)
+        found: list[list[int]] = self._found[2].tolist()
+        return found
 
     @cached_property
-    def open_floor(self) -> Ints:
-        """The cells that can be walked to past no door or object."""
-        world = self._world
-        return np.array(flood(world.maps.codes, world.row, world.size, world.cell, False)[0])
+    def _open_floor(self) -> Ints:
+        return open_floor(self._world.maps.codes[self._world.row], self._world.size, self._world.cell)
 
     def is_within_sight(self, cell: int) -> bool:
         """Whether the view would reach the cell from the open floor."""
-        return _is_within_sight(self.open_floor, cell)
+        return _is_within_sight(self._open_floor, cell)
 
     def path(self, cell: int) -> list[int]:
-        return _path(self._found, self._world.size, self._world.cell, cell)
+        return _path(self._found[0], self._world.size, self._world.cell, cell)
 
     def gates(self, path: list[int]) -> list[tuple[int, Thing]]:
         """The things to get past before the path's end, in order, with their cells."""
@@ -127,12 +124,12 @@ def moving_cells(world: World) -> NDArray[np.bool_]:
 
 def is_in_reach(world: World, cell: int) -> bool:
     """Whether the agent can walk up to the cell past no door or object. It costs far less than `Paths`."""
-    return _is_in_reach(world.maps.codes, world.row, world.size, world.cell, cell)
+    return _is_in_reach(world.maps.codes[world.row], world.size, world.cell, cell)
 
 
 @kernel
-def _is_in_reach(maps: Bytes, row: int, size: Size, start: int, cell: int) -> bool:
-    for place in flood(maps, row, size, start, False)[0]:  # noqa: SIM110
+def _is_in_reach(codes: Bytes, size: Size, start: int, cell: int) -> bool:
+    for place in open_floor(codes, size, start):  # noqa: SIM110
         if cell - place in STEPS:
             return True
     return False
@@ -150,17 +147,27 @@ def _search(
     avoided: NDArray[np.bool_],
     moving: NDArray[np.bool_],
     needed: Ints,
-) -> tuple[list[int], list[int]]:
+) -> tuple[list[int], Ints]:
     costs, headings = found[0], found[1]
     costs[:] = -1
     keys, fetching = [_NONE] * _COLORS, [0] * _COLORS
     for color in range(_COLORS):
         if carried and openers[color] >> carried - KEY & 1:
             keys[color] = _IN_HAND
-    queue, locked, unseen = [(0, start, 0)], [0][:0], [0][:0]
-    met = 0
+    queue, locked, unseen = [_entry(0, 0, 0)], [0][:0], [0][:0]
+    (tiles, motions), met = ground, 0
+
+    def leave(cell: int, cost: int) -> None:
+        for heading in range(4):
+            index = index_of(cell + STEPS[heading], size)
+            if costs[index] < 0 and not (
+                IS_BARRIER[codes[index]] or motions[tiles[index]] & BARRED << heading
+            ):
+                heapq.heappush(queue, _entry(cost + 1, cell + STEPS[heading] - start, heading))
+
     while queue:
-        cost, cell, heading = heapq.heappop(queue)
+        entry = heapq.heappop(queue)
+        cost, cell, heading = entry >> 32, start + (entry >> 2 & 2**30 - 1) - 2**29, entry & 3
         while cost > HORIZON and met < len(needed) and _is_settled(codes, size, costs, keys, needed[met]):
             met += 1
         if cost > HORIZON and met == len(needed) and len(unseen):
@@ -171,15 +178,14 @@ def _search(
         costs[index], headings[index], code = cost, heading, codes[index]
         if code == UNSEEN:
             unseen.extend((cell, cost, cell - STEPS[heading]))
-        elif (avoided[ground[0][index]] or IS_SOLID[code]) and cell != start:
             continue
-        elif LOCKED_DOOR <= code < OPEN_DOOR:
+        if (avoided[tiles[index]] or IS_SOLID[code]) and cell != start:
+            continue
+        if LOCKED_DOOR <= code < OPEN_DOOR:
             if keys[code - LOCKED_DOOR] == _NONE:
                 locked.append(cell)
-            else:
-                _leave(
-                    codes, ground, size, costs, queue, cell, cost + DOOR_COST + fetching[code - LOCKED_DOOR]
-                )
+                continue
+            toll = DOOR_COST + fetching[code - LOCKED_DOOR]
         elif (len(moving) > 0 and moving[index]) or not IS_PORTABLE[code]:
             toll = DOOR_COST * IS_DOOR[code] + SQUARE_COST * (
                 GOAL <= code < HANDS and cell != start and cost < SQUARE_COST
@@ -187,17 +193,23 @@ def _search(
             if IS_WARY[code] and cell != start:
                 # The cost so far shows whether the way has crossed a wary tile already.
                 toll = WARY_COST if cost % SQUARE_COST < WARY_COST else FURTHER_WARY_COST
-            _leave(codes, ground, size, costs, queue, cell, cost + toll)
         else:
-            _leave(codes, ground, size, costs, queue, cell, cost + OBJECT_COST)
+            toll = OBJECT_COST
             for color in range(_COLORS):
                 if keys[color] == _NONE and openers[color] >> code - KEY & 1:
                     keys[color], fetching[color] = cell, 2 * cost + KEY_COST
                     for door in locked:
                         if codes[index_of(door, size)] == LOCKED_DOOR + color:
                             opening = costs[index_of(door, size)] + DOOR_COST + fetching[color]
-                            _leave(codes, ground, size, costs, queue, door, opening)
-    return keys, unseen
+                            leave(door, opening)
+        leave(cell, cost + toll)
+    return keys, np.array(unseen).reshape(-1, 3)
+
+
+@kernel
+def _entry(cost: int, offset: int, heading: int) -> int:
+    """One number that sorts as the three would. A heap of them is twice as fast as one of tuples."""
+    return cost << 32 | offset + 2**29 << 2 | heading
 
 
 @kernel
@@ -206,24 +218,6 @@ def _is_settled(codes: Bytes, size: Size, costs: NDArray[np.int32], keys: list[i
     code = codes[index_of(cell, size)]
     lacks_key = LOCKED_DOOR <= code < OPEN_DOOR and keys[code - LOCKED_DOOR] == _NONE
     return bool(costs[index_of(cell, size)] >= 0 and not lacks_key)
-
-
-@kernel
-def _leave(
-    codes: Bytes,
-    ground: tuple[Numbers, Bytes],
-    size: Size,
-    costs: NDArray[np.int32],
-    queue: list[tuple[int, int, int]],
-    cell: int,
-    cost: int,
-) -> None:
-    for heading in range(4):
-        index = index_of(cell + STEPS[heading], size)
-        if costs[index] < 0 and not (
-            IS_BARRIER[codes[index]] or ground[1][ground[0][index]] & BARRED << heading
-        ):
-            heapq.heappush(queue, (cost + 1, cell + STEPS[heading], heading))
 
 
 @kernel

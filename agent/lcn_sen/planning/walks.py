@@ -13,19 +13,18 @@ from numpy.typing import NDArray
 from lcn_sen.observation.tiles import EMPTY, GOAL, GREY_WALL, UNSEEN, Bytes
 from lcn_sen.observation.views import CLEAR, sweep
 from lcn_sen.planning.paths import moving_cells
-from lcn_sen.runtime.jit import kernel
+from lcn_sen.runtime.jit import kernel, uncounted_kernel
 from lcn_sen.world import World
 from lcn_sen.world.cells import STEPS
-from lcn_sen.world.grid_map import IS_BARRIER, IS_DOOR, IS_FREE, IS_OBSTACLE, Size, flood, index_of
+from lcn_sen.world.grid_map import IS_BARRIER, IS_DOOR, IS_FREE, IS_OBSTACLE, Flags, Ints, Size, index_of
 from lcn_sen.world.legend import Numbers
 from lcn_sen.world.motion import BARRED, KINDS, landing
 
 Walk: TypeAlias = Sequence[int]
-_Flags: TypeAlias = NDArray[np.bool_]
 _Poses: TypeAlias = list[tuple[int, int, int, int]]
 """Each pose's cell, heading, cost in actions, and the place of the pose before it. Cheapest first."""
 _Start: TypeAlias = tuple[int, int]
-_Ground: TypeAlias = tuple[_Flags, Numbers, Bytes]
+_Ground: TypeAlias = tuple[Flags, Numbers, Bytes]
 """The cells of what moves by itself, each cell's tile, and each tile's motion."""
 
 # In actions.
@@ -33,6 +32,8 @@ BEND_COST = 3
 """Added to a turn. Straight walks uncover nearly as much, in fewer and longer subgoals."""
 VIEW_COST = 12
 """A view is worth its unseen cells, divided by this plus the cost of getting there."""
+LOOK_REACH = 24
+"""To save time, no view is weighed that costs so much more than the first one that shows anything."""
 CUT_COST, AIM_COST = 20, 1000
 """For each thing or unseen cell that a dropped object cuts off, and for cutting off the aim."""
 LATER_SHARE, MAX_LOST = 4, 5
@@ -58,7 +59,8 @@ def walk_to(
 
 def walk_to_look(world: World) -> Walk:
     """The walk to the best view of what is unseen in the agent's room. Empty if no more can be seen."""
-    return _walk_to_look(*_situation(world), world.floor_cell(), world.sight)
+    room = world.room()
+    return [] if room.is_whole else _walk_to_look(*_situation(world), room.edge, world.sight)
 
 
 def place_to_drop(
@@ -81,32 +83,38 @@ def _situation(world: World) -> tuple[Bytes, Size, _Start, _Ground]:
 
 
 @kernel
-def _poses(codes: Bytes, size: Size, start: _Start, ground: _Ground, past_doors: bool, end: _Start) -> _Poses:
-    """Search poses until one faces `end`. A moving object blocks only while it is next to the agent."""
+def _poses(
+    codes: Bytes, size: Size, start: _Start, ground: _Ground, past_doors: bool, end: _Start, reach: int
+) -> _Poses:
+    """Search the poses in `reach` until one faces `end`. A moving object blocks only next to the agent."""
     moving, tiles, motions = ground
-    poses, is_met = [(0, 0, 0, 0)][:0], np.zeros((len(codes), 4), np.bool_)
-    queue = [(0, -1, start[0], start[1])]
-    while queue:
-        cost, before, cell, heading = heapq.heappop(queue)
+    poses, met = [(0, 0, 0, 0)][:0], np.zeros(len(codes), np.uint8)
+    # The queue holds a cost and a place in `queued` as one number, which is twice as fast as tuples.
+    queue, queued = [0], [(-1, start[0], start[1])]
+    while queue and queue[0] >> 32 <= reach:
+        cost, number = divmod(heapq.heappop(queue), 2**32)
+        before, cell, heading = queued[number]
         index, place, ahead = index_of(cell, size), len(poses), cell + STEPS[heading]
-        if is_met[index, heading]:
+        if met[index] >> heading & 1:
             continue
-        is_met[index, heading] = True
+        met[index] |= 1 << heading
         poses.append((cell, heading, cost, before))
-        if _is_end(codes, size, ground, cell, heading, end):
+        if (end[1] == _LANDING or ahead == end[0]) and _is_end(codes, size, ground, cell, heading, end):
             break
-        code = codes[index_of(ahead, size)]
-        is_barred = motions[tiles[index_of(ahead, size)]] & BARRED << heading
-        if (IS_FREE[code] and not is_barred and (past_doors or not IS_DOOR[code])) or (
+        code, motion = codes[index_of(ahead, size)], motions[tiles[index_of(ahead, size)]]
+        if (IS_FREE[code] and not motion & BARRED << heading and (past_doors or not IS_DOOR[code])) or (
             len(moving) > 0 and moving[index_of(ahead, size)] and cell != start[0]
         ):
-            reached = landing(codes, tiles, motions, size, ahead, heading)
+            is_carried = motion or motions[EMPTY]
+            reached = landing(codes, tiles, motions, size, ahead, heading) if is_carried else ahead
             if reached == ahead or IS_FREE[codes[index_of(reached, size)]]:
-                heapq.heappush(queue, (cost + 1, place, reached, heading))
+                heapq.heappush(queue, cost + 1 << 32 | len(queued))
+                queued.append((place, reached, heading))
         # Turning twice in one cell is never better than turning once.
-        for turns in range(1, 4 * (before < 0 or poses[before][0] != cell)):
-            if not is_met[index, heading + turns & 3]:
-                heapq.heappush(queue, (cost + BEND_COST + 1 + (turns == 2), place, cell, heading + turns & 3))
+        for other in range(4 * (before < 0 or poses[before][0] != cell)):
+            if not met[index] >> other & 1:
+                heapq.heappush(queue, cost + BEND_COST + 1 + (other ^ heading == 2) << 32 | len(queued))
+                queued.append((place, cell, other))
     return poses
 
 
@@ -136,7 +144,7 @@ def _walk(poses: _Poses, place: int) -> Walk:
 def _walk_to(
     codes: Bytes, size: Size, start: _Start, ground: _Ground, cell: int, heading: int, past_doors: bool
 ) -> Walk:
-    poses = _poses(codes, size, start, ground, past_doors, (cell, heading))
+    poses = _poses(codes, size, start, ground, past_doors, (cell, heading), _NOWHERE)
     last, facing, _, _ = poses[-1]
     return (
         _walk(poses, len(poses) - 1)
@@ -146,30 +154,34 @@ def _walk_to(
 
 
 @kernel
-def _walk_to_look(codes: Bytes, size: Size, start: _Start, ground: _Ground, floor: int, sight: int) -> Walk:
-    borders = np.zeros(len(codes), np.bool_)
-    for cell in flood(codes.reshape(1, -1), 0, size, floor, True)[0]:
+def _walk_to_look(codes: Bytes, size: Size, start: _Start, ground: _Ground, edge: Ints, sight: int) -> Walk:
+    borders, clearness = np.zeros(len(codes), np.bool_), np.full(len(codes), -1, np.int8)
+    for cell in edge:
         for step in STEPS:
             borders[index_of(cell + step, size)] = True
-    clearness = np.full(len(codes), -1, np.int8)
-    poses, best, most = _poses(codes, size, start, ground, False, (_NOWHERE, _ANY_WAY)), 0, 0.0
-    for place, (cell, heading, cost, _) in enumerate(poses):
-        if sight * sight / (cost + VIEW_COST) <= most:
-            break
-        worth = _unseen_in_view(codes, size, cell, heading, sight, borders, clearness) / (cost + VIEW_COST)
-        if place and worth > most:
-            best, most = place, worth
-    return _walk(poses, best) if best else [0][:0]
+    reach, last, place, best, most = LOOK_REACH + BEND_COST, _NOWHERE, 0, 0, 0.0
+    while True:
+        # A wider search begins with the same poses.
+        poses = _poses(codes, size, start, ground, False, (_NOWHERE, _ANY_WAY), reach)
+        for cell, heading, cost, _ in poses[place + 1 :]:
+            if cost > last or sight * sight / (cost + VIEW_COST) <= most:
+                return _walk(poses, best)
+            unseen, place = _unseen_in_view(codes, size, cell, heading, sight, borders, clearness), place + 1
+            if unseen / (cost + VIEW_COST) > most:
+                best, most, last = place, unseen / (cost + VIEW_COST), min(last, cost + LOOK_REACH)
+        if last <= reach or poses[-1][2] < reach - BEND_COST - 2:
+            return _walk(poses, best) if best else [0][:0]
+        reach = min(last, 2 * reach)
 
 
-@kernel
+@uncounted_kernel
 def _unseen_in_view(
     codes: Bytes,
     size: Size,
     cell: int,
     heading: int,
     sight: int,
-    borders: _Flags,
+    borders: Flags,
     clearness: NDArray[np.int8],
 ) -> int:
     """The unseen cells that a pose would show, or 0 if none is among the room's `borders`.
@@ -195,7 +207,7 @@ def _unseen_in_view(
     return count * is_useful
 
 
-@kernel
+@uncounted_kernel
 def _is_likely_clear(codes: Bytes, size: Size, cell: int) -> bool:
     """An unseen cell is taken to hide nothing, unless a wall nearby points at it."""
     if codes[index_of(cell, size)] != UNSEEN:
@@ -223,7 +235,7 @@ def _place_to_drop(
     codes, best, least, tried = codes.copy(), (0, -1), 2 * AIM_COST + _NOWHERE, 0
     ends, has_aim = _ends_in_reach(codes, size, start[0], aim, False)
     later_ends = _ends_in_reach(codes, size, start[0], aim, True)[0]
-    for cell, heading, cost, _ in _poses(codes, size, start, ground, True, (_NOWHERE, _ANY_WAY)):
+    for cell, heading, cost, _ in _poses(codes, size, start, ground, True, (_NOWHERE, _ANY_WAY), _NOWHERE):
         index = index_of(cell + STEPS[heading], size)
         if cost >= least or tried == MAX_PLACES:
             break

@@ -26,23 +26,24 @@ class StateFormat:
         self._type = np.dtype(np.int16 if is_compact else np.float32)
         self._mark = version.encode().ljust(VERSION_LENGTH)
         self._blank = bytes(self._type.itemsize * size) + self._mark
+        self._width, self._whole = len(self._blank) // self._type.itemsize, np.dtype(f"V{len(self._blank)}")
 
     def read(self, states: Sequence[bytes]) -> Floats:
         """`[rows, size]`. An empty state is all zeros."""
         tokens = [state or self._blank for state in states]
-        if set(map(len, tokens)) == {len(self._blank)}:
-            stored = np.frombuffer(bytearray().join(tokens), self._type).reshape(len(tokens), -1)
-            if stored[:, self._size :].tobytes() == self._mark * len(tokens):
-                return _expanded(stored, self._size) if self._is_compact else stored[:, : self._size].copy()
+        if all(len(token) == len(self._blank) and token.endswith(self._mark) for token in tokens):
+            stored = np.ndarray((len(tokens), self._width), self._type, bytearray().join(tokens))
+            return _expanded(stored, self._size) if self._is_compact else stored[:, : self._size].copy()
         raise InputError(f"states: one does not come from these weights (version {self._version})")
 
     def write(self, numbers: Floats) -> list[bytes]:
-        stored = np.frombuffer(bytearray(self._blank) * len(numbers), self._type).reshape(len(numbers), -1)
+        data = bytearray(self._blank * len(numbers))
+        stored = np.ndarray((len(numbers), self._width), self._type, data)
         if self._is_compact:
             _compress(numbers, stored)
         else:
             stored[:, : self._size] = numbers
-        return cast(list[bytes], stored.view(f"V{len(self._blank)}").ravel().tolist())
+        return cast(list[bytes], np.frombuffer(data, self._whole).tolist())
 
 
 def version_in(state: bytes) -> str:

@@ -32,7 +32,8 @@ def nearest_first(world: World) -> list[tuple[int, Thing]]:
 
 def describe(world: World) -> str:
     pose, view = world.maps.pose(world.row), world.maps.legends.views[world.row]
-    floor, exits, is_whole, _ = survey_room(world.maps.codes, world.row, world.size, world.floor_cell())
+    floor, exits, edge, *_ = survey_room(world.maps.codes[world.row], world.size, world.floor_cell())
+    is_whole = not len(edge)
     room = {*floor, *exits[::2]}
     seen: list[str] = []
     here: list[str] = []

@@ -23,6 +23,7 @@ from lcn_sen.vocabulary import COLORS, OBJECTS, THINGS
 from lcn_sen.world.cells import DOORS, FREE, PORTABLE, ROW, SOLID, STEPS, WALLS, WARY
 
 Ints: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
 Size: TypeAlias = tuple[int, int]
 """A map's width and height. Each is a power of two."""
 
@@ -64,43 +65,60 @@ def index_of(cell: int, size: Size) -> int:
 
 @kernel
 def flood(
-    maps: Bytes, row: int, size: Size, start: int, past_objects: bool
-) -> tuple[list[int], list[int], bool]:
-    """The floor joined to `start`, its doors each followed by its heading, and whether all was seen.
+    codes: Bytes, size: Size, starts: Ints, is_met: Flags, past_objects: bool
+) -> tuple[list[int], list[int], Ints]:
+    """The floor joined to `starts`, its doors each followed by its heading, and its cells beside unseen ones.
 
     Goal squares and wary tiles count as objects. What is solid or opaque is listed, but not passed.
+    `is_met` marks the floor that has been found, so that a later flood can go on from the edge.
     """
-    codes, floor, doors, is_whole = maps[row], [start], [0][:0], True
-    is_met = np.zeros(len(codes), np.bool_)
-    is_met[index_of(start, size)] = True
+    floor, doors, edge = list(starts), [0][:0], [0][:0]
+    is_met[index_of(floor[0], size)] = True
     for here in floor:
-        if here != start and codes[index_of(here, size)] >= tiles.SOLID:
+        if here != starts[0] and codes[index_of(here, size)] >= tiles.SOLID:
             continue
+        is_at_edge = False
         for heading in range(4):
             there = here + STEPS[heading]
             index = index_of(there, size)
             code = codes[index]
             if code == tiles.UNSEEN:
-                is_whole = False
+                is_at_edge = True
             elif IS_DOOR[code]:
                 doors.extend((there, heading))
             elif not (is_met[index] or IS_BARRIER[code]) and (past_objects or not IS_OBSTACLE[code]):
                 is_met[index] = True
                 floor.append(there)
-    return floor, doors, is_whole
+        if is_at_edge:
+            edge.append(here)
+    return floor, doors, np.array(edge)
 
 
 @kernel
-def survey_room(maps: Bytes, row: int, size: Size, start: int) -> tuple[list[int], list[int], bool, int]:
-    """`flood` past objects, and the floor's longer side if it is a rectangle with no barrier, or else 0."""
-    floor, doors, is_whole = flood(maps, row, size, start, True)
+def open_floor(codes: Bytes, size: Size, start: int) -> Ints:
+    """The cells that can be walked to past no door or object."""
+    return np.array(flood(codes, size, np.array([start]), np.zeros(len(codes), np.bool_), False)[0])
+
+
+@kernel
+def survey_room(codes: Bytes, size: Size, start: int) -> tuple[list[int], list[int], Ints, Flags, int]:
+    """`flood` past objects, its marks, and the longer side if the floor is a plain rectangle, or else 0."""
+    is_met = np.zeros(len(codes), np.bool_)
+    floor, doors, edge = flood(codes, size, np.array([start]), is_met, True)
     west, north = east, south = coordinates(start)
     for cell in floor:
         x, y = coordinates(cell)
         west, east, north, south = min(west, x), max(east, x), min(north, y), max(south, y)
     for y in range(north, south + 1):
         for x in range(west, east + 1):
-            code = maps[row, index_of(y * ROW + x, size)]
+            code = codes[index_of(y * ROW + x, size)]
             if IS_BARRIER[code] or IS_DOOR[code] or code >= tiles.WARY:
-                return floor, doors, is_whole, 0
-    return floor, doors, is_whole, 1 + max(east - west, south - north)
+                return floor, doors, edge, is_met, 0
+    return floor, doors, edge, is_met, 1 + max(east - west, south - north)
+
+
+@kernel
+def extend_room(codes: Bytes, size: Size, edge: Ints, is_met: Flags) -> tuple[list[int], list[int], Ints]:
+    """Flood on from a room's edge. Only the new floor is returned."""
+    floor, doors, later_edge = flood(codes, size, edge, is_met, True)
+    return floor[len(edge) :], doors, later_edge

@@ -122,10 +122,6 @@ class World(ThingMap):
         self.move = Move(action, origin, faced, touched, carried)
         if flags & (REPLACED | REBUILT):
             self._note_surprise(flags)
-        if seen != self.cells_seen:
-            self.cells_seen = seen
-            while self._rooms and not self._rooms[0].is_whole:
-                del self._rooms[0]
         if flags & _EVENTS:
             self._note_events(flags)
         box = self.things.get(self.ahead) if flags & UNPACKED else None
@@ -134,6 +130,9 @@ class World(ThingMap):
             if before:
                 self.changes.append(Change(changed, before, tile, step - age, self.things.get(changed)))
             self._see(changed, tile)
+        if seen != self.cells_seen:
+            self.cells_seen = seen
+            self._outdate_rooms()
         if box:
             self.events.append(Event(EventType.UNPACKED, box, self.things.get(self.ahead)))
         if held != (self.carried.tile if self.carried else EMPTY):

@@ -8,9 +8,12 @@ from lcn_sen.vocabulary import Action, Target
 from lcn_sen.world.agent_fields import HIDES_HANDS, SHOWN, STEP
 from lcn_sen.world.beliefs import Beliefs
 from lcn_sen.world.cells import SQUARES
-from lcn_sen.world.grid_map import Size, survey_room
+from lcn_sen.world.grid_map import Size, extend_room, survey_room
 from lcn_sen.world.mapping import GridMaps
 from lcn_sen.world.things import Change, Event, Room, Thing
+
+HALL_CELLS = 400
+"""A room with more floor is not surveyed anew whenever more is seen, but only from its edge."""
 
 
 class ThingMap:
@@ -114,17 +117,30 @@ class ThingMap:
         for room in self._rooms:
             if cell in room.floor:
                 return room
-        cells, exits, is_whole, span = survey_room(self.maps.codes, self.row, self.size, cell)
-        doors = dict(zip(exits[::2], exits[1::2], strict=True))
-        things = [
-            thing
-            for thing in map(self.origins.get, cells + exits[::2])
-            if thing and not thing.target.kind.is_own
-        ]
-        room = Room(set(cells), doors, is_whole, things, span)
-        # Those that are not whole come first, and go as soon as more is seen.
-        self._rooms.insert(sum(not other.is_whole for other in self._rooms) if is_whole else 0, room)
+        cells, exits, edge, marks, span = survey_room(self.maps.codes[self.row], self.size, cell)
+        room = Room(set(), {}, [], span, edge, marks, self.size)
+        self._add_to(room, cells, exits)
+        # Those that are not whole come first.
+        self._rooms.insert(sum(not other.is_whole for other in self._rooms) if room.is_whole else 0, room)
         return room
+
+    def _outdate_rooms(self) -> None:
+        """More has been seen, so the rooms that were not whole are extended or forgotten."""
+        halls = []
+        while self._rooms and not self._rooms[0].is_whole:
+            if len((room := self._rooms.pop(0)).floor) > HALL_CELLS and room.map_size == self.size:
+                cells, exits, edge = extend_room(self.maps.codes[self.row], self.size, room.edge, room.marks)
+                if len(edge):
+                    self._add_to(room, cells, exits)
+                    room.edge, room.span = edge, 0
+                    halls.append(room)
+        self._rooms[:0] = halls
+
+    def _add_to(self, room: Room, cells: list[int], exits: list[int]) -> None:
+        found = map(self.origins.get, cells + [cell for cell in exits[::2] if cell not in room.doors])
+        room.things += [thing for thing in found if thing and not thing.target.kind.is_own]
+        room.floor.update(cells)
+        room.doors.update(zip(exits[::2], exits[1::2], strict=True))
 
     def things_in(self, room: Room) -> list[Thing]:
         """The things that are in the room now, doors included."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lcn_sen.skills import EventType
 from lcn_sen.vocabulary import COLORS, PORTABLE_KINDS, THING_INDEX, TILE, Color, Target
+from lcn_sen.world.grid_map import Flags, Ints, Size
 
 
 @dataclass(eq=False, slots=True)
@@ -83,11 +84,20 @@ class Room:
     """As far as it has been seen, with the cells that hold objects."""
     doors: dict[int, int]
     """Each door's cell, and the heading in which one leaves by it."""
-    is_whole: bool
     things: list[Thing]
     """What it held at first sight, doors included, of MiniGrid's kinds."""
     span: int
     """Its floor's longer side, if that is a rectangle with no barrier in it. Otherwise 0."""
+    edge: Ints
+    """Its cells that lie beside an unseen one."""
+    marks: Flags
+    """Its floor, as a mask over the map."""
+    map_size: Size
+    """That of the map when the `marks` were made."""
+
+    @property
+    def is_whole(self) -> bool:
+        return not len(self.edge)
 
     def holds(self, cell: int | None) -> bool:
         return cell in self.floor or cell in self.doors
