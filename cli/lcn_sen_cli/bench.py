@@ -15,6 +15,7 @@ GROUPS = (
     "datasets",
     "sb3",
     "agents",
+    "loops",
     "training",
     "serving",
     "runs",
@@ -35,11 +36,11 @@ def bench(groups: tuple[str, ...], repeats: int, quick: bool, as_json: bool) -> 
         raise InputError("the groups runs and footprints need redis-server: install it, or name other groups")
     if "datasets" in groups and not find_spec("minari"):
         raise InputError("the group datasets needs Minari: in a clone, run pip install '.[bench]'")
-    from lcn_sen.training.devices import choose_device
+    from lcn_sen.training.devices import device_name
     from lcn_sen_experiments.benchmarks.measuring import Effort
     from lcn_sen_experiments.benchmarks.report import Report, this_machine
 
-    has_gpu = choose_device("cuda" if "gpu" in groups else "auto").type == "cuda"
+    has_gpu = device_name("cuda" if "gpu" in groups else "auto") == "cuda"
     effort = Effort(1, seconds=0.05, episodes=10) if quick else Effort(repeats, seconds=1, episodes=1000)
     report = Report(machine=this_machine(), figures=[])
     for group in dict.fromkeys(groups or GROUPS):

@@ -26,6 +26,7 @@ from lcn_sen.records import Run, Trajectory
 from lcn_sen.storage import RunQuery, Store
 from lcn_sen.training.devices import set_threads
 from lcn_sen_env import load_task, reference
+from lcn_sen_experiments.drills import curriculum
 from lcn_sen_experiments.drills.audit import audit
 from lcn_sen_experiments.drills.cluster import Cluster
 from lcn_sen_experiments.shipped import scratch_loop
@@ -33,7 +34,7 @@ from lcn_sen_memory import open_store
 
 FAULTS, FAULTS_PER_ROUND = 200, 50
 KINDS = ("kills", "freezes", "cuts", "swallows")
-TASK, EPISODES = "three-room", 40
+TASKS, EPISODES, WRITTEN_TASK = ("three-room", curriculum.LEVEL), 40, "five-room"
 SETTINGS = {"call_seconds": 2, "lease_seconds": 6, "patience_seconds": 240}
 """Short deadlines and leases make a fault cheap, and let a freeze outlast both."""
 LONGEST_FREEZE_SECONDS, LONGEST_CALM_SECONDS = 8, 1
@@ -63,7 +64,7 @@ def _round(folder: Path, numbers: range) -> dict[str, Any]:
     began, over = time.monotonic(), threading.Event()
     terms = {"timeout": 2 * SETTINGS["call_seconds"], "patience": PATIENCE_SECONDS}
     with (
-        Cluster(folder, **SETTINGS) as cluster,
+        Cluster(folder, **SETTINGS, **{"import": curriculum.__name__}) as cluster,
         cluster.client("orchestrator", **terms) as orchestrator,
         cluster.client("store", **terms) as store,
         closing(open_store(cluster.redis.url)) as redis,
@@ -119,12 +120,13 @@ def _fault(cluster: Cluster, kind: str, name: str, rng: Random) -> None:
 
 def _wait_for_progress(redis: Store) -> None:
     """Until the latest run has stored a batch, or another has begun."""
-    give_up, seen = time.monotonic() + PATIENCE_SECONDS, set[tuple[str, int]]()
+    give_up, seen = time.monotonic() + PATIENCE_SECONDS, set[object]()
     while len(seen) < 2:
         if time.monotonic() > give_up:
             raise ServiceError(f"no batch was stored for {PATIENCE_SECONDS} s")
         with suppress(ServiceError):
-            seen |= {(run.id, run.episodes) for run in redis.runs(RunQuery(task=TASK, limit=1)).items}
+            latest = (redis.runs(RunQuery(task=task, limit=1)).items for task in TASKS)
+            seen.add(tuple((run.id, run.episodes) for runs in latest for run in runs))
         time.sleep(0.25)
 
 
@@ -132,7 +134,8 @@ def _play(orchestrator: OrchestratorClient, first_seed: int, over: threading.Eve
     """One at a time, since merged batches need not give the actions of a run in process."""
     runs: list[Run] = []
     while not over.is_set():
-        started = orchestrator.start(TASK, episodes=EPISODES, seed=first_seed + len(runs), fresh=True)
+        task = TASKS[len(runs) % len(TASKS)]
+        started = orchestrator.start(task, episodes=EPISODES, seed=first_seed + len(runs), fresh=True)
         *_, run = orchestrator.watch(started.id)
         runs.append(run)
     return runs
@@ -144,7 +147,7 @@ def _write(store: StoreClient, over: threading.Event) -> list[Trajectory]:
     It is of another task, so that it does not pass for the runs' progress.
     """
     with scratch_loop() as (loop, _):
-        like, (model,) = loop.advance(loop.start(reference(load_task("five-room")), episodes=1))
+        like, (model,) = loop.advance(loop.start(reference(load_task(WRITTEN_TASK)), episodes=1))
     written = []
     for number in count(1):
         trajectory = model.model_copy(update={"episode": number})

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from click.testing import CliRunner
 
 from lcn_sen import Loop
+from lcn_sen.loop.default_recipe import DefaultRecipe
 from lcn_sen.runs import sharing
 from lcn_sen_cli import main, workers
 from lcn_sen_cli.local_loops import Setup, local_loop
@@ -40,11 +41,14 @@ def test_a_shared_run_is_the_run_of_one_process_even_if_the_worker_dies(
     lcn, sen, monkeypatch, capsys, new_processes
 ):
     monkeypatch.setattr(sharing, "SMALLEST_SHARE", 1)
+    # Batches stay small for long while there is something to learn.
+    usual = DefaultRecipe.batch_size
+    monkeypatch.setattr(DefaultRecipe, "batch_size", lambda *given: max(4, usual(*given)))
     cases = [
         (reference(load_task("random-nine-room")), 60),
         (level_reference("BabyAI-BossLevel-v0"), 30),
         # Its rule changes with every episode, so the agent goes on learning from the shared batches.
-        (level_reference("MiniGrid-Fetch-5x5-N2-v0"), 320),
+        (level_reference("MiniGrid-Fetch-5x5-N2-v0"), 32),
     ]
     with with_a_worker() as shared:
         alone, handed_out, submit = (

@@ -13,7 +13,8 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 from lcn_sen import Agent, Lcn, Sen, VectorAgent
 from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, rounded
 
-LEVELS = ("BabyAI-GoToLocal-v0", "BabyAI-BossLevel-v0")
+LEVELS = {"BabyAI-GoToLocal-v0": 3, "BabyAI-BossLevel-v0": 4}
+"""Each with its aim."""
 ROWS, STEPS = 256, 100
 
 _Step: TypeAlias = tuple[dict[str, Any], Any, Any]
@@ -22,7 +23,7 @@ _Step: TypeAlias = tuple[dict[str, Any], Any, Any]
 
 def measure(effort: Effort) -> Iterator[Figure]:
     sen = Sen.pretrained(device="cpu")
-    for level in LEVELS:
+    for level, aim in LEVELS.items():
         envs = [gymnasium.make(level) for _ in range(ROWS)]
         rates = []
         for repeat in range(1 + effort.repeats):
@@ -34,7 +35,7 @@ def measure(effort: Effort) -> Iterator[Figure]:
             rates.append(ROWS * STEPS / np.array([seconds, _one_by_one(one, steps, ROWS * repeat)]))
         ours, theirs = map(rounded, np.transpose(rates[1:]))
         yield Figure.beside(
-            f"`VectorAgent`, {ROWS} rows of {level}", "actions/CPU s", ours, "`Agent`", [theirs], at_least=3
+            f"`VectorAgent`, {ROWS} rows of {level}", "actions/CPU s", ours, "`Agent`", [theirs], at_least=aim
         )
 
 

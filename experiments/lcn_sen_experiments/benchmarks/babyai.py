@@ -32,7 +32,7 @@ def measure(effort: Effort) -> Iterator[Figure]:
             effort, partial(_agent, episodes), partial(bot_rate, episodes), warm_up=False
         )
     yield Figure.beside(
-        f"{episodes:,} whole BossLevel episodes", "episodes/s", ours, "BabyAI's bot", theirs, at_least=6
+        f"{episodes:,} whole BossLevel episodes", "episodes/s", ours, "BabyAI's bot", theirs, at_least=12
     )
     for what, levels, count in (
         ("19 levels", [], effort.episodes),

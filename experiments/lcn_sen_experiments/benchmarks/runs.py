@@ -65,7 +65,7 @@ def measure(effort: Effort) -> Iterator[Figure]:
                 probes = partial(served, client, episodes), partial(_in_process, folder, episodes, outside)
                 ours, *theirs = in_turns(effort, *probes, warm_up=warm_up)
                 work = f"A run of {episodes:,} episodes through five services and Redis"
-                yield Figure.beside(work, "episodes/s", ours, "in process", theirs, at_least=0.5)
+                yield Figure.beside(work, "episodes/s", ours, "in process", theirs, at_least=0.6)
         share = rounded(outside[-effort.repeats :])
         yield Figure(work="The longer run in process, time outside the networks", unit="%", ours=share)
 

@@ -65,7 +65,7 @@ def measure(effort: Effort) -> Iterator[Figure]:
         )
         ours, *theirs = in_turns(effort, *batches)
         yield Figure.beside(
-            "SEN over gRPC, batches of 256", "actions/s", ours, "in process", theirs, at_least=0.5
+            "SEN over gRPC, batches of 256", "actions/s", ours, "in process", theirs, at_least=0.6
         )
 
         singles = [acting(client, 1) for client in clients]
