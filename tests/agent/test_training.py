@@ -60,7 +60,9 @@ def test_a_short_run_of_sen_learns(tmp_path, recipe, frames, device):
 
 
 def test_a_short_run_of_the_paper_s_lcn_learns(tmp_path, sen):
-    small = LcnConfig(episodes=150_000, corpus_sentences=5000, width=32, learning_rate=1e-2, batch=192)
+    small = LcnConfig(
+        episodes=45_000, envs=72, corpus_sentences=3000, width=32, learning_rate=1e-2, batch=128
+    )
     learner = LcnLearner(small, OneRoom, 0, CPU)
     before = evaluate_lcn(Lcn(learner.network), sen, OneRoom, 300, 70, held_out=False).exact
     path = checkpoints.train(learner, card_for(learner, "lcn", vocabulary=learner.vocabulary), tmp_path)
@@ -72,8 +74,9 @@ def test_a_short_run_of_the_reader_learns_and_a_resumed_one_keeps_its_words(tmp_
     def right(lcn):
         return 1 - len(measure_babyai_missions(lcn, 60, 70_000)["misses"]) / 60
 
-    small = ReaderConfig(episodes=12_000, corpus_sentences=3000, word_size=32, width=48, batch=32, sure=0)
-    learner = ReaderLearner(small, 0, CPU)
+    small = ReaderConfig(corpus_sentences=1500, spelling_buckets=500, word_size=32, width=48, sure=0)
+    hasty = small.model_copy(update={"episodes": 4800, "batch": 32, "learning_rate": 1.5e-2})
+    learner = ReaderLearner(hasty, 0, CPU)
     before = right(Lcn(learner.network))
     path = checkpoints.train(learner, card_for(learner, "lcn", vocabulary=learner.vocabulary), tmp_path)
     assert before < 0.1

@@ -8,7 +8,7 @@ from lcn_sen.vocabulary import OBJECT_INDEX, OBJECTS, Action, Color, Kind, Subgo
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_experiments.reproduction.baselines.arenas import ROWS, SENTENCES, RoomArena, TaskArena
 from lcn_sen_experiments.reproduction.baselines.hiro import Hiro
-from lcn_sen_experiments.reproduction.baselines.learning import ONE_ROOM_SETTINGS
+from lcn_sen_experiments.reproduction.baselines.learning import ONE_ROOM_SETTINGS, Settings
 from lcn_sen_experiments.reproduction.baselines.networks import WIDTH, Reader, Recurrent
 from lcn_sen_experiments.reproduction.baselines.option_critic import OPTIONS, OptionCritic
 from lcn_sen_experiments.reproduction.baselines.room_goals import with_room_goals
@@ -99,11 +99,18 @@ def best_of_500(successes):
     return successes.reshape(-1, 500).mean(1).max()
 
 
-@pytest.mark.parametrize("name", ["VANILLA-RL", "OC4", "HIRO"])
+QUICKEST = {
+    "VANILLA-RL": Settings(3e-3, 0.9),
+    "OC4": Settings(3e-3, 0.9),
+    "HIRO": Settings(1e-3, 0.9, temperature=0.005),
+}
+
+
+@pytest.mark.parametrize("name", QUICKEST)
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_learner_learns_to_fetch_a_ball(name, device):
     torch.manual_seed(70)
-    learner = LEARNERS[name](ONE_ROOM_SETTINGS, Reader(told=False), torch.device(device))
+    learner = LEARNERS[name](QUICKEST[name], Reader(told=False), torch.device(device))
     arena = TaskArena(small_task("one ball"), 40_000, 70)
     while not arena.is_over and best_of_500(arena.successes) < 0.6:
         learner.update(arena)
