@@ -36,6 +36,7 @@ from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 from lcn_sen.errors import InputError, explain
 from lcn_sen.language.words import words_of
@@ -57,10 +58,18 @@ def unpack(kind: type[Model], name: str, data: bytes) -> tuple[Model, int]:
     """The record, and its size as JSON."""
     try:
         text = zlib.decompress(data)
-        return kind.model_validate_json(text), len(text)
-    except (zlib.error, ValidationError) as error:
+        return _parsed(kind, text), len(text)
+    except (zlib.error, ValueError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else error
         raise InputError(f"the stored record {name} cannot be read: {cause}") from None
+
+
+def _parsed(kind: type[Model], text: bytes) -> Model:
+    if kind is not Run or not isinstance(fields := from_json(text), dict):
+        return kind.model_validate_json(text)
+    # The knowledge was checked on its way in, and checking it takes longer than all the rest.
+    knowledge = fields.pop("knowledge", None)
+    return kind.model_validate(fields).model_copy(update={"knowledge": knowledge})
 
 
 def fetch(reader: Reader, kind: type[Model], name: str) -> Model | None:

@@ -1,13 +1,15 @@
 import shutil
 import sqlite3
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
 
+from lcn_sen import records
 from lcn_sen.errors import ExhaustedError, InputError
-from lcn_sen.storage import AgeQuery
+from lcn_sen.storage import AgeQuery, RunQuery
 from lcn_sen_memory import open_store
 from samples import a_run, at, fill, ids
 
@@ -27,6 +29,20 @@ def test_a_full_disk_is_a_clear_error_that_damages_nothing(store):
     store.backend._database.execute("PRAGMA max_page_count = 100000")
     fill(store, run, [1] * 1000)
     assert len(ids(store)) == 1000
+
+
+def test_listing_runs_does_not_check_their_knowledge_again(store, monkeypatch):
+    run = a_run(knowledge={"trials": [[1, [2.5, None]]]})
+    store.commit(run, [])
+    monkeypatch.setattr(records, "MAX_KNOWLEDGE_DEPTH", 1)
+    assert store.runs(RunQuery()).items == [run]
+
+
+@pytest.mark.parametrize("text", [b'{"id": "a', b"[]", b'{"knowledge": 1}'])
+def test_a_damaged_run_is_named(store, text):
+    store.backend.write(lambda _, changes: changes.records.update({"run/a": zlib.compress(text)}))
+    with pytest.raises(InputError, match="the stored record run/a cannot be read"):
+        store.get_run("a")
 
 
 def on_a_disk(monkeypatch, total, free):
