@@ -52,7 +52,6 @@ class Phrase:
     adjectives: Words
     noun: Words
     after: Words
-    like: Word | None = None
 
     def words(self) -> Words:
         return self.article + self.adjectives + self.noun + self.after

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from lcn_sen.language.words import words_of
 from lcn_sen.limits import MAX_WORDS
 from lcn_sen.paper.lcn.config import LcnConfig
-from lcn_sen.paper.lcn.parts import parts_for
 from lcn_sen.practice import Skills
 from lcn_sen.skills.abilities import PAPER, UNDECLARED, Abilities
 from lcn_sen.vocabulary import COLORS, OBJECTS, PAPER_SUBGOALS
@@ -58,7 +57,7 @@ class LcnNetwork(nn.Module, ABC):
 
 
 class BranchingNetwork(LcnNetwork):
-    """Release 1's default LCN, which scores each of the `Parts` of a subgoal.
+    """Release 1's default LCN, which scores each part of a subgoal.
 
     A thing scores as the least of its kind, its color and its presence, so the network also works in rooms
     fuller than any it trained in.
@@ -68,12 +67,14 @@ class BranchingNetwork(LcnNetwork):
 
     def __init__(self, config: LcnConfig, vocabulary: Sequence[str], abilities: Abilities) -> None:
         super().__init__(config, vocabulary)
-        self.abilities, self.parts = abilities, parts_for(abilities)
-        self.options = self.parts[-1].stop
-        trait_sizes = 2 * (len(abilities.kinds), len(COLORS), len(self.parts.target_qualifiers))
+        self.abilities, qualifiers = abilities, 1 + len(abilities.qualifiers)
+        self.part_sizes = len(abilities.verbs), len(abilities.things), qualifiers, len(OBJECTS), qualifiers
+        """Its output holds the verbs, the targets and their qualifiers, then the anchors and theirs."""
+        self.options = sum(self.part_sizes)
+        trait_sizes = 2 * (len(abilities.kinds), len(COLORS), qualifiers)
         width = config.width
         self.verbs = nn.Sequential(
-            nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, len(self.parts.verbs))
+            nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, len(abilities.verbs))
         )
         # Each trait attends to its own words, which keeps the colors of two objects apart.
         self.attention = nn.Linear(width, len(trait_sizes))
@@ -93,7 +94,7 @@ class BranchingNetwork(LcnNetwork):
             3 * trait(summary) for trait, summary in zip(self.traits, attended.unbind(1), strict=True)
         ]
         # Scaled so that these two numbers keep pace with the layers.
-        presence = 10 * self.presence[counts[:, : len(self.parts.targets)].clamp(max=1).long()]
+        presence = 10 * self.presence[counts[:, : len(self.abilities.things)].clamp(max=1).long()]
         targets, anchors = (
             -torch.logaddexp(-_lesser(kinds.unsqueeze(2), colors.unsqueeze(1)).flatten(1), -presence)
             for kinds, colors in (mentions[:2], mentions[3:5])

@@ -7,17 +7,26 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from lcn_sen.paper.lcn import parts
 from lcn_sen.paper.lcn.networks import BranchingNetwork, LcnNetwork
 from lcn_sen.paper.lcn.screening import ABILITIES, objection
 from lcn_sen.roles import Grounding
 from lcn_sen.skills import SKILLS
-from lcn_sen.vocabulary import EVERYTHING, PAPER_SUBGOALS, THINGS, Contents, Subgoal, Target, counts_of
+from lcn_sen.vocabulary import (
+    EVERYTHING,
+    PAPER_SUBGOALS,
+    THINGS,
+    Contents,
+    Qualifier,
+    Subgoal,
+    Target,
+    counts_of,
+)
 
 LIKELY = 0.5
 """The value from which a subgoal counts as carrying out the sentence."""
 SHARPNESS = 30
 NEGLIGIBLE = 1e-5
+_QUALIFIERS = (None, *Qualifier)
 
 _Option = TypeVar("_Option")
 
@@ -50,9 +59,8 @@ class ValueGrounder:
     def _shares(self, values: NDArray[np.float32], room: Contents) -> dict[Subgoal, float]:
         if not isinstance(self.network, BranchingNetwork):
             return _distribution(PAPER_SUBGOALS, values)
-        verbs, targets, qualifiers, anchors, anchor_qualifiers = (
-            values[part.start : part.stop] for part in self.network.parts
-        )
+        ends = np.cumsum(self.network.part_sizes)
+        verbs, targets, qualifiers, anchors, anchor_qualifiers = np.split(values, ends[:-1])
         if verbs.max() < LIKELY:
             return {}
         verb = self.network.abilities.verbs[verbs.argmax()]
@@ -91,7 +99,7 @@ def _distribution(options: Sequence[_Option], values: NDArray[np.float32]) -> di
 
 
 def _mention(things: NDArray[np.float32], qualifiers: NDArray[np.float32]) -> dict[Target, float]:
-    qualifier, shares = parts.QUALIFIERS[qualifiers.argmax()], _distribution(THINGS[: len(things)], things)
+    qualifier, shares = _QUALIFIERS[qualifiers.argmax()], _distribution(THINGS[: len(things)], things)
     return {thing._replace(qualifier=qualifier): share for thing, share in shares.items()}
 
 
