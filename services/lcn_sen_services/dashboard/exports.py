@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
+from operator import attrgetter
 
 from fastapi.responses import StreamingResponse
 
@@ -12,23 +13,17 @@ from lcn_sen.records import Trajectory
 from lcn_sen.storage import Query, Store
 from lcn_sen_memory.json_lines import export_lines, matches_of
 
-COLUMNS = (
-    "id",
-    "run_id",
-    "episode",
-    "task",
-    "created",
-    "success",
-    "replayed",
-    "steps",
-    "solution",
-    "tried",
-    "mission",
-    "cause",
-    "reason",
-    "episode_return",
-    "success_rule",
-)
+COLUMNS: dict[str, Callable[[Trajectory], object]] = {
+    **{name: attrgetter(name) for name in ("id", "run_id", "episode", "task")},
+    "created": lambda trajectory: trajectory.created.isoformat(),
+    "success": lambda trajectory: str(trajectory.success).lower(),
+    "replayed": lambda trajectory: str(trajectory.replayed).lower(),
+    "steps": lambda trajectory: len(trajectory.actions),
+    "solution": lambda trajectory: " | ".join(trajectory.sentences),
+    "tried": lambda trajectory: " | ".join(attempt.sentence for attempt in trajectory.attempts),
+    **{name: attrgetter(name) for name in ("mission", "cause", "reason", "episode_return", "success_rule")},
+}
+"""How each column's cell is made. None gives an empty one."""
 _LINES_PER_CHUNK = 200
 _CELL_START = re.compile(r'(?:^|(?<=[;\t\r\n]))[\s"]*+(?P<formula>[=+\-@])?')
 """Where a cell may begin: in some countries, spreadsheets split at semicolons."""
@@ -40,8 +35,9 @@ def json_lines(store: Store, query: Query) -> Iterator[bytes]:
 
 
 def csv_lines(store: Store, query: Query) -> Iterator[bytes]:
-    rows = (_row(trajectory) for trajectory in matches_of(store, query) if isinstance(trajectory, Trajectory))
-    return map(_csv_line, chain([COLUMNS], rows))
+    trajectories = (record for record in matches_of(store, query) if isinstance(record, Trajectory))
+    rows = ([cell(trajectory) for cell in COLUMNS.values()] for trajectory in trajectories)
+    return map(_csv_line, chain([list(COLUMNS)], rows))
 
 
 def download(lines: Iterator[bytes], name: str, media_type: str) -> StreamingResponse:
@@ -51,26 +47,6 @@ def download(lines: Iterator[bytes], name: str, media_type: str) -> StreamingRes
         chain([next(chunks, b"")], chunks),
         media_type=media_type,
         headers={"Content-Disposition": f'attachment; filename="{name}"'},
-    )
-
-
-def _row(trajectory: Trajectory) -> tuple[object, ...]:
-    return (
-        trajectory.id,
-        trajectory.run_id,
-        trajectory.episode,
-        trajectory.task,
-        trajectory.created.isoformat(),
-        str(trajectory.success).lower(),
-        str(trajectory.replayed).lower(),
-        len(trajectory.actions),
-        " | ".join(trajectory.sentences),
-        " | ".join(attempt.sentence for attempt in trajectory.attempts),
-        trajectory.mission,
-        trajectory.cause or "",
-        trajectory.reason,
-        "" if trajectory.episode_return is None else trajectory.episode_return,
-        trajectory.success_rule,
     )
 
 
