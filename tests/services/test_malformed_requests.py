@@ -3,6 +3,7 @@
 import copy
 import re
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 from google.protobuf.descriptor import FieldDescriptor as Field
@@ -117,7 +118,7 @@ def channels(stack, tmp_path_factory):
     """Writes go to a store of their own, whose runs nobody plays."""
     folder = tmp_path_factory.mktemp("malformed")
     with ExitStack() as held:
-        store = held.enter_context(ServiceProcess("store", folder, store=f"sqlite:///{folder / 'store'}"))
+        store = held.enter_context(ServiceProcess("store", folder, store="sqlite:///:memory:"))
         services = stack.services | {"store": store}
         peers = {f"{name}_address": each.address for name, each in services.items()}
         services["orchestrator"] = held.enter_context(
@@ -140,9 +141,14 @@ def answer(channels, name, method, spoiled):
     return status
 
 
+@cache
+def spoilings_of(name, method):
+    return list(spoilings(methods_of(name)[method].input_type))
+
+
 def names_a_field(name, method, message):
     described = methods_of(name)[method].input_type
-    fields = {field.name for path, _ in spoilings(described) for field in path}
+    fields = {field.name for path, _ in spoilings_of(name, method) for field in path}
     fields |= {each.name for each in described.oneofs} | {"record"}
     own = re.sub(r"^\w+ service at \S+ ", "", message)
     return bool(fields & set(re.findall(r"\w+", own.partition(": ")[0]))) and ": " in own
@@ -153,7 +159,7 @@ def test_each_bad_value_is_taken_or_refused_by_name(channels, name, method):
     if method in SOUND and method not in ("RenewLease", "GetBestTrajectory"):
         assert answer(channels, name, method, []) == (StatusCode.OK, "")
     wrong = []
-    for path, value in spoilings(methods_of(name)[method].input_type):
+    for path, value in spoilings_of(name, method):
         code, message = answer(channels, name, method, [(path, value)])
         if code is not StatusCode.OK and not (code in REFUSALS and names_a_field(name, method, message)):
             wrong.append(
@@ -166,7 +172,7 @@ def test_each_bad_value_is_taken_or_refused_by_name(channels, name, method):
 @given(data=st.data())
 def test_no_mix_of_bad_values_is_a_fault(channels, data):
     name, method = data.draw(st.sampled_from(METHODS))
-    ways = st.sampled_from(list(spoilings(methods_of(name)[method].input_type)))
+    ways = st.sampled_from(spoilings_of(name, method))
     code, message = answer(channels, name, method, data.draw(st.lists(ways, min_size=2, max_size=4)))
     # Many copies of a long text can pass the limit on a message's size.
     assert code in {StatusCode.OK, *REFUSALS} or "message larger than max" in message, message

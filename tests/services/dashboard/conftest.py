@@ -53,6 +53,14 @@ def start_dashboard(tmp_path):
         yield lambda **settings: started.enter_context(Dashboard(tmp_path, **settings))
 
 
+@pytest.fixture(scope="module")
+def start_lasting_dashboard(tmp_path_factory):
+    """As `start_dashboard`, for one that a file's tests share."""
+    folder = tmp_path_factory.mktemp("lasting")
+    with ExitStack() as started:
+        yield lambda **settings: started.enter_context(Dashboard(folder, **settings))
+
+
 @pytest.fixture(scope="session")
 def dashboard(stack, tmp_path_factory):
     with Dashboard(tmp_path_factory.mktemp("dashboard"), **addresses_of(stack)) as started:

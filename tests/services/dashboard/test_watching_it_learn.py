@@ -24,18 +24,21 @@ def learned(tmp_path_factory):
     """A store with a run of each level. Each has its own process, since it adds to minigrid's tables."""
     folder, ids = tmp_path_factory.mktemp("learned"), {}
     url = f"sqlite:///{folder / 'store.sqlite'}"
-    for name, level in (("orchard", ORCHARD), ("rewired", f"{mechanisms.__file__}:Rewired")):
-        command = [Path(sys.executable).with_name("lcn-sen"), "run", level, "--episodes", "30"]
-        ids[name] = json.loads(subprocess.check_output([*command, "--store", url, "--json"]))["run_id"]
     with ServiceProcess("store", folder, store=url) as store:
+        for name, level in (("orchard", ORCHARD), ("rewired", f"{mechanisms.__file__}:Rewired")):
+            command = [Path(sys.executable).with_name("lcn-sen"), "run", level, "--episodes", "30"]
+            ids[name] = json.loads(subprocess.check_output([*command, "--store", url, "--json"]))["run_id"]
         yield store.ready(), ids
 
 
+@pytest.fixture(scope="module")
+def dashboard(learned, start_lasting_dashboard):
+    return start_lasting_dashboard(store_address=learned[0].address).ready()
+
+
 @pytest.fixture
-def look_at(learned, start_dashboard, visit):
-    store, ids = learned
-    dashboard = start_dashboard(store_address=store.address).ready()
-    return lambda path, **options: visit(dashboard, path.format(**ids), **options)
+def look_at(learned, dashboard, visit):
+    return lambda path, **options: visit(dashboard, path.format(**learned[1]), **options)
 
 
 def test_a_rule_shows_its_things_and_its_evidence_and_leads_to_the_step_that_showed_it(look_at):
