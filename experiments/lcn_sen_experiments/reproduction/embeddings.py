@@ -2,11 +2,6 @@
 
 import numpy as np
 import torch
-from sklearn.linear_model import LogisticRegression
-from sklearn.manifold import TSNE
-from sklearn.model_selection import cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from lcn_sen.observation.tiles import AGENT_X, AGENT_Y, TILE_COUNT
 from lcn_sen.runtime.seeding import Stream, derive
@@ -27,6 +22,13 @@ _ROOMS_PER_SAMPLE = 40
 
 def probe(cell: Cell) -> Product:
     """Score linear probes of kind and color. Seed 0 of a trained network also gets a t-SNE map."""
+    # Imported here, since every worker of every experiment imports this module.
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.manifold import TSNE
+    from sklearn.model_selection import cross_val_score
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
     recipe, _, untrained = cell.method.partition(" ")
     torch.manual_seed(cell.seed)
     network = build_network(SEN_RECIPES[recipe], UNDECLARED) if untrained else networks(recipe)[1].network

@@ -6,17 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lcn_sen.sen.learner import VALUE_WEIGHT, sample
+from lcn_sen.sen.learner import MAX_GRADIENT_NORM, VALUE_WEIGHT, adam, sample
 from lcn_sen.training.cuda_graphs import Graphed
+from lcn_sen.training.descent import descend
 from lcn_sen.vocabulary import Action
 from lcn_sen_experiments.reproduction.baselines.arenas import ROWS, SENTENCES, Arena
-from lcn_sen_experiments.reproduction.baselines.learning import (
-    ENTROPY_BONUS,
-    HORIZON,
-    Descent,
-    Settings,
-    fast,
-)
+from lcn_sen_experiments.reproduction.baselines.learning import ENTROPY_BONUS, HORIZON, Settings, fast
 from lcn_sen_experiments.reproduction.baselines.networks import CONTEXT, WIDTH, Recurrent, look_up
 
 
@@ -39,7 +34,7 @@ class ActorCritic:
         self._discount, self._device = settings.discount, device
         self.policy, self.contexts = Recurrent(self.OUTPUTS), contexts
         self.network = nn.ModuleDict({"policy": self.policy, "contexts": contexts}).to(device)
-        self._descent = Descent(self.network, settings.learning_rate)
+        self._adam, self._rate = adam(list(self.network.parameters())), settings.learning_rate
         self._memory, self._first_memory = torch.zeros(2, 2, ROWS, WIDTH, device=device)
         self._table = self.policy.eyes.table().detach()
         self._meanings = torch.zeros(len(SENTENCES), CONTEXT, device=device)
@@ -97,4 +92,5 @@ class ActorCritic:
         with fast(self._device):
             hidden = self.policy.unroll(views, counts, self._first_memory, rollout.continues)
             outputs = self.policy.head(hidden, look_up(self.contexts(), sentences))
-        self._descent.step(self._loss(outputs, rollout, pace), pace)
+        loss = self._loss(outputs, rollout, pace)
+        descend(loss, self.network, [self._adam], self._rate * pace, MAX_GRADIENT_NORM)

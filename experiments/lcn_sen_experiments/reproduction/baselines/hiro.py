@@ -12,12 +12,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from lcn_sen.sen.learner import sample
+from lcn_sen.sen.learner import MAX_GRADIENT_NORM, adam, sample
 from lcn_sen.training.cuda_graphs import Graphed
+from lcn_sen.training.descent import descend
 from lcn_sen.vocabulary import OBJECTS
 from lcn_sen_experiments.reproduction.baselines.actor_critic import ActorCritic
 from lcn_sen_experiments.reproduction.baselines.arenas import ROWS, Arena, Sight
-from lcn_sen_experiments.reproduction.baselines.learning import Descent, Settings, fast
+from lcn_sen_experiments.reproduction.baselines.learning import Settings, fast
 from lcn_sen_experiments.reproduction.baselines.networks import CONTEXT, WIDTH, Eyes, Head, look_up
 from lcn_sen_experiments.reproduction.baselines.segments import LONGEST, WorkerArena
 
@@ -59,7 +60,7 @@ class Hiro:
         self._target = deepcopy(self._manager).requires_grad_(False)
         parts = {"worker": self.worker.network, "manager": self._manager, "target": self._target}
         self.network = nn.ModuleDict(parts).to(device)
-        self._descent = Descent(self._manager, settings.learning_rate)
+        self._adam, self._rate = adam(list(self._manager.parameters())), settings.learning_rate
         with torch.no_grad():
             self._table, self._meanings = self._manager.lookups()
         self._graphed_begin, self._graphed_learn = Graphed(self._begin, device), Graphed(self._learn, device)
@@ -117,7 +118,7 @@ class Hiro:
         values = self._manager(lookups, views[:, 0], counts[:, 0], sentences).gather(1, goals[:, None])[:, 0]
         # The goal reached may be a thing of the next room, which the manager could not have named.
         errors = (values - rewards - MANAGER_DISCOUNT * later * ~ended) * (values > _ABSENT)
-        self._descent.step(errors.square().mean(), pace)
+        descend(errors.square().mean(), self._manager, [self._adam], self._rate * pace, MAX_GRADIENT_NORM)
         for slow, quick in zip(self._target.parameters(), self._manager.parameters(), strict=True):
             slow.lerp_(quick.detach(), TARGET_RATE)
 
