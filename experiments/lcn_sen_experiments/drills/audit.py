@@ -1,11 +1,11 @@
 """Compares what a store holds after a drill with what was asked of it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from lcn_sen.records import Run, RunState, Trajectory
 from lcn_sen.storage import Query, Store
-from lcn_sen_experiments.shipped import scratch_loop
+from lcn_sen_experiments.shipped import scratch_run
 from lcn_sen_memory.json_lines import every
 
 
@@ -29,14 +29,14 @@ def audit(store: Store, runs: Sequence[Run], written: Sequence[Trajectory]) -> d
 def is_as_in_process(run: Run, served: Store) -> bool:
     """Whether a served run's counts, knowledge, attempts and actions equal those of a run in process."""
 
-    def played(store: Store, run: Run) -> object:
-        found = every(store.trajectories, Query(run_id=run.id))
-        episodes = {(trajectory.episode, trajectory.attempts, trajectory.actions) for trajectory in found}
+    def gist(run: Run, trajectories: Iterable[Trajectory]) -> object:
+        episodes = {
+            (trajectory.episode, trajectory.attempts, trajectory.actions) for trajectory in trajectories
+        }
         return run.model_dump(exclude={"id", "created"}), episodes
 
-    with scratch_loop() as (loop, local):
-        again = loop.finish(loop.start(run.task, episodes=run.episodes_wanted, seed=run.seed, fresh=True))
-        return played(local, again) == played(served, run)
+    stored = every(served.trajectories, Query(run_id=run.id))
+    return gist(run, stored) == gist(*scratch_run(run.task, run.episodes_wanted, run.seed))
 
 
 def _announcements(store: Store) -> Counter[str]:

@@ -14,9 +14,8 @@ from lcn_sen.storage import Query, RunQuery, Store
 from lcn_sen_env import load_task, reference
 from lcn_sen_env.tasks.task_file import BUILT_IN
 from lcn_sen_experiments.processes import RedisProcess
-from lcn_sen_experiments.shipped import scratch_loop
+from lcn_sen_experiments.shipped import scratch_run
 from lcn_sen_memory import open_store
-from lcn_sen_memory.json_lines import every
 
 SIZES = (10_000, 1_000_000)
 RUN_LENGTH = 500
@@ -72,12 +71,8 @@ _QUERIES: dict[str, Callable[[Store], object]] = {
 
 def _real_runs() -> list[_Played]:
     """The four tasks, and one that the paper's recipe mostly fails."""
-    runs = []
-    for task, recipe in [*((task, "default") for task in BUILT_IN), ("three-room", "paper")]:
-        with scratch_loop(recipe) as (loop, store):
-            run = loop.finish(loop.start(reference(load_task(task)), episodes=RUN_LENGTH, recipe=recipe))
-            runs.append((run, list(every(store.trajectories, Query(run_id=run.id)))))
-    return runs
+    runs = [*((task, "default") for task in BUILT_IN), ("three-room", "paper")]
+    return [scratch_run(reference(load_task(task)), RUN_LENGTH, recipe=recipe) for task, recipe in runs]
 
 
 def _fill(store: Store, played: list[_Played], size: int) -> None:

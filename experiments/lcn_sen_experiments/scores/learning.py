@@ -19,10 +19,9 @@ import gymnasium
 import numpy as np
 from gymnasium.wrappers import TransformObservation
 
-from lcn_sen.records import Trajectory
 from lcn_sen.training.devices import set_threads
 from lcn_sen_env import level_reference
-from lcn_sen_experiments.shipped import scratch_loop, versions
+from lcn_sen_experiments.shipped import scratch_run, versions
 
 EPISODES, WINDOW, MASTERED = 40, 10, 0.9
 """The last `WINDOW` episodes are scored. A level is mastered once that share of so many in a row succeed."""
@@ -42,10 +41,8 @@ def steps_to_mastery(episodes: Sequence[tuple[bool, int]], window: int = WINDOW)
 
 
 def learn(level: str, missions: bool, seed: int) -> dict[str, Any]:
-    episodes, began = list[Trajectory](), time.process_time()
-    with scratch_loop() as (loop, _):
-        run = loop.start(level_reference(level, missions), episodes=EPISODES, seed=seed)
-        run = loop.finish(run, lambda _, batch: episodes.extend(batch))
+    began = time.process_time()
+    run, episodes = scratch_run(level_reference(level, missions), EPISODES, seed)
     return {
         "episodes": "".join("01"[episode.success] for episode in episodes),
         "late_return": round(fmean(episode.episode_return or 0 for episode in episodes[-WINDOW:]), 4),

@@ -9,7 +9,7 @@ from lcn_sen_env import reference
 from lcn_sen_env.practice.one_room import OneRoom
 from lcn_sen_env.tasks.task_file import Task
 from lcn_sen_experiments.scores.generated_tasks import FAMILIES, fewest_subgoals
-from lcn_sen_experiments.shipped import networks, scratch_loop, versions
+from lcn_sen_experiments.shipped import networks, scratch_run, versions
 
 ONE_ROOM_EPISODES = 10_000
 GENERATED_EPISODES = 200
@@ -34,13 +34,12 @@ def measure_networks(recipe: str, seeds: range) -> dict[str, Any]:
 
 def measure_generated(recipe: str, seeds: range) -> dict[str, Any]:
     return {"weights": versions(recipe)} | {
-        family: [_run(generate(seed), recipe, GENERATED_EPISODES, seed) for seed in seeds]
+        family: [_run(generate(seed), recipe, seed) for seed in seeds]
         for family, generate in FAMILIES.items()
     }
 
 
-def _run(task: Task, recipe: str, episodes: int, seed: int) -> dict[str, Any]:
-    with scratch_loop(recipe) as (loop, _):
-        run = loop.finish(loop.start(reference(task), episodes=episodes, seed=seed, recipe=recipe))
+def _run(task: Task, recipe: str, seed: int) -> dict[str, Any]:
+    run, _ = scratch_run(reference(task), GENERATED_EPISODES, seed, recipe)
     figures = run.model_dump(include={"seed", "episodes", "successes", "first_success_episode", "env_steps"})
     return figures | {"sentences": len(run.solution), "fewest_sentences": fewest_subgoals(task)}

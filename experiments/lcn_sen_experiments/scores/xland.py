@@ -11,21 +11,16 @@ from typing import Any
 import click
 
 from lcn_sen.levels.env_args import EnvArg
-from lcn_sen.records import Trajectory
 from lcn_sen.training.devices import set_threads
 from lcn_sen_env import level_reference
-from lcn_sen_experiments.shipped import scratch_loop, versions
+from lcn_sen_experiments.shipped import scratch_run, versions
 
 EPISODES, LATE = 25, 5
 """The last `LATE` episodes are also scored by themselves."""
 
 
 def learn(grid: str, settings: dict[str, EnvArg], seed: int) -> dict[str, Any]:
-    episodes, level = list[Trajectory](), level_reference(f"XLand-MiniGrid-{grid}", env_args=settings)
-    with scratch_loop() as (loop, _):
-        run = loop.finish(
-            loop.start(level, episodes=EPISODES, seed=seed), lambda _, batch: episodes.extend(batch)
-        )
+    run, episodes = scratch_run(level_reference(f"XLand-MiniGrid-{grid}", env_args=settings), EPISODES, seed)
     return {
         "ruleset": settings["ruleset"],
         "episodes": "".join("01"[episode.success] for episode in episodes),
