@@ -37,7 +37,7 @@ def json_lines(store: Store, query: Query) -> Iterator[bytes]:
 def csv_lines(store: Store, query: Query) -> Iterator[bytes]:
     trajectories = (record for record in matches_of(store, query) if isinstance(record, Trajectory))
     rows = ([cell(trajectory) for cell in COLUMNS.values()] for trajectory in trajectories)
-    return map(_csv_line, chain([list(COLUMNS)], rows))
+    return chain([_csv_line(COLUMNS)], map(_csv_line, rows))
 
 
 def download(lines: Iterator[bytes], name: str, media_type: str) -> StreamingResponse:
