@@ -112,14 +112,10 @@ def play(lcn: Planner, sen: Executor, case: Case, seed: int = 0, scene: Scene | 
 def measure_free_form(path: Path, weights: Path | None = None, seed: int = 0) -> dict[str, Any]:
     """A network that the folder `weights` lacks is the shipped one. `misses` lists all that was not right."""
     cases = read_cases(path)
-    lcn, sen = load_networks(weights)
+    lcn = Lcn.load(weights_file(weights, "default", "lcn"))
+    sen = Sen.load(weights_file(weights, "default", "sen"))
     played = [(case, play(lcn, sen, case, seed)) for case in cases]
     return {"weights": {"lcn": lcn.version, "sen": sen.version}, "seed": seed, **tally(played)}
-
-
-def load_networks(weights: Path | None) -> tuple[Lcn, Sen]:
-    lcn = Lcn.load(weights_file(weights, "default", "lcn"))
-    return lcn, Sen.load(weights_file(weights, "default", "sen"))
 
 
 def tally(played: list[tuple[Case, Outcome]]) -> dict[str, Any]:

@@ -1,35 +1,20 @@
-"""How well the agent follows missions about new types, its own descriptions and its own list of commands.
-
-`python -m lcn_sen_experiments.scores.own_types echoes --show` lists the misses of a generated measure.
-"""
+"""How well the agent follows missions about new types, its own descriptions and its own list of commands."""
 
 import re
 from collections.abc import Callable
-from pathlib import Path
 from random import Random
 from typing import Any
 
-import click
-
 from lcn_sen import Agent
-from lcn_sen.training.devices import set_threads
-from lcn_sen.training.folders import WeightsFolder
 from lcn_sen.vocabulary import Action
 from lcn_sen_experiments.free_form import TUNING, measure_free_form
 from lcn_sen_experiments.free_form.cases import Case, meaning_now, set_up
 from lcn_sen_experiments.free_form.level import SceneLevel
-from lcn_sen_experiments.free_form.measure import (
-    ANYTHING,
-    Episode,
-    Outcome,
-    load_networks,
-    play,
-    report,
-    tally,
-)
+from lcn_sen_experiments.free_form.measure import ANYTHING, Episode, Outcome, play, tally
 from lcn_sen_experiments.free_form.names import ROLES, fill
 from lcn_sen_experiments.free_form.notation import KINDS
 from lcn_sen_experiments.free_form.scenes import COMPASS, color_of, kind_of, row_of_rooms
+from lcn_sen_experiments.shipped import networks
 
 _COLORS = ("red", "green", "blue", "purple", "yellow", "grey", "hue", "hue2")
 _KINDS = ("key", "ball", "box", "tile", *ROLES)
@@ -67,24 +52,16 @@ def measure_own_types() -> dict[str, Any]:
     results = {
         name: measure_free_form(TUNING.with_name(f"{name}.tsv")) for name in ("own_types", "impossible")
     }
-    results |= {name: measure() for name, measure in _GENERATED.items()}
+    results["echoes"] = measure_commands(_echoes, max_earlier=1)
+    results["commands"] = measure_commands(lambda episode: episode.agent.commands(), max_earlier=3)
+    results["subgoals"] = measure_subgoals()
     figures = {name: {**played["kinds"], "Total": played["totals"]} for name, played in results.items()}
     return figures | {"impossible_finished": results["impossible"]["finished"]}
 
 
-def measure_echoes(count: int = 500, seed: int = 0, weights: Path | None = None) -> dict[str, Any]:
-    """Command one of several twins in the very words of `describe`."""
-    return _measure_commands(_echoes, count, seed, weights, max_earlier=1)
-
-
-def measure_commands(count: int = 500, seed: int = 0, weights: Path | None = None) -> dict[str, Any]:
-    """Give random entries of `commands`."""
-    return _measure_commands(_commands, count, seed, weights, max_earlier=3)
-
-
-def measure_subgoals(count: int = 200, seed: int = 0, weights: Path | None = None) -> dict[str, Any]:
+def measure_subgoals(count: int = 200, seed: int = 0) -> dict[str, Any]:
     """Play `count` tasks for each subgoal."""
-    networks, played = load_networks(weights), []
+    played = []
     for kind, (mission, means, *kinds) in _SUBGOALS.items():
         for number in range(count):
             random = Random(f"{seed} {kind} {number}")
@@ -97,14 +74,17 @@ def measure_subgoals(count: int = 200, seed: int = 0, weights: Path | None = Non
             side = random.choice(list(COMPASS))
             said = _with(mission, _words(x), _words(y, plural=kind == "keep off"), side)
             case = Case(plan, kind, said, _with(means, x, y, side))
-            played.append((case, play(*networks, case, random.getrandbits(31), row_of_rooms(plan))))
+            played.append(
+                (case, play(*networks("default"), case, random.getrandbits(31), row_of_rooms(plan)))
+            )
     return tally(played)
 
 
-def _measure_commands(
-    offer: Callable[[Episode], list[str]], count: int, seed: int, weights: Path | None, max_earlier: int
+def measure_commands(
+    offer: Callable[[Episode], list[str]], max_earlier: int, count: int = 500, seed: int = 0
 ) -> dict[str, Any]:
-    networks, random = load_networks(weights), Random(seed)
+    """Give one of the commands that `offer` lists, after up to `max_earlier` others, in `count` levels."""
+    random = Random(seed)
     played: list[tuple[Case, Outcome]] = []
     while len(played) < count:
         door, things = f"{random.choice(_COLORS)}_door", _things(random, 5)
@@ -117,7 +97,7 @@ def _measure_commands(
             plan = f"{things[0]}*2 | {west} | {plan} | {east} | {things[1]}*2"
         level_seed = random.getrandbits(31)
         with set_up(Case(plan, "", "", "none"), level_seed, row_of_rooms(plan, start)) as (level, _):
-            episode = Episode(Agent(*networks), level, level_seed)
+            episode = Episode(Agent(*networks("default")), level, level_seed)
             episode.agent.observe(episode.observation)
             for action in random.choices((Action.LEFT, Action.RIGHT, Action.FORWARD), k=random.randint(0, 8)):
                 episode.step(action)
@@ -139,11 +119,8 @@ def _measure_commands(
     return tally(played)
 
 
-def _commands(episode: Episode) -> list[str]:
-    return episode.agent.commands()
-
-
 def _echoes(episode: Episode) -> list[str]:
+    """List commands about one of several twins, in the very words of `describe`."""
     echoes: list[str] = []
     for words, position in _DESCRIBED.findall(episode.agent.describe()):
         # What is described at a wrong place still counts, as a miss.
@@ -207,24 +184,3 @@ def _words(name: str, plural: bool = False) -> str:
 
 def _with(template: str, x: str, y: str, side: str) -> str:
     return template.replace("X", x).replace("Y", y).replace("SIDE", side)
-
-
-_GENERATED = {"echoes": measure_echoes, "commands": measure_commands, "subgoals": measure_subgoals}
-
-
-@click.command()
-@click.argument("what", type=click.Choice(list(_GENERATED)))
-@click.option("--count", type=click.IntRange(min=1), default=100, show_default=True)
-@click.option(
-    "--seed", type=click.IntRange(min=0), default=1, show_default=True, help="0 is the reported one."
-)
-@click.option("--weights", type=WeightsFolder(), help="A folder, or the word multilingual.")
-@click.option("--show", is_flag=True, help="List each command that was not right.")
-def main(what: str, count: int, seed: int, weights: Path | None, show: bool) -> None:
-    """Take one generated measure."""
-    set_threads(1)
-    click.echo(report(_GENERATED[what](count, seed, weights), show))
-
-
-if __name__ == "__main__":
-    main()
