@@ -76,7 +76,7 @@ def test_no_sen_needs_triton(recipe, rows):
 
 def others_must_wait():
     def finds_it_taken():
-        lock = cuda_graphs.gpu_turn(CUDA)
+        lock = cuda_graphs.gpu_turn("cuda")
         return not lock.acquire(blocking=False) or bool(lock.release())
 
     with ThreadPoolExecutor(1) as other:
@@ -105,7 +105,7 @@ def test_on_a_gpu_the_sen_server_loads_weights_and_acts_in_turns(monkeypatch, is
     for name in ("load", "act"):
         monkeypatch.setattr(Sen, name, recording(getattr(Sen, name)))
     if is_gpu:
-        monkeypatch.setattr(sen_service, "gpu_turn", lambda _: cuda_graphs.gpu_turn(CUDA))
+        monkeypatch.setattr(sen_service, "gpu_turn", lambda _: cuda_graphs.gpu_turn("cuda"))
     servicer = sen_service.SenServicer(None, "cpu", 0)
     loading, turns = turns, []
     views, subgoal = write_views(np.ones((1, 7, 7), np.uint8)), write_subgoal(PAPER_SUBGOALS[0])

@@ -165,7 +165,7 @@ def test_a_network_that_starts_from_older_weights_acts_as_they_do():
     inputs = rooms.views(), rooms.subgoals(), [b""] * 500, np.linspace(0, 0.99, 500)
     both = Sen(grown), older
     for executor in both:
-        executor.states = StateFormat(executor.network.state_size, executor.version, is_compact=False)
+        executor.states = StateFormat(executor.network.width, executor.version, is_compact=False)
     (ours, our_states), (theirs, their_states) = (executor.act(*inputs) for executor in both)
     assert ours.tolist() == theirs.tolist()
     memories = (

@@ -227,7 +227,7 @@ def test_a_pinned_client_asks_once_what_its_weights_know_and_keeps_to_them(serve
         assert [episode.abilities for _ in range(20)] == [ALL] * 20
         assert asked() < before + 20
         tensors = build_network(SEN_RECIPES["default"], few, to_restore=True).state_dict()
-        write_weights(folder / "sen.safetensors", card, tensors)
+        write_weights(folder / "sen.safetensors", card, arrays_of(tensors))
         eventually(lambda: client.abilities == few)
         assert (episode.abilities, ask(episode), client.pinned().abilities) == (ALL, old, few)
         with pytest.raises(InputError, match="do not know 'close'; their verbs are pick up, open, go to"):

@@ -83,7 +83,7 @@ def _fill(first, second):
     play(level_reference(OWN_LEVEL, env_args={"size": 8, "mission": "", "reward": None}), 1)
     play(level_reference(OWN_LEVEL, env_args={"max_steps": 3, "holds": False}), 1)
     for mission in ("open the blue door, then go to the goal", "open the blue door", "juggle"):
-        play(reference(import_and_find_level(OWN_LEVEL, True, {"max_steps": 20}).telling(mission)), 1)
+        play(reference(import_and_find_level(OWN_LEVEL, True, {"max_steps": 20}).changed(mission=mission)), 1)
     three_room = reference(load_task("three-room"))
     paper = play(three_room, 3, "paper")
     loop, run = start(three_room, 3)

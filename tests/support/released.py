@@ -53,7 +53,7 @@ def _lcn(_):
 def _memory_and_values(views):
     """Release 1 recorded SEN's memory after each view, and then LCN's values."""
     sen, states, numbers = Sen.load(Path("sen.safetensors")), [b""], []
-    sen.states = StateFormat(sen.network.state_size, sen.version, is_compact=False)
+    sen.states = StateFormat(sen.network.width, sen.version, is_compact=False)
     subgoals = [Subgoal(Verb.GO_TO, Target(Kind.KEY, Color.RED, Qualifier.LEFT))]
     for step, view in enumerate(views):
         _, states = sen.act([view], subgoals, states, [step % 3 / 7 + 0.05])

@@ -60,9 +60,9 @@ class Sen:
         self._codes = network.abilities.slot_sizes[:2]
         self._on_tiles = freeze(arrays) if self.device == "cpu" else self._on_anything
         self._known_subgoals: set[bytes] = set()
-        size = 2 * arrays["from_hidden.weight"].shape[1] + odometry.FIELDS
+        width = arrays["from_hidden.weight"].shape[1]
         # The paper's network keeps the precision with which its results were measured.
-        self.states = StateFormat(size, version, is_compact=is_film(arrays))
+        self.states = StateFormat(width, version, is_compact=is_film(arrays))
 
     def __reduce__(self) -> tuple[object, ...]:
         """Its lock and its compiled step cannot be pickled, so a copy makes its own."""

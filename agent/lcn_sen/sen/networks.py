@@ -50,7 +50,6 @@ class SenNetwork(nn.Module, ABC):
         self.width, self.abilities = width, abilities
         self.codes = abilities.slot_sizes[:2]
         """How many codes a subgoal's verb and its kind can take."""
-        self.state_size = 2 * width + odometry.FIELDS
         self.from_features = nn.Linear(width, 4 * width)
         self.from_hidden = nn.Linear(width, 4 * width, bias=False)
         self.outputs = nn.Linear(width, ACTION_COUNT + 1)

@@ -21,24 +21,25 @@ _HALF, _ONE, _UNIT = map(np.float32, (0.5, 1, 2**15 - 1))
 class StateFormat:
     """Packs states into bytes and back. A compact format has 16 bits a number, and any other float32."""
 
-    def __init__(self, size: int, version: str, *, is_compact: bool) -> None:
+    def __init__(self, width: int, version: str, *, is_compact: bool) -> None:
+        size = 2 * width + odometry.FIELDS
         self._size, self._version, self._is_compact = size, version, is_compact
         self._type = np.dtype(np.int16 if is_compact else np.float32)
         self._mark = version.encode().ljust(VERSION_LENGTH)
         self._blank = bytes(self._type.itemsize * size) + self._mark
-        self._width, self._whole = len(self._blank) // self._type.itemsize, np.dtype(f"V{len(self._blank)}")
+        self._columns, self._whole = len(self._blank) // self._type.itemsize, np.dtype(f"V{len(self._blank)}")
 
     def read(self, states: Sequence[bytes]) -> Floats:
         """`[rows, size]`. An empty state is all zeros."""
         tokens = [state or self._blank for state in states]
         if all(len(token) == len(self._blank) and token.endswith(self._mark) for token in tokens):
-            stored = np.ndarray((len(tokens), self._width), self._type, bytearray().join(tokens))
+            stored = np.ndarray((len(tokens), self._columns), self._type, bytearray().join(tokens))
             return _expanded(stored, self._size) if self._is_compact else stored[:, : self._size].copy()
         raise InputError(f"states: one does not come from these weights (version {self._version})")
 
     def write(self, numbers: Floats) -> list[bytes]:
         data = bytearray(self._blank * len(numbers))
-        stored = np.ndarray((len(numbers), self._width), self._type, data)
+        stored = np.ndarray((len(numbers), self._columns), self._type, data)
         if self._is_compact:
             _compress(numbers, stored)
         else:

@@ -13,7 +13,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from lcn_sen.errors import InputError
 from lcn_sen.skills.abilities import Abilities
-from lcn_sen.training.weights import Card, read_weights, restore, write_weights
+from lcn_sen.training.weights import Card, arrays_of, read_weights, restore, write_weights
 
 CHECKPOINT_SECONDS = 30
 LARGE_TENSOR = 500_000
@@ -72,13 +72,15 @@ def train(
             for name, value in figures.items():
                 log.add_scalar(f"{card.model}/{name}", value, done * learner.experience_per_update)
             if time.monotonic() - saved_at >= CHECKPOINT_SECONDS or done == learner.total_updates:
-                write_weights(checkpoint, card.model_copy(update={"updates": done}), _snapshot(learner))
+                write_weights(
+                    checkpoint, card.model_copy(update={"updates": done}), arrays_of(_snapshot(learner))
+                )
                 saved_at = time.monotonic()
             report(done, figures)
     finished = card.model_copy(update={"updates": learner.total_updates})
     tensors = learner.network.state_dict()
     large = {name: tensor.half() for name, tensor in tensors.items() if tensor.numel() > LARGE_TENSOR}
-    write_weights(weights, finished, tensors | large)
+    write_weights(weights, finished, arrays_of(tensors | large))
     return weights
 
 

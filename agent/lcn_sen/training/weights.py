@@ -125,9 +125,9 @@ def _version(card: dict[str, Any], tensors: Arrays) -> str:
     return digest.hexdigest()[:VERSION_LENGTH]
 
 
-def write_weights(path: Path, card: Card, tensors: Mapping[str, "Tensor"]) -> None:
+def write_weights(path: Path, card: Card, arrays: Arrays) -> None:
     """Replace `path` in one step, so that a crash leaves either the old file or the new."""
-    arrays, fields = arrays_of(tensors), card.model_dump(mode="json", exclude_none=True)
+    fields = card.model_dump(mode="json", exclude_none=True)
     fields["version"] = _version(fields, arrays)
     partial = path.with_suffix(".partial")
     with partial.open("wb") as file:

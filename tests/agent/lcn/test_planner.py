@@ -34,7 +34,7 @@ def ground(lcn, sentence, room=ROOM):
 
 @pytest.mark.parametrize("held_out", [False, True])
 def test_the_shipped_default_lcn_meets_its_targets(lcn, sen, held_out):
-    score = evaluate_lcn(lcn, sen, OneRoom, 2000, seed=70, held_out=held_out)
+    score = evaluate_lcn(lcn, sen, OneRoom, 4000, seed=70, held_out=held_out)
     assert score.exact >= 0.999
     assert score.vague_mass >= 0.99
     assert score.vague_even >= 0.99
@@ -66,19 +66,11 @@ def test_it_understands_all_that_it_says_even_in_a_room_that_holds_everything(lc
             for qualifier in (None, *lcn.abilities.qualifiers)
         ]
 
-    def pairs(targets, anchors):
-        """Of the many pairs of two things, each seventh diagonal: every thing is in many, in both roles."""
-        return [
-            (target, anchor)
-            for row, target in enumerate(targets)
-            for column, anchor in enumerate(anchors)
-            if len(anchors) <= len(SIDES) or (row + column) % 7 == 0
-        ]
-
     goals = [
-        Subgoal(verb, *pair)
+        Subgoal(verb, target, anchor)
         for verb in Verb
-        for pair in pairs(named(SKILLS[verb].targets) or [None], named(SKILLS[verb].anchors) or [None])
+        for target in named(SKILLS[verb].targets) or [None]
+        for anchor in named(SKILLS[verb].anchors) or [None]
     ]
     answers = lcn.ground(lcn.describe(goals), [EVERYTHING] * len(goals))
     assert [goal for goal, (shares, _) in zip(goals, answers, strict=True) if shares != {goal: 1.0}] == []

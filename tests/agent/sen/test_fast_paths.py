@@ -68,7 +68,9 @@ def test_a_row_gets_the_same_answer_in_any_batch_and_on_any_number_of_threads(se
 def test_a_compact_state_is_half_the_size_and_keeps_what_the_lstm_can_tell_apart():
     outputs, cells = np.linspace(-1, 1, 101), np.sinh(np.linspace(-8, 8, 101))
     numbers = np.concatenate([outputs, cells, np.arange(odometry.FIELDS) - 3], dtype=np.float32)[None]
-    compact, exact = (StateFormat(numbers.size, "v", is_compact=flag) for flag in (True, False))
+    compact, exact = (
+        StateFormat((numbers.size - odometry.FIELDS) // 2, "v", is_compact=flag) for flag in (True, False)
+    )
     (small,), (large,) = compact.write(numbers), exact.write(numbers)
     assert len(large) - len(small) == 2 * numbers.size
     (back,) = compact.read([small])
