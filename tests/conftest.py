@@ -134,11 +134,22 @@ def solve(loop):
 
 
 @pytest.fixture
+def minari_folder(tmp_path, monkeypatch):
+    """Where Minari's datasets go. Their reference scores would take most of the time, so they are rough."""
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
+    monkeypatch.setattr("lcn_sen_cli.datasets.reference_scores.EPISODES", 2)
+    monkeypatch.setattr("lcn_sen_cli.datasets.reference_scores.FEWEST_EPISODES", 1)
+    return tmp_path / "datasets"
+
+
+@pytest.fixture
 def ray_address(tmp_path, monkeypatch):
     """A Ray on loopback that reaches for nothing beyond this machine."""
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "examples"), prepend=":")
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    # Ray's workers otherwise add 15 to their niceness, and then starve beside the other tests.
+    monkeypatch.setenv("RAY_worker_niceness", "0")
     # Without this file, Ray asks the clouds' metadata servers where it runs.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     monkeypatch.setenv("HOME", str(tmp_path))

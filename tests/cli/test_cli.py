@@ -52,7 +52,9 @@ def test_run_shows_the_exploration_the_sentences_and_the_replay_rate(tmp_path):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda how: how.name)
 def test_an_interrupted_run_is_cancelled_and_says_what_was_kept(store, how):
-    with subprocess.Popen(ENDLESS_RUN, stderr=subprocess.PIPE, text=True) as child:
+    # A worker is ended alike after each signal, and takes seconds to start.
+    command = [*ENDLESS_RUN, f"--workers={2 if how == signal.SIGTERM else 1}"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as child:
         try:
             eventually(lambda: child.poll() or store.runs(RunQuery()).items)
             child.send_signal(how)

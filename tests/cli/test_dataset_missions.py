@@ -17,8 +17,7 @@ drawing = '''
 
 
 @pytest.mark.parametrize("data_format", ["hdf5", "arrow"])
-def test_a_nul_in_a_mission_is_stored_as_a_space(data_format, tmp_path, monkeypatch):
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+def test_a_nul_in_a_mission_is_stored_as_a_space(data_format, tmp_path, minari_folder):
     (task := tmp_path / "nul.toml").write_text(TASK)
     arguments = ["collect", str(task), "--dataset=nul-v0", "--episodes=1", f"--format={data_format}"]
     result = CliRunner().invoke(main, arguments, catch_exceptions=False)

@@ -2,8 +2,6 @@ import json
 import re
 import runpy
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import gymnasium
@@ -19,7 +17,8 @@ from lcn_sen import Agent
 from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen.training.weights import shipped
 from lcn_sen_cli import main
-from lcn_sen_cli.datasets import collection, minari_files, shards
+from lcn_sen_cli.datasets import collection, minari_files, reference_scores, shards
+from lcn_sen_cli.datasets.reference_scores import EPISODES
 
 ROOT = Path(__file__).parents[2]
 LEVEL, ID = "BabyAI-GoToLocal-v0", "test/a-v0"
@@ -27,9 +26,8 @@ THREE_SHARDS = "MiniGrid-Empty-Random-5x5-v0", "--episodes=210", "--random-actio
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
-    return tmp_path / "datasets" / ID
+def folder(minari_folder):
+    return minari_folder / ID
 
 
 def invoke(*arguments):
@@ -188,13 +186,6 @@ def test_the_agent_does_not_explore_again_in_each_shard(uninterrupted, monkeypat
 
 def test_workers_give_the_same_data(uninterrupted):
     assert contents(collect(*THREE_SHARDS, "--workers=2")[1]) == uninterrupted
-
-
-def test_ray_gives_the_same_data(uninterrupted, ray_address):
-    # Ray's client leaves threads and signal handlers behind, so it gets a process of its own.
-    command = [sys.executable, "-m", "lcn_sen_cli", "collect", *THREE_SHARDS, "--dataset", ID]
-    subprocess.run([*command, "--ray", ray_address], check=True)
-    assert contents(minari.load_dataset(ID)) == uninterrupted
 
 
 def break_second_write(monkeypatch, fault):
@@ -356,7 +347,8 @@ def test_a_parquet_dataset_is_also_one_table():
     assert files.to_table().flatten()["infos.advice"].to_pylist() == advice.tolist()
 
 
-def test_scores_are_normalized_alike_for_every_quality():
+def test_scores_are_normalized_alike_for_every_quality(monkeypatch):
+    monkeypatch.setattr(reference_scores, "EPISODES", EPISODES)
     scores = {}
     for quality in ("expert", "poor", "random"):
         printed, dataset = collect(LEVEL, "--episodes=50", "--quality", quality, "--overwrite")

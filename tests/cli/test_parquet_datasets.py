@@ -48,8 +48,7 @@ class Costly(mechanisms.Mechanism):
 
 
 @pytest.fixture(autouse=True)
-def out(tmp_path, monkeypatch):
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+def out(minari_folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return tmp_path / "demos"
 
@@ -315,10 +314,22 @@ def test_workers_write_the_same_files(uninterrupted, out):
     assert files(out) == uninterrupted
 
 
-def test_ray_writes_the_same_files(uninterrupted, out, ray_address):
-    command = [sys.executable, "-m", "lcn_sen_cli", "collect", *MANY_SHARDS, "--out=demos"]
-    subprocess.run([*command, "--ray", ray_address], check=True)
+def test_ray_gives_the_same_data_in_both_formats(uninterrupted, out, ray_address):
+    # Ray's client leaves threads and signal handlers behind, so it gets a process of its own.
+    program = """
+import sys
+from lcn_sen_cli import main
+for destination in ("--out=demos", "--dataset=ray-v0"):
+    assert not main(["collect", destination, *sys.argv[1:]], standalone_mode=False)
+"""
+    subprocess.run([sys.executable, "-c", program, *MANY_SHARDS, "--ray", ray_address], check=True)
     assert files(out) == uninterrupted
+    assert invoke(*MANY_SHARDS, "--dataset=here-v0").exit_code == 0
+    there, here = (minari.load_dataset(name) for name in ("ray-v0", "here-v0"))
+    np.testing.assert_equal(list(map(vars, there)), list(map(vars, here)))
+    assert list(there.storage.get_episode_metadata(range(250))) == list(
+        here.storage.get_episode_metadata(range(250))
+    )
 
 
 def test_long_episodes_make_more_files_and_row_groups_of_the_same_rows(out, monkeypatch):

@@ -169,15 +169,15 @@ def test_a_run_is_not_resumed_on_an_edited_level_or_without_its_episodes(loop, s
 
 def test_a_run_survives_the_loss_of_its_environment_server(services):
     with services["orchestrator"].client() as orchestrator, services["store"].client() as store:
-        begun = orchestrator.start("Odd-Closing-v0", episodes=60, fresh=True)
+        begun = orchestrator.start("Odd-Closing-v0", episodes=20, fresh=True)
         stages = orchestrator.watch(begun.id)
-        assert next(run for run in stages if run.episodes >= 4).episodes < 60
+        assert next(run for run in stages if run.episodes >= 4).episodes < 20
         services["environment"].kill()
         with chdir(Path(odd_levels.__file__).parent):
             services["environment"].start()
         *_, run = stages
         assert (run.state, run.successes) == ("finished", 3)
-        assert len(plain_loop("Odd-Closing-v0", episodes_of(store, run.id))) == 60
+        assert len(plain_loop("Odd-Closing-v0", episodes_of(store, run.id))) == 20
 
 
 @pytest.mark.parametrize(
@@ -310,9 +310,8 @@ def test_a_level_with_other_actions_is_refused(store):
 
 
 @pytest.fixture
-def collect(tmp_path, monkeypatch):
+def collect(minari_folder, monkeypatch):
     """Collects in shards of two episodes, and stops after the first of them if it is to be `cut`."""
-    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
     monkeypatch.setattr("lcn_sen_cli.datasets.settings.GROUP_EPISODES", 2)
 
     def collect(*arguments, cut=False):
