@@ -332,6 +332,16 @@ for destination in ("--out=demos", "--dataset=ray-v0"):
     )
 
 
+def test_the_last_shard_counts_only_the_groups_that_it_played(monkeypatch):
+    counts, add = [], ParquetWriter.add
+    monkeypatch.setattr("lcn_sen_cli.datasets.settings.GROUP_EPISODES", 2)
+    monkeypatch.setattr(
+        ParquetWriter, "add", lambda self, shard: counts.append(shard.groups) or add(self, shard)
+    )
+    collect(LEVEL, "--episodes=14")
+    assert counts == [1, 1, 1, 1, 2, 1]
+
+
 def test_long_episodes_make_more_files_and_row_groups_of_the_same_rows(out, monkeypatch):
     monkeypatch.setattr("lcn_sen_cli.datasets.settings.GROUP_EPISODES", 2)
     before, count = collect(LEVEL, "--episodes=12").to_json(), len(files(out))

@@ -90,7 +90,7 @@ class Collector:
             recordings=recordings,
             run=None if job.point.is_settled else point.known,
             is_settled=point.is_settled,
-            groups=len(job.groups),
+            groups=point.groups - job.point.groups,
             totals=totals,
             files=files,
             checks=checks,
@@ -126,10 +126,8 @@ class Collector:
     def _play_group(self, index: int, known: Run | None, wanted: int) -> Shard:
         settings, size = self._settings, self._settings.group_episodes
         self._turn_to(index)
-        first, (planner, executor) = (
-            0 if settings.history else index * size,
-            _networks(self._weights, **settings.weights),
-        )
+        first = 0 if settings.history else index * size
+        planner, executor = _networks(self._weights, **settings.weights)
         recipe = RecordingRecipe(planner, executor, settings)
         loop = RecordingLoop(planner, executor, self._environment, NoMemory(), recipe, self._level)
         run = known or loop.start(self._task, episodes=1, seed=self._seed, fresh=True)
