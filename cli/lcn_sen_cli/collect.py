@@ -32,14 +32,7 @@ _QUALITIES = {"expert": (0.0, None), "medium": (0.2, 0.3), "poor": (0.5, 0.7), "
 _USUAL_EPISODES, _MAX_HISTORY = 1000, 10_000
 _SECONDS_BETWEEN_LINES = 5
 
-
-def _not_nan(_: click.Context, __: click.Parameter, share: float | None) -> float | None:
-    if share is not None and math.isnan(share):
-        raise click.BadParameter("must be from 0 to 1")
-    return share
-
-
-_share = partial(click.option, type=click.FloatRange(0, 1), metavar="SHARE", callback=_not_nan)
+_share = partial(click.option, type=options.Between(0, 1), metavar="SHARE")
 
 
 @click.command()

@@ -1,8 +1,10 @@
 """Options that several commands share."""
 
 import json
+import math
 from collections.abc import Callable
 from functools import wraps
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -12,6 +14,16 @@ from lcn_sen.rpc.addresses import ORCHESTRATOR
 from lcn_sen.training.folders import WeightsFolder
 
 MAX_WORKERS = 256
+
+
+class Between(click.FloatRange):
+    """A range that refuses "nan", which click's admits."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"must be from {self.min} to {self.max}", param, ctx)
+        return number
+
 
 recipe = click.option(
     "--recipe",

@@ -9,11 +9,12 @@ import click
 
 from lcn_sen.rpc.addresses import SERVICES
 from lcn_sen.training.folders import WeightsFolder
-from lcn_sen_cli.options import explained
+from lcn_sen_cli.options import Between, explained
 
 Option: TypeAlias = Callable[[Any], Any]
 
 PORT = click.IntRange(1, 65535)
+_CAPACITY = click.IntRange(1, 65536)
 _MOST_DAYS = 3650
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -66,7 +67,6 @@ def _built_in(name: str) -> str:
 
 @explained
 def _days(text: str) -> float:
-    # Not click's FloatRange, which admits "nan".
     with suppress(ValueError):
         if 0 < (days := float(text)) <= _MOST_DAYS:
             return days
@@ -91,13 +91,13 @@ access = together(
 )
 tls_ca = setting("--tls-ca", "Reach the services over TLS, trusting this PEM authority.", type=_FILE)
 load = together(
-    setting("--max-calls", "More at once are refused.", default=256, type=click.IntRange(1, 65536)),
-    setting("--max-streams", "More at once are refused.", default=128, type=click.IntRange(1, 65536)),
+    setting("--max-calls", "More at once are refused.", default=256, type=_CAPACITY),
+    setting("--max-streams", "More at once are refused.", default=128, type=_CAPACITY),
     setting(
         "--silence-seconds",
         "A stream ends once it has waited this long for a request, or for an answer to be read.",
         default=60.0,
-        type=click.FloatRange(0.1, 86400),
+        type=Between(0.1, 86400),
     ),
 )
 policy = together(
@@ -115,7 +115,7 @@ policy = together(
         "--batch-delay-ms",
         "The longest that a request waits for others to share its batch.",
         default=1.0,
-        type=click.FloatRange(0, 1000),
+        type=Between(0, 1000),
     ),
 )
 imports = names("--import", "Import the levels of this module or file, or one level by its name.", "MODULE")
@@ -127,7 +127,7 @@ environment = together(
         "--level-seconds",
         "How long a custom level may take for one reset or step. Keep it below --call-seconds.",
         default=5.0,
-        type=click.FloatRange(0.1, 3600),
+        type=Between(0.1, 3600),
     ),
     setting(
         "--level-mib",
@@ -135,12 +135,9 @@ environment = together(
         default=1024,
         type=click.IntRange(16, 2**20),
     ),
-    setting("--max-sessions", "More at once are refused.", default=256, type=click.IntRange(1, 65536)),
+    setting("--max-sessions", "More at once are refused.", default=256, type=_CAPACITY),
     setting(
-        "--idle-seconds",
-        "A session ends once unused for this long.",
-        default=300.0,
-        type=click.FloatRange(0.1, 86400),
+        "--idle-seconds", "A session ends once unused for this long.", default=300.0, type=Between(0.1, 86400)
     ),
 )
 store = together(
@@ -165,19 +162,19 @@ orchestrator = together(
         "--lease-seconds",
         "How soon a dead orchestrator's run is taken over.",
         default=15.0,
-        type=click.FloatRange(1, 3600),
+        type=Between(1, 3600),
     ),
     setting(
         "--patience-seconds",
         "How long a run waits for an absent service before it fails.",
         default=60.0,
-        type=click.FloatRange(0, 86400),
+        type=Between(0, 86400),
     ),
     setting(
         "--call-seconds",
         "The deadline of each call to another service.",
         default=10.0,
-        type=click.FloatRange(0.1, 3600),
+        type=Between(0.1, 3600),
     ),
     setting(
         "--first-task", "Solve this built-in task if the store is empty.", metavar="NAME", type=_built_in

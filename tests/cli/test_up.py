@@ -150,3 +150,12 @@ def test_an_unknown_first_task_is_refused_at_the_start(command, port):
     assert result.exit_code == 2
     assert "--first-task" in result.stderr
     assert "'ten-room' is not a built-in task (three-room" in result.stderr
+
+
+@pytest.mark.parametrize("flag", ["--idle-seconds", "--lease-seconds", "--level-seconds", "--batch-delay-ms"])
+def test_a_duration_that_is_no_number_is_refused(flag, port):
+    with socket.create_server(("127.0.0.1", port)):
+        result = CliRunner().invoke(main, up(port, flag, "nan"))
+    assert result.exit_code == 2
+    assert f"'{flag}'" in result.stderr
+    assert "must be from" in result.stderr
