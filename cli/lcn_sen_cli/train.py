@@ -12,11 +12,9 @@ import click
 
 from lcn_sen.errors import InputError
 from lcn_sen.training.folders import folder_named
-from lcn_sen_cli import options
+from lcn_sen_cli import options, settings
 
 if TYPE_CHECKING:
-    from lcn_sen.sen.config import SenConfig
-    from lcn_sen.skills import Abilities
     from lcn_sen.training.checkpoints import Learner
     from lcn_sen.training.weights import Card
 
@@ -40,18 +38,23 @@ def train() -> None:
     """Train SEN on one-room tasks, or LCN on missions from its grammar."""
 
 
-out = click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="The folder for weights, checkpoints and TensorBoard logs.  [default: runs/RECIPE]",
-)
-resume = click.option("--resume", is_flag=True, help="Go on from the folder's checkpoint.")
-source = click.option(
-    "--from",
-    "source",
-    metavar="FOLDER",
-    help="Start from the weights in that folder, or from the shipped ones with the word shipped or, for LCN, "
-    "multilingual.",
+_shared = settings.together(
+    click.option(
+        "--from",
+        "source",
+        metavar="FOLDER",
+        help="Start from the weights in that folder, or from the shipped ones with the word shipped or, for "
+        "LCN, multilingual.",
+    ),
+    options.seed,
+    options.device,
+    options.threads,
+    click.option(
+        "--out",
+        type=click.Path(file_okay=False, path_type=Path),
+        help="The folder for weights, checkpoints and TensorBoard logs.  [default: runs/RECIPE]",
+    ),
+    click.option("--resume", is_flag=True, help="Go on from the folder's checkpoint."),
 )
 
 
@@ -61,12 +64,7 @@ source = click.option(
     "--frames", type=click.IntRange(min=1), metavar="N", help="How long to train.  [default: the recipe's]"
 )
 @click.option("--fixed", type=click.Choice(ELEMENTS), multiple=True, help="Do not randomize this element.")
-@source
-@options.seed
-@options.device
-@options.threads
-@out
-@resume
+@_shared
 def sen(
     recipe: str,
     frames: int | None,
@@ -78,12 +76,19 @@ def sen(
 ) -> None:
     """Train SEN, which turns views and a subgoal into actions."""
     from lcn_sen.practice import Randomization
+    from lcn_sen.sen.config import SEN_RECIPES, SenConfig
     from lcn_sen.sen.executor import Sen
     from lcn_sen.sen.learner import SenLearner
+    from lcn_sen.skills.abilities import ALL
     from lcn_sen.training.devices import choose_device
+    from lcn_sen.training.weights import read_weights
     from lcn_sen_env.practice.one_room import OneRoom
 
-    config, abilities = _sen_settings(recipe, shared["out"], shared["resume"])
+    config, abilities = SEN_RECIPES[recipe], ALL
+    checkpoint = _resumed(recipe, "sen", **shared)
+    # A run goes on with the settings and verbs that it began with, even if the recipe has changed since.
+    if checkpoint and (card := read_weights(checkpoint, "sen")[0]).recipe == recipe:
+        config, abilities = card.settings(SenConfig, checkpoint), card.abilities(checkpoint)
     randomization = Randomization(**dict.fromkeys(fixed, False))
     config = config.model_copy(update={"frames": frames or config.frames, "randomization": randomization})
     first = None if source is None else Sen.load(_source_file(source, recipe, "sen")).network
@@ -99,17 +104,12 @@ def sen(
 @click.option(
     "--episodes", type=click.IntRange(min=1), metavar="N", help="How long to train.  [default: the recipe's]"
 )
-@source
 @click.option(
     "--encoder",
     metavar="NAME_OR_FOLDER",
     help="Put the reader on this frozen pretrained model, from the Hugging Face hub or a folder.",
 )
-@options.seed
-@options.device
-@options.threads
-@out
-@resume
+@_shared
 def lcn(
     recipe: str,
     episodes: int | None,
@@ -124,11 +124,9 @@ def lcn(
     import torch
 
     from lcn_sen.lcn.training import learner_for
-    from lcn_sen.training.checkpoints import checkpoint_in
     from lcn_sen.training.devices import choose_device, has_fast_bfloat16
     from lcn_sen_env.practice.one_room import OneRoom
 
-    checkpoint = checkpoint_in(_folder(recipe, shared["out"]), "lcn")
     learner = learner_for(
         recipe,
         OneRoom,
@@ -137,7 +135,7 @@ def lcn(
         episodes=episodes,
         encoder=encoder,
         source=None if source is None else _source_file(source, recipe, "lcn"),
-        checkpoint=checkpoint if shared["resume"] and checkpoint.exists() else None,
+        checkpoint=_resumed(recipe, "lcn", **shared),
     )
     if recipe == "default" and has_fast_bfloat16(learner.device):
         # A second process writes the missions. In float32 that is too small a share to leave it a core.
@@ -159,17 +157,12 @@ def _folder(recipe: str, out: Path | None) -> Path:
     return out or Path("runs", recipe)
 
 
-def _sen_settings(recipe: str, out: Path | None, resume: bool) -> "tuple[SenConfig, Abilities]":
-    """A run goes on with the settings and verbs that it began with, even if the recipe has changed since."""
-    from lcn_sen.sen.config import SEN_RECIPES, SenConfig
-    from lcn_sen.skills.abilities import ALL
+def _resumed(recipe: str, model: str, out: Path | None, resume: bool, **_: object) -> Path | None:
+    """Return the checkpoint to go on from, if there is one."""
     from lcn_sen.training.checkpoints import checkpoint_in
-    from lcn_sen.training.weights import read_weights
 
-    checkpoint = checkpoint_in(_folder(recipe, out), "sen")
-    if resume and checkpoint.exists() and (card := read_weights(checkpoint, "sen")[0]).recipe == recipe:
-        return card.settings(SenConfig, checkpoint), card.abilities(checkpoint)
-    return SEN_RECIPES[recipe], ALL
+    checkpoint = checkpoint_in(_folder(recipe, out), model)
+    return checkpoint if resume and checkpoint.exists() else None
 
 
 def _train(
