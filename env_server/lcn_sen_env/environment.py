@@ -52,11 +52,8 @@ class LocalEpisodes:
         self._terminated, self._truncated = np.zeros((2, len(episodes)), bool)
 
     def observe(self) -> Observation:
-        views, counts = self.levels.views(), self.levels.counts()
-        outcomes, directions = (
-            (self.rewards, self._terminated, self._truncated),
-            self.levels.grids.directions(),
-        )
+        views, counts, directions = self.levels.views(), self.levels.counts(), self.levels.grids.directions()
+        outcomes = self.rewards, self._terminated, self._truncated
         return Observation(views, counts, *outcomes, self._missions, directions=directions)
 
     def step(self, actions: NDArray[np.int64], restarts: Mapping[int, int] | None = None) -> Observation:
@@ -81,10 +78,8 @@ class LocalEpisodes:
         task = self.levels.task
         if task.prize is None:
             return "go to the goal", task.max_steps
-        kind, lying = (
-            task.prize.kind,
-            TARGETS[self.levels.grids.cells.item(row, self.levels.goal_cells()[row])],
-        )
+        kind = task.prize.kind
+        lying = TARGETS[self.levels.grids.cells.item(row, self.levels.goal_cells()[row])]
         # With shuffled colors only the grid knows the goal's color, and not even it if the goal is in a box.
         name = task.prize if not task.shuffle_colors else lying if lying.kind is kind else f"hidden {kind}"
         return f"{'go to' if kind is Kind.GOAL else 'pick up'} the {name}", task.max_steps

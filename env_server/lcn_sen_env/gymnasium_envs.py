@@ -21,7 +21,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import seeding
-from gymnasium.vector import SyncVectorEnv, VectorEnv
+from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
@@ -46,12 +46,6 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 _METADATA = {"render_modes": ["rgb_array"], "render_fps": 8}
 _CARRYING = np.eye(tiles.TILE_COUNT, len(OBJECTS), k=-tiles.HANDS - 1, dtype=np.uint8)
-
-
-class _Blank(gymnasium.Env[Any, Any]):
-    def __init__(self) -> None:
-        self.metadata = dict(_METADATA)
-        self.observation_space = self.action_space = spaces.Discrete(1)
 
 
 class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
@@ -85,8 +79,10 @@ class RoomsVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
             raise InputError("`randomization` is a setting of the one-room task, not of task files")
         if (task is None or isinstance(task, TaskRef)) and (missions is not None or env_args):
             raise InputError("`missions` and `env_args` go with a `task` that is given by its name")
-        # It restarts episodes as Gymnasium's own does, so it tells the wrappers the same.
-        self.metadata = SyncVectorEnv([_Blank]).metadata
+        self.metadata = dict(_METADATA)
+        # Gymnasium 1.0 has no other mode, and so no name for this one.
+        if hasattr(gymnasium.vector, "AutoresetMode"):
+            self.metadata["autoreset_mode"] = gymnasium.vector.AutoresetMode.NEXT_STEP
         self.num_envs, self.render_mode = num_envs, render_mode
         self._is_level = self._is_sequential = False
         self._open: Callable[[range], Restartable] = partial(OneRoomEpisodes, randomization=randomization)

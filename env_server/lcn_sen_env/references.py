@@ -12,7 +12,7 @@ from lcn_sen.records import TaskRef
 from lcn_sen_env.levels.importing import is_file_name
 from lcn_sen_env.levels.loading import is_registered, suggestion_for
 from lcn_sen_env.levels.registry import Level, import_and_find_level, looks_like_level
-from lcn_sen_env.tasks.task_file import BUILT_IN, Task, load_task, parse_definition
+from lcn_sen_env.tasks.task_file import BUILT_IN, Task, load_task
 
 _OBJECT = TypeAdapter(dict[str, JsonValue])
 
@@ -85,10 +85,8 @@ def defined_task(definition: str, source: str) -> Task | Level:
     fields: dict[str, JsonValue] = {}
     with suppress(ValidationError):
         fields = _OBJECT.validate_json(definition)
-    if "level" not in fields:
-        return parse_definition(definition, source)
     with checking(f"{source}: "):
-        return Level.model_validate(fields)
+        return Level.model_validate(fields) if "level" in fields else Task.model_validate_json(definition)
 
 
 def _is_file(name: str | Path) -> bool:

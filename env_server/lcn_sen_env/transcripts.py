@@ -74,10 +74,8 @@ class Transcriber:
             played = _Simulated(level, level.levels.grids, self._wanted, defined.full_view)
         else:
             # A task's Gymnasium environment draws an episode number from its seed, so do the same here.
-            rooms, generators = (
-                LocalEpisodes(defined, 0, episodes),
-                (seeding.np_random(one)[0] for one in seeds),
-            )
+            rooms = LocalEpisodes(defined, 0, episodes)
+            generators = (seeding.np_random(one)[0] for one in seeds)
             rooms.restart({row: episode_numbers(generator, 1)[0] for row, generator in enumerate(generators)})
             played = _Simulated(rooms, rooms.levels.grids, self._wanted, has_full_view=False)
         self._simulated |= {number: (played, row, seeds[row]) for row, number in enumerate(episodes)}
@@ -128,12 +126,8 @@ class _Simulated:
     def __init__(
         self, episodes: LevelEpisodes | LocalEpisodes, grids: Grids, wanted: Wanted, has_full_view: bool
     ) -> None:
-        self._episodes, self._grids, self._wanted, self._has_full_view = (
-            episodes,
-            grids,
-            wanted,
-            has_full_view,
-        )
+        self._episodes, self._grids = episodes, grids
+        self._wanted, self._has_full_view = wanted, has_full_view
         self.observe, self.render, self.close = episodes.observe, episodes.render, episodes.close
         self._steps: list[dict[str, NDArray[Any]]] = []
         self._live, self._sorted = np.arange(len(grids.cells)), dict[str, NDArray[Any]]()

@@ -13,7 +13,7 @@ from lcn_sen.observation import tiles, views
 from lcn_sen.runtime.seeding import derive
 from lcn_sen_env.practice.one_room import OneRoom
 from lcn_sen_env.simulator import grid
-from lcn_sen_env.simulator.drawing import draw_grid
+from lcn_sen_env.simulator.drawing import draw_scene, scene_in
 from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, SEES_THROUGH_WALLS, SIGHT, Grids
 from lcn_sen_env.tasks import layouts
 from lcn_sen_env.tasks.multi_room import MultiRoom
@@ -98,7 +98,7 @@ def test_our_tasks_match(seed, name):
         assert_equal(levels.grids, twin)
         if ended:
             break
-    np.testing.assert_array_equal(draw_grid(levels.grids, 0, 8), twin.get_frame(tile_size=8))
+    np.testing.assert_array_equal(draw_scene(scene_in(levels.grids, 0), 8), twin.get_frame(tile_size=8))
 
 
 @given(seeds, st.sampled_from([3, 5, 7]), st.booleans())

@@ -10,7 +10,7 @@ from lcn_sen import VectorAgent
 from lcn_sen.observation import tiles
 from lcn_sen_env import LocalEnvironment, level_reference
 from lcn_sen_env.levels.compiled import can_be_compiled
-from lcn_sen_env.levels.registry import find_level, level_ids
+from lcn_sen_env.levels.registry import import_and_find_level, level_ids
 from lcn_sen_env.levels.suites import newest
 from raw_episodes import RawEpisode, assert_alike
 
@@ -27,7 +27,9 @@ LEFT_TO_MINIGRID = re.compile(r"Carrying|GoToObject|PutNear|OpenDoorsOrderN\dDeb
 
 def play_both(lcn, sen, level_id, shares, steps, **env_args):
     """Play at least until the first row's episode ends, and return how all ended. Each row then goes on."""
-    assert can_be_compiled(find_level(level_id, env_args=env_args)) != bool(LEFT_TO_MINIGRID.search(level_id))
+    assert can_be_compiled(import_and_find_level(level_id, env_args=env_args)) != bool(
+        LEFT_TO_MINIGRID.search(level_id)
+    )
     count, random, endings = len(shares), np.random.default_rng(SEED), Counter()
     hosted = LocalEnvironment().open(level_reference(level_id, True, env_args), SEED, range(1, count + 1))
     raws = [RawEpisode(level_id, SEED, row + 1, **env_args) for row in range(count)]
@@ -85,8 +87,8 @@ def test_each_kind_of_rule_ends_episodes_as_minigrid_does(lcn, sen, level_id, en
 
 def test_babyai_s_other_way_of_judging_stays_with_minigrid(monkeypatch):
     monkeypatch.setattr("minigrid.envs.babyai.core.verifier.use_done_actions", "1")
-    assert not can_be_compiled(find_level("BabyAI-GoToObj-v0", env_args={"max_steps": 33}))
+    assert not can_be_compiled(import_and_find_level("BabyAI-GoToObj-v0", env_args={"max_steps": 33}))
 
 
 def test_a_time_limit_of_gymnasium_s_stays_with_minigrid():
-    assert not can_be_compiled(find_level("BabyAI-GoToObj-v0", env_args={"max_episode_steps": 5}))
+    assert not can_be_compiled(import_and_find_level("BabyAI-GoToObj-v0", env_args={"max_episode_steps": 5}))

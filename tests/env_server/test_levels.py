@@ -12,7 +12,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from lcn_sen.errors import ExhaustedError, InputError, NotFoundError
 from lcn_sen.observation import tiles
 from lcn_sen_env import LocalEnvironment, level_reference
-from lcn_sen_env.levels.registry import find_level, generate, level_ids
+from lcn_sen_env.levels.registry import generate, import_and_find_level, level_ids
 from lcn_sen_env.server import catalog, sessions
 from lcn_sen_env.server.sessions import Sessions, Terms
 from lcn_sen_experiments.processes import ServiceProcess
@@ -144,12 +144,12 @@ def test_levels_that_would_not_fit_are_refused_before_they_are_made(monkeypatch)
     monkeypatch.delattr(catalog, "open_episodes")
     with pytest.raises(ExhaustedError, match="too large"):
         Sessions(10, 60).open(
-            "big", Terms(catalog.offer_of(find_level("BabyAI-GoTo-v0")), 0, range(1, 101), 0)
+            "big", Terms(catalog.offer_of(import_and_find_level("BabyAI-GoTo-v0")), 0, range(1, 101), 0)
         )
 
 
 def test_slow_openings_are_bounded_and_hold_up_no_other_session(monkeypatch):
-    level, held = catalog.offer_of(find_level("BabyAI-GoToObj-v0")), Sessions(10, 60)
+    level, held = catalog.offer_of(import_and_find_level("BabyAI-GoToObj-v0")), Sessions(10, 60)
     open_episodes = catalog.open_episodes
     large = Terms(level, 0, range(1, sessions.LARGE_BATCH + 2), 0)
     begun, release = threading.Semaphore(0), threading.Event()

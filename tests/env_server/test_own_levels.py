@@ -21,7 +21,7 @@ from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen_env import LocalEnvironment, import_levels, level_reference
 from lcn_sen_env.levels import hosted
 from lcn_sen_env.levels.compiled import can_be_compiled
-from lcn_sen_env.levels.registry import find_level
+from lcn_sen_env.levels.registry import import_and_find_level
 from lcn_sen_experiments.processes import ServiceProcess
 
 HALL = "user_levels:User-Hall-v0"
@@ -102,7 +102,10 @@ def test_the_digest_covers_the_settings_but_not_their_order_or_the_module():
 def test_minigrid_s_class_under_a_user_s_id_or_with_another_view_is_stepped_by_minigrid(monkeypatch):
     spec = EnvSpec("MiniGrid-Empty-9x9-v0", "minigrid.envs:EmptyEnv", kwargs={"size": 9})
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
-    levels = find_level(spec.id), find_level("MiniGrid-Empty-5x5-v0", env_args={"agent_view_size": 9})
+    levels = (
+        import_and_find_level(spec.id),
+        import_and_find_level("MiniGrid-Empty-5x5-v0", env_args={"agent_view_size": 9}),
+    )
     assert [(can_be_compiled(level), level.missions) for level in levels] == [(False, True), (False, False)]
 
 

@@ -18,7 +18,7 @@ from lcn_sen_env.levels.registry import Level, measure, start
 from lcn_sen_env.levels.rules import Rules, Thing, knows_rules, rules_of
 from lcn_sen_env.simulator import grid, missions
 from lcn_sen_env.simulator.drawing import Scene, scene_in
-from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, SEES_THROUGH_WALLS, Grids, Ints
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, SEES_THROUGH_WALLS, Flags, Grids, Ints
 
 STEPS, MAX_STEPS = range(2)
 _HANDS = 0
@@ -76,13 +76,7 @@ class CompiledLevels:
         if self._obstacles:
             self._obstacles.put(row, [things[obstacle] for obstacle in rules.obstacles or ()], env.np_random)
 
-    def step(
-        self,
-        actions: Ints,
-        rewards: NDArray[np.float64],
-        terminated: NDArray[np.bool_],
-        truncated: NDArray[np.bool_],
-    ) -> None:
+    def step(self, actions: Ints, rewards: NDArray[np.float64], terminated: Flags, truncated: Flags) -> None:
         grids, taken = self.grids, self._actions[actions]
         is_blocked = self._obstacles.move(~(terminated | truncated)) if self._obstacles else None
         state = grids.cells, grids.agents, grids.stride, self._contents, self._missions, self._marks
@@ -145,8 +139,8 @@ def _step(
     clocks: Ints,
     actions: Ints,
     rewards: NDArray[np.float64],
-    terminated: NDArray[np.bool_],
-    truncated: NDArray[np.bool_],
+    terminated: Flags,
+    truncated: Flags,
 ) -> None:
     for row in range(len(cells)):
         if terminated[row] or truncated[row]:

@@ -87,18 +87,14 @@ class Level(BaseModel, frozen=True, extra="forbid"):
         with checking():
             return Level.model_validate(self.model_dump() | fields)
 
-    def definition(self) -> str:
-        return self._json()
-
     def digest(self) -> str:
-        return hashlib.sha256(self._json("module", "mission_is_empty", "independent").encode()).hexdigest()[
-            :16
-        ]
+        essence = self.definition("module", "mission_is_empty", "independent")
+        return hashlib.sha256(essence.encode()).hexdigest()[:16]
 
     def __hash__(self) -> int:
-        return hash(self._json())
+        return hash(self.definition())
 
-    def _json(self, *left_out: str) -> str:
+    def definition(self, *left_out: str) -> str:
         """Dump without the defaults, so that adding a field changes no stored digest."""
         usual = (name for name, field in Level.model_fields.items() if getattr(self, name) == field.default)
         return self.model_dump_json(exclude={*usual, *left_out} - {"format"})
@@ -139,17 +135,10 @@ def named_level(
         return Level(level=level_id, missions=missions, env_args=dict(env_args or {}), module=module)
 
 
-def find_level(
-    name: str, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
-) -> Level:
-    """Return a level that is loaded and can be played. It imports no module of a user's."""
-    return checked(named_level(name, missions, env_args))
-
-
 def import_and_find_level(
     name: str, missions: bool | None = None, env_args: Mapping[str, EnvArg] | None = None
 ) -> Level:
-    """Like `find_level`, but it imports what `name` says, so it is not for a request or a stored record."""
+    """Return a playable level. It imports what `name` says, so it is not for a request or a stored record."""
     return checked(with_checksum(named_level(import_level(name), missions, env_args)))
 
 
@@ -174,18 +163,14 @@ def playable(ids: Iterable[str]) -> list[str]:
     found = []
     for level_id in sorted(ids):
         with suppress(InputError):
-            found.append(find_level(level_id).name)
+            found.append(checked(named_level(level_id)).name)
     return found
 
 
 def measure(level: Level) -> Measures:
     """Make the level once, which also shows that it can be played."""
-    return _measure(
-        Level(
-            missions=True,
-            **level.model_dump(include={"level", "env_args", "module", "checksum", "full_view"}),
-        )
-    )
+    making = level.model_dump(include={"level", "env_args", "module", "checksum", "full_view"})
+    return _measure(Level(missions=True, **making))
 
 
 @lru_cache(1024)

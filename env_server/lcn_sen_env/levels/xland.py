@@ -109,11 +109,8 @@ class XLand(gymnasium.Env[dict[str, Any], int]):
 
     def _observe(self) -> dict[str, Any]:
         """Also update the grid, which is for drawing alone."""
-        view, cells, agent = (
-            np.asarray(self._now.observation),
-            np.asarray(self._now.state.grid),
-            self._now.state.agent,
-        )
+        view, cells = np.asarray(self._now.observation), np.asarray(self._now.state.grid)
+        agent = self._now.state.agent
         if self._cells != (data := cells.tobytes()):
             self._cells, self.grid.grid = data, list(map(_thing, cells.reshape(-1, 2).tolist()))
         # Its directions count from north, and MiniGrid's from east.

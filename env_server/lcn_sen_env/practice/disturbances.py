@@ -1,8 +1,5 @@
 """What a practice episode may do to SEN besides its room: move things, swap its actions, narrow its view."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from lcn_sen.observation.tiles import BALL, EMPTY, KEY, PORTABLE_COUNT, VIEW, Bytes
 from lcn_sen.practice import Verdict
 from lcn_sen.runtime.jit import kernel
@@ -12,8 +9,8 @@ from lcn_sen_env.practice.judging import EPISODE_FIELDS, IS_FRUGAL, SHUNS_SQUARE
 from lcn_sen_env.practice.one_room_levels import ACTION_NOISE, MOTION, SIGHTS, TERRAIN
 from lcn_sen_env.practice.targets import ANCHOR, DIRECTION, NONE, TARGET
 from lcn_sen_env.simulator import grid, rooms
-from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, SEES_THROUGH_WALLS, SIGHT, Ints
-from lcn_sen_env.simulator.rng import below, chance
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, SEES_THROUGH_WALLS, SIGHT, Flags, Ints
+from lcn_sen_env.simulator.rng import Rng, below, chance
 from lcn_sen_env.simulator.rooms import Room
 
 MAX_MOVERS = 6
@@ -28,16 +25,14 @@ _FORWARD = int(Action.FORWARD)
 
 
 @kernel
-def draw_view(agent: Ints, vary: NDArray[np.bool_], random: NDArray[np.uint64]) -> None:
+def draw_view(agent: Ints, vary: Flags, random: Rng) -> None:
     draw = below(random, 100) if vary[SIGHTS] else 100
     agent[SIGHT] = 3 if draw < 4 else 5 if draw < 14 else VIEW
     agent[SEES_THROUGH_WALLS] = vary[SIGHTS] and chance(random, SEE_THROUGH_PERCENT)
 
 
 @kernel
-def draw(
-    cells: Bytes, agent: Ints, room: Room, episode: Ints, vary: NDArray[np.bool_], random: NDArray[np.uint64]
-) -> None:
+def draw(cells: Bytes, agent: Ints, room: Room, episode: Ints, vary: Flags, random: Rng) -> None:
     """Draw an episode's moving objects, stricter rules and action noise, after its room and subgoal."""
     space = rooms.empty_count(cells, room, agent[POSITION])
     if vary[MOTION] and space >= 6 and chance(random, MOVING_PERCENT):
@@ -62,7 +57,7 @@ def draw(
 
 @kernel
 def play(
-    cells: Bytes, agent: Ints, room: Room, episode: Ints, skill: Ints, action: int, random: NDArray[np.uint64]
+    cells: Bytes, agent: Ints, room: Room, episode: Ints, skill: Ints, action: int, random: Rng
 ) -> Verdict:
     """`judging.play`, with action noise and moving objects."""
     if episode[NOISE_PERCENT] and chance(random, episode[NOISE_PERCENT]):
@@ -82,7 +77,7 @@ def play(
 
 
 @kernel
-def _move(cells: Bytes, agent: Ints, room: Room, episode: Ints, random: NDArray[np.uint64]) -> None:
+def _move(cells: Bytes, agent: Ints, room: Room, episode: Ints, random: Rng) -> None:
     for index in range(MOVERS, MOVERS + episode[MOVER_COUNT]):
         here = episode[index]
         there = here + (below(random, 3) - 1) * room[3] + below(random, 3) - 1

@@ -10,7 +10,7 @@ from lcn_sen.practice import Randomization, Verdict
 from lcn_sen.roles import Observation
 from lcn_sen.runtime.seeding import Stream, derive
 from lcn_sen_env.practice.one_room import OneRoom
-from lcn_sen_env.simulator.drawing import draw_grid
+from lcn_sen_env.simulator.drawing import draw_scene, scene_in
 
 
 class OneRoomEpisodes:
@@ -39,7 +39,7 @@ class OneRoomEpisodes:
         self._verdicts[rows], self._rewards[rows] = Verdict.PLAYING, 0
 
     def render(self, row: int, tile_size: int = 32) -> Bytes:
-        return draw_grid(self.levels.grids, row, tile_size)
+        return draw_scene(scene_in(self.levels.grids, row), tile_size)
 
     def close(self) -> None:
         """There is nothing to release."""

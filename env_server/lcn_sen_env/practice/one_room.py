@@ -30,7 +30,7 @@ from lcn_sen_env.practice.skill_rooms import draw_skill_level
 from lcn_sen_env.practice.targets import ANCHOR, DIRECTION, NEAREST, NONE, START, TARGET, VERB
 from lcn_sen_env.simulator import rooms
 from lcn_sen_env.simulator.batches import of_rows
-from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, SIGHT, Grids, Ints
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, SIGHT, Flags, Grids, Ints
 from lcn_sen_env.simulator.rng import below, chance
 
 MAX_STEPS = 64
@@ -101,7 +101,7 @@ def _reset(
     episodes: Ints,
     randoms: NDArray[np.uint64],
     subgoals: Bytes,
-    vary: NDArray[np.bool_],
+    vary: Flags,
     rules: Ints,
     verbs: Ints,
     slot_sizes: Ints,

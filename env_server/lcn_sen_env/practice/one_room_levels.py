@@ -5,7 +5,6 @@ the next room in sight, and a twin of the target beyond an open door.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lcn_sen.observation.tiles import (
     CLOSED_DOOR,
@@ -19,8 +18,8 @@ from lcn_sen.observation.tiles import (
 )
 from lcn_sen.runtime.jit import kernel
 from lcn_sen_env.simulator import rooms
-from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Ints, position_of, toward
-from lcn_sen_env.simulator.rng import below, chance, shuffle
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, Flags, Ints, position_of, toward
+from lcn_sen_env.simulator.rng import Rng, below, chance, shuffle
 from lcn_sen_env.simulator.rooms import Room
 
 MIN_SIZE, USUAL_SIZE, MAX_SIZE = 5, 7, 8
@@ -40,9 +39,7 @@ def middle_room(width: int, height: int, stride: int) -> Room:
 
 
 @kernel
-def draw_level(
-    cells: Bytes, agent: Ints, stride: int, target: int, vary: NDArray[np.bool_], random: NDArray[np.uint64]
-) -> Room:
+def draw_level(cells: Bytes, agent: Ints, stride: int, target: int, vary: Flags, random: Rng) -> Room:
     """Draw a level around `OBJECTS[target]`. Every object and door of its room is within reach."""
     width = height = USUAL_SIZE
     if vary[SIZE] and chance(random, 60):
@@ -61,9 +58,7 @@ def draw_level(
 
 
 @kernel
-def _draw_doors(
-    cells: Bytes, room: Room, target: int, vary: NDArray[np.bool_], random: NDArray[np.uint64]
-) -> Ints:
+def _draw_doors(cells: Bytes, room: Room, target: int, vary: Flags, random: Rng) -> Ints:
     """Return the position of each wall's door, or -1."""
     colors, walls, doors = np.arange(6), np.arange(4), np.full(4, -1)
     shuffle(random, colors)
@@ -87,13 +82,7 @@ def _draw_doors(
 
 @kernel
 def _draw_agent(
-    cells: Bytes,
-    agent: Ints,
-    room: Room,
-    doors: Ints,
-    target: int,
-    vary: NDArray[np.bool_],
-    random: NDArray[np.uint64],
+    cells: Bytes, agent: Ints, room: Room, doors: Ints, target: int, vary: Flags, random: Rng
 ) -> None:
     corner, width, height, stride = room
     agent[POSITION], agent[HEADING] = corner + height // 2 * stride + width // 2, 0
@@ -118,9 +107,7 @@ def _draw_agent(
 
 
 @kernel
-def _draw_objects(
-    cells: Bytes, agent: Ints, room: Room, target: int, vary: NDArray[np.bool_], random: NDArray[np.uint64]
-) -> None:
+def _draw_objects(cells: Bytes, agent: Ints, room: Room, target: int, vary: Flags, random: Rng) -> None:
     least = 1 if target < PORTABLE_COUNT else 0
     most = min(MAX_OBJECTS, (room[1] - 2) * (room[2] - 2) // 3)
     count = least + (below(random, most - least + 1) if vary[DISTRACTORS] else 0)
@@ -131,7 +118,7 @@ def _draw_objects(
             thing = target if index < least else below(random, PORTABLE_COUNT)
             cells[rooms.free_cell(cells, room, agent[POSITION], places)] = KEY + thing
         passable = rooms.is_passable(cells, room, agent[POSITION])
-        if passable and (not must_drop or rooms.has_safe_drop(cells, room, agent[POSITION])):
+        if passable and (not must_drop or rooms.has_safe_drop(cells, room, agent[POSITION], -1)):
             return
         rooms.hollow(cells, room)
         # A small room with four doors may have no space for this many.
@@ -142,13 +129,7 @@ def _draw_objects(
 
 @kernel
 def draw_next_room(
-    cells: Bytes,
-    room: Room,
-    wall: int,
-    door: int,
-    target: int,
-    furnish: bool,
-    random: NDArray[np.uint64],
+    cells: Bytes, room: Room, wall: int, door: int, target: int, furnish: bool, random: Rng
 ) -> Room:
     corner, width, height, stride = room
     across = height if wall & 1 else width

@@ -5,7 +5,6 @@ squares.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lcn_sen.observation.tiles import (
     CLOSED_DOOR,
@@ -41,8 +40,8 @@ from lcn_sen_env.practice.rules import EVENT, IN_ROOM, IS_DIRECTED
 from lcn_sen_env.practice.subgoal_sampling import draw_subgoal
 from lcn_sen_env.practice.targets import ANCHOR, DIRECTION, NONE, START, TARGET
 from lcn_sen_env.simulator import rooms
-from lcn_sen_env.simulator.grid import CARRIED, HEADING, MARGIN, POSITION, Ints, toward
-from lcn_sen_env.simulator.rng import below, chance
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, MARGIN, POSITION, Flags, Ints, toward
+from lcn_sen_env.simulator.rng import Rng, below, chance
 from lcn_sen_env.simulator.rooms import Room
 
 _DOOR_STATES = (0, 0, 1, 2, 2)
@@ -51,13 +50,7 @@ _DOOR_STATES = (0, 0, 1, 2, 2)
 
 @kernel
 def draw_skill_level(
-    cells: Bytes,
-    agent: Ints,
-    stride: int,
-    subgoal: Ints,
-    skill: Ints,
-    vary: NDArray[np.bool_],
-    random: NDArray[np.uint64],
+    cells: Bytes, agent: Ints, stride: int, subgoal: Ints, skill: Ints, vary: Flags, random: Rng
 ) -> Room:
     """Fill in all of `subgoal` but its verb, whose row of `RULES` is `skill`."""
     is_maze = skill[EVENT] == EventType.CORRIDOR_ENDED
@@ -103,7 +96,7 @@ def draw_skill_level(
 
 
 @kernel
-def _draw_size(stride: int, is_wide: bool, vary: NDArray[np.bool_], random: NDArray[np.uint64]) -> Room:
+def _draw_size(stride: int, is_wide: bool, vary: Flags, random: Rng) -> Room:
     kind, has_space = below(random, 100), stride >= GREAT_HALL + 2 * (RIM + MARGIN)
     if not vary[SIZE]:
         width = height = USUAL_SIZE
@@ -127,12 +120,7 @@ def _draw_size(stride: int, is_wide: bool, vary: NDArray[np.bool_], random: NDAr
 
 @kernel
 def _draw_doors(
-    cells: Bytes,
-    room: Room,
-    skill: Ints,
-    vary: NDArray[np.bool_],
-    random: NDArray[np.uint64],
-    places: NDArray[np.uint64],
+    cells: Bytes, room: Room, skill: Ints, vary: Flags, random: Rng, places: Rng
 ) -> list[tuple[int, int]]:
     """Return each door's wall and position. A long wall has room for several."""
     doors = [(0, 0)][:0]  # Empty, with a type that Numba can see.
@@ -158,9 +146,7 @@ def _draw_doors(
 
 
 @kernel
-def _open_gaps(
-    cells: Bytes, room: Room, doors: list[tuple[int, int]], has_lava: bool, random: NDArray[np.uint64]
-) -> None:
+def _open_gaps(cells: Bytes, room: Room, doors: list[tuple[int, int]], has_lava: bool, random: Rng) -> None:
     """Turn most doors into gaps. The rest of such a wall may become lava."""
     for wall, door in doors:
         if chance(random, 75):
@@ -172,13 +158,7 @@ def _open_gaps(
 
 @kernel
 def _draw_agent(
-    cells: Bytes,
-    agent: Ints,
-    room: Room,
-    doors: list[tuple[int, int]],
-    skill: Ints,
-    vary: NDArray[np.bool_],
-    places: NDArray[np.uint64],
+    cells: Bytes, agent: Ints, room: Room, doors: list[tuple[int, int]], skill: Ints, vary: Flags, places: Rng
 ) -> None:
     agent[POSITION], agent[HEADING] = rooms.free_cell(cells, room, NONE, places), below(places, 4)
     if (
@@ -202,9 +182,9 @@ def _draw_objects(
     room: Room,
     doors: list[tuple[int, int]],
     skill: Ints,
-    vary: NDArray[np.bool_],
-    random: NDArray[np.uint64],
-    places: NDArray[np.uint64],
+    vary: Flags,
+    random: Rng,
+    places: Rng,
 ) -> None:
     floor = rooms.empty_count(cells, room, agent[POSITION])
     count = 1 if skill[IN_ROOM] & rules.PORTABLES else 0
@@ -240,8 +220,8 @@ def _draw_beyond(
     doors: list[tuple[int, int]],
     subgoal: Ints,
     material: int,
-    vary: NDArray[np.bool_],
-    random: NDArray[np.uint64],
+    vary: Flags,
+    random: Rng,
 ) -> None:
     twin = max(0, subgoal[TARGET] if subgoal[ANCHOR] == NONE else subgoal[ANCHOR])
     for wall, door in doors:

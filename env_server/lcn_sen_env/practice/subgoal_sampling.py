@@ -1,7 +1,6 @@
 """Draws a subgoal that can be carried out in a given practice room."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lcn_sen.observation.tiles import (
     CLOSED_DOOR,
@@ -21,17 +20,12 @@ from lcn_sen.runtime.jit import kernel
 from lcn_sen.skills import EventType
 from lcn_sen.skills.table import CLOSE_BY
 from lcn_sen_env.practice import rules, targets
-from lcn_sen_env.practice.one_room_levels import (
-    DOORS,
-    HALL,
-    HANDS,
-    MAX_SIZE,
-)
+from lcn_sen_env.practice.one_room_levels import DOORS, HALL, HANDS, MAX_SIZE
 from lcn_sen_env.practice.rules import EVENT, HOLDS_TARGET, IN_ROOM, IS_DIRECTED
 from lcn_sen_env.practice.targets import ANCHOR, DIRECTION, NEAREST, NONE, PLACE, TARGET
 from lcn_sen_env.simulator import grid, rooms
-from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, SIGHT, Ints, toward
-from lcn_sen_env.simulator.rng import below, chance
+from lcn_sen_env.simulator.grid import CARRIED, HEADING, POSITION, SIGHT, Flags, Ints, toward
+from lcn_sen_env.simulator.rng import Rng, below, chance
 from lcn_sen_env.simulator.rooms import Room
 
 
@@ -44,8 +38,8 @@ def draw_subgoal(
     skill: Ints,
     material: int,
     wants_twins: bool,
-    vary: NDArray[np.bool_],
-    random: NDArray[np.uint64],
+    vary: Flags,
+    random: Rng,
 ) -> bool:
     """Fill the agent's hands and name the targets. Return whether it can be done.
 
@@ -64,7 +58,7 @@ def draw_subgoal(
         return can_search and rooms.out_of_reach(cells, room, start) <= 1 and _can_roam(cells, room, near)
     if not skill[IN_ROOM]:
         subgoal[TARGET] = agent[CARRIED] - KEY
-        return rooms.has_safe_drop(cells, room, start)
+        return rooms.has_safe_drop(cells, room, start, NONE)
     ahead = start + toward(agent[HEADING], room[3])
     # A grey goal square looks like a wall, so it is a target only where the agent faces it.
     if skill[IN_ROOM] & rules.GOALS and not has_anchor and cells[ahead] == EMPTY and chance(random, 2):
@@ -102,36 +96,28 @@ def draw_subgoal(
         return _draw_load(cells, agent, room, subgoal, skill, near, random)
     if skill[EVENT] == EventType.PUT_DOWN:
         cells[place] = EMPTY
-        has_room = _has_other_place(cells, room, start, place)
+        has_room = rooms.has_safe_drop(cells, room, start, place)
         cells[place] = code
         if not has_room or agent[CARRIED] == code:
             return False
-    return not (is_loaded and skill[rules.FREES_HANDS] > 0) or rooms.has_safe_drop(cells, room, start)
+    return not (is_loaded and skill[rules.FREES_HANDS] > 0) or rooms.has_safe_drop(cells, room, start, NONE)
 
 
 @kernel
 def _turn_in_doorway(
-    agent: Ints, room: Room, subgoal: Ints, place: int, can_search: bool, random: NDArray[np.uint64]
+    agent: Ints, room: Room, subgoal: Ints, place: int, can_search: bool, random: Rng
 ) -> None:
     """Sometimes turn the agent away from the room, and give a side that points into it."""
     start, inward = agent[POSITION], agent[HEADING]
     is_close = can_search or rooms.distance(room, start, place) <= CLOSE_BY
     if is_close and targets.lies_toward(room, start, place, inward) and chance(random, 45):
-        subgoal[DIRECTION], agent[HEADING] = (
-            inward,
-            inward + (2 if chance(random, 60) else 1 + 2 * below(random, 2)) & 3,
-        )
+        turns = 2 if chance(random, 60) else 1 + 2 * below(random, 2)
+        subgoal[DIRECTION], agent[HEADING] = inward, inward + turns & 3
 
 
 @kernel
 def _draw_direction(
-    cells: Bytes,
-    agent: Ints,
-    room: Room,
-    subgoal: Ints,
-    event: int,
-    has_doors: bool,
-    random: NDArray[np.uint64],
+    cells: Bytes, agent: Ints, room: Room, subgoal: Ints, event: int, has_doors: bool, random: Rng
 ) -> bool:
     subgoal[DIRECTION] = heading = below(random, 4)
     ahead = agent[POSITION] + toward(heading, room[3])
@@ -170,9 +156,7 @@ def _keep_close(agent: Ints, room: Room, near: Ints, radius: int) -> None:
 
 
 @kernel
-def _draw_farther_twins(
-    cells: Bytes, agent: Ints, room: Room, place: int, random: NDArray[np.uint64]
-) -> bool:
+def _draw_farther_twins(cells: Bytes, agent: Ints, room: Room, place: int, random: Rng) -> bool:
     """Add twins beyond `place`, and return whether it is the nearest. What the agent faces wins a tie."""
     corner, width, height, stride = room
     start, code = agent[POSITION], cells[place]
@@ -202,22 +186,12 @@ def _can_roam(cells: Bytes, room: Room, near: Ints) -> bool:
 
 
 @kernel
-def _has_other_place(cells: Bytes, room: Room, start: int, place: int) -> bool:
-    for other in range(room[0], room[0] + room[2] * room[3]):
-        if other != place and cells[other] == EMPTY and rooms.is_safe_place(cells, room, start, other):
-            return True
-    return False
-
-
-@kernel
 def _has_twin(cells: Bytes, room: Room, place: int) -> bool:
     return bool(np.count_nonzero(cells[room[0] : room[0] + room[2] * room[3]] == cells[place]) > 1)
 
 
 @kernel
-def _draw_place(
-    cells: Bytes, room: Room, near: Ints, kinds: int, event: int, start: int, random: NDArray[np.uint64]
-) -> int:
+def _draw_place(cells: Bytes, room: Room, near: Ints, kinds: int, event: int, start: int, random: Rng) -> int:
     """Draw a thing in reach, of `kinds`, that `event` can happen to. Twins and goal squares count more."""
     corner, width, height, stride = room
     chosen, total = NONE, 0
@@ -242,7 +216,7 @@ def _draw_place(
 
 @kernel
 def _draw_load(
-    cells: Bytes, agent: Ints, room: Room, subgoal: Ints, skill: Ints, near: Ints, random: NDArray[np.uint64]
+    cells: Bytes, agent: Ints, room: Room, subgoal: Ints, skill: Ints, near: Ints, random: Rng
 ) -> bool:
     """Choose the object to put, which is mostly in hand already. Return whether it can be put there."""
     if rules.allows(skill, EventType.PICKED_UP.value) and chance(random, 12 if skill[HOLDS_TARGET] else 100):

@@ -1,18 +1,17 @@
 """What a practice room's floor may hold besides things: lava, inner walls, corridors and colored tiles."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lcn_sen.observation.tiles import EMPTY, FLOOR, GOAL, GREY_WALL, LAVA, WALL, Bytes
 from lcn_sen.runtime.jit import kernel
 from lcn_sen_env.simulator import rooms
 from lcn_sen_env.simulator.grid import toward
-from lcn_sen_env.simulator.rng import below, chance
+from lcn_sen_env.simulator.rng import Rng, below, chance
 from lcn_sen_env.simulator.rooms import Room
 
 
 @kernel
-def draw(cells: Bytes, room: Room, material: int, is_maze: bool, random: NDArray[np.uint64]) -> None:
+def draw(cells: Bytes, room: Room, material: int, is_maze: bool, random: Rng) -> None:
     """Draw a maze, dividing lines or scattered cells of `material`, which is lava or a wall."""
     floor, pattern = (room[1] - 2) * (room[2] - 2), below(random, 100)
     if is_maze or pattern < 20:
@@ -27,7 +26,7 @@ def draw(cells: Bytes, room: Room, material: int, is_maze: bool, random: NDArray
 
 
 @kernel
-def paint(cells: Bytes, room: Room, may_tile: bool, square: int, random: NDArray[np.uint64]) -> None:
+def paint(cells: Bytes, room: Room, may_tile: bool, square: int, random: Rng) -> None:
     """Now and then, color all walls or some floor. `square` is the target's code, if it is a goal square."""
     if chance(random, 5):
         color, is_mixed = below(random, 6), chance(random, 30)
@@ -43,13 +42,13 @@ def paint(cells: Bytes, room: Room, may_tile: bool, square: int, random: NDArray
 
 
 @kernel
-def _scatter(cells: Bytes, room: Room, material: int, count: int, random: NDArray[np.uint64]) -> None:
+def _scatter(cells: Bytes, room: Room, material: int, count: int, random: Rng) -> None:
     for _ in range(count):
         cells[rooms.any_cell(room, random)] = material
 
 
 @kernel
-def _divide(cells: Bytes, room: Room, material: int, random: NDArray[np.uint64]) -> None:
+def _divide(cells: Bytes, room: Room, material: int, random: Rng) -> None:
     """A line across the room with a gap in it, or one that stops short."""
     gap, heading = rooms.any_cell(room, random), below(random, 4)
     for side in range(1 + chance(random, 70)):
@@ -60,7 +59,7 @@ def _divide(cells: Bytes, room: Room, material: int, random: NDArray[np.uint64])
 
 
 @kernel
-def _carve(cells: Bytes, room: Room, material: int, random: NDArray[np.uint64]) -> None:
+def _carve(cells: Bytes, room: Room, material: int, random: Rng) -> None:
     """Corridors that never touch, by a depth-first walk, and then a few holes between them."""
     corner, width, height, stride = room
     for y in range(1, height - 1):

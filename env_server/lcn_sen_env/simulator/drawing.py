@@ -74,10 +74,6 @@ def scene_in(grids: Grids, row: int) -> Scene:
     return Scene(grids.layout(row).copy(), *grids.pose(row), grids.views()[row])
 
 
-def draw_grid(grids: Grids, row: int, tile_size: int = 32) -> Bytes:
-    return draw_scene(scene_in(grids, row), tile_size)
-
-
 def draw_scene(scene: Scene, tile_size: int = 32) -> Bytes:
     """One grid as MiniGrid draws it, with the cells in the agent's view lit."""
     if not 1 <= tile_size <= MAX_TILE_SIZE:
@@ -91,18 +87,10 @@ def draw_scene(scene: Scene, tile_size: int = 32) -> Bytes:
         + np.outer(across - AGENT_X, _FORWARD[(heading + 1) % 4])
     )
     lit = set(map(tuple, seen.tolist()))
-    columns = [
-        np.vstack(
-            [
-                _tile(
-                    pictures.get((i, j)) or code,
-                    tile_size,
-                    heading if (i, j) == (x, y) else None,
-                    (i, j) in lit,
-                )
-                for j, code in enumerate(column)
-            ]
-        )
-        for i, column in enumerate(cells.tolist())
-    ]
-    return np.hstack(columns)
+
+    def tile_at(cell: tuple[int, int]) -> Bytes:
+        look = pictures.get(cell) or cells.item(cell)
+        return _tile(look, tile_size, heading if cell == (x, y) else None, cell in lit)
+
+    width, height = cells.shape
+    return np.hstack([np.vstack([tile_at((i, j)) for j in range(height)]) for i in range(width)])

@@ -34,6 +34,7 @@ from lcn_sen.vocabulary import Action
 from lcn_sen_env.simulator.batches import checked_actions, of_rows
 
 Ints: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
 
 MARGIN = VIEW - 1
 

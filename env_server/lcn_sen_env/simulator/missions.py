@@ -127,16 +127,11 @@ def _check(
             for heading in range(4):
                 is_met |= marks[NOTED, ahead + grid.toward(heading, stride)] & bit_of(clause, 1) != 0
     elif check == Check.STOP_BESIDE:
-        across, along = _apart(position, cell, stride)
-        is_met, is_wrong = action == Action.DONE and across + along == 1, action >= Action.TOGGLE
+        is_beside = abs(position - cell) in (1, stride)
+        is_met, is_wrong = action == Action.DONE and is_beside, action >= Action.TOGGLE
     elif check == Check.STEP_ON:
         is_met, is_wrong = position == cell, position == other
     elif check == Check.OPEN_SECOND:
         is_wrong = OPEN_DOOR <= cells[cell] < WALL
         is_met = is_wrong and OPEN_DOOR <= cells[other] < WALL
     return SUCCESS if is_met else FAILURE if is_wrong and mission[at + IS_STRICT] else GOES_ON
-
-
-@kernel
-def _apart(one: int, other: int, stride: int) -> tuple[int, int]:
-    return abs(one % stride - other % stride), abs(one // stride - other // stride)

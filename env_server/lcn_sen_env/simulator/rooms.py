@@ -3,12 +3,11 @@
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lcn_sen.observation.tiles import EMPTY, FLOOR, GOAL, KEY, Bytes
 from lcn_sen.runtime.jit import kernel
 from lcn_sen_env.simulator.grid import Ints, is_door, is_free, object_index, toward
-from lcn_sen_env.simulator.rng import below
+from lcn_sen_env.simulator.rng import Rng, below
 
 Room: TypeAlias = tuple[int, int, int, int]
 """Corner, width, height and the grid's stride."""
@@ -57,7 +56,7 @@ def distance(room: Room, start: int, position: int) -> int:
 
 
 @kernel
-def any_cell(room: Room, random: NDArray[np.uint64]) -> int:
+def any_cell(room: Room, random: Rng) -> int:
     corner, width, height, stride = room
     return corner + (1 + below(random, height - 2)) * stride + 1 + below(random, width - 2)
 
@@ -74,7 +73,7 @@ def empty_count(cells: Bytes, room: Room, taken: int) -> int:
 
 
 @kernel
-def free_cell(cells: Bytes, room: Room, taken: int, random: NDArray[np.uint64]) -> int:
+def free_cell(cells: Bytes, room: Room, taken: int, random: Rng) -> int:
     """Draw an empty cell other than `taken`. The caller makes sure that there is one."""
     while True:
         position = any_cell(room, random)
@@ -161,12 +160,13 @@ def is_safe_place(cells: Bytes, room: Room, start: int, place: int) -> bool:
 
 
 @kernel
-def has_safe_drop(cells: Bytes, room: Room, start: int) -> bool:
+def has_safe_drop(cells: Bytes, room: Room, start: int, taken: int) -> bool:
+    """Whether an empty cell other than `taken` is a safe place."""
     corner, width, height, stride = room
     for y in range(1, height - 1):
         for x in range(1, width - 1):
             place = corner + y * stride + x
-            if cells[place] == EMPTY and is_safe_place(cells, room, start, place):
+            if cells[place] == EMPTY and place != taken and is_safe_place(cells, room, start, place):
                 return True
     return False
 

@@ -44,10 +44,8 @@ def read_drawing(text: str, legend: Mapping[str, Piece], first_line: int = 1) ->
     if not (used := [number for number, line in enumerate(lines) if line]):
         raise ValueError("drawing: it is empty")
     indent = min(len(lines[number]) - len(lines[number].lstrip()) for number in used)
-    rows, corner = (
-        [line[indent:] for line in lines[used[0] : used[-1] + 1]],
-        (indent + 1, first_line + used[0]),
-    )
+    rows = [line[indent:] for line in lines[used[0] : used[-1] + 1]]
+    corner = indent + 1, first_line + used[0]
     width = int(np.bincount([len(row) for row in rows if row]).argmax())
     # Spaces at the end of a line are floor as far as the longest line reaches, and beyond that nothing.
     longest = max(map(len, rows))

@@ -3,14 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lcn_sen.observation.tiles import CLOSED_DOOR, EMPTY, GREY_WALL, KEY, LAVA, LOCKED_DOOR, WALL, Bytes
 from lcn_sen.runtime.jit import kernel
 from lcn_sen.vocabulary import COLORS
 from lcn_sen_env.simulator import grid, rooms
 from lcn_sen_env.simulator.grid import CARRIED, HEADING, KEYS, POSITION, Grids, Ints
-from lcn_sen_env.simulator.rng import below, shuffle
+from lcn_sen_env.simulator.rng import Rng, below, shuffle
 from lcn_sen_env.tasks.drawings import Drawing, goal_cells
 from lcn_sen_env.tasks.pieces import code_of
 from lcn_sen_env.tasks.task_file import Task
@@ -100,9 +99,7 @@ def _table(rows: list[list[int]], width: int) -> Ints:
 
 
 @kernel
-def lay_out(
-    cells: Bytes, agent: Ints, tracked: Ints, stride: int, plan: Blueprint, random: NDArray[np.uint64]
-) -> None:
+def lay_out(cells: Bytes, agent: Ints, tracked: Ints, stride: int, plan: Blueprint, random: Rng) -> None:
     """Place everything uniformly, among the placements that leave each room passable."""
     palette = np.arange(6)
     if plan.shuffle_colors:
@@ -135,13 +132,7 @@ def _recolored(code: int, palette: Ints) -> int:
 
 @kernel
 def _draw_rooms(
-    cells: Bytes,
-    agent: Ints,
-    tracked: Ints,
-    stride: int,
-    plan: Blueprint,
-    palette: Ints,
-    random: NDArray[np.uint64],
+    cells: Bytes, agent: Ints, tracked: Ints, stride: int, plan: Blueprint, palette: Ints, random: Rng
 ) -> None:
     for door in plan.doors:
         room = room_at(plan.corners[door[0]], plan, stride)

@@ -12,7 +12,7 @@ from lcn_sen.observation.tiles import EMPTY, GOAL, LAVA, Bytes
 from lcn_sen.runtime.jit import kernel
 from lcn_sen.vocabulary import OBJECTS
 from lcn_sen_env.simulator import grid, rooms
-from lcn_sen_env.simulator.grid import HEADING, POSITION, Grids, Ints
+from lcn_sen_env.simulator.grid import HEADING, POSITION, Flags, Grids, Ints
 from lcn_sen_env.tasks import layouts
 from lcn_sen_env.tasks.layouts import AT, CONTENTS, GONE, HOLDS_GOAL, IN_HAND, IS_GOAL, Blueprint
 from lcn_sen_env.tasks.task_file import Task
@@ -35,14 +35,14 @@ class MultiRoom:
         """Draw a new level in each of `rows`, or in all."""
         _reset(*self._held, self._blueprint, seeds, self.grids.checked_rows(rows, len(seeds)))
 
-    def step(self, actions: ArrayLike) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    def step(self, actions: ArrayLike) -> tuple[Flags, Flags]:
         """Return which rows have the goal and which are out of time. One that has ended stays until reset."""
         _step(*self._held, self.grids.checked_actions(actions), *self.task.room_size, self.task.max_steps)
         return self._episodes[:, REWARDED] != 0, self._episodes[:, OUT_OF_TIME] != 0
 
-    def terminated(self) -> NDArray[np.bool_]:
+    def terminated(self) -> Flags:
         """Return the rows that have ended by the goal, by lava or by an unrewarded goal square."""
-        ended: NDArray[np.bool_] = self._episodes[:, TERMINATED] != 0
+        ended: Flags = self._episodes[:, TERMINATED] != 0
         return ended
 
     def views(self) -> Bytes:

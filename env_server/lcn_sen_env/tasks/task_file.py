@@ -28,7 +28,7 @@ from pydantic import (
     model_validator,
 )
 
-from lcn_sen.errors import InputError, NotFoundError, checking, explain
+from lcn_sen.errors import InputError, NotFoundError, explain
 from lcn_sen.limits import MAX_MISSION, MAX_STEPS
 from lcn_sen.observation.tiles import EMPTY, GOAL
 from lcn_sen.records import Name
@@ -221,12 +221,6 @@ def _first_line_of_drawing(text: str) -> int:
     """Return the drawing's first line number. TOML drops a line break after the opening quotes."""
     opening = re.search(r"""(?m)^[ \t]*["']?drawing["']?[ \t]*=[ \t]*["']{3}(\r?\n)?""", text)
     return text.count("\n", 0, opening.end()) + 1 if opening else 1
-
-
-def parse_definition(text: str, source: str) -> Task:
-    """Read a task from JSON, such as a `TaskRef`'s definition."""
-    with checking(f"{source}: "):
-        return Task.model_validate_json(text)
 
 
 def built_in_task(name: str) -> Task:
