@@ -2,10 +2,19 @@
 
 from datetime import UTC, datetime
 from enum import StrEnum
+from itertools import chain
 from operator import not_
-from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, JsonValue, model_validator
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    Field,
+    JsonValue,
+    SkipValidation,
+    model_validator,
+)
 
 from lcn_sen.limits import (
     MAX_ATTEMPTS,
@@ -25,6 +34,8 @@ from lcn_sen.limits import (
 from lcn_sen.success import SuccessRule
 from lcn_sen.vocabulary import THING_INDEX, Contents, Subgoal
 
+_JSON_TYPES = (dict, list, str, int, float, type(None))
+
 
 def _of_objects(room: Contents) -> Contents:
     if not all(thing in THING_INDEX for thing in room):
@@ -32,13 +43,21 @@ def _of_objects(room: Contents) -> Contents:
     return room
 
 
-def _shallow(value: JsonValue, depth: int = 0) -> JsonValue:
-    """JSON parsers have a depth limit, and a stored record must be readable again."""
-    if depth > MAX_KNOWLEDGE_DEPTH:
-        raise ValueError(f"is nested more than {MAX_KNOWLEDGE_DEPTH} deep")
-    for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        _shallow(part, depth + 1)
-    return value
+def _shallow(value: Any) -> Any:
+    """JSON parsers have a depth limit, and a stored record must be readable again.
+
+    It also stands in for pydantic's check of a `JsonValue`, which takes ten times as long.
+    """
+    level = [value]
+    for _ in range(MAX_KNOWLEDGE_DEPTH + 1):
+        if not all(issubclass(kind, _JSON_TYPES) for kind in set(map(type, level))):
+            raise ValueError("is not JSON")
+        nested = [part for part in level if isinstance(part, (list, dict))]
+        if not all(isinstance(key, str) for part in nested if isinstance(part, dict) for key in part):
+            raise ValueError("has a key that is not text")
+        if not (level := [*chain.from_iterable(p.values() if isinstance(p, dict) else p for p in nested)]):
+            return value
+    raise ValueError(f"is nested more than {MAX_KNOWLEDGE_DEPTH} deep")
 
 
 Identifier: TypeAlias = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
@@ -295,7 +314,7 @@ class Run(BaseModel, frozen=True, extra="forbid"):
     curve: tuple[Point, ...] = Field(default=(), max_length=MAX_CURVE)
     solution: tuple[Line, ...] = Field(default=(), max_length=MAX_STEPS)
     """What its next episode would replay, whether or not that has worked so far."""
-    knowledge: Annotated[JsonValue, AfterValidator(_shallow)] = None
+    knowledge: Annotated[SkipValidation[JsonValue], AfterValidator(_shallow)] = None
     """The recipe's exploration memory, which the store need not understand."""
     solution_version: SolutionVersion = 1
     success_rules: tuple[SuccessRule, ...] = Field(default=(), max_length=len(SuccessRule), exclude_if=not_)

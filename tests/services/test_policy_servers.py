@@ -18,7 +18,7 @@ from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.sen.networks import build_network
 from lcn_sen.skills import abilities_of
 from lcn_sen.skills.abilities import ALL, PAPER, Abilities
-from lcn_sen.training.weights import VERSION_LENGTH, read_weights, shipped, write_weights
+from lcn_sen.training.weights import VERSION_LENGTH, arrays_of, read_weights, shipped, write_weights
 from lcn_sen.vocabulary import EVERYTHING, PAPER_SUBGOALS, encode_subgoals
 from lcn_sen_env import LocalEnvironment, load_task, reference
 from lcn_sen_experiments.processes import ServiceProcess

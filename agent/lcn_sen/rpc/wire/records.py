@@ -4,10 +4,10 @@ import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import lru_cache, partial
-from typing import cast
+from typing import Any, cast
 
 from google.protobuf.timestamp_pb2 import Timestamp
-from pydantic import JsonValue, TypeAdapter
+from pydantic import TypeAdapter
 
 from lcn_sen.api.v1 import common_pb2, store_pb2
 from lcn_sen.api.v1 import records_pb2 as pb
@@ -40,7 +40,7 @@ STATES = Numbering(RunState, pb.RunState, "RUN_STATE")
 CAUSES = Numbering(Cause, pb.Cause, "CAUSE")
 RULES = Numbering(SuccessRule, common_pb2.SuccessRule, "SUCCESS_RULE")
 _OUTCOMES = Numbering(Outcome, pb.Outcome, "OUTCOME")
-_JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
+_ANY_JSON: TypeAdapter[Any] = TypeAdapter(Any)
 
 _TRAJECTORY_FIELDS = (
     "run_id",
@@ -211,7 +211,7 @@ def read_run(message: pb.Run) -> Run:
     check_length("run.success_rules", message.success_rules, len(SuccessRule))
     check_length("run.knowledge", message.knowledge, MAX_KNOWLEDGE_BYTES)
     with checking("run.knowledge: "):
-        knowledge = _JSON.validate_json(message.knowledge or "null")
+        knowledge = _ANY_JSON.validate_json(message.knowledge or "null")
     with checking("run."):
         return Run(
             **{name: getattr(message, name) for name in _RUN_FIELDS + _RUN_COUNTS},
