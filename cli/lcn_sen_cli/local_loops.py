@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from lcn_sen.runtime.allocation import tune_allocation
+from lcn_sen.runtime.allocation import WHILE_PLAYING, tune_allocation
 from lcn_sen_cli import levels, workers
 
 if TYPE_CHECKING:
@@ -89,8 +89,7 @@ def _networks(setup: Setup) -> "tuple[Lcn, Sen]":
 
     # More threads gain little here, and on a busy machine they wait for one another.
     set_threads(setup.threads or 1)
-    # More than a batch's maps hold, so that the collector never goes through them.
-    tune_allocation(500_000)
+    tune_allocation(WHILE_PLAYING)
     lcn, sen = (weights_file(setup.weights, setup.recipe, model) for model in ("lcn", "sen"))
     return Lcn.load(lcn, device=setup.device), Sen.load(sen, device=setup.device)
 

@@ -29,7 +29,7 @@ def ways_to_look(world: World, approach: Approach, difficulty: Difficulty, place
 
 
 def ways_to_search(world: World, approach: Approach, difficulty: Difficulty) -> list[Option]:
-    """An option for each unseen cell. The rest of this room is cheapest, since coming back costs more."""
+    """The unseen cells' options, up to a free one. This room is cheapest, since coming back costs more."""
 
     def option(cell: int, cost: int, edge: int) -> Option:
         failures = difficulty.failures.get(edge, 0)
@@ -55,4 +55,9 @@ def ways_to_search(world: World, approach: Approach, difficulty: Difficulty) -> 
     floor, is_guided = (room := world.room()).floor, difficulty.needs_directions()
     if is_guided and not room.is_whole and world.sees_past(world.cell) and walk_to_look(world):
         return [(0, lambda: LOOK)]
-    return [option(*frontier) for frontier in approach.paths.unseen()]
+    options = []
+    for frontier in approach.paths.unseen():
+        options.append(found := option(*frontier))
+        if not found[0]:
+            break
+    return options

@@ -5,6 +5,8 @@ import gc
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+WHILE_PLAYING = 500_000
+"""More objects than a batch's maps hold, so that the collector never goes through them."""
 
 
 def tune_allocation(young_objects: int = 50_000) -> None:

@@ -12,7 +12,7 @@ from lcn_sen import Lcn, Sen
 from lcn_sen.errors import InputError
 from lcn_sen.records import Run, Trajectory
 from lcn_sen.runs.sequential import LevelInstance, played_again
-from lcn_sen.runtime.allocation import tune_allocation
+from lcn_sen.runtime.allocation import WHILE_PLAYING, tune_allocation
 from lcn_sen.success import SuccessRule
 from lcn_sen.training.devices import set_threads
 from lcn_sen.training.weights import shipped
@@ -216,5 +216,5 @@ def _networks(weights: Weights, **digests: str) -> tuple[Lcn, Sen]:
         raise InputError("a worker's weights differ from those that the collection began with")
     # Another number of threads may round differently, and so choose other actions.
     set_threads(1)
-    tune_allocation(500_000)
+    tune_allocation(WHILE_PLAYING)
     return Lcn.load(weights.file("lcn"), device="cpu"), Sen.load(weights.file("sen"), device="cpu")

@@ -9,6 +9,7 @@ from contextlib import redirect_stdout
 from functools import partial
 
 from lcn_sen.errors import ServiceError
+from lcn_sen.runtime.allocation import WHILE_PLAYING, tune_allocation
 from lcn_sen.training.devices import set_threads
 from lcn_sen_env import level_reference
 from lcn_sen_env.simulator.batches import first_seeds
@@ -23,7 +24,9 @@ LONG = 5
 
 
 def measure(effort: Effort) -> Iterator[Figure]:
+    # As in `eval`.
     set_threads(1)
+    tune_allocation(WHILE_PLAYING)
     episodes = effort.episodes // 2
     # BabyAI's generators print what they reject.
     with redirect_stdout(None):
