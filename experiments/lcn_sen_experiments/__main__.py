@@ -4,12 +4,14 @@ import json
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 from lcn_sen.training.devices import set_threads
 from lcn_sen_experiments import tables
 from lcn_sen_experiments.drills import query_speed, soak
+from lcn_sen_experiments.provenance import stamped
 from lcn_sen_experiments.scores import action_noise, bot, levels, long_chains, own_types
 from lcn_sen_experiments.scores import missions as mission_scores
 from lcn_sen_experiments.scores import networks as scores
@@ -35,7 +37,7 @@ _LEVEL_SCORES: dict[str, Callable[[range], dict[str, object]]] = {
     "rules": lambda seeds: rule_scores.measure_rules(),
     "strays": lambda seeds: action_noise.measure_action_noise(),
 }
-_DRILLS: dict[str, Callable[[Path], object]] = {
+_DRILLS: dict[str, Callable[[Path], dict[str, Any]]] = {
     "soak": soak.soak,
     "queries": query_speed.measure_queries,
 }
@@ -52,16 +54,19 @@ def main(what: str, recipe: str, seeds: int) -> None:
         if not _RESULTS.is_dir():
             raise click.UsageError(f"run this at the top of a checkout, which holds {_RESULTS}")
         click.echo("\n\n".join(tables.tables(_RESULTS).values()))
-    elif what == "bot":
-        click.echo(json.dumps(bot.measure_bot(), indent=1))
-    elif what in _LEVEL_SCORES:
-        weights = {"weights": versions("default")}
-        click.echo(json.dumps(weights | _LEVEL_SCORES[what](range(seeds)), indent=1))
-    elif what in _DRILLS:
-        with tempfile.TemporaryDirectory() as folder:
-            click.echo(json.dumps(_DRILLS[what](Path(folder)), indent=1))
     else:
-        click.echo(json.dumps(_SCORES[what](recipe, range(seeds)), indent=1))
+        click.echo(json.dumps(stamped(_measured(what, recipe, range(seeds))), indent=1))
+
+
+def _measured(what: str, recipe: str, seeds: range) -> dict[str, Any]:
+    if what == "bot":
+        return bot.measure_bot()
+    if what in _LEVEL_SCORES:
+        return {"weights": versions("default")} | _LEVEL_SCORES[what](seeds)
+    if what in _DRILLS:
+        with tempfile.TemporaryDirectory() as folder:
+            return _DRILLS[what](Path(folder))
+    return _SCORES[what](recipe, seeds)
 
 
 if __name__ == "__main__":

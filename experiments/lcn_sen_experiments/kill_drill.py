@@ -29,6 +29,7 @@ from lcn_sen_env import load_task, reference
 from lcn_sen_experiments.drills import curriculum
 from lcn_sen_experiments.drills.audit import audit
 from lcn_sen_experiments.drills.cluster import Cluster
+from lcn_sen_experiments.provenance import stamped
 from lcn_sen_experiments.shipped import scratch_loop
 from lcn_sen_memory import open_store
 
@@ -165,7 +166,7 @@ def main(folder: Path, faults: int) -> None:
     """Run the drill, or go on with the one in FOLDER, and print its results as JSON."""
     set_threads(1)
     folder.mkdir(parents=True, exist_ok=True)
-    click.echo(json.dumps(drill(folder, faults), indent=1))
+    click.echo(json.dumps(stamped(drill(folder, faults)), indent=1))
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ from lcn_sen_experiments.benchmarks.report import Report
 from lcn_sen_experiments.processes import RedisProcess
 from lcn_sen_experiments.reproduction.pretraining import start_from, weights_of
 from lcn_sen_memory import Query, open_store
-from released import MEASURES, dataset_contents, digests, learner_of
+from released import MEASURES, PARQUET_COLLECTION, dataset_contents, digests, learner_of
 from surface import lost, newly_required, read, surface
 
 RELEASED = Path(__file__).parent / "released"
@@ -296,6 +296,17 @@ def test_a_dataset_opens_whole_and_its_environment_gives_its_episodes(path, besi
     for episode in recorded["episodes"]:
         seen = [env.reset(seed=episode["seed"])[0], *(env.step(action)[0] for action in episode["actions"])]
         assert digests({name: [each[name] for each in seen] for name in seen[0]}) == episode["observations"]
+
+
+@every("parquet")
+def test_an_unfinished_parquet_folder_opens_whole_and_goes_on(path, beside):
+    import pandas
+
+    then = pandas.read_parquet(path / "data")
+    invoke(*PARQUET_COLLECTION, "--out", path.name)
+    now = pandas.read_parquet(Path(path.name, "data"))
+    assert 0 < then.episode.nunique() < now.episode.nunique() == 150
+    pandas.testing.assert_frame_equal(now[: len(then)][then.columns], then)
 
 
 @every("datasets/unfinished-*")

@@ -146,4 +146,4 @@ def test_the_manual_s_overlay_moves_every_image(build, tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/kustomization.yaml").write_text(overlay)
     images = {container["image"] for container in containers(build(tmp_path / "mine")).values()}
-    assert images == {"registry.example/lcn-sen:0.2.0"}
+    assert images == {"registry.example/lcn-sen:0.3.0"}

@@ -21,7 +21,9 @@ def test_local_processes_and_ray_give_the_same_figures_for_a_method_of_one_s_own
     tmp_path, ray_address, monkeypatch
 ):
     def figures(printed):
-        return {cell["method"]: cell | {"cpu_seconds": 0} for cell in json.loads(printed)["cells"]}
+        return {
+            cell["method"]: cell | {"cpu_seconds": 0, "commit": ""} for cell in json.loads(printed)["cells"]
+        }
 
     monkeypatch.syspath_prepend(EXAMPLES)
     options = ["--quick", "--workers=1", "--json", "--method=my_method:play", "--method=FLAT", "--out"]

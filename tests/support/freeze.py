@@ -10,10 +10,12 @@ import sys
 import tempfile
 from contextlib import chdir, closing
 from pathlib import Path
+from unittest.mock import patch
 
 import gymnasium
 import redis
 import torch
+from click.testing import CliRunner
 
 from json_keys import invoke
 from lcn_sen import Lcn, Loop, Sen
@@ -21,6 +23,7 @@ from lcn_sen.lcn.config import LCN_RECIPES
 from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.training import checkpoints
 from lcn_sen.training.weights import Card
+from lcn_sen_cli import main
 from lcn_sen_cli.datasets.minari_files import MinariWriter
 from lcn_sen_cli.datasets.records import Checkpoint
 from lcn_sen_cli.datasets.settings import Settings
@@ -30,7 +33,7 @@ from lcn_sen_env.levels.registry import import_and_find_level
 from lcn_sen_experiments.processes import RedisProcess
 from lcn_sen_experiments.reproduction.cells import Product, Results
 from lcn_sen_memory import open_store
-from released import MEASURES, dataset_contents, learner_of
+from released import MEASURES, PARQUET_COLLECTION, dataset_contents, learner_of
 from tiny_encoder import build
 
 ROOT = Path(__file__).parents[2]
@@ -149,6 +152,12 @@ def datasets():
     shutil.rmtree(folder / "unfinished-v0" / "data")
 
 
+def parquet_folder():
+    """It is cut after its first shard, so that it holds a journal too."""
+    with patch("rich.progress.Progress.update", side_effect=KeyboardInterrupt):
+        assert CliRunner().invoke(main, [*PARQUET_COLLECTION, "--out=parquet"]).exit_code == 130
+
+
 def experiments():
     results, sample = (
         Results(ROOT / "experiments" / "results" / "reproduction"),
@@ -170,4 +179,5 @@ if __name__ == "__main__":
         stores(Path(temporary))
         networks()
         datasets()
+        parquet_folder()
         experiments()

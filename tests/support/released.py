@@ -19,6 +19,8 @@ from lcn_sen.skills.abilities import ALL
 from lcn_sen.vocabulary import OBJECTS
 from lcn_sen_env.practice.one_room import OneRoom
 
+PARQUET_COLLECTION = "collect", "BabyAI-GoToObj-v0", "--episodes=150", "--quality=medium"
+
 
 def learner_of(config, seed, abilities=ALL, vocabulary=()):
     cpu = torch.device("cpu")

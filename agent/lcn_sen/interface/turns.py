@@ -60,7 +60,8 @@ class Turns:
             for place, row in firsts:
                 readers[row] = ViewReader(view_sizes[place])
         views, grids = self._views(readers, rows, observations, taken)
-        names, directions = [NO_NAMES] * len(rows), list[int | None]([None]) * len(rows)
+        names = [NO_NAMES] * len(rows)
+        directions: list[int | None] = [None] * len(rows)
         for place, row in firsts:
             seen = context(row) if context else observations[place]
             names[place], directions[place] = readers[row].names(seen), readers[row].direction(seen)

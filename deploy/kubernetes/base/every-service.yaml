@@ -14,7 +14,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: service
-          image: lcn-sen:0.2.0
+          image: lcn-sen:0.3.0
           envFrom:
             - configMapRef: {name: settings}
           env:

@@ -13,7 +13,7 @@ spec:
       containers:
         - name: service
           # A name of its own, so that an `images` entry can move it apart from the CPU image.
-          image: lcn-sen-cuda:0.2.0
+          image: lcn-sen-cuda:0.3.0
           env:
             - {name: LCN_SEN_DEVICE, value: cuda}
             # GKE mounts the driver's libraries here, and does not tell the loader.

@@ -19,9 +19,11 @@ import gymnasium
 import numpy as np
 from gymnasium.wrappers import TransformObservation
 
+from lcn_sen.records import Run, Trajectory
 from lcn_sen.training.devices import set_threads
 from lcn_sen_env import level_reference
-from lcn_sen_experiments.shipped import scratch_run, versions
+from lcn_sen_experiments.provenance import stamped
+from lcn_sen_experiments.shipped import scratch_loop, versions
 
 EPISODES, WINDOW, MASTERED = 40, 10, 0.9
 """The last `WINDOW` episodes are scored. A level is mastered once that share of so many in a row succeed."""
@@ -41,15 +43,21 @@ def steps_to_mastery(episodes: Sequence[tuple[bool, int]], window: int = WINDOW)
 
 
 def learn(level: str, missions: bool, seed: int) -> dict[str, Any]:
-    began = time.process_time()
-    run, episodes = scratch_run(level_reference(level, missions), EPISODES, seed)
+    episodes, times, began = list[Trajectory](), list[float](), time.process_time()
+
+    def note(_: Run, batch: list[Trajectory]) -> None:
+        episodes.extend(batch)
+        times.extend([time.process_time() - began] * sum(len(episode.actions) for episode in batch))
+
+    with scratch_loop() as (loop, _):
+        run = loop.finish(loop.start(level_reference(level, missions), episodes=EPISODES, seed=seed), note)
+    steps = steps_to_mastery([(episode.success, len(episode.actions)) for episode in episodes])
     return {
         "episodes": "".join("01"[episode.success] for episode in episodes),
         "late_return": round(fmean(episode.episode_return or 0 for episode in episodes[-WINDOW:]), 4),
-        "steps_to_mastery": steps_to_mastery(
-            [(episode.success, len(episode.actions)) for episode in episodes]
-        ),
-        "cpu_seconds": round(time.process_time() - began, 2),
+        "steps_to_mastery": steps,
+        # Up to the end of the batch in which it was mastered, or else of the run.
+        "cpu_seconds": round(times[(steps or 0) - 1], 3),
         "rules": [rule.sentence for rule in run.rules] if not seed else len(run.rules),
     }
 
@@ -115,7 +123,7 @@ def main(module: str, seeds: int, ppo: tuple[str, ...]) -> None:
         }
         for level, best in levels.items()
     }
-    click.echo(json.dumps({"weights": versions("default"), "levels": scores}, indent=1))
+    click.echo(json.dumps(stamped({"weights": versions("default"), "levels": scores}), indent=1))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import click
 from lcn_sen.levels.env_args import EnvArg
 from lcn_sen.training.devices import set_threads
 from lcn_sen_env import level_reference
+from lcn_sen_experiments.provenance import stamped
 from lcn_sen_experiments.shipped import scratch_run, versions
 
 EPISODES, LATE = 25, 5
@@ -43,7 +44,7 @@ def main(sets: tuple[str, ...], file: str, first: int, count: int) -> None:
         source, indices = {"benchmark": benchmark, "file": file}, range(first, first + count)
         runs = [learn(grid, {**source, "ruleset": index}, index) for index in indices]
         scores.append({"grid": grid, "benchmark": benchmark, "runs": runs})
-    click.echo(json.dumps({"weights": versions("default"), "sets": scores}))
+    click.echo(json.dumps(stamped({"weights": versions("default"), "sets": scores})))
 
 
 if __name__ == "__main__":

@@ -32,7 +32,8 @@ def tables(folder: Path) -> dict[str, str]:
 
 
 def _read(folder: Path, name: str) -> Any:
-    return json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
+    results = json.loads((folder / f"{name}.json").read_text(encoding="utf-8"))
+    return {key: value for key, value in results.items() if key not in ("commit", "weights")}
 
 
 def _sen(default: dict[str, Runs], paper: dict[str, Runs]) -> str:

@@ -80,7 +80,7 @@ def rules(results: dict[str, Runs]) -> str:
         "Later run %",
         "Fewest sentences",
     ]
-    return table(header, (row(name, runs) for name, runs in results.items() if name != "weights"))
+    return table(header, (row(name, runs) for name, runs in results.items()))
 
 
 def action_noise(cases: Runs) -> str:
@@ -103,7 +103,7 @@ def _by_level(results: dict[str, Any]) -> dict[str, Runs]:
         if key.isdigit():
             for level, score in value.items():
                 levels[level].append(score)
-        elif key != "weights":
+        else:
             levels[key] += value if isinstance(value, list) else [value]
     return levels
 

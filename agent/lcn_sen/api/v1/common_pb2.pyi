@@ -276,7 +276,7 @@ class _SuccessRuleEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_SuccessRu
     DESCRIPTOR: _descriptor.EnumDescriptor
     SUCCESS_RULE_UNSPECIFIED: _SuccessRule.ValueType  # 0
     SUCCESS_RULE_AUTO: _SuccessRule.ValueType  # 1
-    """FLAG for an episode that gave one, and otherwise ENDING."""
+    """FLAG for a level that gives one, or whose `step` has code that sets one. Otherwise ENDING."""
     SUCCESS_RULE_FLAG: _SuccessRule.ValueType  # 2
     """The level's own info["is_success"] or info["success"]."""
     SUCCESS_RULE_ENDING: _SuccessRule.ValueType  # 3
@@ -293,7 +293,7 @@ class SuccessRule(_SuccessRule, metaclass=_SuccessRuleEnumTypeWrapper):
 
 SUCCESS_RULE_UNSPECIFIED: SuccessRule.ValueType  # 0
 SUCCESS_RULE_AUTO: SuccessRule.ValueType  # 1
-"""FLAG for an episode that gave one, and otherwise ENDING."""
+"""FLAG for a level that gives one, or whose `step` has code that sets one. Otherwise ENDING."""
 SUCCESS_RULE_FLAG: SuccessRule.ValueType  # 2
 """The level's own info["is_success"] or info["success"]."""
 SUCCESS_RULE_ENDING: SuccessRule.ValueType  # 3

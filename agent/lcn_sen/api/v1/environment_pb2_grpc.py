@@ -87,8 +87,8 @@ class EnvironmentServiceServicer(object):
     def GetTask(self, request, context):
         """Checks a task and describes it.
 
-        INVALID_ARGUMENT: the level needs a package that is missing, is no MiniGridEnv, lacks the 7x7 view or
-        the 7 actions, allows over 10,000 steps or raises, or a setting is not allowed. So too in Open and Replay.
+        INVALID_ARGUMENT: the level needs a package that is missing, has observations or actions that the agent
+        cannot take, allows over 10,000 steps or raises, or a setting is not allowed. So too in Open and Replay.
         NOT_FOUND: no built-in task or level has that name.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

@@ -30,8 +30,8 @@ class EnvironmentServiceStub:
     GetTask: _grpc.UnaryUnaryMultiCallable[_environment_pb2.GetTaskRequest, _environment_pb2.GetTaskResponse]
     """Checks a task and describes it.
 
-    INVALID_ARGUMENT: the level needs a package that is missing, is no MiniGridEnv, lacks the 7x7 view or
-      the 7 actions, allows over 10,000 steps or raises, or a setting is not allowed. So too in Open and Replay.
+    INVALID_ARGUMENT: the level needs a package that is missing, has observations or actions that the agent
+      cannot take, allows over 10,000 steps or raises, or a setting is not allowed. So too in Open and Replay.
     NOT_FOUND: no built-in task or level has that name.
     """
     Open: _grpc.UnaryUnaryMultiCallable[_environment_pb2.OpenRequest, _environment_pb2.OpenResponse]
@@ -96,8 +96,8 @@ class EnvironmentServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _environment_pb2.GetTaskResponse:
         """Checks a task and describes it.
 
-        INVALID_ARGUMENT: the level needs a package that is missing, is no MiniGridEnv, lacks the 7x7 view or
-          the 7 actions, allows over 10,000 steps or raises, or a setting is not allowed. So too in Open and Replay.
+        INVALID_ARGUMENT: the level needs a package that is missing, has observations or actions that the agent
+          cannot take, allows over 10,000 steps or raises, or a setting is not allowed. So too in Open and Replay.
         NOT_FOUND: no built-in task or level has that name.
         """
 
