@@ -93,3 +93,19 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         write_weights(path, card.model_copy(update={"seed": 1}), tensors)
     assert read_weights(path, "sen")[0] == card
+
+
+@pytest.mark.parametrize("kind", [torch.bfloat16, torch.float8_e4m3fn])
+def test_numbers_that_numpy_lacks_are_refused_by_name(kind, tmp_path):
+    safetensors.torch.save_file({"weight": torch.ones(2).to(kind)}, tmp_path / "sen.safetensors")
+    with pytest.raises(InputError, match="holds bfloat16 or float8"):
+        Sen.load(tmp_path / "sen.safetensors")
+
+
+def test_diverged_weights_are_refused_even_in_the_place_of_the_shipped_ones(tmp_path, monkeypatch):
+    card, arrays = read_weights(GOOD, "sen")
+    monkeypatch.setattr(weights, "PRETRAINED", tmp_path)
+    (tmp_path / "default").mkdir()
+    write_weights(shipped("default", "sen"), card, arrays | {"mix.bias": arrays["mix.bias"] * float("nan")})
+    with pytest.raises(InputError, match="NaN or infinite"):
+        Sen.pretrained()

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from lcn_sen_cli import main
-from lcn_sen_experiments.benchmarks import agents, babyai, datasets, runs, simulator
+from lcn_sen_experiments.benchmarks import agents, babyai, datasets, loops, runs, simulator
 from lcn_sen_experiments.benchmarks.measuring import Effort, Figure, in_turns
 from lcn_sen_experiments.benchmarks.report import Report
 
@@ -53,6 +53,14 @@ def test_the_agent_and_the_bot_play_the_same_number_of_episodes(monkeypatch):
     figure = next(babyai.measure(Effort(1, 0, episodes=4)))
     assert (figure.work, len(set(played))) == ("2 whole BossLevel episodes", 2)
     assert figure.ratio == figure.ours[0] / figure.theirs[0]
+
+
+def test_a_loop_with_the_agent_is_timed_beside_the_bot_and_eval_and_in_a_hall(monkeypatch):
+    for name, steps in {"EARLY": 2, "LATE": 6, "AROUND": 2}.items():
+        monkeypatch.setattr(loops, name, steps)
+    figures = list(loops.measure(Effort(1, 0, episodes=2)))
+    assert [figure.against for figure in figures] == ["the bot"] * 2 + ["a loop with `Agent`", "at step 2"]
+    assert all(figure.ratio == figure.ours[0] / figure.theirs[0] > 0 for figure in figures)
 
 
 def test_collecting_is_timed_and_weighed_in_both_formats(monkeypatch):

@@ -127,7 +127,7 @@ class Goal(NamedTuple):
         room = world.room_of(self.place)
         # Rooms that are joined by gaps count as one, so there it takes more to be sure.
         is_there = world.cell in room.floor and (
-            room.span or distance(world.cell, self.place) <= (self.place in world.things)
+            world.is_rectangle(world.cell) or distance(world.cell, self.place) <= (self.place in world.things)
         )
         return list(filter(None, [self.holding])) if is_there else None
 

@@ -89,6 +89,15 @@ def are_plain_views(images: NDArray[Any]) -> bool:
     )
 
 
+def plain_batch(images: NDArray[Any]) -> Bytes | None:
+    """A batch of any type of number as bytes, if all are plain views."""
+    with suppress(InputError):
+        symbols = _whole_numbers(images).astype(np.uint8, order="C")
+        if are_plain_views(symbols) and np.array_equal(symbols, images):
+            return symbols
+    return None
+
+
 def mission_of(observation: Seen, mission: str | None = None) -> str:
     """Return `mission` if it is given, and otherwise the observation's."""
     if mission is None:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lcn_sen.errors import InputError, checking
-from lcn_sen.interface.checks import NO_EPISODE, Seen, ViewReader, are_plain_views
+from lcn_sen.interface.checks import NO_EPISODE, Seen, ViewReader, plain_batch
 from lcn_sen.interface.rows import AS_ADVISED, Rows, Turn
 from lcn_sen.observation.names import NO_NAMES, Names
 from lcn_sen.observation.tiles import Bytes
@@ -109,7 +109,7 @@ class Turns:
                 )
 
         first = read(0)
-        if len(rows) > 1 and isinstance(seen, np.ndarray) and are_plain_views(seen):
-            return seen.copy(), ()
+        if len(rows) > 1 and isinstance(seen, np.ndarray) and (plain := plain_batch(seen)) is not None:
+            return plain, ()
         views = np.array([first, *map(read, range(1, len(rows)))])
         return views, [(row, grid) for row in rows.tolist() if (grid := readers[row].grid) is not None]

@@ -59,8 +59,10 @@ def walk_to(
 
 def walk_to_look(world: World) -> Walk:
     """The walk to the best view of what is unseen in the agent's room. Empty if no more can be seen."""
-    room = world.room()
-    return [] if room.is_whole else _walk_to_look(*_situation(world), room.edge, world.sight)
+    room, basis = world.room(), (world.step, world.off_limits.copy())
+    if not room.is_whole and room.look[0] != basis:
+        room.look = basis, _walk_to_look(*_situation(world), room.edge, world.sight)
+    return room.look[1]
 
 
 def place_to_drop(

@@ -90,8 +90,10 @@ class Saved(Generic[Network]):
         self.config, self.abilities, self.vocabulary = config, abilities, card.vocabulary
         self._path, self._build = path, build
         self.arrays = {name: np.asarray(array, np.float32) for name, array in arrays.items()}
-        if not path.is_relative_to(PRETRAINED):
-            # Compiled loops check no shapes, whereas restoring the network does.
+        if path not in (shipped(recipe, card.model) for recipe in ("default", "paper")) or not _are_finite(
+            self.arrays
+        ):
+            # Restoring the network checks the shapes and numbers, which compiled loops do not.
             _ = self.network
 
     @cached_property
@@ -144,7 +146,9 @@ def read_weights(path: Path, model: str) -> tuple[Card, Arrays]:
         with safe_open(path, "np") as file:
             metadata = file.metadata() or {}
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (SafetensorError, OSError, TypeError) as error:
+    except (AttributeError, TypeError):
+        raise InputError(f"{path}: holds bfloat16 or float8 numbers; save them as float32") from None
+    except (SafetensorError, OSError) as error:
         raise InputError(f"{path}: damaged, or not a safetensors file ({error})") from None
     if "card" not in metadata:
         raise InputError(f"{path}: not lcn-sen weights: the file has no card")
@@ -165,10 +169,14 @@ def read_weights(path: Path, model: str) -> tuple[Card, Arrays]:
     return card, tensors
 
 
+def _are_finite(arrays: Arrays) -> bool:
+    return all(np.isfinite(array).all() for array in arrays.values())
+
+
 def restore(network: "nn.Module", arrays: Arrays, path: Path) -> None:
     import torch
 
-    if not all(np.isfinite(array).all() for array in arrays.values()):
+    if not _are_finite(arrays):
         raise InputError(f"{path}: some weights are NaN or infinite; its training diverged")
     try:
         network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})

@@ -124,6 +124,12 @@ class ThingMap:
         self._rooms.insert(sum(not other.is_whole for other in self._rooms) if room.is_whole else 0, room)
         return room
 
+    def is_rectangle(self, cell: int) -> bool:
+        """Whether the cell's room is a rectangle with no barrier in it."""
+        if len((room := self.room_of(cell)).floor) <= HALL_CELLS or not room.span:
+            return room.span > 0
+        return survey_room(self.maps.codes[self.row], self.size, cell)[-1] > 0
+
     def _outdate_rooms(self) -> None:
         """More has been seen, so the rooms that were not whole are extended or forgotten."""
         halls = []
@@ -132,7 +138,7 @@ class ThingMap:
                 cells, exits, edge = extend_room(self.maps.codes[self.row], self.size, room.edge, room.marks)
                 if len(edge):
                     self._add_to(room, cells, exits)
-                    room.edge, room.span = edge, 0
+                    room.edge = edge
                     halls.append(room)
         self._rooms[:0] = halls
 

@@ -1,6 +1,6 @@
 """The things on a map, what happens to them, and the rooms that hold them."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -87,13 +87,18 @@ class Room:
     things: list[Thing]
     """What it held at first sight, doors included, of MiniGrid's kinds."""
     span: int
-    """Its floor's longer side, if that is a rectangle with no barrier in it. Otherwise 0."""
+    """Its floor's longer side, if that is a rectangle with no barrier in it. Otherwise 0.
+
+    That of a hall is not kept up to date: see `ThingMap.is_rectangle`.
+    """
     edge: Ints
     """Its cells that lie beside an unseen one."""
     marks: Flags
     """Its floor, as a mask over the map."""
     map_size: Size
     """That of the map when the `marks` were made."""
+    look: tuple[object, Sequence[int]] = None, ()
+    """The latest walk to a view of more of it, after what that was worked out from."""
 
     @property
     def is_whole(self) -> bool:

@@ -34,6 +34,7 @@ def measure(effort: Effort) -> Iterator[Figure]:
         ours, *theirs = in_turns(
             effort, partial(_agent, episodes), partial(bot_rate, episodes), warm_up=False
         )
+    tune_allocation()
     yield Figure.beside(
         f"{episodes:,} whole BossLevel episodes", "episodes/s", ours, "BabyAI's bot", theirs, at_least=12
     )

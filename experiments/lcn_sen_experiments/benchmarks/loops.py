@@ -18,15 +18,16 @@ from lcn_sen_experiments.scores import rule_levels
 from lcn_sen_experiments.scores.levels import SEED
 from lcn_sen_experiments.shipped import networks, scratch_loop
 
-BESIDE_THE_BOT = {"BabyAI-GoToLocal-v0": (1, 1.2), "BabyAI-BossLevel-v0": (10, 2.5)}
-"""For each level, how many times fewer episodes it gets, and the aim."""
+AIMS_BESIDE_THE_BOT = {"BabyAI-GoToLocal-v0": 1.2, "BabyAI-BossLevel-v0": 2.5}
 USERS_LEVEL = "Rules-Order-v0"
-HALL_SIDE, EARLY, LATE, WINDOW = 250, 500, 4000, 200
+HALL_SIDE, EARLY, LATE = 250, 500, 4000
+AROUND = 400
+"""The time of a step is the mean of so many steps before it and after it."""
 
 
 def measure(effort: Effort) -> Iterator[Figure]:
-    for level, (fewer, aim) in BESIDE_THE_BOT.items():
-        count = max(1, effort.episodes // fewer)
+    for level, aim in AIMS_BESIDE_THE_BOT.items():
+        count = max(1, effort.episodes // (10 if "Boss" in level else 1))
         # BabyAI's generators print what they reject.
         with redirect_stdout(None):
             ours, *theirs = in_turns(effort, partial(_agent, level, count), partial(_bot, level, count))
@@ -79,14 +80,19 @@ def _eval(count: int) -> float:
 
 
 def _hall(seed: int) -> tuple[float, float]:
-    """The agent's mean time for a step, late and early. It starts in the middle, and the goal is far off."""
-    settings: dict[str, Any] = {"size": HALL_SIDE, "agent_start_pos": (HALL_SIDE // 2,) * 2}
+    """The agent's mean time for a step, late and early. Each seed starts elsewhere, far from the goal."""
+    settings: dict[str, Any] = {
+        "size": HALL_SIDE,
+        "agent_start_pos": (HALL_SIDE // 2 - 17 * seed % 100, HALL_SIDE // 2 - 29 * seed % 100),
+    }
     env, agent, times = gymnasium.make("MiniGrid-Empty-16x16-v0", **settings), Agent(*networks("default")), []
     seen, _ = env.reset(seed=seed)
     agent.reset(seed)
-    for _ in range(LATE + WINDOW):
+    for _ in range(LATE + AROUND):
         began = time.process_time()
         action = agent.act(seen)
         times.append(1e6 * (time.process_time() - began))
-        seen, *_ = env.step(action)
-    return fmean(times[LATE - WINDOW :]), fmean(times[EARLY - WINDOW : EARLY + WINDOW])
+        seen, _, terminated, *_ = env.step(action)
+        if terminated:
+            return _hall(seed + 37)
+    return fmean(times[LATE - AROUND :]), fmean(times[EARLY - AROUND : EARLY + AROUND])

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from lcn_sen_experiments.benchmarks.measuring import Figure
 from lcn_sen_experiments.markdown import table
-from lcn_sen_experiments.provenance import commit
+from lcn_sen_experiments.provenance import COMMIT
 
 _PACKAGES = ("envpool", "grpcio", "minigrid", "numba", "sb3_contrib", "stable_baselines3", "torch")
 
@@ -47,7 +47,7 @@ class Report(BaseModel):
 
 def this_machine() -> dict[str, str]:
     return {
-        "commit": commit(),
+        "commit": COMMIT,
         "processor": _processor(),
         "cores": str(os.cpu_count()),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else "none",

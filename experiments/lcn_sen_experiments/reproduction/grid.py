@@ -11,7 +11,7 @@ from lcn_sen.runs.loop import RECIPES
 from lcn_sen.sen.config import SEN_RECIPES
 from lcn_sen.training.devices import choose_device, set_threads
 from lcn_sen_env import load_task
-from lcn_sen_experiments.provenance import commit
+from lcn_sen_experiments.provenance import COMMIT
 from lcn_sen_experiments.reproduction import agents, embeddings, one_room, paths, tuning
 from lcn_sen_experiments.reproduction.cells import Cell, Figures, Job, Product
 from lcn_sen_experiments.reproduction.methods import (
@@ -99,7 +99,7 @@ def run_cell(cell: Cell, weights: bytes | None, device: str = "cpu") -> Product:
     else:
         trial = Trial(load_task(cell.task), cell.budget, cell.seed, weights, device)
         product = Product(score(_method_of(cell), trial))
-    notes: Figures = {"cpu_seconds": round(time.process_time() - began), "device": device, "commit": commit()}
+    notes: Figures = {"cpu_seconds": round(time.process_time() - began), "device": device, "commit": COMMIT}
     if used := shipped_weights(cell):
         notes["weights"] = used
     return product._replace(figures=product.figures | notes)

@@ -70,14 +70,13 @@ class OrchestratorServicer(Servicer):
         return pb.StartRunResponse(run=write_run(queued))
 
     def watch_run(self, request: pb.WatchRunRequest) -> Iterator[list[pb.WatchRunResponse]]:
-        before = cursor = None
+        before = None
         while not (before and before.has_ended):
-            # Reading a run takes time from playing it, so that is done only after the store has changed.
-            is_failed = self._workers.unrecorded_failure(request.run_id)
-            seen, cursor = cursor, None if is_failed else self._peers.store.statistics().cursor
-            if (is_failed or cursor != seen) and (run := self._run(request.run_id)) != before:
-                yield [pb.WatchRunResponse(run=write_run(before := run))]
+            run = self._run(request.run_id)
+            if run != before:
+                yield [pb.WatchRunResponse(run=write_run(run))]
             yield []
+            before = run
 
     def get_run(self, request: pb.GetRunRequest) -> pb.GetRunResponse:
         return pb.GetRunResponse(run=write_run(self._run(request.run_id)))
