@@ -318,6 +318,6 @@ def test_an_unfinished_dataset_goes_on_with_the_command_that_began_it(path, besi
     recorded = json.loads(path.parent.with_suffix(".json").read_text())[path.name]["episodes"]
     about, episodes = dataset_contents(path.name).values()
     assert (len(episodes), episodes[: len(recorded)]) == (began.episodes, recorded)
-    assert about["earlier"] == [
-        {"weights": began.weights, "versions": began.versions, "episodes": len(recorded)}
-    ]
+    then = {"weights": began.weights, "versions": began.versions}
+    is_same = then == {name: about[name] for name in then}
+    assert about["earlier"] == ([] if is_same else [then | {"episodes": len(recorded)}])
