@@ -1,7 +1,6 @@
 """The reader's network on a CPU, from its weights as arrays. It equals the torch network to rounding."""
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -63,24 +62,25 @@ class FrozenReader:
             bias[[self.tagset["verb"].index(fault) for fault in FAULTS]] += WARINESS
         self._tags = Dense(arrays["tags.weight"], bias)
         self._bounds = np.cumsum([0, *map(len, self.tagset.values())])
+        self._most_values = max(map(len, self.tagset.values()))
 
     def score(self, missions: Sequence[Sequence[str]]) -> list[Scored]:
         """A mission's result does not depend on the others, unless an encoder reads them."""
-        starts = np.array([0, *accumulate(len(tokens) + 2 for tokens in missions)])
-        states = self._vectors(missions)
-        for ways in self._lstm:
-            states = np.hstack(
-                [_unrolled(states, *panels, starts, bool(way)) for way, panels in enumerate(ways)]
-            )
-        chances = _softmax(self._tags(self._hidden(states).clip(0)).copy(), self._bounds)
-        spans = map(slice, (starts[:-1] + 1).tolist(), (starts[1:] - 1).tolist())
+        lengths = np.array([len(tokens) + 2 for tokens in missions])
+        ends, order, states = lengths.cumsum(), np.argsort(-lengths), self._vectors(missions)
+        starts, longest_first = ends - lengths, lengths[order]
+        for forward, backward in self._lstm:
+            forth = _unrolled(states, *forward, starts[order], longest_first, 1)
+            states = np.hstack([forth, _unrolled(states, *backward, ends[order] - 1, longest_first, -1)])
+        chances = _softmax(self._tags(self._hidden(states).clip(0)).copy(), self._bounds, self._most_values)
+        spans = map(slice, (starts + 1).tolist(), (ends - 1).tolist())
         return [Scored(states[span], chances[span]) for span in spans]
 
     def link_chances(self, states: Floats, places: NDArray[np.int64]) -> Floats:
         """`[tagged words, links, choices]`, for the tagged words of one mission."""
         embeddings = self._arrays["ranks.weight"], self._arrays["gaps.weight"]
         scores = _link_scores(times(states, self._ends.panels), places, *embeddings, self._links.panels)
-        return _softmax(scores.reshape(-1, NO_LINK + 1), _ALL_CHOICES).reshape(scores.shape)
+        return _softmax(scores.reshape(-1, NO_LINK + 1), _ALL_CHOICES, NO_LINK + 1).reshape(scores.shape)
 
     def _vectors(self, missions: Sequence[Sequence[str]]) -> Floats:
         """The vectors of all missions' tokens, with an edge before and after each mission."""
@@ -106,17 +106,22 @@ def _lstm(arrays: Mapping[str, Floats], name: str) -> tuple[Floats, Floats]:
 
 @kernel
 def _unrolled(
-    vectors: Floats, inputs: Floats, recurrent: Floats, starts: NDArray[np.int64], is_reversed: bool
+    vectors: Floats,
+    inputs: Floats,
+    recurrent: Floats,
+    places: NDArray[np.int64],
+    lengths: NDArray[np.int64],
+    way: int,
 ) -> Floats:
-    """One direction of an LSTM layer, on missions that lie end to end. They take each step together."""
-    width, lengths = recurrent.shape[1] - 1, np.diff(starts)
-    # Longest first, so that the missions that go on are always the first rows.
-    order, count = np.argsort(-lengths), len(lengths)
+    """One direction of an LSTM layer. Each mission begins at its place, and they take each step together.
+
+    The longest must come first, so that those that go on are always the first rows.
+    """
+    width, count = recurrent.shape[1] - 1, len(lengths)
     given, memory = times(vectors, inputs), np.zeros((count, 2 * width), np.float32)
     states = np.empty((len(vectors), width), np.float32)
-    places = starts[order + is_reversed] - is_reversed
-    for step in range(lengths.max()):
-        while lengths[order[count - 1]] <= step:
+    for step in range(lengths[0]):
+        while lengths[count - 1] <= step:
             count -= 1
         gates = times(memory[:count], recurrent)
         for row in range(count):
@@ -128,7 +133,7 @@ def _unrolled(
             state, hidden = states[places[row]], memory[row]
             for i in range(width):
                 state[i] = hidden[i]
-            places[row] += 1 - 2 * is_reversed
+            places[row] += way
     return states
 
 
@@ -159,9 +164,9 @@ def _link_scores(
 
 
 @kernel
-def _softmax(scores: Floats, bounds: NDArray[np.int64]) -> Floats:
+def _softmax(scores: Floats, bounds: NDArray[np.int64], most: int) -> Floats:
     """`[rows, parts, values]`: a softmax over each part of a row, padded with zeros."""
-    chances = np.zeros((len(scores), len(bounds) - 1, np.diff(bounds).max()), np.float32)
+    chances = np.zeros((len(scores), len(bounds) - 1, most), np.float32)
     for row in range(len(scores)):
         for part in range(len(bounds) - 1):
             own, shares, total = scores[row, bounds[part] : bounds[part + 1]], chances[row, part], 0.0
