@@ -15,8 +15,18 @@ from lcn_sen.observation.views import CLEAR, sweep
 from lcn_sen.planning.paths import moving_cells
 from lcn_sen.runtime.jit import kernel, uncounted_kernel
 from lcn_sen.world import World
-from lcn_sen.world.cells import STEPS
-from lcn_sen.world.grid_map import IS_BARRIER, IS_DOOR, IS_FREE, IS_OBSTACLE, Flags, Ints, Size, index_of
+from lcn_sen.world.cells import ROW, STEPS
+from lcn_sen.world.grid_map import (
+    IS_BARRIER,
+    IS_DOOR,
+    IS_FREE,
+    IS_OBSTACLE,
+    Flags,
+    Size,
+    coordinates,
+    index_at,
+    index_of,
+)
 from lcn_sen.world.legend import Numbers
 from lcn_sen.world.motion import BARRED, KINDS, landing
 
@@ -44,6 +54,7 @@ MAX_PLACES = 200
 """To save time, no more places for a drop are weighed."""
 WALL_REACH = 4
 """A wall is expected to run on for so many unseen cells."""
+_BIT_COUNTS = np.array([number.bit_count() for number in range(256)])
 _NOWHERE, _ANY_WAY, _LANDING = 2**40, -1, -2
 
 
@@ -61,7 +72,7 @@ def walk_to_look(world: World) -> Walk:
     """The walk to the best view of what is unseen in the agent's room. Empty if no more can be seen."""
     room, basis = world.room(), (world.step, world.off_limits.copy())
     if not room.is_whole and room.look[0] != basis:
-        room.look = basis, _walk_to_look(*_situation(world), room.edge, world.sight)
+        room.look = basis, _walk_to_look(*_situation(world), room.marks, world.sight)
     return room.look[1]
 
 
@@ -156,11 +167,8 @@ def _walk_to(
 
 
 @kernel
-def _walk_to_look(codes: Bytes, size: Size, start: _Start, ground: _Ground, edge: Ints, sight: int) -> Walk:
-    borders, clearness = np.zeros(len(codes), np.bool_), np.full(len(codes), -1, np.int8)
-    for cell in edge:
-        for step in STEPS:
-            borders[index_of(cell + step, size)] = True
+def _walk_to_look(codes: Bytes, size: Size, start: _Start, ground: _Ground, floor: Flags, sight: int) -> Walk:
+    traits = np.zeros(len(codes), np.uint8)
     reach, last, place, best, most = LOOK_REACH + BEND_COST, _NOWHERE, 0, 0, 0.0
     while True:
         # A wider search begins with the same poses.
@@ -168,7 +176,7 @@ def _walk_to_look(codes: Bytes, size: Size, start: _Start, ground: _Ground, edge
         for cell, heading, cost, _ in poses[place + 1 :]:
             if cost > last or sight * sight / (cost + VIEW_COST) <= most:
                 return _walk(poses, best)
-            unseen, place = _unseen_in_view(codes, size, cell, heading, sight, borders, clearness), place + 1
+            unseen, place = _unseen_in_view(codes, size, cell, heading, sight, floor, traits), place + 1
             if unseen / (cost + VIEW_COST) > most:
                 best, most, last = place, unseen / (cost + VIEW_COST), min(last, cost + LOOK_REACH)
         if last <= reach or poses[-1][2] < reach - BEND_COST - 2:
@@ -183,30 +191,38 @@ def _unseen_in_view(
     cell: int,
     heading: int,
     sight: int,
-    borders: Flags,
-    clearness: NDArray[np.int8],
+    floor: Flags,
+    traits: Bytes,
 ) -> int:
-    """The unseen cells that a pose would show, or 0 if none is among the room's `borders`.
+    """The unseen cells that a pose would show, or 0 if none borders on the room's `floor`.
 
-    `clearness` caches `_is_likely_clear`.
+    `traits` caches bits for each cell: whether it is likely clear, unseen, and such a border.
     """
-    ahead, aside, half = STEPS[heading], STEPS[heading + 1 & 3], sight // 2
+    (x, y), (dx, dy), half = coordinates(cell), coordinates(STEPS[heading]), sight // 2
     lit, count, is_useful = 1 << half, 0, False
     for depth in range(sight):
         clear = unseen = bordering = 0
-        for x in range(sight):
-            place = cell + depth * ahead + (x - half) * aside
-            index = index_of(place, size)
-            if clearness[index] < 0:
-                clearness[index] = _is_likely_clear(codes, size, place)
-            clear |= clearness[index] << x
-            unseen |= (codes[index] == UNSEEN) << x
-            bordering |= borders[index] << x
+        for bit in range(sight):
+            column, row = x + depth * dx - (bit - half) * dy, y + depth * dy + (bit - half) * dx
+            # Unsigned indices spare Numba its check for negative ones.
+            index = np.uint64(index_at(column, row, size))
+            if not traits[index]:
+                traits[index] = _traits(codes, size, floor, row * ROW + column)
+            clear |= (traits[index] & 1) << bit
+            unseen |= (traits[index] >> 1 & 1) << bit
+            bordering |= (traits[index] >> 2 & 1) << bit
         seen, lit = sweep(lit, clear)
-        is_useful |= seen & unseen & bordering > 0
-        for x in range(sight):
-            count += (seen & unseen) >> x & 1
+        is_useful |= seen & bordering > 0
+        count += _BIT_COUNTS[seen & unseen]
     return count * is_useful
+
+
+@uncounted_kernel
+def _traits(codes: Bytes, size: Size, floor: Flags, cell: int) -> int:
+    is_unseen, is_beside = codes[index_of(cell, size)] == UNSEEN, False
+    for step in STEPS:
+        is_beside |= floor[index_of(cell + step, size)]
+    return int(8 | (is_unseen and is_beside) << 2 | is_unseen << 1 | _is_likely_clear(codes, size, cell))
 
 
 @uncounted_kernel

@@ -60,6 +60,11 @@ def coordinates(cell: int) -> tuple[int, int]:
 @kernel
 def index_of(cell: int, size: Size) -> int:
     x, y = coordinates(cell)
+    return index_at(x, y, size)
+
+
+@kernel
+def index_at(x: int, y: int, size: Size) -> int:
     return (y & size[1] - 1) * size[0] + (x & size[0] - 1)
 
 
@@ -67,8 +72,9 @@ def index_of(cell: int, size: Size) -> int:
 def flood(
     codes: Bytes, size: Size, starts: Ints, is_met: Flags, past_objects: bool
 ) -> tuple[list[int], list[int], Ints]:
-    """The floor joined to `starts`, its doors each followed by its heading, and its cells beside unseen ones.
+    """The floor joined to `starts`, its doors each followed by its heading, and its edge.
 
+    The edge has a row for each unseen side of a floor cell: that cell, and the unseen one's index.
     Goal squares and wary tiles count as objects. What is solid or opaque is listed, but not passed.
     `is_met` marks the floor that has been found, so that a later flood can go on from the edge.
     """
@@ -77,21 +83,18 @@ def flood(
     for here in floor:
         if here != starts[0] and codes[index_of(here, size)] >= tiles.SOLID:
             continue
-        is_at_edge = False
         for heading in range(4):
             there = here + STEPS[heading]
             index = index_of(there, size)
             code = codes[index]
             if code == tiles.UNSEEN:
-                is_at_edge = True
+                edge.extend((here, index))
             elif IS_DOOR[code]:
                 doors.extend((there, heading))
             elif not (is_met[index] or IS_BARRIER[code]) and (past_objects or not IS_OBSTACLE[code]):
                 is_met[index] = True
                 floor.append(there)
-        if is_at_edge:
-            edge.append(here)
-    return floor, doors, np.array(edge)
+    return floor, doors, np.array(edge).reshape(-1, 2)
 
 
 @kernel
@@ -119,6 +122,15 @@ def survey_room(codes: Bytes, size: Size, start: int) -> tuple[list[int], list[i
 
 @kernel
 def extend_room(codes: Bytes, size: Size, edge: Ints, is_met: Flags) -> tuple[list[int], list[int], Ints]:
-    """Flood on from a room's edge. Only the new floor is returned."""
-    floor, doors, later_edge = flood(codes, size, edge, is_met, True)
-    return floor[len(edge) :], doors, later_edge
+    """Flood on from where a room's edge has been seen past. Only the new floor is returned."""
+    starts, kept = [0][:0], 0
+    for at in range(len(edge)):
+        cell, index = edge[at, 0], edge[at, 1]
+        if codes[index] == tiles.UNSEEN:
+            edge[kept, 0], edge[kept, 1], kept = cell, index, kept + 1
+        else:
+            starts.append(cell)
+    if not starts:
+        return starts, starts, edge
+    floor, doors, more = flood(codes, size, np.array(starts), is_met, True)
+    return floor[len(starts) :], doors, np.concatenate((edge[:kept], more))

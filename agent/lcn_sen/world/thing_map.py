@@ -115,7 +115,7 @@ class ThingMap:
 
     def room_of(self, cell: int) -> Room:
         for room in self._rooms:
-            if cell in room.floor:
+            if cell in room.floor and (room.map_size == self.size or room.is_whole):
                 return room
         cells, exits, edge, marks, span = survey_room(self.maps.codes[self.row], self.size, cell)
         room = Room(set(), {}, [], span, edge, marks, self.size)

@@ -92,7 +92,7 @@ class Room:
     That of a hall is not kept up to date: see `ThingMap.is_rectangle`.
     """
     edge: Ints
-    """Its cells that lie beside an unseen one."""
+    """Where it borders on unseen cells, as `flood` gives that."""
     marks: Flags
     """Its floor, as a mask over the map."""
     map_size: Size

@@ -29,7 +29,7 @@ def test_a_hall_is_extended_to_what_a_new_survey_finds(lcn, sen, obstacles):
         seen, *_ = env.step(agent.act(seen))
         world = agent._local._lockstep.episodes[0].world
         floor, _, edge, _, span = survey_room(world.maps.codes[0], world.size, world.cell)
-        assert (world.room().floor, set(world.room().edge)) == (set(floor), set(edge))
+        assert (world.room().floor, set(map(tuple, world.room().edge))) == (set(floor), set(map(tuple, edge)))
         assert world.is_rectangle(world.cell) == (span > 0)
         halls += [world.room()] * (len(floor) > HALL_CELLS)
     assert len(halls) > 50 > 5 > len(set(halls))
