@@ -26,6 +26,7 @@ from lcn_sen.world.grid_map import (
     coordinates,
     index_at,
     index_of,
+    survey_room,
 )
 from lcn_sen.world.legend import Numbers
 from lcn_sen.world.motion import BARRED, KINDS, landing
@@ -72,7 +73,13 @@ def walk_to_look(world: World) -> Walk:
     """The walk to the best view of what is unseen in the agent's room. Empty if no more can be seen."""
     room, basis = world.room(), (world.step, world.off_limits.copy())
     if not room.is_whole and room.look[0] != basis:
-        room.look = basis, _walk_to_look(*_situation(world), room.marks, world.sight)
+        # What lies beyond the cells that are off limits is not worth a look.
+        floor = (
+            survey_room(world.terrain(), world.size, world.floor_cell())[3]
+            if world.off_limits
+            else room.marks
+        )
+        room.look = basis, _walk_to_look(*_situation(world), floor, world.sight)
     return room.look[1]
 
 

@@ -7,6 +7,7 @@ from minigrid.envs import EmptyEnv
 from lcn_sen import Agent, SentenceWrapper
 from lcn_sen.world.grid_map import survey_room
 from lcn_sen.world.thing_map import HALL_CELLS
+from lcn_sen_env import level_reference
 
 
 class Hall(EmptyEnv):
@@ -41,3 +42,8 @@ def test_in_a_hall_it_knows_that_it_is_in_the_room_already(lcn, sen):
     env.step("go to the purple key")
     *_, info = env.step("go to the room with the red ball")
     assert (info["status"], len(info["actions"]) <= 1) == ("finished", True)
+
+
+def test_it_does_not_walk_to_look_past_cells_that_are_off_limits(solve):
+    run, _ = solve(level_reference("MiniGrid-MemoryS13-v0", True), 40)
+    assert (run.successes, run.env_steps / 40 < 18) == (40, True)
