@@ -44,6 +44,6 @@ def test_in_a_hall_it_knows_that_it_is_in_the_room_already(lcn, sen):
     assert (info["status"], len(info["actions"]) <= 1) == ("finished", True)
 
 
-def test_it_does_not_walk_to_look_past_cells_that_are_off_limits(solve):
-    run, _ = solve(level_reference("MiniGrid-MemoryS13-v0", True), 40)
+def test_it_does_not_walk_to_look_past_cells_that_are_off_limits(loop):
+    run = loop.finish(loop.start(level_reference("MiniGrid-MemoryS13-v0", True), episodes=40))
     assert (run.successes, run.env_steps / 40 < 18) == (40, True)
