@@ -46,7 +46,7 @@ def _of_objects(room: Contents) -> Contents:
 def _shallow(value: Any) -> Any:
     """JSON parsers have a depth limit, and a stored record must be readable again.
 
-    It also stands in for pydantic's check of a `JsonValue`, which takes ten times as long.
+    It also stands in for pydantic's check of a `JsonValue`, which calls back into Python for each number.
     """
     level = [value]
     for _ in range(MAX_KNOWLEDGE_DEPTH + 1):

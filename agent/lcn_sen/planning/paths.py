@@ -208,7 +208,7 @@ def _search(
 
 @kernel
 def _entry(cost: int, offset: int, heading: int) -> int:
-    """One number that sorts as the three would. A heap of them is twice as fast as one of tuples."""
+    """One number that sorts as the three would. A heap compares it faster than a tuple."""
     return cost << 32 | offset + 2**29 << 2 | heading
 
 

@@ -109,7 +109,7 @@ def _poses(
     """Search the poses in `reach` until one faces `end`. A moving object blocks only next to the agent."""
     moving, tiles, motions = ground
     poses, met = [(0, 0, 0, 0)][:0], np.zeros(len(codes), np.uint8)
-    # The queue holds a cost and a place in `queued` as one number, which is twice as fast as tuples.
+    # The queue holds a cost and a place in `queued` as one number, which compares faster than a tuple.
     queue, queued = [0], [(-1, start[0], start[1])]
     while queue and queue[0] >> 32 <= reach:
         cost, number = divmod(heapq.heappop(queue), 2**32)
